@@ -1,0 +1,230 @@
+// Package cache is one server's view of a store. It groups concurrent commits,
+// follows the log, and keeps the current objects and recent changes of the
+// collections that have been read.
+package cache
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/coracle/coracle/internal/store"
+)
+
+// ErrStopped is the answer to a call that Run is no longer there to serve.
+var ErrStopped = errors.New("the server is shutting down")
+
+// Cache serves reads from memory and sends writes to the store. Its methods
+// need Run to be running.
+type Cache struct {
+	store store.Store
+	log   *slog.Logger
+
+	commits chan *commit
+	behind  chan chan error // asks Run to catch up
+	stopped chan struct{}
+
+	// revision is the latest change applied. Only Run writes it, holding mu.
+	revision atomic.Int64
+	advanced store.Signal
+	observer func(*store.Record)
+
+	mu          sync.RWMutex
+	collections map[store.Collection]*collection
+}
+
+// New returns a cache that starts at the store's current revision.
+func New(ctx context.Context, s store.Store, log *slog.Logger) (*Cache, error) {
+	position, err := s.Position(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c := &Cache{
+		store: s, log: log,
+		commits: make(chan *commit), behind: make(chan chan error), stopped: make(chan struct{}),
+		collections: map[store.Collection]*collection{},
+	}
+	c.revision.Store(position.Revision)
+	return c, nil
+}
+
+// Run commits writes and applies the log until ctx ends. It calls observe for
+// every change, of any collection and any writer, once reads can see it.
+// observe must not block. It gets nil when changes were missed.
+func (c *Cache) Run(ctx context.Context, observe func(*store.Record)) {
+	defer close(c.stopped)
+	c.observer = observe
+	for {
+		changed := c.store.Changed()
+		if err := c.catchUp(ctx); err != nil && ctx.Err() == nil {
+			c.log.Error("cannot follow the store", "error", err)
+		}
+		select {
+		case first := <-c.commits:
+			c.commitGroup(ctx, first)
+		case done := <-c.behind:
+			done <- c.catchUp(ctx)
+		case <-changed:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// Revision returns the revision that reads see now.
+func (c *Cache) Revision() int64 { return c.revision.Load() }
+
+// Sync returns once reads see every change that any writer has committed.
+func (c *Cache) Sync(ctx context.Context) error {
+	position, err := c.store.Position(ctx)
+	if err != nil {
+		return err
+	}
+	return c.reach(ctx, position.Revision)
+}
+
+// reach returns once reads see a revision that is known to be committed.
+func (c *Cache) reach(ctx context.Context, revision int64) error {
+	if c.Revision() >= revision {
+		return nil
+	}
+	// Usually Run is just applying its own commit, and needs no asking.
+	ask, answer := c.behind, make(chan error, 1)
+	for {
+		advanced := c.advanced.Next()
+		if c.Revision() >= revision {
+			return nil
+		}
+		select {
+		case <-advanced:
+		case ask <- answer:
+			ask = nil
+		case err := <-answer:
+			if err != nil {
+				return err
+			}
+			ask = c.behind
+		case <-c.stopped:
+			return ErrStopped
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// Await returns once reads see a revision, which may still lie in the future.
+func (c *Cache) Await(ctx context.Context, revision int64) error {
+	if c.Revision() >= revision {
+		return nil
+	}
+	if err := c.Sync(ctx); err != nil {
+		return err
+	}
+	for {
+		advanced := c.advanced.Next()
+		if c.Revision() >= revision {
+			return nil
+		}
+		select {
+		case <-advanced:
+		case <-c.stopped:
+			return ErrStopped
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// catchUp applies what other writers have committed.
+func (c *Cache) catchUp(ctx context.Context) error {
+	const recordsPerRead = 1024
+	position, err := c.store.Position(ctx)
+	for err == nil && c.Revision() < position.Revision {
+		var records []store.Record
+		records, err = c.store.Changes(ctx, store.Span{After: c.Revision(), Through: position.Revision, Limit: recordsPerRead})
+		switch {
+		case errors.Is(err, store.ErrCompacted):
+			c.restartAt(position.Revision)
+			return nil
+		case err == nil && len(records) == 0:
+			return errors.New("the log ends before its revision")
+		}
+		c.apply(records)
+	}
+	return err
+}
+
+// restartAt forgets everything, for a cache that fell behind the watch window.
+func (c *Cache) restartAt(revision int64) {
+	c.mu.Lock()
+	for name := range c.collections {
+		c.dropLocked(name)
+	}
+	c.revision.Store(revision)
+	c.mu.Unlock()
+	c.advanced.Raise()
+	c.observer(nil)
+}
+
+// apply makes consecutive records visible, all at once.
+func (c *Cache) apply(records []store.Record) {
+	if len(records) == 0 {
+		return
+	}
+	c.mu.Lock()
+	for i := range records {
+		if loaded := c.collections[records[i].Collection]; loaded != nil {
+			loaded.apply(records[i])
+		}
+	}
+	c.revision.Store(records[len(records)-1].Revision)
+	c.mu.Unlock()
+	c.advanced.Raise()
+	for i := range records {
+		c.observer(&records[i])
+	}
+}
+
+// Loaded returns the collections that are in memory.
+func (c *Cache) Loaded() []store.Collection {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return slices.Collect(maps.Keys(c.collections))
+}
+
+// Drop frees the memory of a collection. A later read loads it again.
+func (c *Cache) Drop(name store.Collection) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.dropLocked(name)
+}
+
+func (c *Cache) dropLocked(name store.Collection) {
+	if dropped := c.collections[name]; dropped != nil {
+		delete(c.collections, name)
+		dropped.changed.Raise()
+	}
+}
+
+// Compact compacts the store, and forgets the changes that have left the watch window.
+func (c *Cache) Compact(ctx context.Context, retention store.Retention) error {
+	if err := c.store.Compact(ctx, retention); err != nil {
+		return err
+	}
+	position, err := c.store.Position(ctx)
+	if err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, loaded := range c.collections {
+		for len(loaded.recent) > 0 && loaded.recent[0].Object.Revision <= position.Compacted {
+			loaded.forgetOldest()
+		}
+	}
+	return nil
+}

@@ -1,0 +1,75 @@
+package cache
+
+import (
+	"context"
+
+	"github.com/coracle/coracle/internal/store"
+)
+
+// maxGroup is the most batches that share a transaction.
+const maxGroup = 256
+
+type commit struct {
+	batch   store.Batch
+	outcome chan store.Outcome
+}
+
+// Commit makes a batch durable, together with those of concurrent callers.
+// When it returns, reads see the batch, or whatever made the store refuse it.
+func (c *Cache) Commit(ctx context.Context, batch store.Batch) ([]store.Record, error) {
+	request := &commit{batch: batch, outcome: make(chan store.Outcome, 1)}
+	select {
+	case c.commits <- request:
+	case <-c.stopped:
+		return nil, ErrStopped
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	// The commit has begun, so the caller hears how it ended even if ctx ends first.
+	outcome := <-request.outcome
+	return outcome.Records, outcome.Err
+}
+
+func (c *Cache) commitGroup(ctx context.Context, first *commit) {
+	group := c.gather(first)
+	batches := make([]store.Batch, len(group))
+	for i, request := range group {
+		batches[i] = request.batch
+	}
+	ctx = context.WithoutCancel(ctx)
+	outcomes, err := c.store.Commit(ctx, batches)
+	if err != nil {
+		c.log.Error("cannot commit", "error", err)
+		for _, request := range group {
+			request.outcome <- store.Outcome{Err: err}
+		}
+		return
+	}
+	var records []store.Record
+	for _, outcome := range outcomes {
+		records = append(records, outcome.Records...)
+	}
+	if len(records) > 0 && records[0].Revision == c.Revision()+1 {
+		c.apply(records)
+	} else if err := c.catchUp(ctx); err != nil {
+		// The commit stands. Reads will meet the error, as they catch up first.
+		c.log.Error("cannot follow the store", "error", err)
+	}
+	for i, request := range group {
+		request.outcome <- outcomes[i]
+	}
+}
+
+// gather takes the commits that are already waiting. It waits for none.
+func (c *Cache) gather(first *commit) []*commit {
+	group := []*commit{first}
+	for len(group) < maxGroup {
+		select {
+		case next := <-c.commits:
+			group = append(group, next)
+		default:
+			return group
+		}
+	}
+	return group
+}

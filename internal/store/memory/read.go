@@ -1,0 +1,130 @@
+package memory
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sort"
+
+	"github.com/coracle/coracle/internal/store"
+)
+
+// Position implements store.Store.
+func (s *Store) Position(context.Context) (store.Position, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.position, nil
+}
+
+// Changed implements store.Store.
+func (s *Store) Changed() <-chan struct{} { return s.changed.Next() }
+
+// Changes implements store.Store.
+func (s *Store) Changes(_ context.Context, span store.Span) ([]store.Record, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if span.After < s.position.Compacted {
+		return nil, store.ErrCompacted
+	}
+	var records []store.Record
+	for _, e := range s.log[s.indexAfter(span.After):] {
+		if e.Revision > span.Through || (span.Limit > 0 && len(records) == span.Limit) {
+			break
+		}
+		record := e.Record
+		if span.Collection != nil {
+			if e.Collection != *span.Collection {
+				continue
+			}
+			if e.replaces != nil {
+				record.Previous = new(e.replaces.Record)
+			}
+		}
+		records = append(records, record)
+	}
+	return records, nil
+}
+
+func (s *Store) indexAfter(revision int64) int {
+	return sort.Search(len(s.log), func(i int) bool { return s.log[i].Revision > revision })
+}
+
+// Load implements store.Store.
+func (s *Store) Load(_ context.Context, collection store.Collection) ([]store.Record, int64, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	records := make([]store.Record, 0, len(s.objects[collection]))
+	for _, o := range s.objects[collection] {
+		records = append(records, o.Record)
+	}
+	return records, s.position.Revision, nil
+}
+
+// Collections implements store.Store.
+func (s *Store) Collections(context.Context) ([]store.Collection, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.Collect(maps.Keys(s.objects)), nil
+}
+
+// Find implements store.Store.
+func (s *Store) Find(_ context.Context, filter store.Filter) ([]store.Key, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if filter.Owner != "" {
+		return slices.Collect(maps.Keys(s.owned[filter.Owner])), nil
+	}
+	var keys []store.Key
+	for _, collection := range s.objects {
+		for key, o := range collection {
+			if o.matches(filter) {
+				keys = append(keys, key)
+			}
+		}
+	}
+	return keys, nil
+}
+
+func (o *object) matches(filter store.Filter) bool {
+	switch {
+	case filter.Owned:
+		return len(o.owners) > 0
+	case filter.Namespace != "":
+		return o.Namespace == filter.Namespace
+	case filter.Terminating:
+		return o.Terminating
+	default:
+		return !o.expires.IsZero() && !o.expires.After(filter.ExpiredAt)
+	}
+}
+
+// Claimant implements store.Store.
+func (s *Store) Claimant(_ context.Context, claim string) (store.Key, bool, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return state{s}.Claimant(claim)
+}
+
+// History implements store.Store.
+func (s *Store) History(_ context.Context, resource, namespace, name string) ([]store.Record, error) {
+	return s.scan(func(e *entry) bool {
+		return e.Name == name && e.Namespace == namespace && e.Resource == resource
+	}), nil
+}
+
+// Caused implements store.Store.
+func (s *Store) Caused(_ context.Context, cause string) ([]store.Record, error) {
+	return s.scan(func(e *entry) bool { return cause != "" && e.Cause == cause }), nil
+}
+
+func (s *Store) scan(wanted func(*entry) bool) []store.Record {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	var records []store.Record
+	for _, e := range s.log {
+		if wanted(e) {
+			records = append(records, e.Record)
+		}
+	}
+	return records
+}

@@ -1,0 +1,150 @@
+package store
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
+
+// Head is what the conditions of a commit need to know of a current object.
+// The zero Head stands for no object.
+type Head struct {
+	Revision    int64
+	UID         string
+	Terminating bool
+	// Size is the length of the object's value.
+	Size int
+}
+
+// State is a store's content at the start of a commit.
+type State interface {
+	Head(key Key) (Head, error)
+	// Claimant returns the object that holds a claim, if any does.
+	Claimant(claim string) (Key, bool, error)
+}
+
+// Write is an accepted change, for a store to make durable.
+type Write struct {
+	Change   *Change
+	Record   Record
+	Replaces Head
+}
+
+// Plan decides which batches hold against the state, and numbers their changes
+// from revision+1. Every store calls it inside its transaction, so that all of
+// them refuse the same things.
+func Plan(state State, revision int64, now time.Time, batches []Batch) ([]Write, []Outcome, error) {
+	p := planner{state: state, revision: revision, now: now, heads: map[Key]Head{}, written: map[Key]*Change{}}
+	outcomes := make([]Outcome, len(batches))
+	for i, batch := range batches {
+		outcome, err := p.batch(batch)
+		if err != nil {
+			return nil, nil, err
+		}
+		outcomes[i] = outcome
+	}
+	return p.writes, outcomes, nil
+}
+
+// planner lays the changes accepted so far over the stored state.
+type planner struct {
+	state    State
+	revision int64
+	now      time.Time
+	heads    map[Key]Head
+	written  map[Key]*Change
+	writes   []Write
+}
+
+func (p *planner) batch(batch Batch) (Outcome, error) {
+	// A single change is refused before it has any effect, and needs no way back.
+	before := *p
+	if len(batch) > 1 {
+		before.heads, before.written = maps.Clone(p.heads), maps.Clone(p.written)
+	}
+	records := make([]Record, len(batch))
+	for i := range batch {
+		refusal, err := p.check(&batch[i])
+		if err != nil || refusal != nil {
+			*p = before
+			return Outcome{Err: refusal}, err
+		}
+		records[i] = p.accept(&batch[i])
+	}
+	return Outcome{Records: records}, nil
+}
+
+func (p *planner) check(change *Change) (refusal, err error) {
+	for _, required := range change.Requires {
+		head, err := p.head(required.Key)
+		if err != nil {
+			return nil, err
+		}
+		if head.Revision == 0 || head.Terminating || (required.UID != "" && required.UID != head.UID) {
+			return fmt.Errorf("%w: %s %q", ErrRequirement, required.Key.Resource, required.Key.Name), nil
+		}
+	}
+	head, err := p.head(change.Key)
+	switch {
+	case err != nil:
+		return nil, err
+	case change.Op == Created && head.Revision != 0:
+		return ErrExists, nil
+	case change.Op != Created && (head.Revision == 0 || head.Revision != change.Expect):
+		return ErrConflict, nil
+	case change.Op == Deleted:
+		return nil, nil
+	}
+	for _, claim := range change.Claims {
+		taken, err := p.claimedByOther(claim, change.Key)
+		if err != nil {
+			return nil, err
+		}
+		if taken {
+			return fmt.Errorf("%w: %q", ErrClaimed, claim), nil
+		}
+	}
+	return nil, nil
+}
+
+func (p *planner) accept(change *Change) Record {
+	p.revision++
+	record := Record{
+		Key: change.Key, Attributes: change.Attributes, Origin: change.Origin,
+		Revision: p.revision, Op: change.Op, Time: p.now, Value: change.Value.Fill(p.revision),
+	}
+	p.writes = append(p.writes, Write{Change: change, Record: record, Replaces: p.heads[change.Key]})
+	p.written[change.Key] = change
+	if change.Op == Deleted {
+		p.heads[change.Key] = Head{}
+	} else {
+		p.heads[change.Key] = Head{Revision: p.revision, UID: change.UID, Terminating: change.Terminating, Size: len(record.Value)}
+	}
+	return record
+}
+
+func (p *planner) head(key Key) (Head, error) {
+	if head, known := p.heads[key]; known {
+		return head, nil
+	}
+	head, err := p.state.Head(key)
+	if err == nil {
+		p.heads[key] = head
+	}
+	return head, err
+}
+
+func (p *planner) claimedByOther(claim string, self Key) (bool, error) {
+	for key, change := range p.written {
+		if key != self && change.Op != Deleted && slices.Contains(change.Claims, claim) {
+			return true, nil
+		}
+	}
+	holder, held, err := p.state.Claimant(claim)
+	if err != nil || !held || holder == self {
+		return false, err
+	}
+	// A holder that was rewritten in this commit, and kept the claim, was found above.
+	return p.written[holder] == nil, nil
+}

@@ -1,0 +1,102 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"hash/crc32"
+	"time"
+
+	"github.com/coracle/coracle/internal/store"
+)
+
+// Commit implements store.Store.
+func (s *Store) Commit(ctx context.Context, batches []store.Batch) ([]store.Outcome, error) {
+	var (
+		outcomes []store.Outcome
+		position store.Position
+	)
+	err := s.writer.transact(ctx, func(tx *transaction) {
+		position = *s.position.Load()
+		var writes []store.Write
+		var err error
+		if writes, outcomes, err = store.Plan(tx, position.Revision, time.Now(), batches); err != nil {
+			tx.err = err
+		}
+		for i := range writes {
+			tx.write(&writes[i])
+		}
+		if len(writes) > 0 {
+			position.Revision += int64(len(writes))
+			tx.exec(`UPDATE position SET revision = ?`, position.Revision)
+		}
+	}, func() { s.position.Store(&position) })
+	if err != nil {
+		return nil, s.explain(err)
+	}
+	s.changed.Raise()
+	return outcomes, nil
+}
+
+// Head implements store.State.
+func (tx *transaction) Head(key store.Key) (store.Head, error) {
+	var head store.Head
+	tx.row(`SELECT revision, uid, terminating, size FROM objects WHERE resource = ? AND definition = ? AND namespace = ? AND name = ?`,
+		[]any{key.Resource, key.Definition, key.Namespace, key.Name},
+		&head.Revision, &head.UID, &head.Terminating, &head.Size)
+	return head, tx.err
+}
+
+// Claimant implements store.State.
+func (tx *transaction) Claimant(claim string) (store.Key, bool, error) {
+	var key store.Key
+	held := tx.row(selectClaimant, []any{claim}, &key.Resource, &key.Definition, &key.Namespace, &key.Name)
+	return key, held, tx.err
+}
+
+func (tx *transaction) write(write *store.Write) {
+	r, change := &write.Record, write.Change
+	tx.exec(`INSERT INTO log VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		r.Revision, r.Resource, r.Definition, r.Namespace, r.Name, int64(r.Op), r.Time.UnixNano(),
+		r.UID, r.Schema, r.Terminating, r.User, r.Verb, r.Cause, checksum(r.Value), r.Value)
+	if old := write.Replaces; old.Revision != 0 {
+		tx.exec(`INSERT INTO replaced VALUES (?, ?, ?, ?, ?, ?)`,
+			r.Revision, old.Revision, r.Resource, r.Time.UnixNano(), old.Size, r.Op == store.Deleted)
+		tx.exec(`DELETE FROM owners WHERE revision = ?`, old.Revision)
+		tx.exec(`DELETE FROM claims WHERE revision = ?`, old.Revision)
+	}
+	if r.Op == store.Deleted {
+		tx.exec(`DELETE FROM objects WHERE resource = ? AND definition = ? AND namespace = ? AND name = ?`,
+			r.Resource, r.Definition, r.Namespace, r.Name)
+		return
+	}
+	expires := sql.NullInt64{Int64: change.Expires.UnixNano(), Valid: !change.Expires.IsZero()}
+	tx.exec(`INSERT OR REPLACE INTO objects VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		r.Resource, r.Definition, r.Namespace, r.Name, r.Revision, r.UID, r.Terminating, len(r.Value), expires)
+	for _, owner := range change.Owners {
+		tx.exec(`INSERT OR IGNORE INTO owners VALUES (?, ?)`, r.Revision, owner)
+	}
+	for _, claim := range change.Claims {
+		tx.exec(`INSERT OR IGNORE INTO claims VALUES (?, ?)`, claim, r.Revision)
+	}
+}
+
+// checksum guards a value, as SQLite checks only the structure of its pages.
+func checksum(value []byte) int64 {
+	return int64(crc32.Checksum(value, crc32.MakeTable(crc32.Castagnoli)))
+}
+
+// Secret implements store.Store.
+func (s *Store) Secret(ctx context.Context, name string, generate func() ([]byte, error)) ([]byte, error) {
+	var value []byte
+	var generateErr error
+	err := s.writer.transact(ctx, func(tx *transaction) {
+		if tx.row(`SELECT value FROM secrets WHERE name = ?`, []any{name}, &value) || tx.err != nil {
+			return
+		}
+		if value, generateErr = generate(); generateErr == nil {
+			tx.exec(`INSERT INTO secrets VALUES (?, ?)`, name, value)
+		}
+	}, nil)
+	return value, errors.Join(generateErr, s.explain(err))
+}

@@ -1,0 +1,42 @@
+package sqlite
+
+import (
+	"errors"
+	"fmt"
+	"syscall"
+
+	"modernc.org/sqlite"
+	codes "modernc.org/sqlite/lib"
+)
+
+// The reasons for which a database cannot be used.
+var (
+	ErrDamaged  = errors.New("the database is damaged")
+	ErrTooNew   = errors.New("the database was written by a newer Coracle")
+	ErrForeign  = errors.New("the file is a database of another program")
+	ErrDiskFull = errors.New("the disk is full")
+)
+
+// explain adds the file, the cause and the next step to an error.
+func (s *Store) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	var code int
+	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
+		code = failure.Code()
+	}
+	const primary = 0xff // the rest of an extended result code is detail
+	switch {
+	case code&primary == codes.SQLITE_FULL, errors.Is(err, syscall.ENOSPC):
+		err = fmt.Errorf("%w; free some space and try again: %w", ErrDiskFull, err)
+	case code == codes.SQLITE_IOERR_WRITE, code == codes.SQLITE_IOERR_SHMSIZE:
+		err = fmt.Errorf("%w, over a quota or failing; free some space and try again: %w", ErrDiskFull, err)
+	case code&primary == codes.SQLITE_CORRUPT, code&primary == codes.SQLITE_NOTADB:
+		err = fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	if errors.Is(err, ErrDamaged) {
+		return fmt.Errorf("%s: %w; restore the data folder from a copy", s.path, err)
+	}
+	return fmt.Errorf("%s: %w", s.path, err)
+}

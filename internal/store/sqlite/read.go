@@ -1,0 +1,201 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/coracle/coracle/internal/store"
+)
+
+// Position implements store.Store. For the file's only writer it takes no query.
+func (s *Store) Position(context.Context) (store.Position, error) { return *s.position.Load(), nil }
+
+// Changed implements store.Store.
+func (s *Store) Changed() <-chan struct{} { return s.changed.Next() }
+
+// Changes implements store.Store.
+func (s *Store) Changes(ctx context.Context, span store.Span) ([]store.Record, error) {
+	limit := span.Limit
+	if limit <= 0 {
+		limit = -1 // none, to SQLite
+	}
+	var records []store.Record
+	err := s.snapshot(ctx, func(tx *sql.Tx, position store.Position) (err error) {
+		if span.After < position.Compacted {
+			return store.ErrCompacted
+		}
+		if span.Collection == nil {
+			records, err = readRecords(ctx, tx, `SELECT * FROM log WHERE revision > ? AND revision <= ? ORDER BY revision LIMIT ?`,
+				span.After, span.Through, limit)
+			return err
+		}
+		// The plus keeps SQLite off the index by key, which would read the resource's whole log.
+		records, err = readRecords(ctx, tx, `
+			SELECT * FROM log WHERE revision > ? AND revision <= ? AND +resource = ? AND definition = ? ORDER BY revision LIMIT ?`,
+			span.After, span.Through, span.Collection.Resource, span.Collection.Definition, limit)
+		if err != nil || len(records) == 0 {
+			return err
+		}
+		return linkPrevious(ctx, tx, records)
+	})
+	return records, err
+}
+
+// linkPrevious fills in Previous for consecutive records of one collection.
+func linkPrevious(ctx context.Context, tx *sql.Tx, records []store.Record) error {
+	first, last := records[0], records[len(records)-1]
+	earlier, err := readRecords(ctx, tx, `
+		SELECT log.* FROM replaced CROSS JOIN log USING (revision)
+		WHERE successor BETWEEN ?1 AND ?2 AND replaced.resource = ?3 AND replaced.revision < ?1`,
+		first.Revision, last.Revision, first.Resource)
+	if err != nil {
+		return err
+	}
+	latest := make(map[store.Key]store.Record, len(earlier))
+	for _, record := range earlier {
+		latest[record.Key] = record
+	}
+	for i, record := range records {
+		if record.Op != store.Created {
+			previous, found := latest[record.Key]
+			if !found {
+				return fmt.Errorf("%w: the record before revision %d is missing", ErrDamaged, record.Revision)
+			}
+			records[i].Previous = &previous
+		}
+		latest[record.Key] = record
+	}
+	return nil
+}
+
+// Load implements store.Store.
+func (s *Store) Load(ctx context.Context, collection store.Collection) (records []store.Record, revision int64, err error) {
+	err = s.snapshot(ctx, func(tx *sql.Tx, position store.Position) (err error) {
+		revision = position.Revision
+		records, err = readRecords(ctx, tx, `
+			SELECT log.* FROM objects CROSS JOIN log USING (revision) WHERE objects.resource = ? AND objects.definition = ?`,
+			collection.Resource, collection.Definition)
+		return err
+	})
+	return records, revision, err
+}
+
+// Collections implements store.Store.
+func (s *Store) Collections(ctx context.Context) ([]store.Collection, error) {
+	collections, err := readRows(ctx, s.reads, func(rows *sql.Rows) (c store.Collection, err error) {
+		err = rows.Scan(&c.Resource, &c.Definition)
+		return c, err
+	}, `SELECT DISTINCT resource, definition FROM objects`)
+	return collections, s.explain(err)
+}
+
+// Find implements store.Store.
+func (s *Store) Find(ctx context.Context, filter store.Filter) ([]store.Key, error) {
+	switch {
+	case filter.Owner != "":
+		return s.readKeys(ctx, selectKeys+`owners JOIN log USING (revision) WHERE owner = ?`, filter.Owner)
+	case filter.Owned:
+		return s.readKeys(ctx, selectKeys+`log WHERE revision IN (SELECT revision FROM owners)`)
+	case filter.Namespace != "":
+		return s.readKeys(ctx, selectKeys+`objects WHERE namespace != '' AND namespace = ?`, filter.Namespace)
+	case filter.Terminating:
+		return s.readKeys(ctx, selectKeys+`objects WHERE terminating`)
+	default:
+		return s.readKeys(ctx, selectKeys+`objects WHERE expires <= ?`, filter.ExpiredAt.UnixNano())
+	}
+}
+
+// Claimant implements store.Store.
+func (s *Store) Claimant(ctx context.Context, claim string) (store.Key, bool, error) {
+	keys, err := s.readKeys(ctx, selectClaimant, claim)
+	if len(keys) == 0 {
+		return store.Key{}, false, err
+	}
+	return keys[0], true, err
+}
+
+const (
+	selectKeys     = `SELECT resource, definition, namespace, name FROM `
+	selectClaimant = selectKeys + `claims JOIN log USING (revision) WHERE claim = ?`
+)
+
+func (s *Store) readKeys(ctx context.Context, query string, args ...any) ([]store.Key, error) {
+	keys, err := readRows(ctx, s.reads, func(rows *sql.Rows) (k store.Key, err error) {
+		err = rows.Scan(&k.Resource, &k.Definition, &k.Namespace, &k.Name)
+		return k, err
+	}, query, args...)
+	return keys, s.explain(err)
+}
+
+// History implements store.Store.
+func (s *Store) History(ctx context.Context, resource, namespace, name string) ([]store.Record, error) {
+	records, err := readRecords(ctx, s.reads, `SELECT * FROM log WHERE resource = ? AND namespace = ? AND name = ? ORDER BY revision`,
+		resource, namespace, name)
+	return records, s.explain(err)
+}
+
+// Caused implements store.Store.
+func (s *Store) Caused(ctx context.Context, cause string) ([]store.Record, error) {
+	records, err := readRecords(ctx, s.reads, `SELECT * FROM log WHERE cause != '' AND cause = ? ORDER BY revision`, cause)
+	return records, s.explain(err)
+}
+
+// snapshot runs read on one state of the database.
+func (s *Store) snapshot(ctx context.Context, read func(*sql.Tx, store.Position) error) error {
+	tx, err := s.reads.BeginTx(ctx, nil)
+	if err != nil {
+		return s.explain(err)
+	}
+	defer func() { _ = tx.Rollback() }() // nothing was written
+	position, err := readPosition(ctx, tx)
+	if err == nil {
+		err = read(tx, position)
+	}
+	return s.explain(err)
+}
+
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
+}
+
+func readPosition(ctx context.Context, from querier) (position store.Position, err error) {
+	err = from.QueryRowContext(ctx, `SELECT revision, compacted FROM position`).Scan(&position.Revision, &position.Compacted)
+	if errors.Is(err, sql.ErrNoRows) {
+		err = fmt.Errorf("%w: its revision is missing", ErrDamaged)
+	}
+	return position, err
+}
+
+func readRecords(ctx context.Context, from querier, query string, args ...any) ([]store.Record, error) {
+	return readRows(ctx, from, func(rows *sql.Rows) (r store.Record, err error) {
+		var nanoseconds, sum int64
+		err = rows.Scan(&r.Revision, &r.Resource, &r.Definition, &r.Namespace, &r.Name, &r.Op, &nanoseconds,
+			&r.UID, &r.Schema, &r.Terminating, &r.User, &r.Verb, &r.Cause, &sum, &r.Value)
+		if err == nil && sum != checksum(r.Value) {
+			err = fmt.Errorf("%w: %s %q at revision %d fails its checksum", ErrDamaged, r.Resource, r.Name, r.Revision)
+		}
+		r.Time = time.Unix(0, nanoseconds)
+		return r, err
+	}, query, args...)
+}
+
+func readRows[T any](ctx context.Context, from querier, scan func(*sql.Rows) (T, error), query string, args ...any) ([]T, error) {
+	rows, err := from.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = rows.Close() }() // rows.Err has the verdict
+	var all []T
+	for rows.Next() {
+		one, err := scan(rows)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, one)
+	}
+	return all, rows.Err()
+}
