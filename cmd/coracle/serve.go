@@ -1,0 +1,91 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/coracle/coracle"
+)
+
+func serveCommand() *cobra.Command {
+	config := coracle.Config{MaxRequestBytes: 3 << 20}
+	command := &cobra.Command{
+		Use: "serve", Short: "Run a server until it is interrupted", Args: cobra.NoArgs,
+		Long:    "Run a server until it is interrupted. Once it is ready, it writes a kubeconfig into its data folder.",
+		Example: "  coracle serve --apply examples/quickstart\n  coracle serve --store memory --listen 127.0.0.1:0",
+		RunE:    func(command *cobra.Command, _ []string) error { return serve(command, config) },
+	}
+	flags := command.Flags()
+	flags.StringVar(&config.DataDir, "data-dir", "./coracle-data", "the `folder` for the database and the kubeconfig")
+	flags.StringVar(&config.Listen, "listen", "127.0.0.1:6443", "the `address` to serve on; port 0 picks a free one")
+	flags.StringVar(&config.Store, "store", coracle.SQLite, "where to keep the objects: sqlite or memory")
+	flags.StringArrayVar(&config.Apply, "apply", nil, "apply the manifests at `path` first: a file, a folder, or - for standard input; repeatable")
+	flags.StringSliceVar(&config.Hosts, "tls-san", nil, "a further host `name` or address for the generated certificate; repeatable")
+	flags.StringVar(&config.TLSCertFile, "tls-cert-file", "", "serve the certificate in this PEM `file`, not a generated one")
+	flags.StringVar(&config.TLSKeyFile, "tls-key-file", "", "the PEM `file` with that certificate's key")
+	flags.Var((*byteSize)(&config.MaxRequestBytes), "max-request-bytes", "the largest request body, and stored object")
+	flags.IntVar(&config.MaxInFlight, "max-requests-inflight", 600, "the most requests to serve at once, other than watches")
+	flags.DurationVar(&config.WatchWindow, "watch-window", 5*time.Minute, "how far back a watch can resume and a list can be paged")
+	return command
+}
+
+func serve(command *cobra.Command, config coracle.Config) error {
+	if config.DataDir == "" {
+		return errors.New("--data-dir must name a folder, as the kubeconfig goes there")
+	}
+	kubeconfig, err := filepath.Abs(filepath.Join(config.DataDir, "kubeconfig"))
+	if err != nil {
+		return err
+	}
+	ctx, stopListening := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stopListening()
+	config.Stdin = command.InOrStdin()
+	config.Logger = slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
+	server, err := coracle.Start(ctx, config)
+	if err != nil {
+		return err
+	}
+	// Nobody may be reading, and that is no reason to stop serving.
+	_, _ = fmt.Fprintf(command.OutOrStdout(), "Coracle is ready at %s (store: %s). To reach it:\n\n  export KUBECONFIG=%s\n  kubectl api-resources\n\n",
+		server.RESTConfig().Host, config.Store, shellWord(kubeconfig))
+	<-ctx.Done()
+	stopListening() // a second signal ends the process at once
+	return server.Close()
+}
+
+func shellWord(text string) string {
+	if regexp.MustCompile(`^[\w@%+=:,./-]+$`).MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+// byteSize is a flag that takes a number of bytes, or a quantity such as 16Mi.
+type byteSize int64
+
+func (b *byteSize) Type() string { return "size" }
+
+func (b *byteSize) String() string {
+	return resource.NewQuantity(int64(*b), resource.BinarySI).String()
+}
+
+func (b *byteSize) Set(text string) error {
+	quantity, err := resource.ParseQuantity(strings.TrimSuffix(text, "B"))
+	size, whole := quantity.AsInt64()
+	if err != nil || !whole || size <= 0 {
+		return errors.New("want a positive number of bytes, or a size such as 16Mi")
+	}
+	*b = byteSize(size)
+	return nil
+}

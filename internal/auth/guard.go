@@ -1,0 +1,58 @@
+package auth
+
+import (
+	"context"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+	"k8s.io/apiserver/pkg/endpoints/request"
+)
+
+// Guard stands before every route.
+type Guard struct {
+	// ClientCAs sign the certificates of users.
+	ClientCAs *x509.CertPool
+}
+
+// Check returns the user that a request acts as, or the answer that refuses it.
+func (g *Guard) Check(ctx context.Context, in *http.Request, info *request.RequestInfo) (user.Info, error) {
+	caller, err := g.identify(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	public := []string{"/healthz", "/livez", "/readyz", "/version", "/version/"}
+	if slices.Contains(caller.GetGroups(), user.SystemPrivilegedGroup) || (info.Verb == "get" && slices.Contains(public, info.Path)) {
+		return caller, nil
+	}
+	return nil, forbidden(authorizer.AttributesRecord{
+		User: caller, Verb: info.Verb, ResourceRequest: info.IsResourceRequest, Path: info.Path,
+		APIGroup: info.APIGroup, APIVersion: info.APIVersion, Resource: info.Resource, Subresource: info.Subresource,
+		Namespace: info.Namespace, Name: info.Name,
+	})
+}
+
+func forbidden(a authorizer.AttributesRecord) error {
+	resource := a.Resource
+	if a.Subresource != "" {
+		resource += "/" + a.Subresource
+	}
+	message := fmt.Sprintf("User %q cannot %s ", a.User.GetName(), a.Verb)
+	switch {
+	case !a.ResourceRequest:
+		message += fmt.Sprintf("path %q", a.Path)
+	case a.Namespace == "":
+		message += fmt.Sprintf("resource %q in API group %q at the cluster scope", resource, a.APIGroup)
+	default:
+		message += fmt.Sprintf("resource %q in API group %q in the namespace %q", resource, a.APIGroup, a.Namespace)
+	}
+	message = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(message)
+	return apierrors.NewForbidden(schema.GroupResource{Group: a.APIGroup, Resource: a.Resource}, a.Name, errors.New(message))
+}

@@ -1,0 +1,116 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/coracle/coracle/internal/cache"
+	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/kind/builtin"
+	"github.com/coracle/coracle/internal/resource"
+	"github.com/coracle/coracle/internal/store"
+)
+
+// reviewCRDs ends the watches of changed CRDs, by bringing the catalog up to
+// date, and gives the CRDs that are waiting for a name another try.
+func (c *Controller) reviewCRDs(ctx context.Context) error {
+	kinds, err := c.Catalog.Current(ctx)
+	if err != nil {
+		return err
+	}
+	for _, definition := range kinds.Definitions() {
+		if definition.Conflicted {
+			// Every write to a CRD settles its names, so an empty one is enough.
+			key := kind.BuiltinKey(kind.Definitions, "", definition.Name)
+			err = errors.Join(err, c.editCRD(ctx, key, definition.Collection.Definition, func(*apiextensionsv1.CustomResourceDefinition) {}))
+		}
+	}
+	return err
+}
+
+func (c *Controller) editCRD(ctx context.Context, key store.Key, uid string, edit func(*apiextensionsv1.CustomResourceDefinition)) error {
+	r := request(c.Catalog.Builtin(kind.Definitions), key, "")
+	r.Subresource, r.Trusted = "status", true
+	return c.modify(ctx, r, uid, func(obj kind.Object) { edit(obj.(*apiextensionsv1.CustomResourceDefinition)) })
+}
+
+// cleanUpCRD deletes the objects of a terminating CRD, and lets it go once there are none.
+// No more can appear: the store refuses a create under a CRD whose deletion has begun.
+func (c *Controller) cleanUpCRD(ctx context.Context, key store.Key) error {
+	crd, err := c.Cache.Get(ctx, key)
+	if err != nil || crd == nil || !crd.Terminating {
+		return err
+	}
+	kinds, err := c.Catalog.Current(ctx)
+	if err != nil {
+		return err
+	}
+	collection := store.Collection{Resource: crd.Name, Definition: crd.UID}
+	snapshot, err := c.Cache.Snapshot(ctx, collection)
+	if err != nil {
+		return err
+	}
+	objects := slices.Collect(snapshot.Objects("", ""))
+	k := kinds.ByCollection(collection)
+	if len(objects) == 0 || k == nil {
+		return c.editCRD(ctx, key, crd.UID, func(d *apiextensionsv1.CustomResourceDefinition) {
+			builtin.SetCondition(d, apiextensionsv1.Terminating, false, "InstanceDeletionCompleted", "removed all instances")
+			apihelpers.CRDRemoveFinalizer(d, apiextensionsv1.CustomResourceCleanupFinalizer)
+		})
+	}
+	if reasonOf(crd, string(apiextensionsv1.Terminating)) != "InstanceDeletionInProgress" {
+		err := c.editCRD(ctx, key, crd.UID, func(d *apiextensionsv1.CustomResourceDefinition) {
+			builtin.SetCondition(d, apiextensionsv1.Terminating, true, "InstanceDeletionInProgress", "CustomResource deletion is in progress")
+		})
+		if err != nil {
+			return err
+		}
+	}
+	// Each delete, and each removal of a last finalizer, brings this task back.
+	return resource.Each(ctx, slices.DeleteFunc(objects, isTerminating), func(ctx context.Context, obj *cache.Object) error {
+		r := request(k, obj.Key, crd.Cause)
+		r.Trusted = true
+		return c.remove(ctx, r, obj.UID, "")
+	})
+}
+
+func isTerminating(obj *cache.Object) bool { return obj.Terminating }
+
+// dropOrphans frees what is left of a CRD that has gone. That is its objects
+// too, if somebody took its finalizer off: nothing can reach them any more.
+func (c *Controller) dropOrphans(ctx context.Context) error {
+	// Read first, so that the cache is no older and has the CRD of every live collection.
+	collections, err := c.Store.Collections(ctx)
+	if err != nil {
+		return err
+	}
+	collections = append(collections, c.Cache.Loaded()...)
+	if err := c.Cache.Sync(ctx); err != nil {
+		return err
+	}
+	for _, collection := range collections {
+		if collection.Definition == "" {
+			continue
+		}
+		crd, err := c.Cache.Get(ctx, kind.BuiltinKey(kind.Definitions, "", collection.Resource))
+		if err != nil {
+			return err
+		}
+		if crd != nil && crd.UID == collection.Definition {
+			continue
+		}
+		snapshot, err := c.Cache.Snapshot(ctx, collection)
+		if err != nil {
+			return err
+		}
+		if err := resource.Each(ctx, slices.Collect(snapshot.Objects("", "")), c.Resources.Purge); err != nil {
+			return err
+		}
+		c.Cache.Drop(collection)
+	}
+	return nil
+}

@@ -1,0 +1,127 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/coracle/coracle/internal/cache"
+	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/resource"
+	"github.com/coracle/coracle/internal/store"
+)
+
+// cleanUpNamespace deletes the objects of a terminating namespace, and lets it go once there are none.
+func (c *Controller) cleanUpNamespace(ctx context.Context, key store.Key) error {
+	namespace, err := c.Cache.Get(ctx, key)
+	if err != nil || namespace == nil || !namespace.Terminating {
+		return err
+	}
+	objects, err := c.find(ctx, store.Filter{Namespace: key.Name})
+	if err != nil {
+		return err
+	}
+	// If somebody has finalized the namespace meanwhile, these may be the objects of its successor.
+	if now, err := c.Cache.Get(ctx, key); err != nil || now == nil || now.UID != namespace.UID {
+		return err
+	}
+	kinds, err := c.Catalog.Current(ctx)
+	if err != nil {
+		return err
+	}
+	r := request(c.Catalog.Builtin(kind.Namespaces), key, "")
+	if len(objects) == 0 {
+		r.Subresource = "finalize"
+		return c.modify(ctx, r, namespace.UID, func(obj kind.Object) {
+			spec := &obj.(*corev1.Namespace).Spec
+			spec.Finalizers = slices.DeleteFunc(spec.Finalizers, func(name corev1.FinalizerName) bool { return name == corev1.FinalizerKubernetes })
+		})
+	}
+	untouched := slices.DeleteFunc(slices.Clone(objects), isTerminating)
+	if len(untouched) == 0 {
+		r.Subresource = "status"
+		return c.modify(ctx, r, namespace.UID, func(obj kind.Object) { explainWait(obj.(*corev1.Namespace), objects) })
+	}
+	err = resource.Each(ctx, untouched, func(ctx context.Context, obj *cache.Object) error {
+		k := kinds.ByCollection(obj.Collection)
+		if k == nil {
+			return c.Resources.Purge(ctx, obj) // its CRD has gone
+		}
+		return c.remove(ctx, request(k, obj.Key, namespace.Cause), obj.UID, metav1.DeletePropagationBackground)
+	})
+	if err == nil {
+		c.queue.Add(task{job: cleanUpNamespace, key: key}) // to finish, or to say what is left
+	}
+	return err
+}
+
+// find returns the objects that match. It loads only the collections that have one.
+func (c *Controller) find(ctx context.Context, filter store.Filter) ([]*cache.Object, error) {
+	keys, err := c.Store.Find(ctx, filter)
+	if err == nil && len(keys) > 0 {
+		err = c.Cache.Sync(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	objects := make([]*cache.Object, 0, len(keys))
+	for _, key := range keys {
+		obj, err := c.Cache.Get(ctx, key)
+		if err != nil {
+			return nil, err
+		}
+		if obj != nil {
+			objects = append(objects, obj)
+		}
+	}
+	return objects, nil
+}
+
+// explainWait says in a namespace's conditions which objects and finalizers keep it.
+func explainWait(namespace *corev1.Namespace, objects []*cache.Object) {
+	resources, finalizers := map[string]int{}, map[string]int{}
+	for _, obj := range objects {
+		name := obj.Resource
+		if !strings.Contains(name, ".") {
+			name += "."
+		}
+		resources[name]++
+		for _, finalizer := range gjson.GetBytes(obj.Value, "metadata.finalizers").Array() {
+			finalizers[finalizer.Str]++
+		}
+	}
+	list := func(counts map[string]int, format string) string {
+		var parts []string
+		for _, name := range slices.Sorted(maps.Keys(counts)) {
+			parts = append(parts, fmt.Sprintf(format, name, counts[name]))
+		}
+		return strings.Join(parts, ", ")
+	}
+	setCondition(namespace, corev1.NamespaceContentRemaining, "SomeResourcesRemain",
+		"Some resources are remaining: "+list(resources, "%s has %d resource instances"))
+	if len(finalizers) > 0 {
+		setCondition(namespace, corev1.NamespaceFinalizersRemaining, "SomeFinalizersRemain",
+			"Some content in the namespace has finalizers remaining: "+list(finalizers, "%s in %d resource instances"))
+	}
+}
+
+func setCondition(namespace *corev1.Namespace, of corev1.NamespaceConditionType, reason, message string) {
+	conditions := &namespace.Status.Conditions
+	i := slices.IndexFunc(*conditions, func(c corev1.NamespaceCondition) bool { return c.Type == of })
+	if i < 0 {
+		i, *conditions = len(*conditions), append(*conditions, corev1.NamespaceCondition{Type: of, LastTransitionTime: metav1.Now()})
+	}
+	condition := &(*conditions)[i]
+	condition.Status, condition.Reason, condition.Message = corev1.ConditionTrue, reason, message
+}
+
+// reasonOf returns the reason of one of a stored object's conditions.
+func reasonOf(obj *cache.Object, condition string) string {
+	return gjson.GetBytes(obj.Value, `status.conditions.#(type=="`+condition+`").reason`).Str
+}

@@ -1,0 +1,147 @@
+package httpapi
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/munnerz/goautoneg"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/yaml"
+
+	"github.com/coracle/coracle/internal/kind"
+)
+
+const (
+	jsonType     = runtime.ContentTypeJSON
+	yamlType     = runtime.ContentTypeYAML
+	protobufType = runtime.ContentTypeProtobuf
+)
+
+// format is how a client wants its answer.
+type format struct {
+	mediaType string
+	// as is set if the client wants another type than the resource's own, such as a Table.
+	as     schema.GroupVersionKind
+	pretty bool
+}
+
+func plainFormat(in *http.Request) format {
+	f := format{mediaType: jsonType}
+	if strings.Contains(in.URL.RawQuery, "pretty=") {
+		f.pretty, _ = strconv.ParseBool(in.URL.Query().Get("pretty"))
+		return f
+	}
+	agent := in.UserAgent()
+	f.pretty = strings.HasPrefix(agent, "curl") || strings.HasPrefix(agent, "Wget") || strings.HasPrefix(agent, "Mozilla/5.0")
+	return f
+}
+
+// negotiate picks the first format in the Accept header that is on offer.
+func (x *exchange) negotiate(mediaTypes []string, offered func(format) bool) error {
+	accept := x.in.Header.Get("Accept")
+	if accept == "" || accept == jsonType {
+		return nil
+	}
+	for _, clause := range goautoneg.ParseAccept(accept) {
+		for _, mediaType := range mediaTypes {
+			family, subtype, _ := strings.Cut(mediaType, "/")
+			if (clause.Type != family && clause.Type != "*") || (clause.SubType != subtype && clause.SubType != "*") {
+				continue
+			}
+			as := schema.GroupVersionKind{Group: clause.Params["g"], Version: clause.Params["v"], Kind: clause.Params["as"]}
+			if wanted := (format{mediaType: mediaType, as: as, pretty: x.format.pretty}); offered(wanted) {
+				x.format = wanted
+				return nil
+			}
+		}
+	}
+	return notAcceptable("only the following media types are accepted: " + strings.Join(mediaTypes, ", "))
+}
+
+func failure(code int32, reason metav1.StatusReason, message string) error {
+	return &apierrors.StatusError{ErrStatus: metav1.Status{Status: metav1.StatusFailure, Code: code, Reason: reason, Message: message}}
+}
+
+func notAcceptable(message string) error {
+	return failure(http.StatusNotAcceptable, metav1.StatusReasonNotAcceptable, message)
+}
+
+func unsupportedMediaType(accepted []string) error {
+	return failure(http.StatusUnsupportedMediaType, metav1.StatusReasonUnsupportedMediaType,
+		"the body of the request was in an unknown format - accepted media types include: "+strings.Join(accepted, ", "))
+}
+
+// negotiateFor picks the format of a resource's answer.
+func (x *exchange) negotiateFor(k *kind.Kind) error {
+	mediaTypes := []string{jsonType, yamlType, protobufType}
+	if x.info.Verb == "watch" {
+		mediaTypes = []string{jsonType, protobufType}
+	}
+	return x.negotiate(mediaTypes, func(f format) bool {
+		switch {
+		case f.as.Empty():
+			return f.mediaType != protobufType || k.Definition == nil
+		case f.as.Group != metav1.GroupName || !slices.Contains([]string{"v1", "v1beta1"}, f.as.Version):
+			return false
+		case f.as.Kind == tableKind:
+			return f.mediaType != protobufType && k.Stored()
+		default:
+			return f.as.Kind == metadataKind || f.as.Kind == metadataListKind
+		}
+	})
+}
+
+// encode returns a Go object in the format. The object states its type.
+func (f format) encode(obj runtime.Object) ([]byte, error) {
+	if f.mediaType == protobufType {
+		message, err := marshalProtobuf(obj)
+		if err != nil {
+			return nil, err
+		}
+		return envelop(obj.GetObjectKind().GroupVersionKind(), message)
+	}
+	data, err := json.Marshal(obj)
+	if err != nil {
+		return nil, err
+	}
+	return f.fromJSON(data)
+}
+
+// fromJSON returns JSON in one of the text formats.
+func (f format) fromJSON(data []byte) ([]byte, error) {
+	switch {
+	case f.mediaType == yamlType:
+		return yaml.JSONToYAML(data)
+	case f.pretty:
+		var indented bytes.Buffer
+		err := json.Indent(&indented, data, "", "  ")
+		return indented.Bytes(), err
+	default:
+		return data, nil
+	}
+}
+
+func marshalProtobuf(obj any) ([]byte, error) {
+	message, supported := obj.(interface{ Marshal() ([]byte, error) })
+	if !supported {
+		return nil, notAcceptable(fmt.Sprintf("a %T has no protobuf form", obj))
+	}
+	return message.Marshal()
+}
+
+// envelop wraps a protobuf message in the envelope that states its type.
+func envelop(of schema.GroupVersionKind, message []byte) ([]byte, error) {
+	envelope := runtime.Unknown{Raw: message}
+	envelope.SetGroupVersionKind(of)
+	data := make([]byte, len(kind.ProtobufPrefix)+envelope.Size())
+	_, err := envelope.MarshalTo(data[copy(data, kind.ProtobufPrefix):])
+	return data, err
+}

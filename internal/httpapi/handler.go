@@ -1,0 +1,157 @@
+// Package httpapi is the Kubernetes API over HTTP: routes, content negotiation and watch streams.
+package httpapi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/apiserver/pkg/endpoints/request"
+
+	"github.com/coracle/coracle/internal/auth"
+	"github.com/coracle/coracle/internal/catalog"
+	"github.com/coracle/coracle/internal/resource"
+)
+
+// requestTimeout bounds every request but a watch.
+const requestTimeout = time.Minute
+
+// Config is what a Handler serves.
+type Config struct {
+	Catalog   *catalog.Catalog
+	Resources *resource.Service
+	Guard     *auth.Guard
+	Log       *slog.Logger
+	// Stopping ends when the server begins to shut down.
+	Stopping context.Context
+	// MaxBodyBytes bounds a request's body.
+	MaxBodyBytes int64
+	// MaxInFlight bounds the requests being served, other than watches and health checks.
+	MaxInFlight int
+	// StallTimeout is how long a watch waits for a client that does not read.
+	StallTimeout time.Duration
+}
+
+// Handler serves the API.
+type Handler struct {
+	Config
+	paths    request.RequestInfoFactory
+	inFlight chan struct{}
+	metrics  *metrics
+}
+
+// New returns a handler.
+func New(config Config) *Handler {
+	h := &Handler{
+		Config: config, inFlight: make(chan struct{}, config.MaxInFlight),
+		paths: request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")},
+	}
+	h.metrics = newMetrics(h)
+	return h
+}
+
+// Drain waits until the requests in flight, other than watches, are answered. It takes no more afterwards.
+func (h *Handler) Drain(ctx context.Context) error {
+	for range cap(h.inFlight) {
+		select {
+		case h.inFlight <- struct{}{}:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// exchange is one request and its answer.
+type exchange struct {
+	*Handler
+	out  http.ResponseWriter
+	in   *http.Request
+	info *request.RequestInfo
+	user user.Info
+	// format is that of the answer. Until it is negotiated, it is JSON.
+	format   format
+	warnings warnings
+	// code is the status sent, or 0.
+	code int
+	// routed is set once the URL is known to name a served resource.
+	routed bool
+}
+
+func (h *Handler) ServeHTTP(out http.ResponseWriter, in *http.Request) {
+	x := &exchange{Handler: h, out: out, in: in, format: plainFormat(in)}
+	defer h.metrics.observe(x, time.Now())
+	defer x.contain()
+	out.Header().Set("Cache-Control", "no-cache, private")
+	if err := x.serve(in.Context()); err != nil {
+		x.fail(err)
+	}
+}
+
+// contain keeps a panic from costing more than its own request.
+func (x *exchange) contain() {
+	if cause := recover(); cause != nil {
+		x.Log.Error("panic while serving a request", "method", x.in.Method, "path", x.in.URL.Path, "cause", cause, "stack", string(debug.Stack()))
+		x.fail(apierrors.NewInternalError(errors.New("the request could not be served; the server's log has the cause")))
+	}
+}
+
+func (x *exchange) serve(ctx context.Context) (err error) {
+	if x.info, err = x.paths.NewRequestInfo(x.in); err != nil {
+		return apierrors.NewBadRequest(err.Error())
+	}
+	if x.user, err = x.Guard.Check(ctx, x.in, x.info); err != nil {
+		return err
+	}
+	if isHealthCheck(x.info) {
+		return x.serveHealth(ctx)
+	}
+	if x.Stopping.Err() != nil {
+		refusal := apierrors.NewServiceUnavailable("the server is shutting down")
+		refusal.ErrStatus.Details = &metav1.StatusDetails{RetryAfterSeconds: 1}
+		return refusal
+	}
+	if x.info.Verb != "watch" {
+		select {
+		case x.inFlight <- struct{}{}:
+			defer func() { <-x.inFlight }()
+		default:
+			return apierrors.NewTooManyRequests("Too many requests, please try again later.", 1)
+		}
+		timeout, err := x.timeout()
+		if err != nil {
+			return err
+		}
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
+	if x.info.IsResourceRequest {
+		return x.serveResource(ctx)
+	}
+	return x.servePath(ctx)
+}
+
+func (x *exchange) timeout() (time.Duration, error) {
+	if !strings.Contains(x.in.URL.RawQuery, "timeout=") {
+		return requestTimeout, nil
+	}
+	text := x.in.URL.Query().Get("timeout")
+	asked, err := time.ParseDuration(text)
+	if text != "" && err != nil {
+		return 0, apierrors.NewBadRequest(fmt.Sprintf("invalid timeout specified in the request URL - %v", err))
+	}
+	if asked <= 0 {
+		return requestTimeout, nil
+	}
+	return min(asked, requestTimeout), nil
+}

@@ -1,0 +1,162 @@
+package builtin
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	crdvalidation "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation"
+	schemavalidation "k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/cel/environment"
+	"k8s.io/apiserver/pkg/warning"
+	"k8s.io/kube-openapi/pkg/validation/spec"
+
+	"github.com/coracle/coracle/internal/kind"
+)
+
+type crd = apiextensionsv1.CustomResourceDefinition
+
+func definitions() row {
+	return define(names{
+		version: apiextensionsv1.SchemeGroupVersion, resource: "customresourcedefinitions",
+		short: []string{"crd", "crds"}, categories: []string{"api-extensions"}, status: true,
+	}, func(env Environment) behavior[crd] {
+		return behavior[crd]{
+			ownMetadataCheck: true, generation: true, needsVersion: true,
+			defaults: apiextensionsv1.SetObjectDefaults_CustomResourceDefinition,
+			prepare:  prepareDefinition, validate: validateDefinition, validateStatus: validateDefinitionStatus,
+			finish: func(ctx context.Context, d, old *crd) error { return establish(ctx, env, d, old) },
+			claims: acceptedClaims, columns: definitionColumns(),
+			deletion: kind.Deletion{Begin: func(obj kind.Object) { beginCleanup(as[crd](obj)) }},
+		}
+	})
+}
+
+func toInternal(d *crd) (*apiextensions.CustomResourceDefinition, error) {
+	internal := &apiextensions.CustomResourceDefinition{}
+	return internal, apiextensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(d, internal, nil)
+}
+
+func prepareDefinition(_ context.Context, d, _ *crd, _ kind.Write) error {
+	// The way through the internal type gives defaults and enums one spelling, so that equal specs compare equal.
+	internal, err := toInternal(d)
+	if err != nil {
+		return err
+	}
+	var regular crd
+	if err := apiextensionsv1.Convert_apiextensions_CustomResourceDefinition_To_v1_CustomResourceDefinition(internal, &regular, nil); err != nil {
+		return err
+	}
+	d.Spec = regular.Spec
+	if storage, err := apihelpers.GetCRDStorageVersion(d); err == nil && !apihelpers.IsStoredVersion(d, storage) {
+		d.Status.StoredVersions = append(d.Status.StoredVersions, storage)
+	}
+	return nil
+}
+
+// withInternal calls validate with both objects in the type that upstream's checks take.
+func withInternal(check *checker, d, old *crd, validate func(d, old *apiextensions.CustomResourceDefinition) field.ErrorList) {
+	internal, err := toInternal(d)
+	var internalOld *apiextensions.CustomResourceDefinition
+	if err == nil && old != nil {
+		internalOld, err = toInternal(old)
+	}
+	if err != nil {
+		check.add(field.InternalError(field.NewPath("spec"), err))
+		return
+	}
+	check.add(validate(internal, internalOld)...)
+}
+
+func validateDefinition(ctx context.Context, check *checker, d, old *crd) {
+	withInternal(check, d, old, func(d, old *apiextensions.CustomResourceDefinition) field.ErrorList {
+		var errs field.ErrorList
+		var known []string
+		if old == nil {
+			errs = crdvalidation.ValidateCustomResourceDefinition(ctx, d)
+		} else {
+			errs, known = crdvalidation.ValidateCustomResourceDefinitionUpdate(ctx, d, old), schemaWarnings(old)
+		}
+		for _, text := range schemaWarnings(d) {
+			if len(errs) == 0 && !slices.Contains(known, text) {
+				warning.AddWarning(ctx, "", text)
+			}
+		}
+		return errs
+	})
+}
+
+func validateDefinitionStatus(ctx context.Context, check *checker, d, old *crd) {
+	withInternal(check, d, old, func(d, old *apiextensions.CustomResourceDefinition) field.ErrorList {
+		return crdvalidation.ValidateUpdateCustomResourceDefinitionStatus(ctx, d, old)
+	})
+}
+
+// schemaWarnings lists what is allowed in a schema, but will not do what its author expects.
+func schemaWarnings(d *apiextensions.CustomResourceDefinition) []string {
+	var warnings []string
+	compatibility := environment.DefaultCompatibilityVersion()
+	inspect := func(s *apiextensions.JSONSchemaProps) bool {
+		if s.Format != "" {
+			for _, format := range schemavalidation.GetUnrecognizedFormats(new(spec.Schema).Typed(s.Type, s.Format), compatibility) {
+				warnings = append(warnings, fmt.Sprintf("unrecognized format %q", format))
+			}
+		}
+		if s.XListType != nil && *s.XListType == "set" && s.Items != nil && s.Items.Schema != nil {
+			if item := s.Items.Schema.Type; item == "object" || item == "array" {
+				warnings = append(warnings, fmt.Sprintf(
+					"x-kubernetes-list-type: set for items of type %q is not supported by server-side apply or CEL validation rules", item))
+			}
+		}
+		return false
+	}
+	schemas := []*apiextensions.CustomResourceValidation{d.Spec.Validation}
+	for _, version := range d.Spec.Versions {
+		schemas = append(schemas, version.Schema)
+	}
+	for _, s := range schemas {
+		if s != nil {
+			crdvalidation.SchemaHas(s.OpenAPIV3Schema, inspect)
+		}
+	}
+	return warnings
+}
+
+func beginCleanup(d *crd) {
+	if !apihelpers.CRDHasFinalizer(d, apiextensionsv1.CustomResourceCleanupFinalizer) {
+		d.Finalizers = append(d.Finalizers, apiextensionsv1.CustomResourceCleanupFinalizer)
+	}
+	SetCondition(d, apiextensionsv1.Terminating, true, "InstanceDeletionPending",
+		"CustomResourceDefinition marked for deletion; CustomResource deletion will begin soon")
+}
+
+func definitionColumns() []column[crd] {
+	established := column[crd]{cell: func(d *crd) any { return apihelpers.IsCRDConditionTrue(d, apiextensionsv1.Established) }}
+	established.Name = "Established"
+	return []column[crd]{
+		nameColumn[crd](),
+		text("Scope", func(d *crd) string { return string(d.Spec.Scope) }),
+		text("Versions", func(d *crd) string {
+			var served []string
+			for _, version := range d.Spec.Versions {
+				if version.Served && version.Storage {
+					served = append(served, version.Name+"(storage)")
+				} else if version.Served {
+					served = append(served, version.Name)
+				}
+			}
+			slices.Sort(served)
+			return strings.Join(served, ",")
+		}),
+		createdColumn[crd](),
+		text("Group", func(d *crd) string { return d.Spec.Group }).wide(),
+		text("Kind", func(d *crd) string { return d.Spec.Names.Kind }).wide(),
+		text("ShortNames", func(d *crd) string { return strings.Join(d.Spec.Names.ShortNames, ",") }).wide(),
+		established.typed("boolean").wide(),
+	}
+}

@@ -1,0 +1,202 @@
+package custom
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/coracle/coracle/internal/kind"
+)
+
+// codec implements kind.Codec for one version.
+type codec struct {
+	version    *version
+	structural *schema.Structural
+}
+
+func (v *version) codec() (codec, error) {
+	compiled, err := v.schema.Get()
+	if err != nil {
+		return codec{}, err
+	}
+	return codec{version: v, structural: compiled.structural}, nil
+}
+
+func (c codec) New() kind.Object {
+	obj := &unstructured.Unstructured{}
+	obj.SetGroupVersionKind(c.version.groupVersionKind())
+	return obj
+}
+
+func (c codec) Default(obj kind.Object) { defaulting.Default(content(obj), c.structural) }
+
+func (c codec) Decode(data []byte, strict bool) (kind.Object, []error, error) {
+	obj := &unstructured.Unstructured{}
+	complaints, err := kind.UnmarshalJSON(data, &obj.Object, strict)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, name := range []string{"kind", "apiVersion"} {
+		if value := obj.Object[name]; value != nil {
+			if _, text := value.(string); !text {
+				return nil, nil, fmt.Errorf("%s must be a string, not %v", name, value)
+			}
+		}
+	}
+	if obj.GetKind() == "" {
+		return nil, nil, runtime.NewMissingKindErr(string(data))
+	}
+	unknown, err := c.prune(obj, pruneOptions{report: strict})
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, path := range unknown {
+		complaints = append(complaints, fmt.Errorf("unknown field %q", path))
+	}
+	if obj.GroupVersionKind() == c.version.groupVersionKind() {
+		c.Default(obj)
+	}
+	return obj, complaints, nil
+}
+
+type pruneOptions struct {
+	// report asks for the paths of the fields that were dropped.
+	report bool
+	// forgive drops malformed metadata, where a client's would be refused.
+	forgive bool
+}
+
+// prune drops what the schema does not allow, and puts metadata in its regular form.
+// It leaves the body of another kind alone, for validation to refuse.
+func (c codec) prune(obj *unstructured.Unstructured, options pruneOptions) ([]string, error) {
+	metadata, hasMetadata, unknown, err := objectmeta.GetObjectMetaWithOptions(obj.Object, objectmeta.ObjectMetaOptions{
+		DropMalformedFields: options.forgive, ReturnUnknownFieldPaths: options.report,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if stated := obj.GroupVersionKind(); stated == c.version.groupVersionKind() {
+		unknown = append(unknown, pruning.PruneWithOptions(obj.Object, c.structural, true, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: options.report})...)
+		defaulting.PruneNonNullableNullsWithoutDefaults(obj.Object, c.structural)
+		fieldErr, embedded := objectmeta.CoerceWithOptions(nil, obj.Object, c.structural, false, objectmeta.CoerceOptions{
+			DropInvalidFields: options.forgive, ReturnUnknownFieldPaths: options.report,
+		})
+		if fieldErr != nil {
+			return nil, fieldErr
+		}
+		unknown = append(unknown, embedded...)
+		obj.SetGroupVersionKind(stated)
+	}
+	if !hasMetadata {
+		return unknown, nil
+	}
+	return unknown, objectmeta.SetObjectMeta(obj.Object, metadata)
+}
+
+// load implements kind.Rules.Load.
+func (v *version) load(ctx context.Context, stored []byte) (kind.Object, error) {
+	obj := &unstructured.Unstructured{}
+	if _, err := kind.UnmarshalJSON(stored, &obj.Object, false); err != nil {
+		return nil, err
+	}
+	written := v.spec.version(obj.GroupVersionKind().Version)
+	if written != nil {
+		codec, err := written.codec()
+		if err != nil {
+			return nil, err
+		}
+		if _, err := codec.prune(obj, pruneOptions{forgive: true}); err != nil {
+			return nil, err
+		}
+		codec.Default(obj)
+	}
+	if written == v {
+		return obj, nil
+	}
+	return v.convertAndPrune(ctx, obj)
+}
+
+// save implements kind.Rules.Save.
+func (s *spec) save(ctx context.Context, obj kind.Object) (kind.Saved, error) {
+	stored, err := s.storage.convertAndPrune(ctx, &unstructured.Unstructured{Object: content(obj)})
+	if err != nil {
+		return kind.Saved{}, err
+	}
+	data, err := json.Marshal(stored.Object)
+	if err != nil {
+		return kind.Saved{}, err
+	}
+	codec, err := s.storage.codec()
+	if err != nil {
+		return kind.Saved{}, err
+	}
+	// Defaulting only adds values, so the count tells whether a read would default anything.
+	before := countValues(stored.Object)
+	codec.Default(stored)
+	return kind.Saved{JSON: data, Settled: countValues(stored.Object) == before}, nil
+}
+
+func countValues(value any) int {
+	count := 1
+	switch value := value.(type) {
+	case nil:
+		return 0
+	case map[string]any:
+		for _, child := range value {
+			count += countValues(child)
+		}
+	case []any:
+		for _, child := range value {
+			count += countValues(child)
+		}
+	}
+	return count
+}
+
+// convertAndPrune may modify the object that it is given.
+func (v *version) convertAndPrune(ctx context.Context, obj *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	converted, err := v.convert(ctx, obj)
+	if err != nil {
+		return nil, err
+	}
+	codec, err := v.codec()
+	if err != nil {
+		return nil, err
+	}
+	_, err = codec.prune(converted, pruneOptions{})
+	return converted, err
+}
+
+// convert returns an object in this version. The two may share content.
+func (v *version) convert(ctx context.Context, obj *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	if obj.GetAPIVersion() == v.apiVersion() {
+		return obj, nil
+	}
+	// An object that is only a type, as apply starts from, has nothing for a webhook to convert.
+	if v.spec.webhook != nil && len(obj.Object) > 2 {
+		converted, err := v.spec.env.Convert(ctx, v.spec.webhook, obj, v.apiVersion())
+		if err != nil {
+			return nil, fmt.Errorf("conversion webhook for %s failed: %w", obj.GroupVersionKind(), err)
+		}
+		return converted, nil
+	}
+	converted := &unstructured.Unstructured{Object: maps.Clone(obj.Object)}
+	converted.SetAPIVersion(v.apiVersion())
+	return converted, nil
+}
+
+// content returns the fields of a custom object, or nil for none.
+func content(obj runtime.Object) map[string]any {
+	if loose, ok := obj.(*unstructured.Unstructured); ok {
+		return loose.Object
+	}
+	return nil
+}

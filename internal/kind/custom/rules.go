@@ -1,0 +1,158 @@
+package custom
+
+import (
+	"context"
+	"maps"
+
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apiextensions-apiserver/pkg/registry/customresource/tableconvertor"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/managedfields"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/coracle/coracle/internal/kind"
+)
+
+func (v *version) compileRules() (*kind.Rules, error) {
+	codec, err := v.codec()
+	if err != nil {
+		return nil, err
+	}
+	family, own := v.spec.family(), v.groupVersionKind().GroupVersion()
+	ignored := map[schema.GroupVersion][]string{}
+	if v.hasStatus() {
+		ignored[own] = []string{"status"}
+	}
+	main := &kind.Endpoint{Codec: codec, Fields: family.FieldManager(codec, "", ignored), Prepare: v.prepare, Validate: v.validate}
+	rules := &kind.Rules{Endpoints: map[string]*kind.Endpoint{"": main}, Load: v.load, Save: v.spec.save, Table: v.table()}
+	if v.hasStatus() {
+		rules.Endpoints["status"] = &kind.Endpoint{
+			Codec: codec, Fields: family.FieldManager(codec, "status", map[schema.GroupVersion][]string{own: {"metadata", "spec"}}),
+			Prepare: prepareStatus, Validate: v.validateStatus,
+		}
+	}
+	if v.scale() != nil {
+		rules.Endpoints["scale"] = v.scaling().Endpoint(main, func() (managedfields.TypeConverter, error) {
+			scale := kind.ScaleSubresource()
+			return v.spec.env.Schemas.BuiltinTypes(scale.ModelName, scale.Type)
+		})
+	}
+	return rules, nil
+}
+
+func (s *spec) family() kind.Family {
+	return kind.Family{
+		Types: func(wanted schema.GroupVersion) (managedfields.TypeConverter, error) {
+			v := s.version(wanted.Version)
+			if v == nil || wanted.Group != s.group {
+				return nil, nil
+			}
+			compiled, err := v.schema.Get()
+			if err != nil {
+				return nil, err
+			}
+			return compiled.applyTypes()
+		},
+		Convert: func(obj runtime.Object, to schema.GroupVersion) (runtime.Object, error) {
+			if obj.GetObjectKind().GroupVersionKind().GroupVersion() == to {
+				return obj, nil
+			}
+			// The field manager passes no context. A webhook call has its own time limit.
+			return s.version(to.Version).convertAndPrune(context.Background(), &unstructured.Unstructured{Object: content(obj.DeepCopyObject())})
+		},
+	}
+}
+
+func (v *version) prepare(_ context.Context, write kind.Write) error {
+	fields, old := content(write.Object), content(write.Old)
+	if v.hasStatus() {
+		copyStatus(fields, old)
+	}
+	if write.Old == nil {
+		write.Object.SetGeneration(1)
+		return nil
+	}
+	withoutMetadata := func(fields map[string]any) map[string]any {
+		rest := maps.Clone(fields)
+		delete(rest, "metadata")
+		return rest
+	}
+	if !equality.Semantic.DeepEqual(withoutMetadata(fields), withoutMetadata(old)) {
+		write.Object.SetGeneration(write.Old.GetGeneration() + 1)
+	}
+	return nil
+}
+
+// prepareStatus keeps nothing of a write but its status, and the record of who set that.
+func prepareStatus(_ context.Context, write kind.Write) error {
+	fields, kept := content(write.Object), runtime.DeepCopyJSON(content(write.Old))
+	copyStatus(kept, fields)
+	owners := write.Object.GetManagedFields()
+	clear(fields)
+	maps.Copy(fields, kept)
+	write.Object.SetManagedFields(owners)
+	return nil
+}
+
+func copyStatus(to, from map[string]any) {
+	delete(to, "status")
+	if status, has := from["status"]; has {
+		to["status"] = runtime.DeepCopyJSONValue(status)
+	}
+}
+
+func (v *version) scaling() kind.Scaling {
+	paths := v.scale()
+	scaling := kind.Scaling{
+		Path: paths.SpecReplicasPath, Paths: managedfields.ResourcePathMappings{},
+		Read: func(obj kind.Object, scale *autoscalingv1.Scale) (bool, error) {
+			wanted, found, err := unstructured.NestedInt64(content(obj), splitPath(paths.SpecReplicasPath)...)
+			if err != nil {
+				return false, err
+			}
+			actual, _, err := unstructured.NestedInt64(content(obj), splitPath(paths.StatusReplicasPath)...)
+			if err == nil && paths.LabelSelectorPath != nil {
+				scale.Status.Selector, _, err = unstructured.NestedString(content(obj), splitPath(*paths.LabelSelectorPath)...)
+			}
+			scale.Spec.Replicas, scale.Status.Replicas = int32(wanted), int32(actual)
+			return found, err
+		},
+		Write: func(obj kind.Object, replicas int32) error {
+			return unstructured.SetNestedField(content(obj), int64(replicas), splitPath(paths.SpecReplicasPath)...)
+		},
+	}
+	for _, other := range v.spec.versions {
+		var path fieldpath.Path
+		if scale := other.scale(); scale != nil {
+			for _, name := range splitPath(scale.SpecReplicasPath) {
+				path = append(path, fieldpath.PathElement{FieldName: &name})
+			}
+		}
+		scaling.Paths[other.apiVersion()] = path
+	}
+	return scaling
+}
+
+func (v *version) table() func(context.Context, []kind.Object) (*metav1.Table, error) {
+	columns := v.AdditionalPrinterColumns
+	if len(columns) == 0 {
+		columns = []apiextensionsv1.CustomResourceColumnDefinition{{
+			Name: "Age", Type: "date", JSONPath: ".metadata.creationTimestamp", Description: metav1.ObjectMeta{}.SwaggerDoc()["creationTimestamp"],
+		}}
+	}
+	return func(ctx context.Context, objects []kind.Object) (*metav1.Table, error) {
+		// A convertor's JSONPaths are not safe for concurrent use. If one does not
+		// parse, the convertor still has the columns before it, as upstream serves.
+		convertor, _ := tableconvertor.New(columns)
+		list := &unstructured.UnstructuredList{Items: make([]unstructured.Unstructured, len(objects))}
+		for i, obj := range objects {
+			list.Items[i].Object = content(obj)
+		}
+		return convertor.ConvertToTable(ctx, list, nil)
+	}
+}

@@ -1,0 +1,89 @@
+package kind
+
+import (
+	"context"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/managedfields"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/authentication/user"
+)
+
+// Rules are the parts of the verbs that depend on the kind.
+type Rules struct {
+	// Endpoints has the object's own path under "", and each subresource under its name.
+	Endpoints map[string]*Endpoint
+	// Load turns stored JSON into an object of this version, pruned and defaulted.
+	Load func(ctx context.Context, stored []byte) (Object, error)
+	// Save turns an object into what is stored. It may modify the object.
+	Save func(ctx context.Context, obj Object) (Saved, error)
+	// Table returns columns, and a row of cells for each object.
+	Table func(ctx context.Context, objects []Object) (*metav1.Table, error)
+
+	// CreateOnUpdate lets a PUT create an object.
+	CreateOnUpdate bool
+	// UnconditionalUpdate lets a PUT leave out the resourceVersion.
+	UnconditionalUpdate bool
+	Deletion            Deletion
+}
+
+// Saved is an object in its stored form.
+type Saved struct {
+	JSON []byte
+	// Settled is true if loading JSON in the storage version would change nothing.
+	Settled bool
+	// Claims are the values that the object alone may hold.
+	Claims []string
+	// Lifetime, if set, is how long the object is kept after this write.
+	Lifetime time.Duration
+}
+
+// Endpoint is how one path of a kind takes writes.
+type Endpoint struct {
+	Codec Codec
+	// Fields returns the keeper of managedFields.
+	Fields func() (*managedfields.FieldManager, error)
+	// Projection is set if the endpoint shows the object as another type.
+	Projection Projection
+
+	// Prepare sets what the server owns, and restores what this path may not change.
+	Prepare func(ctx context.Context, write Write) error
+	// Validate judges the prepared object, and may record warnings in ctx.
+	Validate func(ctx context.Context, write Write) (field.ErrorList, error)
+	// Finish, if set, completes a valid object.
+	Finish func(ctx context.Context, write Write) error
+}
+
+// Write is a create or an update under way.
+type Write struct {
+	Object Object
+	// Old is nil for a create.
+	Old  Object
+	User user.Info
+}
+
+// Projection shows an object as another type, as the scale subresource does.
+type Projection interface {
+	// Project returns the view, with the managedFields that concern it.
+	Project(obj Object) (Object, error)
+	// Answer returns the view that a client gets.
+	Answer(obj Object) (Object, error)
+	// Merge returns a copy of obj that has the view's changes.
+	Merge(view, obj Object) (Object, error)
+}
+
+// Deletion is how a kind's objects go. The zero value is the ordinary way.
+type Deletion struct {
+	// Begin, if set, takes the place of the first delete: it marks the object,
+	// which stays until a controller has emptied it.
+	Begin func(obj Object)
+	// Held, if set, reports whether something besides its finalizers keeps the object.
+	Held func(obj Object) bool
+	// Grace, if set, returns the seconds that the object stays after a delete.
+	Grace func(obj Object, requested *int64) int64
+	// ReturnsObject makes a completed delete answer with the object, not a Status.
+	ReturnsObject bool
+	// OrphansByDefault makes a delete without a policy leave the object's dependents.
+	OrphansByDefault bool
+}

@@ -1,0 +1,181 @@
+package manifest
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	kjson "sigs.k8s.io/json"
+	"sigs.k8s.io/yaml"
+)
+
+// Parse returns the objects of one file, in the file's order. The error names every document that cannot be read.
+func Parse(file string, data []byte) ([]Document, error) {
+	text, err := toText(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", printable(file), err)
+	}
+	var documents []Document
+	var errs []error
+	number := 1
+	for _, source := range split(text) {
+		source.File, source.Number = file, number
+		value, err := decode(source)
+		if err == nil && value == nil {
+			continue
+		}
+		number++
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", source, err))
+			continue
+		}
+		found, err := objectsOf(value, source, nil)
+		documents, errs = append(documents, found...), append(errs, err)
+	}
+	return documents, errors.Join(errs...)
+}
+
+// split cuts a file at YAML's document markers, and between JSON values that follow each other.
+func split(text []byte) []Source {
+	var sources []Source
+	start, offset, startLine, line := 0, 0, 1, 1
+	for row := range bytes.Lines(text) {
+		marker := len(row) >= 3 && (string(row[:3]) == "---" || string(row[:3]) == "...") && (len(row) == 3 || row[3] <= ' ')
+		switch {
+		case marker:
+			sources = append(sources, splitJSON(text[start:offset], startLine)...)
+			start, startLine = offset+3, line
+			if len(bytes.TrimSpace(row[3:])) == 0 {
+				start, startLine = offset+len(row), line+1
+			}
+		case bytes.HasPrefix(row, []byte("%YAML ")):
+			sources = append(sources, splitJSON(text[start:offset], startLine)...)
+			start, startLine = offset+len(row), line+1
+		}
+		offset, line = offset+len(row), line+1
+	}
+	return append(sources, splitJSON(text[start:], startLine)...)
+}
+
+func splitJSON(text []byte, line int) []Source {
+	whole := []Source{{Line: line, text: text}}
+	if trimmed := bytes.TrimSpace(text); len(trimmed) == 0 || (trimmed[0] != '{' && trimmed[0] != '[') {
+		return whole
+	}
+	var sources []Source
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	for counted := 0; ; {
+		var value json.RawMessage
+		switch err := decoder.Decode(&value); {
+		case errors.Is(err, io.EOF):
+			return sources
+		case err != nil && len(sources) == 0:
+			return whole // YAML can start with a bracket too
+		case err != nil:
+			// What follows is a comment, or an error of its own. It must not pass unread.
+			end := counted + len(sources[len(sources)-1].text)
+			return append(sources, Source{Line: line + bytes.Count(text[counted:end], []byte("\n")), text: text[end:]})
+		}
+		start := int(decoder.InputOffset()) - len(value)
+		line, counted = line+bytes.Count(text[counted:start], []byte("\n")), start
+		sources = append(sources, Source{Line: line, text: value})
+	}
+}
+
+// decode returns nil for an empty document.
+func decode(source Source) (any, error) {
+	data := source.text
+	if !json.Valid(data) {
+		convert := yaml.YAMLToJSONStrict
+		// To the strict reader, overriding a merged key is repeating it.
+		if bytes.Contains(data, []byte("<<:")) {
+			convert = yaml.YAMLToJSON
+		}
+		var err error
+		if data, err = convert(source.text); err != nil {
+			// Once more, padded so that the error counts lines from the start of the file.
+			_, err = convert(append(bytes.Repeat([]byte("\n"), source.Line-1), source.text...))
+			return nil, errors.New(printable(strings.Join(strings.Fields(fmt.Sprint(err)), " ")))
+		}
+	}
+	var value any
+	repeated, err := kjson.UnmarshalStrict(data, &value)
+	return value, errors.Join(append(repeated, err)...)
+}
+
+// objectsOf returns an object, or the items of a list. list is the one that holds the value, if any does.
+func objectsOf(value any, source Source, list map[string]any) ([]Document, error) {
+	fields, isObject := value.(map[string]any)
+	items, isList := value.([]any)
+	kind, _ := fields["kind"].(string)
+	if listed, has := fields["items"]; has && strings.HasSuffix(kind, "List") {
+		if items, isList = listed.([]any); !isList && listed != nil {
+			return nil, fmt.Errorf("%s: items: must be a list", source)
+		}
+		isList = true
+	}
+	if isList {
+		var documents []Document
+		var errs []error
+		for i, item := range items {
+			inner := source
+			inner.Item = strings.TrimPrefix(fmt.Sprintf("%s.items[%d]", source.Item, i), ".")
+			found, err := objectsOf(item, inner, fields)
+			documents, errs = append(documents, found...), append(errs, err)
+		}
+		return documents, errors.Join(errs...)
+	}
+	if !isObject {
+		return nil, fmt.Errorf("%s: is not an object with an apiVersion and a kind", source)
+	}
+	// The items of a typed list, as the API returns one, leave their type to the list.
+	if listKind, _ := list["kind"].(string); fields["kind"] == nil && fields["apiVersion"] == nil && len(listKind) > len("List") {
+		fields["kind"], fields["apiVersion"] = strings.TrimSuffix(listKind, "List"), list["apiVersion"]
+	}
+	if err := checkIdentity(fields); err != nil {
+		return nil, fmt.Errorf("%s: %w", source, err)
+	}
+	document := Document{Object: &unstructured.Unstructured{Object: fields}, Source: source}
+	document.UID = document.Object.GetUID()
+	for _, name := range []string{
+		"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "selfLink", "managedFields",
+	} {
+		unstructured.RemoveNestedField(fields, "metadata", name)
+	}
+	return []Document{document}, nil
+}
+
+func checkIdentity(fields map[string]any) error {
+	metadata, isObject := fields["metadata"].(map[string]any)
+	if !isObject && fields["metadata"] != nil {
+		return errors.New("metadata: must be an object")
+	}
+	for _, field := range []struct {
+		path     string
+		value    any
+		required bool
+	}{
+		{"apiVersion", fields["apiVersion"], true},
+		{"kind", fields["kind"], true},
+		{"metadata.name", metadata["name"], metadata["generateName"] == nil},
+		{"metadata.namespace", metadata["namespace"], false},
+	} {
+		text, isText := field.value.(string)
+		switch {
+		case field.value != nil && !isText:
+			return fmt.Errorf("%s: must be a string; put it in quotes", field.path)
+		case text == "" && field.required:
+			return fmt.Errorf("%s: is missing", field.path)
+		}
+	}
+	apiVersion, _ := fields["apiVersion"].(string)
+	if _, err := schema.ParseGroupVersion(apiVersion); err != nil {
+		return fmt.Errorf("apiVersion: %q is not a version, or a group and a version", apiVersion)
+	}
+	return nil
+}

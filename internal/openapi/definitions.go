@@ -1,0 +1,175 @@
+// Package openapi describes the served kinds in OpenAPI v3 and v2, and holds
+// the schemas of the built-in ones.
+package openapi
+
+import (
+	"archive/zip"
+	"bytes"
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/managedfields"
+	"k8s.io/kube-openapi/pkg/validation/spec"
+)
+
+//go:generate ./generate.sh
+
+//go:embed definitions.zip
+var archive string
+
+const (
+	v3Prefix = "#/components/schemas/"
+	v2Prefix = "#/definitions/"
+
+	typeExtension = "x-kubernetes-group-version-kind"
+)
+
+// Fingerprint changes when the built-in schemas do.
+func Fingerprint() string {
+	// The end of a zip archive is its directory, with a checksum of every entry.
+	const directorySize = 128 << 10
+	return strconv.FormatUint(uint64(crc32.ChecksumIEEE([]byte(archive[max(0, len(archive)-directorySize):]))), 16)
+}
+
+// Ref returns a reference to a named schema.
+func Ref(name string, v2 bool) string {
+	if v2 {
+		return v2Prefix + name
+	}
+	return v3Prefix + name
+}
+
+// Definitions reads the schemas of built-in types. It inflates only those asked for.
+type Definitions struct {
+	entries    func() ([]*zip.File, error)
+	objectMeta func() (map[string]*spec.Schema, error)
+}
+
+// NewDefinitions returns the built-in schemas. It reads nothing yet.
+func NewDefinitions() *Definitions {
+	d := &Definitions{entries: sync.OnceValues(func() ([]*zip.File, error) {
+		reader, err := zip.NewReader(strings.NewReader(archive), int64(len(archive)))
+		if err != nil {
+			return nil, err
+		}
+		return reader.File, nil
+	})}
+	d.objectMeta = sync.OnceValues(func() (map[string]*spec.Schema, error) {
+		return d.parse(metav1.ObjectMeta{}.OpenAPIModelName())
+	})
+	return d
+}
+
+func (d *Definitions) read(name string) ([]byte, error) {
+	entries, err := d.entries()
+	if err != nil {
+		return nil, err
+	}
+	i, found := slices.BinarySearchFunc(entries, name, func(entry *zip.File, name string) int { return strings.Compare(entry.Name, name) })
+	if !found {
+		return nil, fmt.Errorf("no built-in OpenAPI schema is named %q", name)
+	}
+	entry, err := entries[i].Open()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = entry.Close() }() // it holds only memory
+	data := make([]byte, entries[i].UncompressedSize64)
+	_, err = io.ReadFull(entry, data)
+	return data, err
+}
+
+// collect adds the named schemas, and all that they refer to, to a set of v3 schemas.
+func (d *Definitions) collect(into map[string]json.RawMessage, names ...string) error {
+	for len(names) > 0 {
+		name := names[0]
+		names = names[1:]
+		if _, have := into[name]; have {
+			continue
+		}
+		data, err := d.read(name)
+		if err != nil {
+			return err
+		}
+		into[name] = data
+		for _, rest := range bytes.Split(data, []byte(`"$ref":"`+v3Prefix))[1:] {
+			referred, _, _ := bytes.Cut(rest, []byte(`"`))
+			names = append(names, string(referred))
+		}
+	}
+	return nil
+}
+
+func (d *Definitions) parse(name string) (map[string]*spec.Schema, error) {
+	raw := map[string]json.RawMessage{}
+	if err := d.collect(raw, name); err != nil {
+		return nil, err
+	}
+	parsed := make(map[string]*spec.Schema, len(raw))
+	for name, data := range raw {
+		parsed[name] = &spec.Schema{}
+		if err := parsed[name].UnmarshalJSON(data); err != nil {
+			return nil, fmt.Errorf("OpenAPI schema %s: %w", name, err)
+		}
+	}
+	return parsed, nil
+}
+
+// BuiltinTypes returns the apply types of one built-in kind.
+func (d *Definitions) BuiltinTypes(name string, kind schema.GroupVersionKind) (managedfields.TypeConverter, error) {
+	models, err := d.parse(name)
+	if err != nil {
+		return nil, err
+	}
+	SetType(models[name], kind)
+	return managedfields.NewTypeConverter(models, false)
+}
+
+// CustomTypes returns the apply types of a custom kind, whose schema refers to ObjectMeta only.
+func (d *Definitions) CustomTypes(name string, model *spec.Schema) (managedfields.TypeConverter, error) {
+	shared, err := d.objectMeta()
+	if err != nil {
+		return nil, err
+	}
+	models := map[string]*spec.Schema{name: model}
+	for name, model := range shared {
+		models[name] = model
+	}
+	return managedfields.NewTypeConverter(models, false)
+}
+
+// SetType marks a schema as that of a kind.
+func SetType(model *spec.Schema, kind schema.GroupVersionKind) {
+	model.AddExtension(typeExtension, []any{map[string]any{"group": kind.Group, "version": kind.Version, "kind": kind.Kind}})
+}
+
+// AddObjectFields gives a schema the apiVersion, kind and metadata of every object.
+func AddObjectFields(model *spec.Schema, v2 bool) {
+	addTypeFields(model)
+	model.SetProperty("metadata", describedRef(metav1.ObjectMeta{}.OpenAPIModelName(), metav1.PartialObjectMetadata{}.SwaggerDoc()["metadata"], v2))
+}
+
+func addTypeFields(model *spec.Schema) {
+	docs := metav1.TypeMeta{}.SwaggerDoc()
+	for _, name := range []string{"apiVersion", "kind"} {
+		model.SetProperty(name, *spec.StringProperty().WithDescription(docs[name]))
+	}
+}
+
+// describedRef returns a reference with a description, beside which v3 allows no other key.
+func describedRef(name, description string, v2 bool) spec.Schema {
+	ref := spec.RefSchema(Ref(name, v2))
+	if !v2 {
+		ref = new(spec.Schema).WithAllOf(*ref)
+	}
+	return *ref.WithDescription(description)
+}

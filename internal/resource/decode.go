@@ -1,0 +1,152 @@
+package resource
+
+import (
+	"bytes"
+	"context"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	jsonserializer "k8s.io/apimachinery/pkg/runtime/serializer/json"
+	"k8s.io/apiserver/pkg/warning"
+	"sigs.k8s.io/yaml"
+
+	"github.com/coracle/coracle/internal/kind"
+)
+
+// Body is an object or a patch as a client sent it.
+type Body struct {
+	MediaType string
+	Data      []byte
+}
+
+func (w *write) strict() bool { return w.validation != metav1.FieldValidationIgnore }
+
+// decode reads the object of a create or an update, and checks that it belongs at the request's URL.
+func (w *write) decode(ctx context.Context, body Body) (kind.Object, error) {
+	obj, complaints, err := w.read(body)
+	if err == nil {
+		err = w.complain(ctx, complaints)
+	}
+	if err != nil {
+		return nil, w.undecodable(body, err)
+	}
+	wanted := w.Kind.TypeOf(w.Subresource).GroupVersion()
+	if stated := obj.GetObjectKind().GroupVersionKind().GroupVersion(); stated != wanted {
+		return nil, apierrors.NewBadRequest(fmt.Sprintf("the API version in the data (%s) does not match the expected API version (%s)", stated, wanted))
+	}
+	return obj, w.settleNamespace(obj)
+}
+
+func (w *write) read(body Body) (kind.Object, []error, error) {
+	if typed, isTyped := w.endpoint.Codec.(kind.Typed); isTyped && body.MediaType == runtime.ContentTypeProtobuf {
+		obj, err := typed.DecodeProtobuf(body.Data)
+		return obj, nil, err
+	}
+	data := body.Data
+	var complaints []error
+	if body.MediaType == runtime.ContentTypeYAML {
+		var err error
+		if data, complaints, err = yamlToJSON(data, w.strict()); err != nil {
+			return nil, nil, err
+		}
+	}
+	obj, more, err := w.endpoint.Codec.Decode(data, w.strict())
+	return obj, append(complaints, more...), err
+}
+
+// yamlToJSON converts YAML. If strict, it also complains of repeated keys.
+func yamlToJSON(data []byte, strict bool) (converted []byte, complaints []error, err error) {
+	if strict {
+		if converted, err = yaml.YAMLToJSONStrict(data); err == nil {
+			return converted, nil, nil
+		}
+		complaints = []error{err}
+	}
+	converted, err = yaml.YAMLToJSON(data)
+	return converted, complaints, err
+}
+
+// isJSON reports whether YAML is a JSON object, which is far quicker to read as such.
+func isJSON(data []byte) bool {
+	return bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) && json.Valid(data)
+}
+
+// complain turns unknown and repeated fields into an error or into warnings, as fieldValidation says.
+func (w *write) complain(ctx context.Context, complaints []error) error {
+	if len(complaints) > 0 && w.validation == metav1.FieldValidationStrict {
+		return runtime.NewStrictDecodingError(complaints)
+	}
+	for _, complaint := range complaints {
+		// YAML lists its repeated keys on the lines after a heading.
+		lines := strings.Split(complaint.Error(), "\n")
+		if len(lines) > 1 {
+			lines = lines[1:]
+		}
+		for _, line := range lines {
+			warning.AddWarning(ctx, "", strings.TrimSpace(line))
+		}
+	}
+	return nil
+}
+
+func (w *write) undecodable(body Body, cause error) error {
+	wanted := w.Kind.TypeOf(w.Subresource)
+	stated, data := wanted, body.Data
+	if body.MediaType == runtime.ContentTypeYAML {
+		data, _ = yaml.YAMLToJSON(data)
+	}
+	found, err := jsonserializer.DefaultMetaFactory.Interpret(data)
+	_, typed := w.endpoint.Codec.(kind.Typed)
+	if err == nil && (found.Kind != "" || !typed) {
+		stated.Kind = found.Kind
+	}
+	if err == nil && found.Version != "" {
+		stated.Version = found.Version
+	}
+	if err == nil && stated.Kind != "" {
+		return apierrors.NewBadRequest(fmt.Sprintf("%s in version %q cannot be handled as a %s: %v", stated.Kind, stated.Version, wanted.Kind, cause))
+	}
+	return apierrors.NewBadRequest(fmt.Sprintf("the object provided is unrecognized (must be of type %s): %v (%s)", wanted.Kind, cause, excerpt(body.Data)))
+}
+
+// excerpt returns the start of a body, in a form that is safe to show.
+func excerpt(data []byte) string {
+	const shown = 30
+	if len(data) == 0 {
+		return "<empty>"
+	}
+	text := string(data[:min(len(data), shown)])
+	if data[0] != '{' {
+		text = hex.EncodeToString([]byte(text))
+	}
+	if len(data) > shown {
+		text += " ..."
+	}
+	return text
+}
+
+func (w *write) settleNamespace(obj kind.Object) error {
+	if stated := obj.GetNamespace(); stated != w.Namespace {
+		if stated != "" && w.Kind.Namespaced {
+			return apierrors.NewBadRequest("the namespace of the provided object does not match the namespace sent on the request")
+		}
+		obj.SetNamespace(w.Namespace)
+	}
+	return nil
+}
+
+func (w *write) checkName(obj kind.Object) error {
+	switch name := obj.GetName(); name {
+	case w.Name:
+		return nil
+	case "":
+		return apierrors.NewBadRequest(fmt.Sprintf("the name of the object (%s based on URL) was undeterminable: name must be provided", w.Name))
+	default:
+		return apierrors.NewBadRequest(fmt.Sprintf("the name of the object (%s) does not match the name on the URL (%s)", name, w.Name))
+	}
+}

@@ -1,0 +1,189 @@
+package resource
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/mergepatch"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/coracle/coracle/internal/kind"
+)
+
+const maxPatchOperations = 10000
+
+// Patch changes an object by the patch whose type is the body's media type. An apply may also create it.
+func (s *Service) Patch(ctx context.Context, r Request, patch Body, options metav1.PatchOptions) (Result, error) {
+	patchType := types.PatchType(patch.MediaType)
+	if err := invalidOptions("PatchOptions", metav1validation.ValidatePatchOptions(&options, patchType)); err != nil {
+		return Result{}, err
+	}
+	w, err := s.newWrite(r, "patch", options.DryRun, options.FieldManager, options.FieldValidation)
+	if err != nil {
+		return Result{}, err
+	}
+	applying := patchType == types.ApplyYAMLPatchType
+	build := func(live kind.Object) (obj kind.Object, err error) {
+		if applying {
+			obj, err = w.apply(ctx, live, patch.Data, options.Force != nil && *options.Force)
+		} else {
+			obj, err = w.edit(ctx, live, patchType, patch.Data)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if uid := obj.GetUID(); uid != "" && live.GetUID() == "" {
+			return nil, w.conflict(fmt.Errorf("uid mismatch: the provided object specified uid %s, and no existing object was found", uid))
+		}
+		if live.GetUID() == "" {
+			obj.SetResourceVersion("")
+		}
+		if err := w.settleNamespace(obj); err != nil {
+			return nil, err
+		}
+		return obj, w.checkName(obj)
+	}
+	return w.retry(ctx, func() (Result, error) { return w.replace(ctx, applying, build) })
+}
+
+func (w *write) apply(ctx context.Context, live kind.Object, data []byte, force bool) (kind.Object, error) {
+	var repeated []error
+	var err error
+	if !isJSON(data) {
+		if data, repeated, err = yamlToJSON(data, w.strict()); err != nil {
+			return nil, apierrors.NewBadRequest(fmt.Sprintf("error decoding YAML: error converting YAML to JSON: %v", err))
+		}
+	}
+	wanted := &unstructured.Unstructured{}
+	more, err := kind.UnmarshalJSON(data, &wanted.Object, w.strict())
+	if err != nil {
+		return nil, apierrors.NewBadRequest(fmt.Sprintf("error decoding YAML: %v", err))
+	}
+	fields, err := w.endpoint.Fields()
+	if err != nil {
+		return nil, err
+	}
+	// The field manager writes to the live object's managedFields.
+	applied, err := fields.Apply(kind.Copy(live), wanted, w.manager, force)
+	if err != nil {
+		return nil, err
+	}
+	if repeated = append(repeated, more...); w.complain(ctx, repeated) != nil {
+		return nil, apierrors.NewBadRequest(fmt.Sprintf("error strict decoding YAML: %v", errors.Join(repeated...)))
+	}
+	return asObject(applied)
+}
+
+// edit applies one of the patches that work on the object's JSON.
+func (w *write) edit(ctx context.Context, live kind.Object, patchType types.PatchType, patch []byte) (kind.Object, error) {
+	document, err := json.Marshal(live)
+	if err != nil {
+		return nil, err
+	}
+	var complaints []error
+	if patchType == types.JSONPatchType {
+		document, complaints, err = w.jsonPatch(document, patch)
+	} else {
+		document, complaints, err = w.mergePatch(document, patch, patchType)
+	}
+	if err != nil {
+		return nil, err
+	}
+	obj, unknown, err := w.endpoint.Codec.Decode(document, w.strict())
+	if err == nil {
+		err = w.complain(ctx, append(complaints, unknown...))
+	}
+	if err != nil {
+		if patchType == types.StrategicMergePatchType {
+			document = patch
+		}
+		return nil, apierrors.NewInvalid(schema.GroupKind{}, "", field.ErrorList{field.Invalid(field.NewPath("patch"), string(document), err.Error())})
+	}
+	return w.trackFields(live, obj)
+}
+
+func (w *write) mergePatch(document, patch []byte, patchType types.PatchType) ([]byte, []error, error) {
+	var fields map[string]any
+	complaints, err := kind.UnmarshalJSON(patch, &fields, w.strict())
+	if err != nil {
+		return nil, nil, apierrors.NewBadRequest(fmt.Sprintf("error decoding patch: %v", json.Unmarshal(patch, &fields)))
+	}
+	if patchType == types.MergePatchType {
+		if document, err = jsonpatch.MergePatch(document, patch); err != nil {
+			return nil, nil, apierrors.NewBadRequest(err.Error())
+		}
+		return document, complaints, nil
+	}
+	document, err = strategicpatch.StrategicMergePatch(document, patch, w.endpoint.Codec.New())
+	switch {
+	case errors.Is(err, mergepatch.ErrBadJSONDoc), errors.Is(err, mergepatch.ErrBadPatchFormatForPrimitiveList),
+		errors.Is(err, mergepatch.ErrBadPatchFormatForRetainKeys), errors.Is(err, mergepatch.ErrBadPatchFormatForSetElementOrderList):
+		err = apierrors.NewBadRequest(err.Error())
+	case errors.Is(err, mergepatch.ErrNoListOfLists), errors.Is(err, mergepatch.ErrPatchContentNotMatchRetainKeys):
+		err = unprocessable(err)
+	}
+	return document, complaints, err
+}
+
+func (w *write) jsonPatch(document, patch []byte) ([]byte, []error, error) {
+	var complaints []error
+	if w.strict() {
+		var shapes []struct {
+			Op    string `json:"op"`
+			Path  string `json:"path"`
+			From  string `json:"from"`
+			Value any    `json:"value"`
+		}
+		found, err := kind.UnmarshalJSON(patch, &shapes, true)
+		if err != nil {
+			return nil, nil, apierrors.NewBadRequest(fmt.Sprintf("error decoding patch: %v", json.Unmarshal(patch, &shapes)))
+		}
+		for _, complaint := range found {
+			complaints = append(complaints, fmt.Errorf("json patch %w", complaint))
+		}
+	}
+	operations, err := jsonpatch.DecodePatch(patch)
+	if err != nil {
+		return nil, nil, apierrors.NewBadRequest(err.Error())
+	}
+	if len(operations) > maxPatchOperations {
+		return nil, nil, apierrors.NewRequestEntityTooLargeError(
+			fmt.Sprintf("The allowed maximum operations in a JSON patch is %d, got %d", maxPatchOperations, len(operations)))
+	}
+	document, err = w.runOperations(document, operations)
+	return document, complaints, err
+}
+
+// runOperations bounds what copies add, as each can double the document. The
+// library's own bound is one for the whole process, and so is not ours to set.
+func (w *write) runOperations(document []byte, operations jsonpatch.Patch) ([]byte, error) {
+	for len(operations) > 0 {
+		run := 1
+		for run < len(operations) && operations[run-1].Kind() != "copy" {
+			run++
+		}
+		var err error
+		if document, err = operations[:run].Apply(document); err != nil {
+			return nil, unprocessable(err)
+		}
+		if operations = operations[run:]; len(operations) > 0 && int64(len(document)) > 2*w.service.MaxObjectBytes {
+			return nil, apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the patch copies too much; limit is %d", w.service.MaxObjectBytes))
+		}
+	}
+	return document, nil
+}
+
+func unprocessable(cause error) error {
+	return apierrors.NewGenericServerResponse(http.StatusUnprocessableEntity, "", schema.GroupResource{}, "", cause.Error(), 0, false)
+}

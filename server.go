@@ -1,0 +1,98 @@
+package coracle
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/coracle/coracle/internal/auth"
+	"github.com/coracle/coracle/internal/manifest"
+)
+
+// Server is a running API server.
+type Server struct {
+	admin *rest.Config
+	// closers release what Start acquired, in reverse.
+	closers []func() error
+	close   func() error
+}
+
+// Start runs a server, and returns once it answers and has applied [Config.Apply].
+// The context bounds only the start: the server runs until [Server.Close].
+// A start that fails leaves nothing running.
+func Start(ctx context.Context, config Config) (*Server, error) {
+	s := &Server{}
+	s.close = sync.OnceValue(func() error {
+		var err error
+		for _, release := range slices.Backward(s.closers) {
+			err = errors.Join(err, release())
+		}
+		return err
+	})
+	if err := s.start(ctx, config); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Server) start(ctx context.Context, config Config) error {
+	config, err := config.withDefaults()
+	if err != nil {
+		return err
+	}
+	documents, err := manifest.Read(config.Apply, config.Stdin)
+	if err != nil {
+		return err
+	}
+	if err := s.lockDataDir(config.DataDir); err != nil {
+		return err
+	}
+	listener, err := s.listen(ctx, config.Listen)
+	if err != nil {
+		return err
+	}
+	objects, err := s.openStore(ctx, config)
+	if err != nil {
+		return err
+	}
+	authority, err := auth.LoadAuthority(ctx, objects)
+	if err != nil {
+		return err
+	}
+	identity, err := newIdentity(config, authority, listener.Addr())
+	if err != nil {
+		return err
+	}
+	api, err := s.assemble(ctx, config, objects, authority)
+	if err != nil {
+		return err
+	}
+	if err := api.apply(ctx, documents); err != nil {
+		return err
+	}
+	s.admin = identity.restConfig(authority.Admin)
+	s.serve(config, api, listener, identity)
+	return writeKubeconfig(config.DataDir, s.admin)
+}
+
+// RESTConfig returns a new configuration for a client that may do everything. It has no rate limit.
+func (s *Server) RESTConfig() *rest.Config { return rest.CopyConfig(s.admin) }
+
+// Close finishes the writes under way, ends the watches and releases the port
+// and the store. Further calls return the same result.
+func (s *Server) Close() error { return s.close() }
+
+// background runs work until Close, which waits for it.
+func (s *Server) background(ctx context.Context, work func(context.Context)) {
+	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var running sync.WaitGroup
+	running.Go(func() { work(ctx) })
+	s.closers = append(s.closers, func() error {
+		stop()
+		running.Wait()
+		return nil
+	})
+}
