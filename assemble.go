@@ -43,7 +43,7 @@ func (s *Server) assemble(ctx context.Context, config Config, objects store.Stor
 	a := &api{
 		log:   config.Logger,
 		guard: &auth.Guard{ClientCAs: x509.NewCertPool()},
-		catalog: catalog.New(current, builtin.Kinds(builtin.Environment{Schemas: schemas, Claimant: objects.Claimant}),
+		catalog: catalog.New(current, builtin.Kinds(builtin.Environment{Schemas: schemas, Claimants: objects.Claimants}),
 			custom.Environment{Schemas: schemas, Convert: func(context.Context, *apiextensionsv1.WebhookConversion, *unstructured.Unstructured, string) (*unstructured.Unstructured, error) {
 				return nil, errors.New("this server does not call conversion webhooks")
 			}}, config.Logger),

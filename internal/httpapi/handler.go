@@ -13,7 +13,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
@@ -44,17 +43,13 @@ type Config struct {
 // Handler serves the API.
 type Handler struct {
 	Config
-	paths    request.RequestInfoFactory
 	inFlight chan struct{}
 	metrics  *metrics
 }
 
 // New returns a handler.
 func New(config Config) *Handler {
-	h := &Handler{
-		Config: config, inFlight: make(chan struct{}, config.MaxInFlight),
-		paths: request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")},
-	}
+	h := &Handler{Config: config, inFlight: make(chan struct{}, config.MaxInFlight)}
 	h.metrics = newMetrics(h)
 	return h
 }
@@ -88,7 +83,7 @@ type exchange struct {
 }
 
 func (h *Handler) ServeHTTP(out http.ResponseWriter, in *http.Request) {
-	x := &exchange{Handler: h, out: out, in: in, format: plainFormat(in)}
+	x := &exchange{Handler: h, out: out, in: in, info: parseRequest(in), format: plainFormat(in)}
 	defer h.metrics.observe(x, time.Now())
 	defer x.contain()
 	out.Header().Set("Cache-Control", "no-cache, private")
@@ -106,9 +101,6 @@ func (x *exchange) contain() {
 }
 
 func (x *exchange) serve(ctx context.Context) (err error) {
-	if x.info, err = x.paths.NewRequestInfo(x.in); err != nil {
-		return apierrors.NewBadRequest(err.Error())
-	}
 	if x.user, err = x.Guard.Check(ctx, x.in, x.info); err != nil {
 		return err
 	}

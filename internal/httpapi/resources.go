@@ -44,9 +44,9 @@ func (x *exchange) serveResource(ctx context.Context) error {
 	case "watch":
 		return x.watch(ctx, r)
 	case "create":
-		return write(ctx, x, r, bodyTypes(r.Kind), x.Resources.Create)
+		return write(ctx, x, r, bodyTypes(), x.Resources.Create)
 	case "update":
-		return write(ctx, x, r, bodyTypes(r.Kind), x.Resources.Update)
+		return write(ctx, x, r, bodyTypes(), x.Resources.Update)
 	case "patch":
 		return write(ctx, x, r, openapi.PatchTypes(r.Kind), x.Resources.Patch)
 	default:
@@ -110,9 +110,9 @@ func (x *exchange) checkCustomRoute(r resource.Request) error {
 	switch {
 	case r.Subresource != "" && !known:
 		return apierrors.NewNotFound(r.Kind.GroupResource(), r.Name)
-	case verb == "" || (known && !slices.Contains(sub.Verbs, verb)) || (verb == "create" && r.Name != ""):
+	case verb == "" || (known && !slices.Contains(sub.Verbs, verb)):
 		return apierrors.NewMethodNotSupported(r.Kind.GroupResource(), verb)
-	case !fitsVerb(r, verb):
+	case verb != "create" && !fitsVerb(r, verb):
 		return apierrors.NewBadRequest("Name parameter required.")
 	}
 	return checkName(r.Name)
@@ -163,12 +163,7 @@ func (x *exchange) options(into runtime.Object) error {
 	return nil
 }
 
-func bodyTypes(k *kind.Kind) []string {
-	if k.Definition != nil {
-		return []string{jsonType, yamlType}
-	}
-	return []string{jsonType, yamlType, protobufType}
-}
+func bodyTypes() []string { return []string{jsonType, yamlType, protobufType} }
 
 // body reads a body of one of the accepted media types.
 func (x *exchange) body(ctx context.Context, accepted []string) (resource.Body, error) {
@@ -265,7 +260,7 @@ func (x *exchange) delete(ctx context.Context, r resource.Request) error {
 
 // deleteOptions reads the options from the body, or else from the query.
 func (x *exchange) deleteOptions(ctx context.Context) (options metav1.DeleteOptions, err error) {
-	body, err := x.body(ctx, []string{jsonType, yamlType, protobufType})
+	body, err := x.body(ctx, bodyTypes())
 	switch {
 	case err != nil:
 		return options, err
@@ -281,8 +276,5 @@ func (x *exchange) deleteOptions(ctx context.Context) (options metav1.DeleteOpti
 	if err == nil && options.Kind != "" && options.Kind != "DeleteOptions" {
 		err = fmt.Errorf("the body of a delete must be DeleteOptions, not %q", options.Kind)
 	}
-	if err != nil {
-		return options, apierrors.NewBadRequest(err.Error())
-	}
-	return options, nil
+	return options, err // a 500, as from the reference
 }

@@ -44,6 +44,7 @@ func (s *Service) Create(ctx context.Context, r Request, body Body, options meta
 			return Result{}, err
 		}
 		generated := obj.GetName() == ""
+		unstamp(obj)
 		if obj, err = w.trackFields(w.endpoint.Codec.New(), obj); err != nil {
 			return Result{}, err
 		}
@@ -75,8 +76,6 @@ func (w *write) insert(ctx context.Context, obj kind.Object) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	obj.SetUID("")
-	obj.SetCreationTimestamp(metav1.Time{})
 	if obj, err = w.mutate(ctx, admissionv1.Create, obj, nil); err != nil {
 		return Result{}, err
 	}
@@ -103,8 +102,15 @@ func stamp(obj kind.Object) {
 	if obj.GetName() == "" && obj.GetGenerateName() != "" {
 		obj.SetName(names.SimpleNameGenerator.GenerateName(obj.GetGenerateName()))
 	}
+	unstamp(obj)
 	obj.SetUID(uuid.NewUUID())
 	obj.SetCreationTimestamp(metav1.Now())
+}
+
+// unstamp drops the metadata that is not a client's to set.
+func unstamp(obj kind.Object) {
+	obj.SetUID("")
+	obj.SetCreationTimestamp(metav1.Time{})
 	obj.SetDeletionTimestamp(nil)
 	obj.SetDeletionGracePeriodSeconds(nil)
 	obj.SetSelfLink("")

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -43,7 +44,11 @@ func (w *write) decode(ctx context.Context, body Body) (kind.Object, error) {
 }
 
 func (w *write) read(body Body) (kind.Object, []error, error) {
-	if typed, isTyped := w.endpoint.Codec.(kind.Typed); isTyped && body.MediaType == runtime.ContentTypeProtobuf {
+	if body.MediaType == runtime.ContentTypeProtobuf {
+		typed, isTyped := w.endpoint.Codec.(kind.Typed)
+		if !isTyped {
+			return nil, nil, errors.New("a custom resource has no protobuf form")
+		}
 		obj, err := typed.DecodeProtobuf(body.Data)
 		return obj, nil, err
 	}

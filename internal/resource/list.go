@@ -64,7 +64,7 @@ func (s *Service) List(ctx context.Context, r Request, options internalversion.L
 func (s *Service) snapshotFor(ctx context.Context, r Request, options internalversion.ListOptions, page pageToken) (cache.Snapshot, error) {
 	revision, err := parseRevision(options.ResourceVersion)
 	if err != nil {
-		return cache.Snapshot{}, err
+		return cache.Snapshot{}, apierrors.NewBadRequest("invalid resource version: " + err.Error())
 	}
 	// Before there was resourceVersionMatch, a limit asked for an exact revision.
 	exact := options.ResourceVersionMatch == metav1.ResourceVersionMatchExact || (options.ResourceVersionMatch == "" && options.Limit > 0)

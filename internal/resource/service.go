@@ -145,8 +145,7 @@ func parseRevision(resourceVersion string) (int64, error) {
 	}
 	revision, err := strconv.ParseUint(resourceVersion, 10, 63)
 	if err != nil {
-		return 0, apierrors.NewBadRequest(fmt.Sprintf("invalid resource version: %v",
-			field.Invalid(field.NewPath("resourceVersion"), resourceVersion, err.Error())))
+		return 0, field.Invalid(field.NewPath("resourceVersion"), resourceVersion, err.Error())
 	}
 	return int64(revision), nil
 }

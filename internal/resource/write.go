@@ -208,7 +208,7 @@ func (w *write) check(ctx context.Context, obj, old kind.Object) error {
 		errs = metavalidation.ValidateObjectMetaAccessor(obj, w.Kind.Namespaced, fitsInPath, path)
 	}
 	if len(errs) > 0 {
-		return apierrors.NewInvalid(w.Kind.GroupKind(), obj.GetName(), errs)
+		return apierrors.NewInvalid(obj.GetObjectKind().GroupVersionKind().GroupKind(), obj.GetName(), errs)
 	}
 	return nil
 }

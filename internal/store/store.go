@@ -41,8 +41,8 @@ type Store interface {
 	Collections(ctx context.Context) ([]Collection, error)
 	// Find returns the keys of the objects that match.
 	Find(ctx context.Context, filter Filter) ([]Key, error)
-	// Claimant returns the object that holds a claim, if any does.
-	Claimant(ctx context.Context, claim string) (Key, bool, error)
+	// Claimants returns the objects that hold any of the claims, all as of one revision.
+	Claimants(ctx context.Context, claims ...string) (map[string]Key, error)
 	// History returns the retained records of a name, oldest first, under any definition.
 	History(ctx context.Context, resource, namespace, name string) ([]Record, error)
 	// Caused returns the retained records that have the given cause, oldest first.

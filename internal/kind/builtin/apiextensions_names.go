@@ -15,15 +15,16 @@ import (
 func resourceClaim(d *crd, name string) string { return "crd/" + d.Spec.Group + "/resource/" + name }
 func kindClaim(d *crd, name string) string     { return "crd/" + d.Spec.Group + "/kind/" + name }
 
-func acceptedClaims(d *crd) []string {
-	accepted := d.Status.AcceptedNames
+func acceptedClaims(d *crd) []string { return claimsOf(d, d.Status.AcceptedNames) }
+
+func claimsOf(d *crd, names apiextensionsv1.CustomResourceDefinitionNames) []string {
 	var claims []string
-	for _, name := range append([]string{accepted.Plural, accepted.Singular}, accepted.ShortNames...) {
+	for _, name := range append([]string{names.Plural, names.Singular}, names.ShortNames...) {
 		if name != "" {
 			claims = append(claims, resourceClaim(d, name))
 		}
 	}
-	for _, name := range []string{accepted.Kind, accepted.ListKind} {
+	for _, name := range []string{names.Kind, names.ListKind} {
 		if name != "" {
 			claims = append(claims, kindClaim(d, name))
 		}
@@ -65,6 +66,11 @@ func establish(ctx context.Context, env Environment, d, old *crd) error {
 // acceptNames accepts each wanted name that is free. For one that is taken, the name accepted before stays.
 func acceptNames(ctx context.Context, env Environment, d *crd) error {
 	wanted, accepted := d.Spec.Names, &d.Status.AcceptedNames
+	// One look at all of them, or two CRDs could each get half of a third one's names, and wait for each other.
+	holders, err := env.Claimants(ctx, claimsOf(d, wanted)...)
+	if err != nil {
+		return err
+	}
 	accepted.Categories = wanted.Categories
 	reason, message := "NoConflicts", "no conflicts found"
 	free := true
@@ -82,11 +88,7 @@ func acceptNames(ctx context.Context, env Environment, d *crd) error {
 	} {
 		var taken []error
 		for _, name := range group.names {
-			holder, held, err := env.Claimant(ctx, group.claim(d, name))
-			if err != nil {
-				return err
-			}
-			if held && holder.Name != d.Name {
+			if holder, held := holders[group.claim(d, name)]; held && holder.Name != d.Name {
 				taken = append(taken, fmt.Errorf("%q is already in use", name))
 			}
 		}

@@ -30,8 +30,8 @@ const schemaGeneration = 1
 // Environment is what built-in kinds need from their server.
 type Environment struct {
 	Schemas *openapi.Definitions
-	// Claimant tells which object holds a unique value.
-	Claimant func(ctx context.Context, claim string) (store.Key, bool, error)
+	// Claimants tells which objects hold unique values.
+	Claimants func(ctx context.Context, claims ...string) (map[string]store.Key, error)
 	// ServiceRange holds the cluster IPs.
 	ServiceRange netip.Prefix
 }

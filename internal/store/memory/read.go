@@ -98,11 +98,17 @@ func (o *object) matches(filter store.Filter) bool {
 	}
 }
 
-// Claimant implements store.Store.
-func (s *Store) Claimant(_ context.Context, claim string) (store.Key, bool, error) {
+// Claimants implements store.Store.
+func (s *Store) Claimants(_ context.Context, claims ...string) (map[string]store.Key, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return state{s}.Claimant(claim)
+	holders := map[string]store.Key{}
+	for _, claim := range claims {
+		if key, held := s.claims[claim]; held {
+			holders[claim] = key
+		}
+	}
+	return holders, nil
 }
 
 // History implements store.Store.

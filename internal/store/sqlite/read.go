@@ -108,13 +108,21 @@ func (s *Store) Find(ctx context.Context, filter store.Filter) ([]store.Key, err
 	}
 }
 
-// Claimant implements store.Store.
-func (s *Store) Claimant(ctx context.Context, claim string) (store.Key, bool, error) {
-	keys, err := s.readKeys(ctx, selectClaimant, claim)
-	if len(keys) == 0 {
-		return store.Key{}, false, err
-	}
-	return keys[0], true, err
+// Claimants implements store.Store.
+func (s *Store) Claimants(ctx context.Context, claims ...string) (map[string]store.Key, error) {
+	holders := map[string]store.Key{}
+	return holders, s.snapshot(ctx, func(tx *sql.Tx, _ store.Position) error {
+		for _, claim := range claims {
+			var key store.Key
+			err := tx.QueryRowContext(ctx, selectClaimant, claim).Scan(&key.Resource, &key.Definition, &key.Namespace, &key.Name)
+			if err == nil {
+				holders[claim] = key
+			} else if !errors.Is(err, sql.ErrNoRows) {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 const (

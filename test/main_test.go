@@ -1,0 +1,170 @@
+// Package test holds the tests that use Coracle from outside, as its users do.
+//
+// The API tests run against Coracle, and also against the reference if
+// CORACLE_REFERENCE names the folder of its binaries. CORACLE_CORPUS names a
+// folder of published CRDs, for the tests that need real ones.
+package test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/coracle/coracle"
+	"github.com/coracle/coracle/internal/testbed"
+)
+
+// patience is how long a test waits for a condition. The reference's collector looks for new kinds every 30 seconds.
+const patience = time.Minute
+
+// shared is what the tests of one run have in common. Each part starts on first use.
+var shared struct {
+	dir       string
+	coracle   func() (*server, error)
+	reference func() (*server, error)
+	binary    func() (string, error)
+
+	mu    sync.Mutex
+	stops []func()
+}
+
+func TestMain(m *testing.M) {
+	dir, err := os.MkdirTemp("", "coracle-test-")
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	shared.dir = dir
+	shared.binary = sync.OnceValues(func() (string, error) { return testbed.Build(context.Background(), dir) })
+	shared.coracle, shared.reference = sync.OnceValues(startSharedCoracle), sync.OnceValues(startSharedReference)
+	code := m.Run()
+	for _, stop := range shared.stops {
+		stop()
+	}
+	if err := os.RemoveAll(dir); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+	}
+	os.Exit(code)
+}
+
+func stopAtExit(stop func()) {
+	shared.mu.Lock()
+	defer shared.mu.Unlock()
+	shared.stops = append(shared.stops, stop)
+}
+
+func startSharedCoracle() (*server, error) {
+	dir := filepath.Join(shared.dir, "shared")
+	running, err := coracle.Start(context.Background(), coracle.Config{DataDir: dir})
+	if err != nil {
+		return nil, err
+	}
+	stopAtExit(func() { _ = running.Close() })
+	return newServer("coracle", running.RESTConfig(), filepath.Join(dir, "kubeconfig"))
+}
+
+func startSharedReference() (*server, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	dir := filepath.Join(shared.dir, "reference")
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return nil, err
+	}
+	running, err := testbed.Reference{Binaries: os.Getenv("CORACLE_REFERENCE"), Controllers: true, NoSync: true}.Start(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	stopAtExit(running.Kill)
+	return newServer("reference", running.Config, running.Kubeconfig)
+}
+
+func hasReference() bool { return os.Getenv("CORACLE_REFERENCE") != "" }
+
+// onEachServer runs a test against Coracle, and against the reference if it is there.
+func onEachServer(t *testing.T, test func(t *testing.T, c *client)) {
+	t.Helper()
+	t.Parallel()
+	run := func(name string, start func() (*server, error)) {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, must(start())(t).client(t))
+		})
+	}
+	run("coracle", shared.coracle)
+	if hasReference() {
+		run("reference", shared.reference)
+	}
+}
+
+// ownServer starts a Coracle for one test.
+func ownServer(t *testing.T, config coracle.Config) (*coracle.Server, *client) {
+	t.Helper()
+	running := must(coracle.Start(t.Context(), config))(t)
+	t.Cleanup(func() { check(t, running.Close()) })
+	return running, must(newServer("coracle", running.RESTConfig(), filepath.Join(config.DataDir, "kubeconfig")))(t).client(t)
+}
+
+// ownProcess runs the coracle binary for one test, with its data below dir.
+func ownProcess(t *testing.T, dir string, flags ...string) (*testbed.Server, *client) {
+	t.Helper()
+	running := must(testbed.StartCoracle(t.Context(), must(shared.binary())(t), dir, flags...))(t)
+	t.Cleanup(running.Kill)
+	return running, must(newServer("coracle", running.Config, running.Kubeconfig))(t).client(t)
+}
+
+// tool finds a client, such as kubectl, beside the reference or on the PATH.
+func tool(t *testing.T, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(filepath.Join(os.Getenv("CORACLE_REFERENCE"), name))
+	if err != nil {
+		path, err = exec.LookPath(name)
+	}
+	if errors.Is(err, exec.ErrNotFound) {
+		t.Skipf("%s is neither in CORACLE_REFERENCE nor on the PATH", name)
+	}
+	check(t, err)
+	return path
+}
+
+func corpus(t *testing.T) string {
+	t.Helper()
+	dir := os.Getenv("CORACLE_CORPUS")
+	if dir == "" {
+		t.Skip("CORACLE_CORPUS is not set")
+	}
+	return dir
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// must takes a call's results, and gives its value to the test, or fails it.
+func must[T any](value T, err error) func(*testing.T) T {
+	return func(t *testing.T) T {
+		t.Helper()
+		check(t, err)
+		return value
+	}
+}
+
+// eventually waits until a condition holds.
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	ticker := time.NewTicker(10 * time.Millisecond)
+	defer ticker.Stop()
+	for deadline := time.Now().Add(patience); !holds(); <-ticker.C {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
