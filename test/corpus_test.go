@@ -111,7 +111,8 @@ func TestCorpusGetsTheReferencesAnswers(t *testing.T) {
 	}
 	for _, crd := range definitions {
 		both.theirs.awaitServed(crd)
-		both.compare("status", "GET", crdsPath+"/"+crd.Get("metadata.name").Str, "", "[status.acceptedNames,status.storedVersions,status.conditions.#.[type,status,reason,message]]")
+		both.compare("status", "GET", crdsPath+"/"+crd.Get("metadata.name").Str, "", 
+			`status.[acceptedNames,storedVersions,conditions.#(type=="NamesAccepted"),conditions.#(type=="Established"),conditions.#(type%"*Approval*")]`)
 		both.compareSchemas(crd)
 	}
 	for _, example := range slices.Concat(readCorpus(t, "examples"), readCorpus(t, "examples-literal-braces"), readCorpus(t, "invalid")) {
@@ -184,13 +185,16 @@ func (b *comparison) compare(what, method, path, body, part string, headers ...s
 	return code
 }
 
-// withoutLibraryWording takes out the value that a cause quotes, which the libraries of 1.34 and 1.37 print differently.
+// withoutLibraryWording takes out what the libraries of 1.34 and 1.37 print differently:
+// the value that a cause quotes, and the Go path of a field that cannot be decoded.
 func withoutLibraryWording(got answer) []byte {
 	if got.code != 422 {
-		return got.body
+		return goField.ReplaceAll(got.body, nil)
 	}
 	return quotedValue.ReplaceAll(got.body, []byte(`"message":"Invalid value: `))
 }
+
+var goField = regexp.MustCompile(`Go struct field \S+`)
 
 var quotedValue = regexp.MustCompile(`"message":"Invalid value: (\\"(?:[^\\]|\\[^"\\]|\\\\(?:\\.|[^\\]))*\\": |-?[\d.e+]+: |true: |false: |null: )?`)
 

@@ -38,6 +38,9 @@ func TestWithoutCredentialsOnlyHealthAndVersionAnswer(t *testing.T) {
 			`namespaces "x" is forbidden: User "system:anonymous" cannot delete resource "namespaces" in API group "" in the namespace "x"`)
 		c.as(func(config *rest.Config) { config.BearerToken = "wrong" }).expect(401, "GET", "/api", "")
 
+		if c.name == "reference" {
+			return // it runs without client certificates
+		}
 		stranger, _ := ownServer(t, coracle.Config{})
 		c.as(func(config *rest.Config) {
 			// Sent whether or not the server lists its signer.

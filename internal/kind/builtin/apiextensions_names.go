@@ -39,14 +39,6 @@ func establish(ctx context.Context, env Environment, d, old *crd) error {
 		// Only these are known to be its own, whatever a write to the status says.
 		old.Status.AcceptedNames.DeepCopyInto(&d.Status.AcceptedNames)
 	}
-	if apihelpers.IsProtectedCommunityGroup(d.Spec.Group) {
-		state, message := apihelpers.GetAPIApprovalState(d.Annotations)
-		reasons := map[apihelpers.APIApprovalState]string{
-			apihelpers.APIApproved: "ApprovedAnnotation", apihelpers.APIApprovalBypassed: "UnapprovedAnnotation",
-			apihelpers.APIApprovalInvalid: "InvalidAnnotation", apihelpers.APIApprovalMissing: "MissingAnnotation",
-		}
-		SetCondition(d, apiextensionsv1.KubernetesAPIApprovalPolicyConformant, state == apihelpers.APIApproved, reasons[state], message)
-	}
 	if err := acceptNames(ctx, env, d); err != nil {
 		return err
 	}
@@ -59,6 +51,14 @@ func establish(ctx context.Context, env Environment, d, old *crd) error {
 		SetCondition(d, apiextensionsv1.Established, false, "InvalidCABundle", "The conversion webhook CABundle is invalid")
 	default:
 		SetCondition(d, apiextensionsv1.Established, true, "InitialNamesAccepted", "the initial names have been accepted")
+	}
+	if apihelpers.IsProtectedCommunityGroup(d.Spec.Group) {
+		state, message := apihelpers.GetAPIApprovalState(d.Annotations)
+		reasons := map[apihelpers.APIApprovalState]string{
+			apihelpers.APIApproved: "ApprovedAnnotation", apihelpers.APIApprovalBypassed: "UnapprovedAnnotation",
+			apihelpers.APIApprovalInvalid: "InvalidAnnotation", apihelpers.APIApprovalMissing: "MissingAnnotation",
+		}
+		SetCondition(d, apiextensionsv1.KubernetesAPIApprovalPolicyConformant, state == apihelpers.APIApproved, reasons[state], message)
 	}
 	return nil
 }

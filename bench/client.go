@@ -1,0 +1,86 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/rest"
+)
+
+const crdsPath = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+
+var errNotFound = errors.New("not found")
+
+// client sends ready-made JSON and reads answers without parsing them, as it shares the cores with the server.
+type client struct {
+	host string
+	http *http.Client
+}
+
+func newClient(config *rest.Config) (client, error) {
+	config = rest.CopyConfig(config)
+	// On loopback, compression would only slow the reference down.
+	config.DisableCompression = true
+	httpClient, err := rest.HTTPClientFor(config)
+	return client{host: config.Host, http: httpClient}, err
+}
+
+func (c client) do(ctx context.Context, method, path, body string) error {
+	request, err := http.NewRequestWithContext(ctx, method, c.host+path, strings.NewReader(body))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	response, err := c.http.Do(request)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode < http.StatusMultipleChoices {
+		_, err = io.Copy(io.Discard, response.Body)
+		return err
+	}
+	text, _ := io.ReadAll(io.LimitReader(response.Body, 500))
+	if err = errors.New(response.Status); response.StatusCode == http.StatusNotFound {
+		err = errNotFound
+	}
+	return fmt.Errorf("%s %s: %w: %s", method, path, err, text)
+}
+
+// untilServed repeats a request while the server does not know its path yet.
+func (c client) untilServed(ctx context.Context, method, path, body string) error {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
+	defer cancel()
+	for {
+		if err := c.do(ctx, method, path, body); !errors.Is(err, errNotFound) {
+			return err
+		}
+		time.Sleep(5 * time.Millisecond)
+	}
+}
+
+// timed shares count calls among some clients, and returns how long all took.
+func timed(ctx context.Context, clients, count int, call func(ctx context.Context, i int) error) (time.Duration, error) {
+	group, ctx := errgroup.WithContext(ctx)
+	var next atomic.Int64
+	began := time.Now()
+	for range clients {
+		group.Go(func() error {
+			for i := int(next.Add(1)); i <= count; i = int(next.Add(1)) {
+				if err := call(ctx, i-1); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	err := group.Wait()
+	return time.Since(began), err
+}
