@@ -1,6 +1,7 @@
 package test
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"flag"
@@ -185,18 +186,27 @@ func (b *comparison) compare(what, method, path, body, part string, headers ...s
 	return code
 }
 
-// withoutLibraryWording takes out what the libraries of 1.34 and 1.37 print differently:
-// the value that a cause quotes, and the Go path of a field that cannot be decoded.
+// withoutLibraryWording takes out what the libraries of 1.34 and 1.37 word differently. docs/compatibility.md lists it.
 func withoutLibraryWording(got answer) []byte {
-	if got.code != 422 {
-		return goField.ReplaceAll(got.body, nil)
+	if got.code < 400 {
+		return got.body
 	}
-	return quotedValue.ReplaceAll(got.body, []byte(`"message":"Invalid value: `))
+	body := got.body
+	for _, wording := range libraryWording {
+		body = wording.ReplaceAll(body, []byte("$1"))
+	}
+	return bytes.ReplaceAll(body, []byte(",]"), []byte("]"))
 }
 
-var goField = regexp.MustCompile(`Go struct field \S+`)
-
-var quotedValue = regexp.MustCompile(`"message":"Invalid value: (\\"(?:[^\\]|\\[^"\\]|\\\\(?:\\.|[^\\]))*\\": |-?[\d.e+]+: |true: |false: |null: )?`)
+var libraryWording = []*regexp.Regexp{
+	// The Go path of a field that cannot be decoded.
+	regexp.MustCompile(`(Go struct field) \S+`),
+	// The second cause for a number that is no integer, and the name of the integer's type.
+	regexp.MustCompile(`(){"reason":"FieldValueInvalid","message":"[^{}]*Checked value must be of type[^{}]*},?`),
+	regexp.MustCompile(`(must be of type int)(?:eger|32|64): \\"\w*\\"`),
+	// The value that a cause quotes.
+	regexp.MustCompile(`("message":"Invalid value: )(?:\\"(?:[^\\]|\\[^"\\]|\\\\(?:\\.|[^\\]))*\\": |-?[\d.e+]+: |true: |false: |null: )?`),
+}
 
 // spoil returns an object as JSON with one mistake, below its metadata, and says what that is.
 func spoil(random *rand.Rand, object map[string]any) (string, string) {

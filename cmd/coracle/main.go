@@ -27,6 +27,7 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
 	})
 	root.AddCommand(serveCommand(), versionCommand())
+	root.AddCommand(toolkitCommands()...)
 	return root
 }
 
