@@ -9,6 +9,8 @@ import (
 
 	yaml "go.yaml.in/yaml/v3"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/coracle/coracle/internal/printable"
 )
 
 // Fault is one thing that a server finds wrong with a document.
@@ -56,9 +58,9 @@ func (d Document) Refused(refusal error) error {
 func (d Document) Describe(fault Fault) string {
 	d.Line = fault.Line
 	if fault.Field == "" {
-		return fmt.Sprintf("%s: %s", d, printable(fault.Message))
+		return fmt.Sprintf("%s: %s", d, printable.Text(fault.Message))
 	}
-	return fmt.Sprintf("%s: %s: %s", d, printable(fault.Field), printable(fault.Message))
+	return fmt.Sprintf("%s: %s: %s", d, printable.Text(fault.Field), printable.Text(fault.Message))
 }
 
 type refused struct {

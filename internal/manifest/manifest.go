@@ -10,11 +10,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/coracle/coracle/internal/printable"
 )
 
 // Stdin is the path that stands for standard input.
@@ -26,6 +27,8 @@ type Document struct {
 	Object *unstructured.Unstructured
 	// UID is the one that the object had, if it was exported from a server.
 	UID types.UID
+	// Notes tell what had to change, if the file holds an old form of CRD. Object is always the v1 form.
+	Notes []string
 	Source
 }
 
@@ -43,7 +46,7 @@ type Source struct {
 }
 
 func (s Source) String() string {
-	place := fmt.Sprintf("%s:%d: document %d", printable(s.File), s.Line, s.Number)
+	place := fmt.Sprintf("%s:%d: document %d", printable.Text(s.File), s.Line, s.Number)
 	if s.Item != "" {
 		place += ", " + s.Item
 	}
@@ -51,41 +54,54 @@ func (s Source) String() string {
 }
 
 func (d Document) String() string {
-	return fmt.Sprintf("%s (%s %q)", d.Source, printable(d.Object.GetKind()), d.Object.GetName())
-}
-
-// printable keeps a name from a file from acting on a terminal.
-func printable(name string) string {
-	if strings.ContainsFunc(name, func(r rune) bool { return !strconv.IsPrint(r) }) {
-		return strconv.Quote(name)
-	}
-	return name
+	return fmt.Sprintf("%s (%s %q)", d.Source, printable.Text(d.Object.GetKind()), d.Object.GetName())
 }
 
 // Read returns the objects in the paths, in an order in which they can be
 // applied. A folder stands for the YAML and JSON files below it, other than
 // hidden ones. The error names every file that cannot be read.
 func Read(paths []string, stdin io.Reader) ([]Document, error) {
+	return read(paths, expand, func(file string) ([]byte, error) {
+		switch {
+		case file != Stdin:
+			return os.ReadFile(file)
+		case stdin == nil:
+			return nil, errors.New("the path - needs a standard input to read")
+		default:
+			return io.ReadAll(stdin)
+		}
+	})
+}
+
+// ReadFS is [Read] for paths in a file system.
+func ReadFS(fsys fs.FS, paths []string) ([]Document, error) {
+	return read(paths,
+		func(path string) ([]string, error) { return filesBelow(fsys, path) },
+		func(file string) ([]byte, error) { return fs.ReadFile(fsys, file) })
+}
+
+func read(paths []string, filesOf func(path string) ([]string, error), load func(file string) ([]byte, error)) ([]Document, error) {
 	var documents []Document
 	var errs []error
 	for _, path := range paths {
-		files, err := expand(path)
-		before, faults := len(documents), len(errs)
-		if err != nil {
+		files, err := filesOf(path)
+		errs = append(errs, err)
+		for _, file := range files {
+			data, err := load(file)
+			if err == nil {
+				var found []Document
+				found, err = Parse(nameOf(file), data)
+				documents = append(documents, found...)
+			}
 			errs = append(errs, err)
 		}
-		for _, file := range files {
-			found, err := readFile(file, stdin)
-			if documents = append(documents, found...); err != nil {
-				errs = append(errs, err)
-			}
-		}
-		if len(documents) == before && len(errs) == faults && len(paths) == 1 {
-			errs = append(errs, fmt.Errorf("%s: holds no objects", printable(nameOf(path))))
-		}
 	}
-	order(documents)
-	return documents, errors.Join(errs...)
+	err := errors.Join(errs...)
+	if err == nil && len(documents) == 0 && len(paths) == 1 {
+		err = fmt.Errorf("%s: holds no objects", printable.Text(nameOf(paths[0])))
+	}
+	Order(documents)
+	return documents, err
 }
 
 func nameOf(path string) string {
@@ -106,36 +122,32 @@ func expand(path string) ([]string, error) {
 	if !info.IsDir() {
 		return []string{path}, nil
 	}
+	files, err := filesBelow(os.DirFS(path), ".")
+	for i, file := range files {
+		files[i] = filepath.Join(path, filepath.FromSlash(file))
+	}
+	if err != nil {
+		err = fmt.Errorf("%s: %w", printable.Text(path), err)
+	}
+	return files, err
+}
+
+// filesBelow returns the manifests in a folder, or else the one file.
+func filesBelow(fsys fs.FS, root string) ([]string, error) {
 	var files []string
-	// With the separator, a link to a folder is followed.
-	root := path + string(filepath.Separator)
-	err = filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
-		switch hidden := file != root && strings.HasPrefix(filepath.Base(file), "."); {
-		case err != nil:
+	err := fs.WalkDir(fsys, root, func(file string, entry fs.DirEntry, err error) error {
+		if err != nil {
 			return err
+		}
+		hidden := file != root && strings.HasPrefix(entry.Name(), ".")
+		wanted := file == root || slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(file)))
+		switch {
 		case hidden && entry.IsDir():
-			return filepath.SkipDir
-		case !hidden && !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(file))):
+			return fs.SkipDir
+		case !hidden && !entry.IsDir() && wanted:
 			files = append(files, file)
 		}
 		return nil
 	})
 	return files, err
-}
-
-func readFile(path string, stdin io.Reader) ([]Document, error) {
-	var data []byte
-	var err error
-	switch {
-	case path != Stdin:
-		data, err = os.ReadFile(path)
-	case stdin == nil:
-		err = errors.New("the path - needs a standard input to read")
-	default:
-		data, err = io.ReadAll(stdin)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return Parse(nameOf(path), data)
 }

@@ -4,37 +4,58 @@ import (
 	"cmp"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// order puts each object after those that it needs, and otherwise keeps the order of the files.
-func order(documents []Document) {
-	byUID := map[types.UID]Document{}
+// Order puts each object after those that it needs, and otherwise keeps the order of the files.
+func Order(documents []Document) {
+	type identity struct {
+		kind            schema.GroupKind
+		namespace, name string
+	}
+	byName, byUID := map[identity]*unstructured.Unstructured{}, map[string]*unstructured.Unstructured{}
 	for _, document := range documents {
+		object := document.Object
+		byName[identity{object.GroupVersionKind().GroupKind(), object.GetNamespace(), object.GetName()}] = object
 		if document.UID != "" {
-			byUID[document.UID] = document
+			byUID[string(document.UID)] = object
 		}
 	}
-	depths := map[types.UID]int{}
-	// depth counts the owners above an object.
-	var depth func(Document) int
-	depth = func(document Document) int {
-		deepest := 0
-		for _, reference := range document.Object.GetOwnerReferences() {
-			if owner, exported := byUID[reference.UID]; exported {
-				if _, known := depths[owner.UID]; !known {
-					depths[owner.UID] = 0 // which ends a cycle
-					depths[owner.UID] = depth(owner)
-				}
-				deepest = max(deepest, depths[owner.UID])
-			}
-			deepest++
+	depths := map[*unstructured.Unstructured]int{}
+	// depth is the length of the longest line of owners above an object.
+	var depth func(*unstructured.Unstructured) int
+	depth = func(object *unstructured.Unstructured) int {
+		if _, known := depths[object]; known || object == nil {
+			return depths[object]
 		}
+		depths[object] = 0 // which ends a cycle
+		deepest := 0
+		for _, reference := range object.GetOwnerReferences() {
+			kind := schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind).GroupKind()
+			owner := cmp.Or(byUID[string(reference.UID)], byName[identity{kind, object.GetNamespace(), reference.Name}], byName[identity{kind, "", reference.Name}])
+			deepest = max(deepest, depth(owner)+1)
+		}
+		depths[object] = deepest
 		return deepest
 	}
 	slices.SortStableFunc(documents, func(a, b Document) int {
-		return cmp.Or(cmp.Compare(a.Stage(), b.Stage()), cmp.Compare(depth(a), depth(b)))
+		return cmp.Or(cmp.Compare(a.Stage(), b.Stage()), cmp.Compare(depth(a.Object), depth(b.Object)), cmp.Compare(a.rank(), b.rank()))
 	})
+}
+
+// rank puts first the kinds that others refer to: a cluster refuses a Pod without its account, or a binding without its role.
+func (d Document) rank() int {
+	switch d.Object.GroupVersionKind().GroupKind().String() {
+	case "ServiceAccount", "ResourceQuota", "LimitRange", "Role.rbac.authorization.k8s.io", "ClusterRole.rbac.authorization.k8s.io",
+		"PriorityClass.scheduling.k8s.io", "RuntimeClass.node.k8s.io", "StorageClass.storage.k8s.io", "IngressClass.networking.k8s.io":
+		return 0
+	case "Secret", "ConfigMap", "Service", "PersistentVolume", "PersistentVolumeClaim",
+		"RoleBinding.rbac.authorization.k8s.io", "ClusterRoleBinding.rbac.authorization.k8s.io":
+		return 1
+	default:
+		return 2
+	}
 }
 
 // The stages in which documents are applied.

@@ -12,13 +12,16 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
+
+	"github.com/coracle/coracle/internal/oldcrd"
+	"github.com/coracle/coracle/internal/printable"
 )
 
 // Parse returns the objects of one file, in the file's order. The error names every document that cannot be read.
 func Parse(file string, data []byte) ([]Document, error) {
 	text, err := toText(data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", printable(file), err)
+		return nil, fmt.Errorf("%s: %w", printable.Text(file), err)
 	}
 	var documents []Document
 	var errs []error
@@ -100,7 +103,7 @@ func decode(source Source) (any, error) {
 		if data, err = convert(source.text); err != nil {
 			// Once more, padded so that the error counts lines from the start of the file.
 			_, err = convert(append(bytes.Repeat([]byte("\n"), source.Line-1), source.text...))
-			return nil, errors.New(printable(strings.Join(strings.Fields(fmt.Sprint(err)), " ")))
+			return nil, errors.New(printable.Text(strings.Join(strings.Fields(fmt.Sprint(err)), " ")))
 		}
 	}
 	var value any
@@ -146,6 +149,13 @@ func objectsOf(value any, source Source, list map[string]any) ([]Document, error
 		"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "selfLink", "managedFields",
 	} {
 		unstructured.RemoveNestedField(fields, "metadata", name)
+	}
+	notes, err := oldcrd.Convert(document.Object)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %s", document, printable.Text(err.Error()))
+	}
+	for _, note := range notes {
+		document.Notes = append(document.Notes, printable.Text(note))
 	}
 	return []Document{document}, nil
 }
