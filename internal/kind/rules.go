@@ -18,6 +18,8 @@ type Rules struct {
 	Load func(ctx context.Context, stored []byte) (Object, error)
 	// Save turns an object into what is stored. It may modify the object.
 	Save func(ctx context.Context, obj Object) (Saved, error)
+	// Convert turns an object of any version into one of this. It may modify the object.
+	Convert func(ctx context.Context, obj Object) (Object, error)
 	// Table returns columns, and a row of cells for each object.
 	Table func(ctx context.Context, objects []Object) (*metav1.Table, error)
 

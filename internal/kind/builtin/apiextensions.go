@@ -12,6 +12,7 @@ import (
 	crdvalidation "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation"
 	schemavalidation "k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/cel/environment"
 	"k8s.io/apiserver/pkg/warning"
 	"k8s.io/kube-openapi/pkg/validation/spec"
@@ -24,7 +25,7 @@ type crd = apiextensionsv1.CustomResourceDefinition
 func definitions() row {
 	return define(names{
 		version: apiextensionsv1.SchemeGroupVersion, resource: "customresourcedefinitions",
-		short: []string{"crd", "crds"}, categories: []string{"api-extensions"}, status: true,
+		short: []string{"crd", "crds"}, categories: inExtensions(), status: true,
 	}, func(env Environment) behavior[crd] {
 		return behavior[crd]{
 			ownMetadataCheck: true, generation: true, needsVersion: true,
@@ -42,7 +43,7 @@ func toInternal(d *crd) (*apiextensions.CustomResourceDefinition, error) {
 	return internal, apiextensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(d, internal, nil)
 }
 
-func prepareDefinition(_ context.Context, d, _ *crd, _ kind.Write) error {
+func prepareDefinition(_ context.Context, d, _ *crd, _ user.Info) error {
 	// The way through the internal type gives defaults and enums one spelling, so that equal specs compare equal.
 	internal, err := toInternal(d)
 	if err != nil {

@@ -1,10 +1,18 @@
 package builtin
 
 import (
+	"reflect"
 	"slices"
+	"strconv"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	metavalidation "k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
@@ -65,3 +73,89 @@ func nonNegative[T int32 | int64](c *checker, value *T) {
 }
 
 func same(a, b any) bool { return equality.Semantic.DeepEqual(a, b) }
+
+func (c *checker) labels(labels map[string]string) {
+	c.add(metav1validation.ValidateLabels(labels, c.path)...)
+}
+
+func (c *checker) selector(selector *metav1.LabelSelector) {
+	c.add(metav1validation.ValidateLabelSelector(selector, metav1validation.LabelSelectorValidationOptions{}, c.path)...)
+}
+
+// label requires a DNS label.
+func (c *checker) label(value string) {
+	if c.present(value) {
+		c.invalid(value, validation.IsDNS1123Label(value)...)
+	}
+}
+
+// subdomain checks a name that may be left out.
+func (c *checker) subdomain(value string) {
+	if value != "" {
+		c.invalid(value, validation.IsDNS1123Subdomain(value)...)
+	}
+}
+
+func (c *checker) port(port int32) { c.invalid(port, validation.IsValidPortNum(int(port))...) }
+
+func (c *checker) portOrName(port intstr.IntOrString) {
+	if port.Type == intstr.Int {
+		c.port(port.IntVal)
+	} else {
+		c.invalid(port.StrVal, validation.IsValidPortName(port.StrVal)...)
+	}
+}
+
+// amount checks a number or a percentage that may be left out, and returns its number.
+func (c *checker) amount(value *intstr.IntOrString, atMostAll bool) int {
+	switch {
+	case value == nil:
+		return 0
+	case value.Type == intstr.Int:
+		nonNegative(c, &value.IntVal)
+		return int(value.IntVal)
+	}
+	c.invalid(value, validation.IsValidPercent(value.StrVal)...)
+	percent, err := strconv.Atoi(strings.TrimSuffix(value.StrVal, "%"))
+	if err == nil && atMostAll && percent > 100 {
+		c.invalid(value, "must not be greater than 100%")
+	}
+	return percent
+}
+
+// unique reports a value that has been seen before.
+func unique[T comparable](c *checker, seen map[T]bool, value T) {
+	if seen[value] {
+		c.duplicate(value)
+	}
+	seen[value] = true
+}
+
+// chosen returns the JSON names of the members of a union that are set.
+func chosen(union any) []string {
+	var names []string
+	for member, value := range reflect.ValueOf(union).Fields() {
+		if value.Kind() == reflect.Pointer && !value.IsNil() {
+			name, _, _ := strings.Cut(member.Tag.Get("json"), ",")
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// atMostOne refuses all but the first member of a union, and reports whether there is one.
+func (c *checker) atMostOne(union any, what string) bool {
+	names := chosen(union)
+	for _, name := range names[min(1, len(names)):] {
+		c.at(name).forbidden("may not specify more than 1 " + what + " type")
+	}
+	return len(names) > 0
+}
+
+// pathName allows any name that fits in a URL, as RBAC objects have.
+func pathName(name string, prefix bool) []string {
+	if prefix {
+		return content.IsPathSegmentPrefix(name)
+	}
+	return content.IsPathSegmentName(name)
+}

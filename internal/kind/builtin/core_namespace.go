@@ -9,6 +9,7 @@ import (
 	metavalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/coracle/coracle/internal/kind"
 )
@@ -49,7 +50,7 @@ func defaultNamespace(ns *corev1.Namespace) {
 	orDefault(&ns.Status.Phase, corev1.NamespaceActive)
 }
 
-func prepareNamespace(_ context.Context, ns, old *corev1.Namespace, _ kind.Write) error {
+func prepareNamespace(_ context.Context, ns, old *corev1.Namespace, _ user.Info) error {
 	if old != nil {
 		ns.Spec.Finalizers = old.Spec.Finalizers
 	} else if !slices.Contains(ns.Spec.Finalizers, corev1.FinalizerKubernetes) {

@@ -1,5 +1,7 @@
 package builtin
 
+import "maps"
+
 // orDefault sets a field that has its zero value.
 func orDefault[T comparable](field *T, value T) {
 	var zero T
@@ -14,4 +16,11 @@ func orNew[T any](field **T, value T) *T {
 		*field = &value
 	}
 	return *field
+}
+
+// labelsOr sets labels that are empty.
+func labelsOr(labels *map[string]string, from map[string]string) {
+	if len(*labels) == 0 {
+		*labels = maps.Clone(from)
+	}
 }

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
+	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/lazy"
@@ -34,6 +35,8 @@ type Environment struct {
 	Claimants func(ctx context.Context, claims ...string) (map[string]store.Key, error)
 	// ServiceRange holds the cluster IPs.
 	ServiceRange netip.Prefix
+	// EventLifetime is how long an Event is kept after its last write.
+	EventLifetime time.Duration
 }
 
 // object is a pointer to the Go struct of a built-in kind.
@@ -50,9 +53,11 @@ type names struct {
 	short      []string
 	categories []string
 	namespaced bool
+	warning    string
 	// verbs defaults to all of them.
 	verbs []string
-	// fields maps each selectable field to its path in the JSON, then the text to use if it is absent.
+	// fields maps each selectable field to its paths in the JSON, if they differ from its name,
+	// and after a space to its text when it is absent.
 	fields map[string]string
 	// status adds the status subresource, and keeps other writes off the status.
 	status bool
@@ -60,6 +65,8 @@ type names struct {
 	scale bool
 	// extra lists further subresources.
 	extra []kind.Subresource
+	// actions are the subresources that are created, with their types.
+	actions map[string]kind.Typed
 }
 
 // behavior is the rest of a row. Every part is optional. An old object is nil on create.
@@ -69,7 +76,7 @@ type behavior[T any] struct {
 	// ownMetadataCheck is set if validate covers the metadata too.
 	ownMetadataCheck bool
 	defaults         func(obj *T)
-	prepare          func(ctx context.Context, obj, old *T, write kind.Write) error
+	prepare          func(ctx context.Context, obj, old *T, by user.Info) error
 	validate         func(ctx context.Context, check *checker, obj, old *T)
 	finish           func(ctx context.Context, obj, old *T) error
 	// generation counts the changes to Spec, or to what specOf returns.
@@ -80,6 +87,8 @@ type behavior[T any] struct {
 	validateStatus func(ctx context.Context, check *checker, obj, old *T)
 	// parts are further subresources that write to the object. Each restores from old what it may not change.
 	parts map[string]func(check *checker, obj, old *T)
+	// partsIgnore is the top-level field that the parts leave alone. The default is the status.
+	partsIgnore string
 
 	claims   func(obj *T) []string
 	lifetime time.Duration
@@ -105,7 +114,7 @@ func define[T any, P object[T]](n names, describe func(Environment) behavior[T])
 			GroupVersionKind: n.version.WithKind(name), ListKind: name + "List",
 			Resource: n.resource, Singular: strings.ToLower(name), ShortNames: n.short, Categories: n.categories,
 			Namespaced: n.namespaced, Verbs: n.verbs, Subresources: slices.Clone(n.extra), Fields: selectable(n.fields),
-			Schema: schemaGeneration, ModelName: P(new(T)).OpenAPIModelName(),
+			Warning: n.warning, Schema: schemaGeneration, ModelName: P(new(T)).OpenAPIModelName(),
 		}
 		if k.Verbs == nil {
 			k.Verbs = []string{"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"}
@@ -118,6 +127,9 @@ func define[T any, P object[T]](n names, describe func(Environment) behavior[T])
 		}
 		if n.scale {
 			k.Subresources = append(k.Subresources, kind.ScaleSubresource())
+		}
+		for name, codec := range n.actions {
+			k.Subresources = append(k.Subresources, action(name, codec))
 		}
 		slices.SortFunc(k.Subresources, func(a, b kind.Subresource) int { return strings.Compare(a.Name, b.Name) })
 		k.Rules = lazy.New(func() (*kind.Rules, error) {
@@ -207,6 +219,7 @@ func (c *compiler[T, P]) rules() *kind.Rules {
 	c.codec = codecOf[T, P](c.kind.GroupVersionKind, c.defaults)
 	return &kind.Rules{
 		Endpoints: c.endpoints(), Load: c.load, Save: c.save, Table: tableOf(c.columns),
+		Convert:        func(_ context.Context, obj kind.Object) (kind.Object, error) { return c.convert(obj, c.version) },
 		CreateOnUpdate: c.createOnUpdate, UnconditionalUpdate: !c.needsVersion, Deletion: c.deletion,
 	}
 }

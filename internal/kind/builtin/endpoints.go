@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 
@@ -45,13 +46,16 @@ func (c *compiler[T, P]) endpoints() map[string]*kind.Endpoint {
 		})
 	}
 	for name, restore := range c.parts {
-		part := endpoint(name)
+		part := endpoint(name, cmp.Or(c.partsIgnore, "status"))
 		part.Prepare = func(context.Context, kind.Write) error { return nil }
 		part.Validate = c.validator(func(_ context.Context, check *checker, obj, old *T) {
 			restore(check, obj, old)
 			c.countGeneration(obj, old)
 		})
 		all[name] = part
+	}
+	for name, codec := range c.actions {
+		all[name] = &kind.Endpoint{Codec: codec}
 	}
 	return all
 }
@@ -68,13 +72,13 @@ func (c *compiler[T, P]) prepareObject(ctx context.Context, write kind.Write) er
 		part(obj, "Status").Set(part(as[T](kind.Copy(write.Old)), "Status"))
 	case c.status && !c.keepsNewStatus:
 		part(obj, "Status").SetZero()
-		c.codec.Default(write.Object)
 	}
 	if c.prepare != nil {
-		if err := c.prepare(ctx, obj, old, write); err != nil {
+		if err := c.prepare(ctx, obj, old, write.User); err != nil {
 			return err
 		}
 	}
+	c.codec.Default(write.Object) // for what has been generated or reset, such as a name
 	c.countGeneration(obj, old)
 	return nil
 }

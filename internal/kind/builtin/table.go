@@ -1,7 +1,10 @@
 package builtin
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"strings"
 	"time"
 
 	metatable "k8s.io/apimachinery/pkg/api/meta/table"
@@ -81,3 +84,39 @@ func tableOf[T any](columns []column[T]) func(context.Context, []kind.Object) (*
 		return table, nil
 	}
 }
+
+const none = "<none>"
+
+func orNone(text string) string { return cmp.Or(text, none) }
+
+func valueOr[T any](value *T, absent string) string {
+	if value == nil {
+		return absent
+	}
+	return fmt.Sprint(*value)
+}
+
+// joined lists something of each item, with commas.
+func joined[T any](items []T, describe func(T) string) string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = describe(item)
+	}
+	return strings.Join(texts, ",")
+}
+
+// firstFew lists at most three texts, and counts the rest.
+func firstFew(texts []string, empty string) string {
+	const shown = 3
+	if len(texts) > shown {
+		return fmt.Sprintf("%s + %d more...", strings.Join(texts[:shown], ","), len(texts)-shown)
+	}
+	return cmp.Or(strings.Join(texts, ","), empty)
+}
+
+func flag[T any](name string, cell func(*T) bool) column[T] {
+	return column[T]{metav1.TableColumnDefinition{Name: name, Type: "boolean"}, func(obj *T) any { return cell(obj) }}
+}
+
+// dated is the layout of the kinds that show only when they were made.
+func dated[T any]() []column[T] { return []column[T]{nameColumn[T](), createdColumn[T]()} }

@@ -257,3 +257,11 @@ func (v *version) deprecation() string {
 	}
 	return warning
 }
+
+// NameConflict returns an error if a stored CRD has been refused its names.
+func NameConflict(stored []byte) error {
+	if conflict := gjson.GetBytes(stored, `status.conditions.#(type=="NamesAccepted")`); conflict.Get("status").Str == "False" {
+		return fmt.Errorf("spec.names: %s by another CRD of the group", conflict.Get("message").Str)
+	}
+	return nil
+}

@@ -30,6 +30,9 @@ func (v *version) compileRules() (*kind.Rules, error) {
 	}
 	main := &kind.Endpoint{Codec: codec, Fields: family.FieldManager(codec, "", ignored), Prepare: v.prepare, Validate: v.validate}
 	rules := &kind.Rules{Endpoints: map[string]*kind.Endpoint{"": main}, Load: v.load, Save: v.spec.save, Table: v.table()}
+	rules.Convert = func(ctx context.Context, obj kind.Object) (kind.Object, error) {
+		return v.convertAndPrune(ctx, &unstructured.Unstructured{Object: content(obj)})
+	}
 	if v.hasStatus() {
 		rules.Endpoints["status"] = &kind.Endpoint{
 			Codec: codec, Fields: family.FieldManager(codec, "status", map[schema.GroupVersion][]string{own: {"metadata", "spec"}}),

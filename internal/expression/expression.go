@@ -1,0 +1,85 @@
+// Package expression compiles the CEL of admission: the match conditions of
+// webhooks, and the rules of policies. Validation and admission share it, so
+// that what is accepted is what runs.
+package expression
+
+import (
+	"sync"
+
+	celgo "github.com/google/cel-go/cel"
+	admissioncel "k8s.io/apiserver/pkg/admission/plugin/cel"
+	"k8s.io/apiserver/pkg/cel/environment"
+)
+
+// Compiler compiles the expressions of one webhook or one policy.
+type Compiler struct {
+	options  admissioncel.OptionalVariableDeclarations
+	compiler func() (*admissioncel.CompositedCompiler, error)
+}
+
+// NewCompiler returns a compiler whose expressions can use params, or cannot.
+func NewCompiler(params bool) *Compiler {
+	return &Compiler{
+		options: admissioncel.OptionalVariableDeclarations{HasParams: params, HasAuthorizer: true},
+		compiler: sync.OnceValues(func() (*admissioncel.CompositedCompiler, error) {
+			return admissioncel.NewCompositedCompiler(environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()))
+		}),
+	}
+}
+
+// source is an expression, with the types that it may have.
+type source struct {
+	name, text string
+	types      []*celgo.Type
+}
+
+func (s source) GetName() string            { return s.name }
+func (s source) GetExpression() string      { return s.text }
+func (s source) ReturnTypes() []*celgo.Type { return s.types }
+
+// Define adds a variable, for the expressions that are compiled after it.
+func (c *Compiler) Define(name, text string) error {
+	compiler, err := c.compiler()
+	if err != nil {
+		return err
+	}
+	variable := source{name: name, text: text, types: []*celgo.Type{celgo.AnyType, celgo.DynType}}
+	if result := compiler.CompileAndStoreVariable(variable, c.options, environment.StoredExpressions); result.Error != nil {
+		return result.Error
+	}
+	return nil
+}
+
+// Conditions compiles expressions that are true or false.
+func (c *Compiler) Conditions(texts ...string) (admissioncel.ConditionEvaluator, error) {
+	return c.compile(celgo.BoolType, texts)
+}
+
+// Messages compiles expressions that give strings.
+func (c *Compiler) Messages(texts ...string) (admissioncel.ConditionEvaluator, error) {
+	return c.compile(celgo.StringType, texts)
+}
+
+// CheckCondition tells what is wrong with a condition.
+func (c *Compiler) CheckCondition(text string) error { return second(c.Conditions(text)) }
+
+// CheckMessage tells what is wrong with a message expression.
+func (c *Compiler) CheckMessage(text string) error { return second(c.Messages(text)) }
+
+func second(_ admissioncel.ConditionEvaluator, err error) error { return err }
+
+func (c *Compiler) compile(result *celgo.Type, texts []string) (admissioncel.ConditionEvaluator, error) {
+	compiler, err := c.compiler()
+	if err != nil {
+		return nil, err
+	}
+	sources := make([]admissioncel.ExpressionAccessor, len(texts))
+	for i, text := range texts {
+		sources[i] = source{text: text, types: []*celgo.Type{result}}
+	}
+	evaluator := compiler.CompileCondition(sources, c.options, environment.StoredExpressions)
+	if errs := evaluator.CompilationErrors(); len(errs) > 0 {
+		return nil, errs[0]
+	}
+	return evaluator, nil
+}
