@@ -17,6 +17,7 @@ import (
 
 	"github.com/coracle/coracle/internal/catalog"
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/kind/custom"
 	"github.com/coracle/coracle/internal/manifest"
 	"github.com/coracle/coracle/internal/resource"
 )
@@ -71,9 +72,7 @@ func (a *api) applyOne(ctx context.Context, document manifest.Document) (err err
 		}
 	}
 	if err == nil && r.Kind.Collection.Resource == kind.Definitions {
-		if conflict := gjson.GetBytes(result.JSON, `status.conditions.#(type=="NamesAccepted")`); conflict.Get("status").Str == "False" {
-			return fmt.Errorf("spec.names: %s by another CRD of the group", conflict.Get("message").Str)
-		}
+		return custom.NameConflict(result.JSON)
 	}
 	return err
 }

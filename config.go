@@ -6,6 +6,10 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
+	"net"
+	"net/netip"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -33,6 +37,24 @@ type Config struct {
 	Hosts []string
 	// TLSCertFile and TLSKeyFile hold, in PEM, a certificate to serve in place of the generated one.
 	TLSCertFile, TLSKeyFile string
+
+	// ClientCAFile holds, in PEM, further authorities whose client certificates name users.
+	ClientCAFile string
+	// TokenFile lists bearer tokens, one to a line: token,user,uid,"group,group".
+	TokenFile string
+	// TokenIssuer is the issuer of service-account tokens, and the audience that
+	// the server accepts. The default is https://kubernetes.default.svc.
+	TokenIssuer string
+
+	// WebhookAddresses tells where the Services of webhooks listen: "namespace/name"
+	// to "host:port". Any other Service is reached through its EndpointSlices.
+	WebhookAddresses map[string]string
+	// ServiceRange holds the cluster IPs of Services. The default is 10.0.0.0/16.
+	ServiceRange netip.Prefix
+	// EventLifetime is how long an Event is kept after its last write. The default is an hour.
+	EventLifetime time.Duration
+	// KeepGarbage turns off garbage collection and the emptying of deleted namespaces, as envtest has neither.
+	KeepGarbage bool
 
 	// Apply lists manifests to apply before Start returns: files, folders, or "-" for Stdin.
 	Apply []string
@@ -62,6 +84,10 @@ func (c Config) withDefaults() (Config, error) {
 	c.MaxInFlight = cmp.Or(c.MaxInFlight, 600)
 	c.WatchWindow = cmp.Or(c.WatchWindow, 5*time.Minute)
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
+	c.TokenIssuer = cmp.Or(c.TokenIssuer, "https://kubernetes.default.svc")
+	c.WebhookAddresses = maps.Clone(c.WebhookAddresses)
+	c.ServiceRange = cmp.Or(c.ServiceRange, netip.PrefixFrom(netip.AddrFrom4([4]byte{10}), 16)).Masked()
+	c.EventLifetime = cmp.Or(c.EventLifetime, time.Hour)
 	switch {
 	case c.Store != SQLite && c.Store != Memory:
 		// What follows a scheme may be a password.
@@ -77,8 +103,23 @@ func (c Config) withDefaults() (Config, error) {
 		return c, fmt.Errorf("the limit of requests in flight must be positive, not %d", c.MaxInFlight)
 	case c.WatchWindow < minWatchWindow:
 		return c, fmt.Errorf("the watch window must be at least %v, not %v", minWatchWindow, c.WatchWindow)
+	case c.ServiceRange.Addr().BitLen()-c.ServiceRange.Bits() < 3:
+		return c, fmt.Errorf("the Service range must have at least 8 addresses, which %v has not", c.ServiceRange)
+	case c.EventLifetime < 0:
+		return c, fmt.Errorf("the lifetime of Events must be positive, not %v", c.EventLifetime)
 	}
-	return c, checkHosts(c.Hosts)
+	return c, errors.Join(checkHosts(c.Hosts), checkWebhookAddresses(c.WebhookAddresses))
+}
+
+func checkWebhookAddresses(addresses map[string]string) error {
+	for service, address := range addresses {
+		namespace, name, _ := strings.Cut(service, "/")
+		host, port, _ := net.SplitHostPort(address)
+		if _, err := strconv.ParseUint(port, 10, 16); err != nil || namespace == "" || name == "" || host == "" {
+			return fmt.Errorf("a webhook address must take namespace/name to host:port, not %q to %q", service, address)
+		}
+	}
+	return nil
 }
 
 // maxValueBytes stays below the largest value that SQLite stores, which is 10⁹ bytes.

@@ -2,15 +2,11 @@ package coracle
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
 	"github.com/gofrs/flock"
-	"k8s.io/client-go/rest"
-	kubeconfig "k8s.io/client-go/tools/clientcmd/api/v1"
-	"sigs.k8s.io/yaml"
 
 	"github.com/coracle/coracle/internal/store"
 	"github.com/coracle/coracle/internal/store/memory"
@@ -47,39 +43,4 @@ func (s *Server) openStore(ctx context.Context, config Config) (store.Store, err
 	}
 	s.closers = append(s.closers, opened.Close)
 	return opened, nil
-}
-
-// writeKubeconfig writes by rename, so that whoever waits for the file never reads half of it.
-func writeKubeconfig(dir string, client *rest.Config) error {
-	if dir == "" {
-		return nil
-	}
-	const name = "coracle"
-	data, err := yaml.Marshal(kubeconfig.Config{
-		APIVersion: "v1", Kind: "Config", CurrentContext: name,
-		Contexts: []kubeconfig.NamedContext{{Name: name, Context: kubeconfig.Context{Cluster: name, AuthInfo: name}}},
-		Clusters: []kubeconfig.NamedCluster{{Name: name, Cluster: kubeconfig.Cluster{
-			Server: client.Host, TLSServerName: client.ServerName, CertificateAuthorityData: client.CAData,
-		}}},
-		AuthInfos: []kubeconfig.NamedAuthInfo{{Name: name, AuthInfo: kubeconfig.AuthInfo{
-			ClientCertificateData: client.CertData, ClientKeyData: client.KeyData,
-		}}},
-	})
-	if err != nil {
-		return err
-	}
-	draft, err := os.CreateTemp(dir, ".kubeconfig-") // with mode 0600
-	if err == nil {
-		_, err = draft.Write(data)
-		if err = errors.Join(err, draft.Close()); err == nil {
-			err = os.Rename(draft.Name(), filepath.Join(dir, "kubeconfig"))
-		}
-		if err != nil {
-			err = errors.Join(err, os.Remove(draft.Name()))
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("cannot write the kubeconfig: %w", err)
-	}
-	return nil
 }

@@ -2,6 +2,7 @@ package coracle
 
 import (
 	"crypto/tls"
+	"crypto/x509"
 	"encoding/pem"
 	"fmt"
 	"net"
@@ -10,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/cert"
 
 	"github.com/coracle/coracle/internal/auth"
 )
@@ -72,8 +74,24 @@ func (id *identity) load(config Config, host string) (err error) {
 func (id *identity) restConfig(user auth.Pair) *rest.Config {
 	return &rest.Config{
 		Host: "https://" + id.address, QPS: -1,
-		TLSClientConfig: rest.TLSClientConfig{ServerName: id.name, CAData: id.trusted, CertData: user.Certificate, KeyData: user.Key},
+		TLSClientConfig: rest.TLSClientConfig{
+			ServerName: id.name, CAData: slices.Clone(id.trusted), CertData: slices.Clone(user.Certificate), KeyData: slices.Clone(user.Key),
+		},
 	}
+}
+
+// newGuard returns a guard that knows the users of the configured files.
+func newGuard(config Config) (guard *auth.Guard, err error) {
+	guard = &auth.Guard{ClientCAs: x509.NewCertPool()}
+	if config.ClientCAFile != "" {
+		if guard.ClientCAs, err = cert.NewPool(config.ClientCAFile); err != nil {
+			return nil, fmt.Errorf("cannot use the client CA file: %w", err)
+		}
+	}
+	if config.TokenFile != "" {
+		guard.Static, err = auth.ReadStaticTokens(config.TokenFile)
+	}
+	return guard, err
 }
 
 func checkHosts(hosts []string) error {

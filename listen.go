@@ -40,10 +40,10 @@ func (s *Server) listen(ctx context.Context, address string) (net.Listener, erro
 }
 
 // serve answers on the listener until Close.
-func (s *Server) serve(config Config, api *api, listener net.Listener, id identity) {
+func (s *Server) serve(config Config, listener net.Listener) {
 	stopping, stop := context.WithCancel(context.Background())
 	handler := httpapi.New(httpapi.Config{
-		Catalog: api.catalog, Resources: api.resources, Guard: api.guard, Log: config.Logger, Stopping: stopping,
+		Catalog: s.api.catalog, Resources: s.api.resources, Guard: s.api.guard, Log: config.Logger, Stopping: stopping,
 		MaxBodyBytes: config.MaxRequestBytes, MaxInFlight: config.MaxInFlight, StallTimeout: min(stallTimeout, config.WatchWindow),
 	})
 	// Handlers hold it for reading, so that Close can wait for them all.
@@ -55,7 +55,7 @@ func (s *Server) serve(config Config, api *api, listener net.Listener, id identi
 			handler.ServeHTTP(out, in)
 		}),
 		// The guard checks client certificates, so that a wrong one gets a 401 and not a broken handshake.
-		TLSConfig:   &tls.Config{Certificates: []tls.Certificate{id.certificate}, ClientAuth: tls.RequestClientCert, MinVersion: tls.VersionTLS12},
+		TLSConfig:   &tls.Config{Certificates: []tls.Certificate{s.identity.certificate}, ClientAuth: tls.RequestClientCert, MinVersion: tls.VersionTLS12},
 		HTTP2:       &http.HTTP2Config{MaxConcurrentStreams: 1000},
 		ConnContext: auth.ConnContext, ReadHeaderTimeout: stallTimeout, IdleTimeout: 3 * stallTimeout,
 		ErrorLog: slog.NewLogLogger(config.Logger.Handler(), slog.LevelDebug),

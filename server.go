@@ -3,18 +3,22 @@ package coracle
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"slices"
 	"sync"
 
 	"k8s.io/client-go/rest"
 
 	"github.com/coracle/coracle/internal/auth"
+	"github.com/coracle/coracle/internal/kubeconfig"
 	"github.com/coracle/coracle/internal/manifest"
 )
 
 // Server is a running API server.
 type Server struct {
-	admin *rest.Config
+	authority *auth.Authority
+	identity  identity
+	api       *api
 	// closers release what Start acquired, in reverse.
 	closers []func() error
 	close   func() error
@@ -47,6 +51,10 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
+	guard, err := newGuard(config)
+	if err != nil {
+		return err
+	}
 	if err := s.lockDataDir(config.DataDir); err != nil {
 		return err
 	}
@@ -58,28 +66,50 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	authority, err := auth.LoadAuthority(ctx, objects)
-	if err != nil {
+	if s.authority, err = auth.LoadAuthority(ctx, objects); err != nil {
 		return err
 	}
-	identity, err := newIdentity(config, authority, listener.Addr())
-	if err != nil {
+	guard.ClientCAs.AppendCertsFromPEM(s.authority.PEM)
+	if s.identity, err = newIdentity(config, s.authority, listener.Addr()); err != nil {
 		return err
 	}
-	api, err := s.assemble(ctx, config, objects, authority)
-	if err != nil {
+	if s.api, err = s.assemble(ctx, config, objects, guard); err != nil {
 		return err
 	}
-	if err := api.apply(ctx, documents); err != nil {
+	if err := s.api.apply(ctx, documents); err != nil {
 		return err
 	}
-	s.admin = identity.restConfig(authority.Admin)
-	s.serve(config, api, listener, identity)
-	return writeKubeconfig(config.DataDir, s.admin)
+	s.serve(config, listener)
+	if config.DataDir == "" {
+		return nil
+	}
+	return kubeconfig.Write(filepath.Join(config.DataDir, "kubeconfig"), s.RESTConfig())
 }
 
 // RESTConfig returns a new configuration for a client that may do everything. It has no rate limit.
-func (s *Server) RESTConfig() *rest.Config { return rest.CopyConfig(s.admin) }
+func (s *Server) RESTConfig() *rest.Config { return s.identity.restConfig(s.authority.Admin) }
+
+// RESTConfigFor returns a configuration with a new client certificate for a
+// user, who may do only what RBAC grants to that name and those groups.
+func (s *Server) RESTConfigFor(user string, groups ...string) (*rest.Config, error) {
+	if user == "" {
+		return nil, errors.New("a user needs a name")
+	}
+	credentials, err := s.authority.Client(user, groups...)
+	if err != nil {
+		return nil, err
+	}
+	return s.identity.restConfig(credentials), nil
+}
+
+// Apply applies the manifests in files and folders, as [Config.Apply] does at the start.
+func (s *Server) Apply(ctx context.Context, paths ...string) error {
+	documents, err := manifest.Read(paths, nil)
+	if err != nil {
+		return err
+	}
+	return s.api.apply(ctx, documents)
+}
 
 // Close finishes the writes under way, ends the watches and releases the port
 // and the store. Further calls return the same result.

@@ -3,20 +3,47 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"github.com/coracle/coracle/internal/envtest"
 	"github.com/coracle/coracle/internal/release"
 )
 
 func main() {
-	if err := rootCommand().ExecuteContext(context.Background()); err != nil {
-		fmt.Fprintln(os.Stderr, "coracle:", err)
-		os.Exit(1)
+	var err error
+	if program := envtest.Program(os.Args[0]); program != nil {
+		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+		err = program(ctx, os.Args[1:], os.Stderr)
+		stop()
+	} else {
+		err = rootCommand().ExecuteContext(context.Background())
 	}
+	if err == nil {
+		return
+	}
+	exit, chosen := errors.AsType[*exitError](err)
+	if !chosen {
+		exit = &exitError{status: 1, cause: err}
+	}
+	if exit.cause != nil {
+		fmt.Fprintln(os.Stderr, "coracle:", exit.cause)
+	}
+	os.Exit(exit.status)
 }
+
+// exitError ends the program with a particular status. Without a cause, it adds no message.
+type exitError struct {
+	status int
+	cause  error
+}
+
+func (e *exitError) Error() string { return fmt.Sprint("exit status ", e.status) }
 
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
@@ -26,7 +53,7 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
 	})
-	root.AddCommand(serveCommand(), versionCommand())
+	root.AddCommand(serveCommand(), runCommand(), validateCommand(), envtestCommand(), versionCommand())
 	root.AddCommand(toolkitCommands()...)
 	return root
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/netip"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -30,14 +31,24 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&config.DataDir, "data-dir", "./coracle-data", "the `folder` for the database and the kubeconfig")
 	flags.StringVar(&config.Listen, "listen", "127.0.0.1:6443", "the `address` to serve on; port 0 picks a free one")
 	flags.StringVar(&config.Store, "store", coracle.SQLite, "where to keep the objects: sqlite or memory")
-	flags.StringArrayVar(&config.Apply, "apply", nil, "apply the manifests at `path` first: a file, a folder, or - for standard input; repeatable")
+	addApplyFlag(command, &config)
 	flags.StringSliceVar(&config.Hosts, "tls-san", nil, "a further host `name` or address for the generated certificate; repeatable")
 	flags.StringVar(&config.TLSCertFile, "tls-cert-file", "", "serve the certificate in this PEM `file`, not a generated one")
 	flags.StringVar(&config.TLSKeyFile, "tls-key-file", "", "the PEM `file` with that certificate's key")
+	flags.StringVar(&config.ClientCAFile, "client-ca-file", "", "also accept the client certificates that an authority in this PEM `file` has signed")
+	flags.StringVar(&config.TokenFile, "token-auth-file", "", "accept the bearer tokens in this `file`, whose lines are token,user,uid,\"group,group\"")
+	flags.StringVar(&config.TokenIssuer, "service-account-issuer", "https://kubernetes.default.svc", "the issuer of service-account tokens, as a `URL`")
+	flags.StringToStringVar(&config.WebhookAddresses, "webhook-service", nil, "where a webhook's Service listens, as `namespace/name=host:port`; repeatable")
+	flags.TextVar(&config.ServiceRange, "service-cluster-ip-range", netip.MustParsePrefix("10.0.0.0/16"), "the `range` of the cluster IPs")
+	flags.DurationVar(&config.EventLifetime, "event-ttl", time.Hour, "how long an Event is kept after its last write")
 	flags.Var((*byteSize)(&config.MaxRequestBytes), "max-request-bytes", "the largest request body, and stored object")
 	flags.IntVar(&config.MaxInFlight, "max-requests-inflight", 600, "the most requests to serve at once, other than watches")
 	flags.DurationVar(&config.WatchWindow, "watch-window", 5*time.Minute, "how far back a watch can resume and a list can be paged")
 	return command
+}
+
+func addApplyFlag(command *cobra.Command, config *coracle.Config) {
+	command.Flags().StringArrayVar(&config.Apply, "apply", nil, "apply the manifests at `path` first: a file, a folder, or - for standard input; repeatable")
 }
 
 func serve(command *cobra.Command, config coracle.Config) error {

@@ -54,6 +54,19 @@ func LoadAuthority(ctx context.Context, s store.Store) (*Authority, error) {
 	if err != nil {
 		return nil, err
 	}
+	return parseBundle(bundle)
+}
+
+// NewAuthority returns an authority that nothing keeps.
+func NewAuthority() (*Authority, error) {
+	bundle, err := newBundle()
+	if err != nil {
+		return nil, err
+	}
+	return parseBundle(bundle)
+}
+
+func parseBundle(bundle []byte) (*Authority, error) {
 	var blocks []*pem.Block
 	for block, rest := pem.Decode(bundle); block != nil; block, rest = pem.Decode(rest) {
 		blocks = append(blocks, block)

@@ -14,32 +14,52 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/endpoints/request"
+
+	"github.com/coracle/coracle/internal/auth/rbac"
 )
 
 // Guard stands before every route.
 type Guard struct {
 	// ClientCAs sign the certificates of users.
 	ClientCAs *x509.CertPool
+	Static    StaticTokens
+	Accounts  *Accounts
+	Roles     *rbac.Authorizer
 }
 
 // Check returns the user that a request acts as, or the answer that refuses it.
 func (g *Guard) Check(ctx context.Context, in *http.Request, info *request.RequestInfo) (user.Info, error) {
 	caller, err := g.identify(ctx, in)
+	if err == nil {
+		caller, err = g.impersonate(ctx, caller, in.Header)
+	}
 	if err != nil {
 		return nil, err
 	}
-	public := []string{"/healthz", "/livez", "/readyz", "/version", "/version/"}
-	if slices.Contains(caller.GetGroups(), user.SystemPrivilegedGroup) || (info.Verb == "get" && slices.Contains(public, info.Path)) {
+	// These need no role, so that a probe has its answer even when the store is away.
+	if !info.IsResourceRequest && info.Verb == "get" && slices.Contains(strings.Fields(rbac.PublicPaths), info.Path) {
 		return caller, nil
 	}
-	return nil, forbidden(authorizer.AttributesRecord{
+	return caller, g.Require(ctx, authorizer.AttributesRecord{
 		User: caller, Verb: info.Verb, ResourceRequest: info.IsResourceRequest, Path: info.Path,
 		APIGroup: info.APIGroup, APIVersion: info.APIVersion, Resource: info.Resource, Subresource: info.Subresource,
 		Namespace: info.Namespace, Name: info.Name,
 	})
 }
 
-func forbidden(a authorizer.AttributesRecord) error {
+// Require returns the answer that refuses an action, unless it is allowed.
+func (g *Guard) Require(ctx context.Context, action authorizer.AttributesRecord) error {
+	if rbac.Privileged(action.User) {
+		return nil
+	}
+	decision, reason, err := g.Roles.Authorize(ctx, action)
+	if err != nil || decision == authorizer.DecisionAllow {
+		return err
+	}
+	return forbidden(action, reason)
+}
+
+func forbidden(a authorizer.AttributesRecord, reason string) error {
 	resource := a.Resource
 	if a.Subresource != "" {
 		resource += "/" + a.Subresource
@@ -54,5 +74,8 @@ func forbidden(a authorizer.AttributesRecord) error {
 		message += fmt.Sprintf("resource %q in API group %q in the namespace %q", resource, a.APIGroup, a.Namespace)
 	}
 	message = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(message)
+	if reason != "" {
+		message += ": " + reason
+	}
 	return apierrors.NewForbidden(schema.GroupResource{Group: a.APIGroup, Resource: a.Resource}, a.Name, errors.New(message))
 }

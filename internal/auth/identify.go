@@ -2,7 +2,9 @@ package auth
 
 import (
 	"context"
+	"crypto/sha256"
 	"crypto/x509"
+	"fmt"
 	"net"
 	"net/http"
 	"slices"
@@ -38,11 +40,29 @@ func (g *Guard) identify(ctx context.Context, in *http.Request) (user.Info, erro
 		}
 	}
 	scheme, token, _ := strings.Cut(strings.TrimSpace(in.Header.Get("Authorization")), " ")
+	token = strings.TrimSpace(token)
 	hasToken := strings.EqualFold(scheme, "bearer") && token != ""
+	if hasToken {
+		if verdict, err := g.CheckToken(ctx, token, nil); err != nil || verdict.User != nil {
+			return verdict.User, err
+		}
+	}
 	if !hasCertificate && !hasToken {
 		return &user.DefaultInfo{Name: user.Anonymous, Groups: []string{user.AllUnauthenticated}}, nil
 	}
 	return nil, apierrors.NewUnauthorized("Unauthorized")
+}
+
+// CheckToken tells whose bearer token this is. With no audiences, it must be meant for this server.
+func (g *Guard) CheckToken(ctx context.Context, token string, audiences []string) (Verdict, error) {
+	own := []string{g.Accounts.Issuer}
+	if len(audiences) == 0 {
+		audiences = own
+	}
+	if holder := g.Static[sha256.Sum256([]byte(token))]; holder != nil && slices.Contains(audiences, g.Accounts.Issuer) {
+		return Verdict{User: holder, Audiences: own}, nil
+	}
+	return g.Accounts.check(ctx, token, audiences)
 }
 
 func (g *Guard) certificateUser(ctx context.Context, chain []*x509.Certificate) user.Info {
@@ -63,7 +83,8 @@ func (g *Guard) certificateUser(ctx context.Context, chain []*x509.Certificate) 
 		return nil
 	}
 	verified := &certified{until: chain[0].NotAfter, user: &user.DefaultInfo{
-		Name: subject.CommonName, Groups: slices.Concat(subject.Organization, []string{user.AllAuthenticated}),
+		Name: subject.CommonName, Groups: withStanding(subject.CommonName, subject.Organization),
+		Extra: map[string][]string{user.CredentialIDKey: {fmt.Sprintf("X509SHA256=%x", sha256.Sum256(chain[0].Raw))}},
 	}}
 	for _, link := range paths[0] {
 		if link.NotAfter.Before(verified.until) {

@@ -17,6 +17,8 @@ type Object struct {
 
 	labels atomic.Pointer[labels.Set]
 	views  atomic.Pointer[view]
+	// parsed is what a Reader last made of the object.
+	parsed atomic.Pointer[parsed]
 }
 
 // NewObject wraps a record.

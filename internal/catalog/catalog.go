@@ -107,6 +107,7 @@ type Snapshot struct {
 	revision    int64
 	definitions map[string]*custom.Definition
 	routes      map[schema.GroupVersionResource]*kind.Kind
+	types       func() map[schema.GroupVersionKind]*kind.Kind
 	groups      func() []*Group
 }
 
@@ -123,7 +124,7 @@ func (c *Catalog) newSnapshot(revision int64, definitions map[string]*custom.Def
 	for _, k := range c.builtins {
 		s.routes[k.GroupVersionResource()] = k
 	}
-	s.groups = sync.OnceValue(s.collectGroups)
+	s.types, s.groups = sync.OnceValue(s.indexTypes), sync.OnceValue(s.collectGroups)
 	return s
 }
 
@@ -131,13 +132,16 @@ func (c *Catalog) newSnapshot(revision int64, definitions map[string]*custom.Def
 func (s *Snapshot) Route(resource schema.GroupVersionResource) *kind.Kind { return s.routes[resource] }
 
 // ByType returns the served kind of a type, or nil.
-func (s *Snapshot) ByType(wanted schema.GroupVersionKind) *kind.Kind {
+func (s *Snapshot) ByType(wanted schema.GroupVersionKind) *kind.Kind { return s.types()[wanted] }
+
+func (s *Snapshot) indexTypes() map[schema.GroupVersionKind]*kind.Kind {
+	types := make(map[schema.GroupVersionKind]*kind.Kind, len(s.routes))
 	for _, k := range s.routes {
-		if k.GroupVersionKind == wanted {
-			return k
+		if other := types[k.GroupVersionKind]; other == nil || k.Definition == nil {
+			types[k.GroupVersionKind] = k
 		}
 	}
-	return nil
+	return types
 }
 
 // Versions returns the served kinds that share k's objects, k among them.

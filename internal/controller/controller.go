@@ -1,6 +1,7 @@
-// Package controller finishes what requests begin: it empties deleted CRDs and
-// namespaces, and keeps the store bounded. Changes in the log drive it. All
-// that it has left to do can be read from the store, so a crash loses no work.
+// Package controller finishes what requests begin: it collects garbage, empties
+// deleted CRDs and namespaces, and keeps the store bounded. Changes in the log
+// drive it. All that it has left to do can be read from the store, so a crash
+// loses no work.
 package controller
 
 import (
@@ -11,14 +12,10 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/coracle/coracle/internal/cache"
 	"github.com/coracle/coracle/internal/catalog"
-	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/resource"
 	"github.com/coracle/coracle/internal/store"
 )
@@ -32,12 +29,15 @@ type Config struct {
 	Log       *slog.Logger
 	// WatchWindow is how far back watches and pages can reach.
 	WatchWindow time.Duration
+	// KeepGarbage leaves undone the deleting that a cluster's controller manager does.
+	KeepGarbage bool
 }
 
 // Controller runs the server's background work.
 type Controller struct {
 	Config
-	queue workqueue.TypedRateLimitingInterface[task]
+	queue   workqueue.TypedRateLimitingInterface[task]
+	waiting waitingList
 	// written counts the bytes committed since the last compaction.
 	written atomic.Int64
 }
@@ -46,6 +46,8 @@ type Controller struct {
 type task struct {
 	job job
 	key store.Key
+	// gone is set for the job that follows an object's removal.
+	gone removal
 }
 
 type job string
@@ -54,9 +56,14 @@ const (
 	resume           job = "find unfinished work"
 	reviewCRDs       job = "review the CRDs"
 	cleanUpCRD       job = "empty a CRD"
-	cleanUpNamespace job = "empty a namespace"
 	dropOrphans      job = "drop what a CRD left behind"
+	aggregateRoles   job = "aggregate the cluster roles"
 	compact          job = "compact the store"
+	cleanUpNamespace job = "empty a namespace"
+	checkOwners      job = "check an object's owners"
+	followOwner      job = "collect what an owner left"
+	settleDependents job = "settle an object's dependents"
+	releaseVolume    job = "release a volume"
 )
 
 // New returns a controller. Run must be called, as it frees what New takes.
@@ -66,79 +73,42 @@ func New(config Config) *Controller {
 	return &Controller{Config: config, queue: workqueue.NewTypedRateLimitingQueue(limiter)}
 }
 
-// Observe queues the work that a change calls for. A nil record means that changes were missed.
-func (c *Controller) Observe(record *store.Record) {
-	if record == nil {
-		c.queue.Add(task{job: resume})
-		return
-	}
-	if c.written.Add(int64(len(record.Value))) > compactAfterBytes {
-		c.written.Store(0)
-		c.queue.Add(task{job: compact})
-	}
-	if record.Collection == definitions() {
-		c.queue.Add(task{job: reviewCRDs})
-		if record.Op == store.Deleted {
-			c.queue.Add(task{job: dropOrphans})
-		}
-	}
-	switch {
-	case record.Op != store.Deleted && record.Terminating:
-		c.queueTerminating(record.Key)
-	case record.Op == store.Deleted:
-		// This may have been the last object that its CRD or its namespace waited for.
-		if record.Definition != "" {
-			c.queue.Add(task{job: cleanUpCRD, key: kind.BuiltinKey(kind.Definitions, "", record.Resource)})
-		}
-		if record.Namespace != "" {
-			c.queue.Add(task{job: cleanUpNamespace, key: kind.BuiltinKey(kind.Namespaces, "", record.Namespace)})
-		}
-	}
-}
-
-func definitions() store.Collection { return store.Collection{Resource: kind.Definitions} }
-
-func (c *Controller) queueTerminating(key store.Key) {
-	switch key.Collection {
-	case definitions():
-		c.queue.Add(task{job: cleanUpCRD, key: key})
-	case store.Collection{Resource: kind.Namespaces}:
-		c.queue.Add(task{job: cleanUpNamespace, key: key})
-	}
-}
-
 // Run works until ctx ends.
 func (c *Controller) Run(ctx context.Context) {
-	const workers = 8
+	// So many tasks can run that their writes share commits, and that those stuck on a webhook hold up no others.
+	const tasksAtOnce = 256
 	var running sync.WaitGroup
+	defer running.Wait()
+	running.Go(func() {
+		c.keepHouse(ctx)
+		c.queue.ShutDown()
+	})
 	c.queue.Add(task{job: resume})
-	for range workers {
+	turns := make(chan struct{}, tasksAtOnce)
+	for {
+		turns <- struct{}{}
+		next, stopped := c.queue.Get()
+		if stopped || ctx.Err() != nil {
+			return
+		}
 		running.Go(func() {
-			for c.workOnce(ctx) {
-			}
+			c.work(ctx, next)
+			<-turns
 		})
 	}
-	c.keepHouse(ctx)
-	c.queue.ShutDown()
-	running.Wait()
 }
 
-func (c *Controller) workOnce(ctx context.Context) bool {
-	next, stopped := c.queue.Get()
-	if stopped || ctx.Err() != nil {
-		return false
-	}
+func (c *Controller) work(ctx context.Context, next task) {
 	defer c.queue.Done(next)
 	err := c.do(ctx, next)
 	if err == nil || ctx.Err() != nil {
 		c.queue.Forget(next)
-		return true
+		return
 	}
 	if !apierrors.IsConflict(err) {
 		c.Log.Warn("cannot "+string(next.job)+"; will try again", "resource", next.key.Resource, "namespace", next.key.Namespace, "name", next.key.Name, "error", err)
 	}
 	c.queue.AddRateLimited(next)
-	return true
 }
 
 func (c *Controller) do(ctx context.Context, next task) (err error) {
@@ -150,59 +120,21 @@ func (c *Controller) do(ctx context.Context, next task) (err error) {
 		return c.reviewCRDs(ctx)
 	case cleanUpCRD:
 		return c.cleanUpCRD(ctx, next.key)
-	case cleanUpNamespace:
-		return c.cleanUpNamespace(ctx, next.key)
 	case dropOrphans:
 		return c.dropOrphans(ctx)
+	case aggregateRoles:
+		return c.aggregateRoles(ctx)
+	case cleanUpNamespace:
+		return c.cleanUpNamespace(ctx, next.key)
+	case checkOwners:
+		return c.checkOwners(ctx, next.key, removal{})
+	case followOwner:
+		return c.followOwner(ctx, next.gone)
+	case settleDependents:
+		return c.settleDependents(ctx, next.key)
+	case releaseVolume:
+		return c.releaseVolume(ctx, next.key)
 	default:
 		return c.compact(ctx)
 	}
-}
-
-func (c *Controller) resume(ctx context.Context) error {
-	c.queue.Add(task{job: reviewCRDs})
-	c.queue.Add(task{job: dropOrphans})
-	c.queue.Add(task{job: compact})
-	terminating, err := c.Store.Find(ctx, store.Filter{Terminating: true})
-	for _, key := range terminating {
-		c.queueTerminating(key)
-	}
-	return err
-}
-
-// request addresses an object as the server itself.
-func request(k *kind.Kind, key store.Key, cause string) resource.Request {
-	return resource.Request{
-		Kind: k, Namespace: key.Namespace, Name: key.Name, Cause: cause, Agent: "coracle",
-		User: &user.DefaultInfo{Name: user.APIServerUser, Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated}},
-	}
-}
-
-// remove deletes one particular object, unless it is gone already.
-func (c *Controller) remove(ctx context.Context, r resource.Request, uid string, policy metav1.DeletionPropagation) error {
-	options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: new(types.UID(uid))}}
-	if policy != "" {
-		options.PropagationPolicy = &policy
-	}
-	_, err := c.Resources.Delete(ctx, r, options)
-	return unlessGone(err)
-}
-
-// modify edits one particular object, unless it is gone already.
-func (c *Controller) modify(ctx context.Context, r resource.Request, uid string, edit func(kind.Object)) error {
-	_, err := c.Resources.Modify(ctx, r, false, func(obj kind.Object) error {
-		if string(obj.GetUID()) != uid {
-			return apierrors.NewNotFound(r.Kind.GroupResource(), r.Name)
-		}
-		edit(obj)
-		return nil
-	})
-	return unlessGone(err)
-}
-
-func unlessGone(err error) error {
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
 }

@@ -61,28 +61,6 @@ func (c *Controller) cleanUpNamespace(ctx context.Context, key store.Key) error 
 	return err
 }
 
-// find returns the objects that match. It loads only the collections that have one.
-func (c *Controller) find(ctx context.Context, filter store.Filter) ([]*cache.Object, error) {
-	keys, err := c.Store.Find(ctx, filter)
-	if err == nil && len(keys) > 0 {
-		err = c.Cache.Sync(ctx)
-	}
-	if err != nil {
-		return nil, err
-	}
-	objects := make([]*cache.Object, 0, len(keys))
-	for _, key := range keys {
-		obj, err := c.Cache.Get(ctx, key)
-		if err != nil {
-			return nil, err
-		}
-		if obj != nil {
-			objects = append(objects, obj)
-		}
-	}
-	return objects, nil
-}
-
 // explainWait says in a namespace's conditions which objects and finalizers keep it.
 func explainWait(namespace *corev1.Namespace, objects []*cache.Object) {
 	resources, finalizers := map[string]int{}, map[string]int{}

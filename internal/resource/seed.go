@@ -2,6 +2,7 @@ package resource
 
 import (
 	"context"
+	"errors"
 
 	"k8s.io/apiserver/pkg/authentication/user"
 
@@ -18,6 +19,7 @@ type Seed struct {
 // Seed creates those of the objects that do not exist, in one commit. They are
 // the server's own, so it spares its start their validation and managedFields.
 func (s *Service) Seed(ctx context.Context, seeds []Seed) error {
+	claimed := false
 	for {
 		if err := s.Cache.Sync(ctx); err != nil {
 			return err
@@ -35,13 +37,17 @@ func (s *Service) Seed(ctx context.Context, seeds []Seed) error {
 			if err != nil {
 				return err
 			}
-			batch = append(batch, change)
+			// A user's object keeps the unique value that it has taken, and the seed stays out.
+			if !claimed || len(change.Claims) == 0 {
+				batch = append(batch, change)
+			}
 		}
 		if len(batch) == 0 {
 			return nil
 		}
 		// Another server that starts at the same time may win.
-		if _, err := s.Cache.Commit(ctx, batch); !lostRace(err) {
+		_, err := s.Cache.Commit(ctx, batch)
+		if claimed = errors.Is(err, store.ErrClaimed); !lostRace(err) {
 			return err
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"github.com/coracle/coracle/internal/admission"
 	"github.com/coracle/coracle/internal/cache"
@@ -29,6 +30,8 @@ import (
 type Service struct {
 	Cache     *cache.Cache
 	Admission *admission.Chain
+	// Authorize refuses what a user may not do, for the update or the apply that turns out to be a create.
+	Authorize func(ctx context.Context, action authorizer.AttributesRecord) error
 	// MaxObjectBytes bounds a stored object.
 	MaxObjectBytes int64
 	// BookmarkEvery is how often a watch that asks for bookmarks gets one.

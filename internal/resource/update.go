@@ -14,6 +14,7 @@ import (
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"github.com/coracle/coracle/internal/cache"
 	"github.com/coracle/coracle/internal/kind"
@@ -84,6 +85,13 @@ func (w *write) replace(ctx context.Context, orCreate bool, build func(live kind
 			return Result{}, w.notFound()
 		}
 		obj, err := build(w.endpoint.Codec.New())
+		if err != nil {
+			return Result{}, err
+		}
+		err = w.service.Authorize(ctx, authorizer.AttributesRecord{
+			User: w.User, Verb: "create", ResourceRequest: true, APIGroup: w.Kind.Group, APIVersion: w.Kind.Version,
+			Resource: w.Kind.Resource, Namespace: w.Namespace, Name: w.Name,
+		})
 		if err != nil {
 			return Result{}, err
 		}

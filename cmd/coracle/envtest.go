@@ -1,0 +1,46 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/coracle/coracle/internal/envtest"
+	"github.com/coracle/coracle/internal/release"
+)
+
+func envtestCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "envtest [DIR]", Short: "Print a folder to use as KUBEBUILDER_ASSETS", Args: cobra.MaximumNArgs(1),
+		Long: "Put an etcd and a kube-apiserver that are Coracle into a folder, by default in the user's cache, and print its path.\n" +
+			"As under envtest, garbage is not collected and namespaces do not go. " + envtest.CollectVariable + "=1 turns both on.",
+		Example: "  KUBEBUILDER_ASSETS=$(coracle envtest) go test ./...",
+		RunE: func(command *cobra.Command, args []string) error {
+			dir, err := assetsDir(args)
+			if err == nil {
+				err = envtest.Install(dir)
+			}
+			if err == nil {
+				_, err = fmt.Fprintln(command.OutOrStdout(), dir)
+			}
+			return err
+		},
+	}
+}
+
+func assetsDir(args []string) (string, error) {
+	if len(args) > 0 {
+		return filepath.Abs(args[0])
+	}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("name a folder: %w", err)
+	}
+	version := strings.Trim(release.Version(), "()")
+	// All the builds between two releases share a folder, or each would leave its own behind.
+	version, _, _ = strings.Cut(version, "-")
+	return filepath.Join(cache, "coracle", "envtest-"+version), nil
+}

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"errors"
+	"io/fs"
+	"log/slog"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/coracle/coracle"
+)
+
+func runCommand() *cobra.Command {
+	config := coracle.Config{Store: coracle.Memory}
+	command := &cobra.Command{
+		Use: "run [--apply PATH]... -- COMMAND [ARG]...", Short: "Run a command against a throwaway server", DisableFlagsInUseLine: true,
+		Long:    "Run a command with KUBECONFIG set to a server of its own, which ends with it. Signals and the exit status are passed on.",
+		Example: "  coracle run --apply config/crd -- pytest\n  coracle run --apply examples/quickstart -- kubectl get boats",
+		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return errors.New("name the command to run: coracle run -- COMMAND")
+			}
+			return run(command, config, args)
+		},
+	}
+	command.Flags().SetInterspersed(false)
+	addApplyFlag(command, &config)
+	return command
+}
+
+func run(command *cobra.Command, config coracle.Config, args []string) (err error) {
+	// A signal that comes while the server starts waits here for the command.
+	signals := make(chan os.Signal, 8)
+	signal.Notify(signals, passedSignals()...)
+	defer signal.Stop(signals)
+	if config.DataDir, err = os.MkdirTemp("", "coracle-run-"); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(config.DataDir)) }()
+	config.Stdin = command.InOrStdin()
+	config.Logger = slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
+	server, err := coracle.Start(command.Context(), config)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, server.Close()) }()
+
+	child := exec.Command(args[0], args[1:]...)
+	child.Stdin, child.Stdout, child.Stderr = command.InOrStdin(), command.OutOrStdout(), command.ErrOrStderr()
+	child.Env = append(os.Environ(), "KUBECONFIG="+filepath.Join(config.DataDir, "kubeconfig"))
+	if err := child.Start(); err != nil {
+		// The statuses are a shell's.
+		if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+			return &exitError{status: 127, cause: err}
+		}
+		return &exitError{status: 126, cause: err}
+	}
+	return await(child, signals)
+}
+
+func await(child *exec.Cmd, signals <-chan os.Signal) error {
+	ended := make(chan error)
+	go func() { ended <- child.Wait() }()
+	for {
+		select {
+		case received := <-signals:
+			// A terminal has sent these to the command too, and many take a second one as an order to stop at once.
+			if typed := received == os.Interrupt || received == syscall.SIGQUIT; !typed || !term.IsTerminal(int(os.Stdin.Fd())) {
+				_ = child.Process.Signal(received) // it may just have ended
+			}
+		case err := <-ended:
+			if child.ProcessState == nil || child.ProcessState.Success() {
+				return err
+			}
+			if status, known := child.ProcessState.Sys().(syscall.WaitStatus); known && status.Signaled() {
+				return &exitError{status: 128 + int(status.Signal())}
+			}
+			return &exitError{status: child.ProcessState.ExitCode()}
+		}
+	}
+}

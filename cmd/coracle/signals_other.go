@@ -1,0 +1,10 @@
+//go:build !unix
+
+package main
+
+import (
+	"os"
+	"syscall"
+)
+
+func passedSignals() []os.Signal { return []os.Signal{os.Interrupt, syscall.SIGTERM} }

@@ -1,0 +1,93 @@
+package controller
+
+import (
+	"context"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apiserver/pkg/authentication/user"
+
+	"github.com/coracle/coracle/internal/cache"
+	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/resource"
+	"github.com/coracle/coracle/internal/store"
+)
+
+// request addresses an object as the server itself.
+func request(k *kind.Kind, key store.Key, cause string) resource.Request {
+	return resource.Request{
+		Kind: k, Namespace: key.Namespace, Name: key.Name, Cause: cause, Agent: "coracle",
+		User: &user.DefaultInfo{Name: user.APIServerUser, Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated}},
+	}
+}
+
+// remove deletes one particular object, unless it is gone already.
+func (c *Controller) remove(ctx context.Context, r resource.Request, uid string, policy metav1.DeletionPropagation) error {
+	options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: new(types.UID(uid))}}
+	if policy != "" {
+		options.PropagationPolicy = &policy
+	}
+	_, err := c.Resources.Delete(ctx, r, options)
+	return unlessGone(err)
+}
+
+// modify edits one particular object, unless it is gone already.
+func (c *Controller) modify(ctx context.Context, r resource.Request, uid string, edit func(kind.Object)) error {
+	_, err := c.Resources.Modify(ctx, r, false, func(obj kind.Object) error {
+		if string(obj.GetUID()) != uid {
+			return apierrors.NewNotFound(r.Kind.GroupResource(), r.Name)
+		}
+		edit(obj)
+		return nil
+	})
+	return unlessGone(err)
+}
+
+func (c *Controller) removeFinalizer(ctx context.Context, stored *cache.Object, name string) error {
+	kinds, err := c.Catalog.Current(ctx)
+	if err != nil {
+		return err
+	}
+	k := kinds.ByCollection(stored.Collection)
+	if k == nil {
+		return nil // its CRD has gone, and takes it along
+	}
+	return c.modify(ctx, request(k, stored.Key, stored.Cause), stored.UID, func(obj kind.Object) {
+		kept := slices.DeleteFunc(obj.GetFinalizers(), func(finalizer string) bool { return finalizer == name })
+		if len(kept) == 0 {
+			kept = nil
+		}
+		obj.SetFinalizers(kept)
+	})
+}
+
+func unlessGone(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+// find returns the objects that match. It loads only the collections that have one.
+func (c *Controller) find(ctx context.Context, filter store.Filter) ([]*cache.Object, error) {
+	keys, err := c.Store.Find(ctx, filter)
+	if err == nil && len(keys) > 0 {
+		err = c.Cache.Sync(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	objects := make([]*cache.Object, 0, len(keys))
+	for _, key := range keys {
+		obj, err := c.Cache.Get(ctx, key)
+		if err != nil {
+			return nil, err
+		}
+		if obj != nil {
+			objects = append(objects, obj)
+		}
+	}
+	return objects, nil
+}

@@ -1,0 +1,112 @@
+// Package envtest lets the coracle binary stand in for the etcd and the kube-apiserver that controller-runtime's envtest runs.
+package envtest
+
+import (
+	"bytes"
+	"context"
+	"debug/buildinfo"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+)
+
+const (
+	etcd      = "etcd"
+	apiserver = "kube-apiserver"
+)
+
+// Program returns the program that the binary is when it is run by the given path, or nil if it is itself.
+func Program(path string) func(ctx context.Context, args []string, log io.Writer) error {
+	switch strings.TrimSuffix(filepath.Base(path), ".exe") {
+	case etcd:
+		return runEtcd
+	case apiserver:
+		return runAPIServer
+	}
+	return nil
+}
+
+// Install puts the two programs into a folder, and beside them the kubectl of the PATH if there is one.
+// They are copies, as the running binary may be a temporary one.
+func Install(dir string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	binary, err := os.ReadFile(self)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	paths := []string{programPath(dir, apiserver), programPath(dir, etcd)}
+	for _, path := range paths {
+		if err := checkOurs(path, binary); err != nil {
+			return err
+		}
+	}
+	for _, path := range paths {
+		if present, _ := os.ReadFile(path); !bytes.Equal(present, binary) {
+			if err := replace(path, binary); err != nil {
+				return err
+			}
+		}
+	}
+	linkKubectl(programPath(dir, "kubectl"))
+	return nil
+}
+
+func programPath(dir, name string) string {
+	if runtime.GOOS == "windows" {
+		name += ".exe"
+	}
+	return filepath.Join(dir, name)
+}
+
+// checkOurs refuses to overwrite a program that is not some build of this one.
+func checkOurs(path string, binary []byte) error {
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	own, err := buildinfo.Read(bytes.NewReader(binary))
+	if err != nil {
+		return err
+	}
+	if present, err := buildinfo.ReadFile(path); err != nil || present.Path != own.Path {
+		return fmt.Errorf("%s exists and is not Coracle; choose another folder", path)
+	}
+	return nil
+}
+
+// replace writes by rename, as another test run may be starting the program.
+func replace(path string, binary []byte) error {
+	draft, err := os.CreateTemp(filepath.Dir(path), ".draft-")
+	if err != nil {
+		return err
+	}
+	_, err = draft.Write(binary)
+	if err = errors.Join(err, draft.Chmod(0o755), draft.Close()); err == nil {
+		err = os.Rename(draft.Name(), path)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(draft.Name()))
+	}
+	return nil
+}
+
+// linkKubectl does its best: few suites run kubectl, and one that does says so when it is missing.
+func linkKubectl(path string) {
+	found, err := exec.LookPath("kubectl")
+	if _, present := os.Stat(path); present == nil || err != nil {
+		return
+	}
+	_ = os.Remove(path) // a link to one that has gone
+	_ = os.Symlink(found, path)
+}

@@ -1,0 +1,60 @@
+package webhook
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+)
+
+// resolve finds where a Service listens. That is never its cluster IP: nothing routes one here,
+// so it could only lead to some other network's host.
+func (c *Caller) resolve(ctx context.Context, target Target) (string, error) {
+	if address, given := c.Addresses[target.Namespace+"/"+target.Name]; given {
+		return address, nil
+	}
+	service, err := c.services.Get(ctx, target.Namespace, target.Name)
+	switch {
+	case err != nil:
+		return "", err
+	case service == nil:
+		return "", fmt.Errorf("service %q not found", target.Name)
+	case service.Spec.Type == corev1.ServiceTypeExternalName:
+		return net.JoinHostPort(service.Spec.ExternalName, strconv.Itoa(int(target.Port))), nil
+	}
+	i := slices.IndexFunc(service.Spec.Ports, func(port corev1.ServicePort) bool { return port.Port == target.Port })
+	if i < 0 {
+		return "", fmt.Errorf("no service port %d found for service %q", target.Port, target.Name)
+	}
+	all, err := c.slices.List(ctx, target.Namespace)
+	if err != nil {
+		return "", err
+	}
+	var addresses []string
+	for _, slice := range all {
+		if slice.Labels[discoveryv1.LabelServiceName] == target.Name {
+			addresses = append(addresses, readyAddresses(slice, service.Spec.Ports[i].Name)...)
+		}
+	}
+	if len(addresses) == 0 {
+		return "", fmt.Errorf("no endpoints available for service %q", target.Name)
+	}
+	return addresses[rand.IntN(len(addresses))], nil
+}
+
+func readyAddresses(slice *discoveryv1.EndpointSlice, portName string) (addresses []string) {
+	i := slices.IndexFunc(slice.Ports, func(port discoveryv1.EndpointPort) bool {
+		return port.Port != nil && port.Name != nil && *port.Name == portName
+	})
+	for _, endpoint := range slice.Endpoints {
+		if ready := endpoint.Conditions.Ready; i >= 0 && len(endpoint.Addresses) > 0 && (ready == nil || *ready) {
+			addresses = append(addresses, net.JoinHostPort(endpoint.Addresses[0], strconv.Itoa(int(*slice.Ports[i].Port))))
+		}
+	}
+	return addresses
+}
