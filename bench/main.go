@@ -49,6 +49,9 @@ type contender func(ctx context.Context, dir string) (*testbed.Server, error)
 // workload measures one server.
 type workload func(ctx context.Context, s settings, start contender, dir string) ([]figure, error)
 
+// comparison measures two ways to do one job.
+type comparison func(ctx context.Context, s settings, dir string) (ours, theirs []figure, err error)
+
 func run(s settings) (err error) {
 	if s.reference == "" {
 		return errors.New("name the folder of kube-apiserver and etcd with -reference")
@@ -88,6 +91,20 @@ func run(s settings) (err error) {
 			}
 		}
 		printRows(results[0], results[1])
+	}
+	// These two sides are not both processes.
+	for _, c := range []struct {
+		name string
+		run  comparison
+	}{{"testserver", testServers}} {
+		if s.only != nil && !s.only.MatchString(c.name) {
+			continue
+		}
+		ours, theirs, err := c.run(ctx, s, root)
+		if err != nil {
+			return fmt.Errorf("%s: %w", c.name, err)
+		}
+		printRows(ours, theirs)
 	}
 	return nil
 }

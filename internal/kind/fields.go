@@ -2,6 +2,7 @@ package kind
 
 import (
 	"errors"
+	"strings"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -20,7 +21,7 @@ type Family struct {
 	Convert func(obj runtime.Object, to schema.GroupVersion) (runtime.Object, error)
 }
 
-// FieldManager returns an Endpoint's Fields. Nobody comes to own the top-level
+// FieldManager returns an Endpoint's Fields. Nobody comes to own the dotted
 // fields in ignored through this endpoint; versions are those in which that holds.
 func (f Family) FieldManager(codec Codec, subresource string, ignored map[schema.GroupVersion][]string) func() (*managedfields.FieldManager, error) {
 	return sync.OnceValues(func() (*managedfields.FieldManager, error) {
@@ -28,7 +29,11 @@ func (f Family) FieldManager(codec Codec, subresource string, ignored map[schema
 		for version, names := range ignored {
 			set := fieldpath.NewSet()
 			for _, name := range names {
-				set.Insert(fieldpath.MakePathOrDie(name))
+				var path fieldpath.Path
+				for step := range strings.SplitSeq(name, ".") {
+					path = append(path, fieldpath.PathElement{FieldName: &step})
+				}
+				set.Insert(path)
 			}
 			sets[fieldpath.APIVersion(version.String())] = set
 		}

@@ -88,4 +88,6 @@ type Deletion struct {
 	ReturnsObject bool
 	// OrphansByDefault makes a delete without a policy leave the object's dependents.
 	OrphansByDefault bool
+	// OrphanWarning, if set, goes with the answer to such a delete.
+	OrphanWarning string
 }

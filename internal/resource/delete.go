@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/apiserver/pkg/warning"
 
 	"github.com/coracle/coracle/internal/cache"
 	"github.com/coracle/coracle/internal/kind"
@@ -33,6 +34,9 @@ func (s *Service) Delete(ctx context.Context, r Request, options metav1.DeleteOp
 		return Result{}, err
 	}
 	w.deleteOptions = &options
+	if options.PropagationPolicy == nil && options.OrphanDependents == nil { //nolint:staticcheck // old clients still send it
+		warning.AddWarning(ctx, "", w.rules.Deletion.OrphanWarning)
+	}
 	return w.retry(ctx, func() (Result, error) { return w.delete(ctx) })
 }
 
@@ -57,10 +61,17 @@ func (w *write) delete(ctx context.Context) (Result, error) {
 	if err := w.admit(ctx, admissionv1.Delete, nil, old); err != nil {
 		return Result{}, err
 	}
-	if obj := kind.Copy(old); w.mark(obj) {
+	obj := kind.Copy(old)
+	stays := w.mark(obj)
+	// An object with a grace period is seen to terminate, even if it then goes at once.
+	if stays || w.rules.Deletion.Grace != nil {
 		result, err := w.storeOver(ctx, obj, old, current)
-		result.Pending = true
-		return result, err
+		if result.Pending = stays; stays || w.dryRun || err != nil {
+			return result, err
+		}
+		if current, err = w.service.Cache.Get(ctx, w.key()); err != nil || current == nil || current.UID != string(old.GetUID()) {
+			return result, err
+		}
 	}
 	last, err := w.remove(ctx, current)
 	if err != nil {

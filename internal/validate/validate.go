@@ -2,10 +2,12 @@
 package validate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -50,6 +52,7 @@ func Documents(ctx context.Context, documents []manifest.Document) (verdicts []V
 			}
 		}
 	}
+	slices.SortStableFunc(verdicts, func(a, b Verdict) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line)) })
 	return verdicts, ctx.Err()
 }
 
@@ -77,6 +80,10 @@ func (j *judge) submit(ctx context.Context, obj *unstructured.Unstructured, agai
 	_, converts, _ := unstructured.NestedFieldNoCopy(obj.Object, "spec", "conversion", "webhook")
 	isCRD := of.Group == "apiextensions.k8s.io"
 	calls := (isCRD && converts) || (of.Group == "admissionregistration.k8s.io" && obj.Object["webhooks"] != nil)
+	if of.Group == "" && of.Kind == "Service" && obj.GetName() != "" {
+		// An earlier one of this name would hold its address and its ports.
+		_, _, _ = j.send(ctx, http.MethodDelete, path+"/"+url.PathEscape(obj.GetName()), nil)
+	}
 	// The server looks for the name last, so one that is taken belongs to a valid object.
 	stored, warnings, err := j.create(ctx, path, obj, again || calls)
 	if isCRD && !again && (apierrors.IsAlreadyExists(err) || (err == nil && calls)) {
@@ -103,10 +110,7 @@ func (j *judge) collectionOf(ctx context.Context, obj *unstructured.Unstructured
 	case !served.Namespaced:
 		return path + "/" + served.Name, nil
 	}
-	name := obj.GetNamespace()
-	if name == "" {
-		name = metav1.NamespaceDefault
-	}
+	name := cmp.Or(obj.GetNamespace(), metav1.NamespaceDefault)
 	if !j.namespaces[name] {
 		namespace := &unstructured.Unstructured{}
 		namespace.SetName(name)

@@ -37,7 +37,7 @@ func deployment(Environment) behavior[appsv1.Deployment] {
 		return workload{&d.Spec.Replicas, d.Status.Replicas, d.Spec.Selector, &d.Spec.Template, d.Spec.MinReadySeconds}
 	}
 	return behavior[appsv1.Deployment]{
-		scaling: scalingOf(appsv1.SchemeGroupVersion, view),
+		scaling: scalingOf(appsv1.SchemeGroupVersion, view), statusIgnores: []string{"metadata.labels"},
 		// Its ReplicaSets copy its annotations, so they count too.
 		generation: true, specOf: func(d *appsv1.Deployment) any { return []any{d.Spec, d.Annotations} },
 		defaults: func(d *appsv1.Deployment) {

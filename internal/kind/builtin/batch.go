@@ -30,9 +30,12 @@ func batchKinds() []row {
 	}
 }
 
+const orphanedPods = "child pods are preserved by default when jobs are deleted; set propagationPolicy=Background to remove them " +
+	"or set propagationPolicy=Orphan to suppress this warning"
+
 func job(Environment) behavior[batchv1.Job] {
 	return behavior[batchv1.Job]{
-		defaults: defaultJob, prepare: labelJob, validate: validateJob, generation: true, deletion: kind.Deletion{OrphansByDefault: true},
+		defaults: defaultJob, prepare: labelJob, validate: validateJob, generation: true, deletion: kind.Deletion{OrphansByDefault: true, OrphanWarning: orphanedPods},
 		columns: workloadColumns(func(j *batchv1.Job) workload { return workload{selector: j.Spec.Selector, template: &j.Spec.Template} },
 			text("Status", jobStatus),
 			text("Completions", func(j *batchv1.Job) string {

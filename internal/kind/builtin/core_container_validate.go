@@ -177,7 +177,15 @@ func validateResources(check *checker, resources corev1.ResourceRequirements) {
 		}
 	}
 	for name, request := range resources.Requests {
-		if limit, limited := resources.Limits[name]; limited && request.Cmp(limit) > 0 {
+		// Devices and huge pages cannot be shared out beyond what there is.
+		exact := strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix) ||
+			(strings.Contains(string(name), "/") && !strings.Contains(string(name), corev1.ResourceDefaultNamespacePrefix))
+		switch limit, limited := resources.Limits[name]; {
+		case exact && !limited:
+			check.at("limits").required("Limit must be set for non overcommitable resources")
+		case exact && request.Cmp(limit) != 0:
+			check.at("requests").invalid(request.String(), fmt.Sprintf("must be equal to %s limit of %s", name, &limit))
+		case limited && request.Cmp(limit) > 0:
 			check.at("requests").invalid(request.String(), fmt.Sprintf("must be less than or equal to %s limit of %s", name, &limit))
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/apiserver/pkg/warning"
 )
 
 func services() row {
@@ -150,12 +151,15 @@ func carryOver(service, previous *corev1.Service) {
 	}
 }
 
-func validateService(_ context.Context, check *checker, service, old *corev1.Service) {
+func validateService(ctx context.Context, check *checker, service, old *corev1.Service) {
 	check, spec := check.at("spec"), &service.Spec
 	oneOf(check.at("type"), spec.Type, corev1.ServiceTypeClusterIP, corev1.ServiceTypeExternalName, corev1.ServiceTypeLoadBalancer, corev1.ServiceTypeNodePort)
 	oneOf(check.at("sessionAffinity"), spec.SessionAffinity, corev1.ServiceAffinityClientIP, corev1.ServiceAffinityNone)
 	check.at("selector").labels(spec.Selector)
 	headless := spec.ClusterIP == corev1.ClusterIPNone
+	if headless && spec.SessionAffinity != corev1.ServiceAffinityNone {
+		warning.AddWarning(ctx, "", "spec.SessionAffinity is ignored for headless services")
+	}
 	switch {
 	case !hasClusterIP(spec):
 		if len(spec.ClusterIPs) > 0 {

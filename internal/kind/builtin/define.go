@@ -85,6 +85,8 @@ type behavior[T any] struct {
 	// keepsNewStatus lets a create set the status.
 	keepsNewStatus bool
 	validateStatus func(ctx context.Context, check *checker, obj, old *T)
+	// statusIgnores are the fields, besides the spec, that validateStatus restores.
+	statusIgnores []string
 	// parts are further subresources that write to the object. Each restores from old what it may not change.
 	parts map[string]func(check *checker, obj, old *T)
 	// partsIgnore is the top-level field that the parts leave alone. The default is the status.

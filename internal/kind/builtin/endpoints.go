@@ -34,7 +34,7 @@ func (c *compiler[T, P]) endpoints() map[string]*kind.Endpoint {
 	all := map[string]*kind.Endpoint{"": main}
 	if c.status {
 		*main = *endpoint("", "status")
-		status := endpoint("status", "spec")
+		status := endpoint("status", append(c.statusIgnores, "spec")...)
 		status.Prepare, status.Validate = c.prepareStatus, c.validator(c.validateStatus)
 		all["status"] = status
 	}
@@ -49,8 +49,9 @@ func (c *compiler[T, P]) endpoints() map[string]*kind.Endpoint {
 		part := endpoint(name, cmp.Or(c.partsIgnore, "status"))
 		part.Prepare = func(context.Context, kind.Write) error { return nil }
 		part.Validate = c.validator(func(_ context.Context, check *checker, obj, old *T) {
-			restore(check, obj, old)
-			c.countGeneration(obj, old)
+			if restore(check, obj, old); name != Scheduling {
+				c.countGeneration(obj, old)
+			}
 		})
 		all[name] = part
 	}

@@ -48,9 +48,9 @@ func validateWorkload(check *checker, what string, w workload, old *metav1.Label
 		nonNegative(check.at("replicas"), *w.replicas)
 	}
 	nonNegative(check.at("minReadySeconds"), &w.minReady)
-	if w.selector == nil {
+	if w.selector == nil && w.replicas != nil {
 		check.at("selector").required("")
-	} else if len(w.selector.MatchLabels)+len(w.selector.MatchExpressions) == 0 {
+	} else if w.selector != nil && len(w.selector.MatchLabels)+len(w.selector.MatchExpressions) == 0 {
 		check.at("selector").invalid(w.selector, "empty selector is invalid for "+what)
 	}
 	validateSelected(check, w.selector, w.template)

@@ -1,0 +1,111 @@
+package coracletest_test
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+
+	"go.uber.org/goleak"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/coracle/coracle/coracletest"
+)
+
+func boats() schema.GroupVersionResource {
+	return schema.GroupVersionResource{Group: "example.coracle.dev", Version: "v1", Resource: "boats"}
+}
+
+func count(t *testing.T, config *rest.Config, resource schema.GroupVersionResource, namespace string) (int, error) {
+	list, err := dynamic.NewForConfigOrDie(config).Resource(resource).Namespace(namespace).List(t.Context(), metav1.ListOptions{})
+	if err != nil {
+		return 0, err
+	}
+	return len(list.Items), nil
+}
+
+func TestFiftyServersLeaveNothingBehind(t *testing.T) {
+	files := t.TempDir()
+	t.Setenv("TMPDIR", files)
+	t.Setenv("GOTMPDIR", files)
+	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
+	const servers = 50
+	hosts, all := make(chan string, servers), make(chan struct{})
+	var tests, started sync.WaitGroup
+	started.Add(servers)
+	for i := range servers {
+		// Unlike t.Parallel, this has all of them up at the same time, whatever the flags say.
+		tests.Go(func() {
+			t.Run(fmt.Sprint(i), func(t *testing.T) {
+				arrive := sync.OnceFunc(started.Done)
+				defer arrive()
+				server := coracletest.Start(t, coracletest.WithManifests("../examples/quickstart"))
+				hosts <- strings.TrimPrefix(server.RESTConfig().Host, "https://")
+				arrive()
+				<-all
+				config, err := clientcmd.BuildConfigFromFlags("", server.Kubeconfig())
+				if err != nil {
+					t.Fatal(err)
+				}
+				client := dynamic.NewForConfigOrDie(config).Resource(boats()).Namespace("default")
+				// The watch is left open, for the server to end.
+				events, err := client.Watch(context.WithoutCancel(t.Context()), metav1.ListOptions{})
+				if err != nil {
+					t.Fatal(err)
+				}
+				tests.Go(func() {
+					for range events.ResultChan() { //nolint:revive // it only waits for the end
+					}
+				})
+				// If servers shared anything, only one of them could do this.
+				if err := client.Delete(t.Context(), "teifi", metav1.DeleteOptions{}); err != nil {
+					t.Error(err)
+				}
+			})
+		})
+	}
+	started.Wait()
+	close(all)
+	tests.Wait()
+	close(hosts)
+	for host := range hosts {
+		listener, err := net.Listen("tcp", host)
+		if err != nil {
+			t.Fatalf("the port is still taken: %v", err)
+		}
+		_ = listener.Close()
+	}
+	if left, err := os.ReadDir(files); err != nil || len(left) > 0 {
+		t.Errorf("files are left: %v, %v", left, err)
+	}
+}
+
+func TestUsersHaveOnlyTheirRights(t *testing.T) {
+	server := coracletest.Start(t)
+	server.Apply("../examples/quickstart")
+	listing := rbacv1.PolicyRule{Verbs: []string{"list"}, APIGroups: []string{boats().Group}, Resources: []string{"boats"}}
+	everywhere, local := server.User("ann", listing), server.UserIn("default", "bo", listing)
+	for name, test := range map[string]struct {
+		config    *rest.Config
+		resource  schema.GroupVersionResource
+		namespace string
+		allowed   bool
+	}{
+		"everywhere": {everywhere, boats(), "", true}, "another kind": {everywhere, corev1.SchemeGroupVersion.WithResource("secrets"), "", false},
+		"in the namespace": {local, boats(), "default", true}, "beyond it": {local, boats(), "", false}, "no rules": {server.User("cy"), boats(), "default", false},
+	} {
+		if found, err := count(t, test.config, test.resource, test.namespace); (found == 2) != test.allowed || apierrors.IsForbidden(err) == test.allowed {
+			t.Errorf("%s: got %d objects, %v", name, found, err)
+		}
+	}
+}

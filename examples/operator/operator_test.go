@@ -1,0 +1,80 @@
+package main
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+
+	"github.com/coracle/coracle/coracletest"
+)
+
+// startOperator runs the operator with only the rights that config/rbac.yaml gives it, and returns an admin's client.
+func startOperator(t *testing.T) client.Client {
+	ctrl.SetLogger(logr.Discard())
+	server := coracletest.Start(t)
+	hooks := server.ApplyWebhooks("config")
+	manager, err := newManager(server.User("system:serviceaccount:default:site-operator"), webhook.Options{Host: hooks.Host, Port: hooks.Port, CertDir: hooks.CertDir})
+	check(t, err)
+	var running sync.WaitGroup
+	t.Cleanup(running.Wait)
+	running.Go(func() {
+		if err := manager.Start(t.Context()); err != nil {
+			t.Error(err)
+		}
+	})
+	eventually(t, "the webhook is served", func() bool { return manager.GetWebhookServer().StartedChecker()(nil) == nil })
+	admin, err := client.New(server.RESTConfig(), client.Options{Scheme: manager.GetScheme()})
+	check(t, err)
+	return admin
+}
+
+func newSite(name string) *Site {
+	site := &Site{}
+	site.Namespace, site.Name, site.Spec.Host, site.Spec.Page = "default", name, "www.example.com", "Hello"
+	return site
+}
+
+func TestSiteFromCreationToDeletion(t *testing.T) {
+	admin, ctx, site := startOperator(t), t.Context(), newSite("home")
+	check(t, admin.Create(ctx, site))
+	eventually(t, "the Site is published", func() bool {
+		return admin.Get(ctx, client.ObjectKeyFromObject(site), site) == nil && site.Status.ObservedGeneration == 1
+	})
+	page, pageKey := &corev1.ConfigMap{}, client.ObjectKey{Namespace: "default", Name: "home-page"}
+	check(t, admin.Get(ctx, pageKey, page))
+	check(t, admin.Delete(ctx, page))
+	eventually(t, "the page is made again", func() bool { return admin.Get(ctx, pageKey, page) == nil && page.Data["index.html"] == "Hello" })
+
+	if err := admin.Create(ctx, newSite("rival")); err == nil || !strings.Contains(err.Error(), "belongs to default/home") {
+		t.Fatalf("want the webhook's refusal, got %v", err)
+	}
+
+	check(t, admin.Delete(ctx, site))
+	eventually(t, "the collector has taken the page", func() bool { return apierrors.IsNotFound(admin.Get(ctx, pageKey, page)) })
+	// By then, the finalizer has freed the host.
+	check(t, admin.Create(ctx, newSite("rival")))
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	if wait.PollUntilContextTimeout(t.Context(), 5*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) { return holds(), nil }) != nil {
+		t.Fatalf("gave up waiting until %s", what)
+	}
+}
