@@ -1,0 +1,129 @@
+package crd
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/coracle/coracle/internal/follow"
+)
+
+// passage is a way that stored data takes: from a version of the live definition to one of the next.
+type passage struct{ from, to *definedVersion }
+
+// compare is the upgrade check. With an error it returns as much of the report as it has.
+func (f *Factory) compare(ctx context.Context, live, next *Definition) (Report, error) {
+	report := Report{Changes: definitionChanges(live, next)}
+	ways := passages(live, next)
+	for _, way := range ways {
+		report.Changes = append(report.Changes, schemaChanges(way.to.Name, schemaOf(live, way.from), schemaOf(next, way.to))...)
+	}
+	report.Changes = distinct(report.Changes)
+	for _, way := range ways {
+		impacts, err := f.impacts(ctx, live, next, way)
+		// Whoever may not read the objects can still make an update that takes nothing away.
+		if err != nil && (len(report.Changes) > 0 || !apierrors.IsForbidden(err)) {
+			return report, err
+		}
+		report.Impacts = mergeImpacts(report.Impacts, impacts)
+	}
+	return report, nil
+}
+
+func definitionChanges(live, next *Definition) []Change {
+	var changes []Change
+	if live.Spec.Scope != next.Spec.Scope {
+		changes = append(changes, Change{Type: ScopeChanged, Detail: fmt.Sprintf("from %s to %s", live.Spec.Scope, next.Spec.Scope)})
+	}
+	for _, before := range live.Spec.Versions {
+		switch after := versionNamed(next, before.Name); {
+		case after == nil && slices.Contains(live.Status.StoredVersions, before.Name):
+			changes = append(changes, Change{Type: StoredVersionDropped, Version: before.Name})
+		case before.Served && (after == nil || !after.Served):
+			changes = append(changes, Change{Type: VersionUnserved, Version: before.Name})
+		}
+	}
+	if stored := storageVersion(next); usesWebhook(live) && !usesWebhook(next) && stored != nil && !slices.Equal(live.Status.StoredVersions, []string{stored.Name}) {
+		changes = append(changes, Change{Type: ConversionDropped, Detail: fmt.Sprintf("objects may be stored in %v", live.Status.StoredVersions)})
+	}
+	return changes
+}
+
+// passages returns the ways on which the schema differs.
+func passages(live, next *Definition) []passage {
+	var ways []passage
+	for i := range next.Spec.Versions {
+		to := &next.Spec.Versions[i]
+		if from := versionNamed(live, to.Name); from != nil && (from.Storage || from.Served && (to.Served || to.Storage)) {
+			ways = append(ways, passage{from, to})
+		}
+		// Without a webhook, the next write of an object stores its fields as they are under the new version's schema.
+		if from := storageVersion(live); to.Storage && from != nil && from.Name != to.Name && !usesWebhook(next) {
+			ways = append(ways, passage{from, to})
+		}
+	}
+	return slices.DeleteFunc(ways, func(way passage) bool { return sameJSON(schemaOf(live, way.from), schemaOf(next, way.to)) })
+}
+
+func (f *Factory) impacts(ctx context.Context, live, next *Definition, way passage) ([]Impact, error) {
+	// A definition that was never served has no objects.
+	if !isEstablished(live) {
+		return nil, nil
+	}
+	after, err := compile(schemaOf(next, way.to))
+	if err != nil {
+		return nil, fmt.Errorf("the schema of %s: %w", way.to.Name, err)
+	}
+	before, err := compile(schemaOf(live, way.from))
+	if err != nil {
+		// Only a schema from before v1 can fail here, and the server prunes nothing by such a one.
+		before = nil
+	}
+	version := way.from
+	if !version.Served && !usesWebhook(live) {
+		version = servedVersion(live)
+	}
+	objects, err := f.objects(live, version)
+	if err != nil {
+		return nil, err
+	}
+	var impacts []Impact
+	for object, err := range follow.Each(ctx, objects, metav1.ListOptions{}) {
+		if err != nil {
+			return nil, err
+		}
+		if lost, invalid := harm(ctx, object, before, after); len(lost)+len(invalid) > 0 {
+			impacts = append(impacts, Impact{Namespace: object.GetNamespace(), Name: object.GetName(), Version: way.to.Name, Lost: lost, Invalid: invalid})
+		}
+	}
+	return impacts, nil
+}
+
+// mergeImpacts keeps one impact for each object and version.
+func mergeImpacts(all, more []Impact) []Impact {
+	type key struct{ namespace, name, version string }
+	positions := make(map[key]int, len(all))
+	for i, impact := range all {
+		positions[key{impact.Namespace, impact.Name, impact.Version}] = i
+	}
+	for _, impact := range more {
+		if i, known := positions[key{impact.Namespace, impact.Name, impact.Version}]; known {
+			all[i].Lost, all[i].Invalid = distinct(append(all[i].Lost, impact.Lost...)), distinct(append(all[i].Invalid, impact.Invalid...))
+		} else {
+			all = append(all, impact)
+		}
+	}
+	return all
+}
+
+func distinct[T comparable](items []T) []T {
+	seen := map[T]bool{}
+	return slices.DeleteFunc(items, func(item T) bool {
+		repeated := seen[item]
+		seen[item] = true
+		return repeated
+	})
+}

@@ -1,0 +1,319 @@
+package crd
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// InstallOptions say what [Factory.Install] may do to a definition that exists.
+type InstallOptions struct {
+	// CreateOnly leaves it as it is.
+	CreateOnly bool
+	// Force makes an update that is not [Report.Safe], unless it changes the scope. The objects of a
+	// dropped version are first migrated, so that they stay readable.
+	Force bool
+	// Strict refuses an update with any [Change], even if no stored object is harmed.
+	Strict bool
+	// Progress gets each result once it is known. Calls do not overlap.
+	Progress func(Result)
+}
+
+// Action is what an install does to a definition.
+type Action string
+
+// The actions.
+const (
+	Created   Action = "created"
+	Updated   Action = "updated"
+	Unchanged Action = "unchanged"
+)
+
+// Result is the outcome for one definition.
+type Result struct {
+	// Name is the definition's.
+	Name string
+	// Action is empty if the definition was refused. One that was written can still fail to be served.
+	Action Action
+	// Report is that of the upgrade check, if there was an update to check.
+	Report Report
+	// Err is why the definition is not served as it was given.
+	Err error
+}
+
+// Install creates or updates the definitions concurrently, and waits until each is established and in discovery.
+// It returns a result for each, in order, and an error that joins theirs.
+//
+// An update replaces the spec, and adds to the labels, annotations, finalizers and owners. It is refused with an
+// [UnsafeError] unless the upgrade check finds it safe. If nothing differs, nothing is written.
+func (f *Factory) Install(ctx context.Context, definitions []*Definition, options InstallOptions) ([]Result, error) {
+	return f.newBatch(options).run(ctx, definitions)
+}
+
+// Check tells what [Factory.Install] would do, and writes nothing. If the caller may write CRDs, the server
+// validates each in a dry run.
+func (f *Factory) Check(ctx context.Context, definitions []*Definition, options InstallOptions) ([]Result, error) {
+	b := f.newBatch(options)
+	b.dryRun = []string{metav1.DryRunAll}
+	return b.run(ctx, definitions)
+}
+
+// Installation is an install in the background.
+type Installation struct {
+	done    chan struct{}
+	results []Result
+	err     error
+}
+
+// Start runs [Factory.Install] in the background, until it is done or the context ends.
+func (f *Factory) Start(ctx context.Context, definitions []*Definition, options InstallOptions) *Installation {
+	copies := make([]*Definition, len(definitions))
+	for i, definition := range definitions {
+		copies[i] = definition.DeepCopy()
+	}
+	installation := &Installation{done: make(chan struct{})}
+	go func() {
+		defer close(installation.done)
+		installation.results, installation.err = f.Install(ctx, copies, options)
+	}()
+	return installation
+}
+
+// Wait returns the outcome. If the context ends first, the install goes on and Wait can be called again.
+func (i *Installation) Wait(ctx context.Context) ([]Result, error) {
+	select {
+	case <-i.done:
+		return slices.Clone(i.results), i.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// batch is one call of Install or Check.
+type batch struct {
+	*Factory
+	InstallOptions
+	dryRun    []string
+	writers   *semaphore.Weighted
+	discovery *discoveryView
+}
+
+func (f *Factory) newBatch(options InstallOptions) *batch {
+	const writers = 8
+	return &batch{Factory: f, InstallOptions: options, writers: semaphore.NewWeighted(writers), discovery: f.newDiscoveryView()}
+}
+
+func (b *batch) run(ctx context.Context, definitions []*Definition) ([]Result, error) {
+	if b.Force && b.Strict {
+		return nil, errors.New("an install cannot be both forced and strict")
+	}
+	results := make([]Result, len(definitions))
+	byName := map[string][]*Definition{}
+	for i, definition := range definitions {
+		if results[i].Name = fmt.Sprint("definition ", i); definition != nil {
+			results[i].Name = nameOf(definition)
+			byName[results[i].Name] = append(byName[results[i].Name], definition)
+		}
+	}
+	var running sync.WaitGroup
+	var reporting sync.Mutex
+	for i, definition := range definitions {
+		running.Go(func() {
+			result := &results[i]
+			result.Err = b.install(ctx, definition, byName[result.Name], result)
+			if b.Progress != nil {
+				reporting.Lock()
+				defer reporting.Unlock()
+				b.Progress(*result)
+			}
+		})
+	}
+	running.Wait()
+	var errs []error
+	for _, result := range results {
+		if result.Err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", result.Name, result.Err))
+		}
+	}
+	return results, errors.Join(errs...)
+}
+
+func (b *batch) install(ctx context.Context, definition *Definition, namesakes []*Definition, result *Result) error {
+	if definition == nil {
+		return errors.New("is nil")
+	}
+	if slices.ContainsFunc(namesakes, func(other *Definition) bool { return other != definition && !sameJSON(other.Spec, definition.Spec) }) {
+		return errors.New("is given more than once, with different specs")
+	}
+	wanted, err := normalize(definition)
+	if err != nil {
+		return err
+	}
+	// Each lost race means that another writer has finished, so only one that never stops can use these up.
+	const attempts = 50
+	for attempt := 1; ; attempt++ {
+		live, err := b.write(ctx, wanted, result)
+		switch {
+		case errors.Is(err, errTerminating) && b.dryRun == nil:
+			if err := b.awaitGone(ctx, live); err != nil {
+				return err
+			}
+		case (apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || errors.Is(err, errAgain)) && attempt < attempts:
+		case err != nil || b.dryRun != nil:
+			return err
+		default:
+			return b.awaitServed(ctx, b.discovery, live, result.Action == Updated)
+		}
+	}
+}
+
+var (
+	errTerminating = errors.New("is being removed")
+	errAgain       = errors.New("keeps being changed by others")
+)
+
+// write makes one attempt, which holds only if the definition stays as it was checked.
+func (b *batch) write(ctx context.Context, wanted *Definition, result *Result) (*Definition, error) {
+	if err := b.writers.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer b.writers.Release(1)
+	live, err := b.Get(ctx, wanted.Name)
+	switch {
+	case apierrors.IsNotFound(err):
+		live, err = b.definitions.Create(ctx, wanted, metav1.CreateOptions{FieldManager: b.manager, DryRun: b.dryRun})
+		return live, b.record(result, Created, err)
+	case err != nil:
+		return nil, err
+	case live.DeletionTimestamp != nil:
+		return live, errTerminating
+	}
+	next := overlay(live, wanted)
+	if b.CreateOnly || sameJSON(live, next) {
+		return live, b.record(result, Unchanged, nil)
+	}
+	if err := b.admit(ctx, live, next, result); err != nil {
+		return nil, err
+	}
+	bridge := withStoredVersions(next, live)
+	updated, err := b.definitions.Update(ctx, bridge, metav1.UpdateOptions{FieldManager: b.manager, DryRun: b.dryRun})
+	switch {
+	case apierrors.IsNotFound(err):
+		return nil, errAgain
+	case err != nil || b.dryRun != nil:
+		return updated, b.record(result, Updated, err)
+	case len(bridge.Spec.Versions) > len(next.Spec.Versions):
+		result.Action = Updated
+		if _, err := b.Migrate(ctx, wanted.Name, MigrateOptions{Force: true}); err != nil {
+			return nil, fmt.Errorf("is updated, but still has its old versions: %w", err)
+		}
+		return nil, errAgain
+	case updated.ResourceVersion == live.ResourceVersion:
+		// The difference was in a field that this server does not keep.
+		return updated, b.record(result, Unchanged, nil)
+	}
+	return updated, b.record(result, Updated, nil)
+}
+
+func (b *batch) record(result *Result, action Action, err error) error {
+	if b.dryRun != nil && apierrors.IsForbidden(err) {
+		err = nil
+	}
+	if err == nil && result.Action == "" {
+		result.Action = action
+	}
+	return err
+}
+
+// admit runs the upgrade check.
+func (b *batch) admit(ctx context.Context, live, next *Definition, result *Result) error {
+	report, err := b.compare(ctx, live, next)
+	// After a migration, the report to keep is the one from before it.
+	if result.Action == "" {
+		result.Report = report
+	}
+	switch {
+	case report.has(ScopeChanged), !b.Force && !report.Safe(), b.Strict && len(report.Changes) > 0:
+		return &UnsafeError{Report: report}
+	case err != nil && !b.Force:
+		return fmt.Errorf("check the update against the stored objects: %w", err)
+	}
+	return nil
+}
+
+// normalize returns a definition as a server would store it.
+func normalize(definition *Definition) (*Definition, error) {
+	given := definition.DeepCopy()
+	wanted := &Definition{ObjectMeta: metav1.ObjectMeta{
+		Name: nameOf(given), Labels: given.Labels, Annotations: given.Annotations, Finalizers: given.Finalizers, OwnerReferences: given.OwnerReferences,
+	}}
+	apiextensionsv1.SetObjectDefaults_CustomResourceDefinition(given)
+	// The round trip gives the JSON in defaults and enums one spelling.
+	var neutral apiextensions.CustomResourceDefinitionSpec
+	if err := apiextensionsv1.Convert_v1_CustomResourceDefinitionSpec_To_apiextensions_CustomResourceDefinitionSpec(&given.Spec, &neutral, nil); err != nil {
+		return nil, err
+	}
+	return wanted, apiextensionsv1.Convert_apiextensions_CustomResourceDefinitionSpec_To_v1_CustomResourceDefinitionSpec(&neutral, &wanted.Spec, nil)
+}
+
+// overlay returns the live definition with the wanted spec. What others have added stays.
+func overlay(live, wanted *Definition) *Definition {
+	next := &Definition{TypeMeta: live.TypeMeta, ObjectMeta: *live.ObjectMeta.DeepCopy(), Spec: wanted.Spec, Status: live.Status}
+	for key, value := range wanted.Labels {
+		metav1.SetMetaDataLabel(&next.ObjectMeta, key, value)
+	}
+	for key, value := range wanted.Annotations {
+		metav1.SetMetaDataAnnotation(&next.ObjectMeta, key, value)
+	}
+	for _, finalizer := range wanted.Finalizers {
+		if !slices.Contains(next.Finalizers, finalizer) {
+			next.Finalizers = append(next.Finalizers, finalizer)
+		}
+	}
+	for _, owner := range wanted.OwnerReferences {
+		if !slices.ContainsFunc(next.OwnerReferences, func(other metav1.OwnerReference) bool { return other.UID == owner.UID }) {
+			next.OwnerReferences = append(next.OwnerReferences, owner)
+		}
+	}
+	// A webhook's CA is commonly left out of the file, and injected in the cluster.
+	if ours, theirs := webhookOf(next), webhookOf(live); ours != nil && theirs != nil && len(ours.CABundle) == 0 {
+		next.Spec.Conversion = next.Spec.Conversion.DeepCopy()
+		webhookOf(next).CABundle = theirs.CABundle
+	}
+	return next
+}
+
+func webhookOf(d *Definition) *apiextensionsv1.WebhookClientConfig {
+	if !usesWebhook(d) || d.Spec.Conversion.Webhook == nil {
+		return nil
+	}
+	return d.Spec.Conversion.Webhook.ClientConfig
+}
+
+// withStoredVersions returns next with the versions that it drops but that objects may still be stored in.
+func withStoredVersions(next, live *Definition) *Definition {
+	bridge := *next
+	for _, version := range live.Spec.Versions {
+		if slices.Contains(live.Status.StoredVersions, version.Name) && versionNamed(next, version.Name) == nil {
+			version.Storage = false
+			bridge.Spec.Versions = append(slices.Clip(bridge.Spec.Versions), version)
+		}
+	}
+	return &bridge
+}
+
+func sameJSON[T any](a, b T) bool {
+	first, firstErr := json.Marshal(a)
+	second, secondErr := json.Marshal(b)
+	return firstErr == nil && secondErr == nil && bytes.Equal(first, second)
+}
