@@ -1,0 +1,3 @@
+apiVersion: v2
+name: tides
+version: 1.0.0
