@@ -1,6 +1,102 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+)
 
 // toolkitCommands are those that reach any Kubernetes API through a kubeconfig.
-func toolkitCommands() []*cobra.Command { return nil }
+func toolkitCommands() []*cobra.Command { return []*cobra.Command{crdCommand()} }
+
+// connectionFlags are kubectl's. They come from client-go, as cli-runtime would slow down the start of the server.
+type connectionFlags struct {
+	file      string
+	overrides clientcmd.ConfigOverrides
+}
+
+// add gives a command the flags, other than --namespace, whose meaning is the command's own.
+func (c *connectionFlags) add(command *cobra.Command) {
+	names := clientcmd.RecommendedConfigOverrideFlags("")
+	names.ContextOverrideFlags.Namespace = clientcmd.FlagInfo{}
+	names.ClusterOverrideFlags.APIServer.ShortName = "s"
+	command.Flags().StringVar(&c.file, clientcmd.RecommendedConfigPathFlag, "", "the kubeconfig `file`, in place of $KUBECONFIG or ~/.kube/config")
+	clientcmd.BindOverrideFlags(&c.overrides, command.Flags(), names)
+}
+
+// restConfig falls back on the Pod's service account.
+func (c *connectionFlags) restConfig(command *cobra.Command) (*rest.Config, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = c.file
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &c.overrides).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("there is no server to reach; set KUBECONFIG, or pass --kubeconfig or --server")
+	} else if err != nil {
+		return nil, err
+	}
+	config.WarningHandler = rest.NewWarningWriter(command.ErrOrStderr(), rest.WarningWriterOptions{Deduplicate: true})
+	return config, nil
+}
+
+// interruptible returns a context that the first signal ends. A second one ends the process.
+func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}
+
+// jsonFlag is -o, which is true for json.
+type jsonFlag bool
+
+func (j *jsonFlag) add(command *cobra.Command) {
+	command.Flags().VarP(j, "output", "o", "print json in place of text")
+}
+
+func (j *jsonFlag) Type() string { return "json" }
+
+func (j *jsonFlag) String() string {
+	if *j {
+		return "json"
+	}
+	return ""
+}
+
+func (j *jsonFlag) Set(format string) error {
+	if *j = format == "json"; !*j {
+		return errors.New("the only format is json")
+	}
+	return nil
+}
+
+func writeIndented[T any](out io.Writer, value T) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// progressLine is one line that is written over, if standard error is a terminal.
+type progressLine struct{ terminal io.Writer }
+
+func newProgressLine(command *cobra.Command) progressLine {
+	if file, isFile := command.ErrOrStderr().(*os.File); isFile && term.IsTerminal(int(file.Fd())) {
+		return progressLine{file}
+	}
+	return progressLine{io.Discard}
+}
+
+func (p progressLine) show(format string, args ...any) {
+	_, _ = fmt.Fprintf(p.terminal, "\r\x1b[K"+format, args...) // progress is not worth failing for
+}
+
+func (p progressLine) clear() { p.show("") }
