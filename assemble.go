@@ -14,7 +14,6 @@ import (
 	"github.com/coracle/coracle/internal/controller"
 	"github.com/coracle/coracle/internal/kind/builtin"
 	"github.com/coracle/coracle/internal/kind/custom"
-	"github.com/coracle/coracle/internal/openapi"
 	"github.com/coracle/coracle/internal/resource"
 	"github.com/coracle/coracle/internal/store"
 	"github.com/coracle/coracle/internal/webhook"
@@ -39,11 +38,10 @@ func (s *Server) assemble(ctx context.Context, config Config, objects store.Stor
 		Cache: current, Addresses: config.WebhookAddresses, MaxCalls: max(config.MaxInFlight/4, 1), MaxAnswerBytes: 4 * config.MaxRequestBytes,
 	})
 	s.closers = append(s.closers, webhooks.Close)
-	schemas := openapi.NewDefinitions()
 	builtins := builtin.Kinds(builtin.Environment{
-		Schemas: schemas, Claimants: objects.Claimants, ServiceRange: config.ServiceRange, EventLifetime: config.EventLifetime,
+		Claimants: objects.Claimants, ServiceRange: config.ServiceRange, EventLifetime: config.EventLifetime,
 	})
-	a := &api{log: config.Logger, guard: guard, catalog: catalog.New(current, builtins, custom.Environment{Schemas: schemas, Convert: webhooks.Convert}, config.Logger)}
+	a := &api{log: config.Logger, guard: guard, catalog: catalog.New(current, builtins, custom.Environment{Convert: webhooks.Convert}, config.Logger)}
 	defaults := admission.Defaults(current)
 	registered := admission.NewRegistered(admission.Environment{Cache: current, Catalog: a.catalog, Caller: webhooks, Authorizer: guard.Roles, Defaults: defaults})
 	a.resources = &resource.Service{

@@ -16,7 +16,7 @@ import (
 
 const crdsPath = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 
-var errNotFound = errors.New("not found")
+var errNotServed = errors.New("not served yet")
 
 // client sends ready-made JSON and reads answers without parsing them, as it shares the cores with the server.
 type client struct {
@@ -29,7 +29,7 @@ func newClient(config *rest.Config) (client, error) {
 	// On loopback, compression would only slow the reference down.
 	config.DisableCompression = true
 	httpClient, err := rest.HTTPClientFor(config)
-	return client{host: config.Host, http: httpClient}, err
+	return client{host: strings.TrimSuffix(config.Host, "/"), http: httpClient}, err
 }
 
 func (c client) do(ctx context.Context, method, path, body string) error {
@@ -48,8 +48,8 @@ func (c client) do(ctx context.Context, method, path, body string) error {
 		return err
 	}
 	text, _ := io.ReadAll(io.LimitReader(response.Body, 500))
-	if err = errors.New(response.Status); response.StatusCode == http.StatusNotFound {
-		err = errNotFound
+	if err = errors.New(response.Status); response.StatusCode == http.StatusNotFound || response.StatusCode == http.StatusTooManyRequests {
+		err = errNotServed
 	}
 	return fmt.Errorf("%s %s: %w: %s", method, path, err, text)
 }
@@ -59,7 +59,7 @@ func (c client) untilServed(ctx context.Context, method, path, body string) erro
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	defer cancel()
 	for {
-		if err := c.do(ctx, method, path, body); !errors.Is(err, errNotFound) {
+		if err := c.do(ctx, method, path, body); !errors.Is(err, errNotServed) {
 			return err
 		}
 		time.Sleep(5 * time.Millisecond)

@@ -15,6 +15,7 @@ import (
 	"github.com/coracle/coracle/internal/cache"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/custom"
+	"github.com/coracle/coracle/internal/openapi"
 	"github.com/coracle/coracle/internal/store"
 )
 
@@ -24,6 +25,7 @@ type Catalog struct {
 	env       custom.Environment
 	log       *slog.Logger
 	builtins  []*kind.Kind
+	schemas   *openapi.Definitions
 	documents documents
 
 	rebuilding sync.Mutex
@@ -32,7 +34,7 @@ type Catalog struct {
 
 // New returns a catalog of the built-in kinds and of the CRDs in the cache.
 func New(objects *cache.Cache, builtins []*kind.Kind, env custom.Environment, log *slog.Logger) *Catalog {
-	c := &Catalog{cache: objects, env: env, log: log, builtins: builtins}
+	c := &Catalog{cache: objects, env: env, log: log, builtins: builtins, schemas: openapi.NewDefinitions()}
 	c.current.Store(c.newSnapshot(0, nil))
 	return c
 }

@@ -21,14 +21,14 @@ type Document struct {
 func (s *Snapshot) OpenAPIV3(v *Version) Document {
 	hash := s.catalog.documents.hash(v.Kinds)
 	return Document{Hash: hash, Chunks: func() ([][]byte, error) {
-		data, err := remember(&s.catalog.documents, "v3 "+hash, func() ([]byte, error) { return s.catalog.env.Schemas.V3(v.Kinds) })
+		data, err := remember(&s.catalog.documents, "v3 "+hash, func() ([]byte, error) { return s.catalog.schemas.V3(v.Kinds) })
 		return [][]byte{data}, err
 	}}
 }
 
 // OpenAPIV2 returns the document of all kinds, as protobuf or as JSON.
 func (s *Snapshot) OpenAPIV2(protobuf bool) Document {
-	cached, schemas := &s.catalog.documents, s.catalog.env.Schemas
+	cached, schemas := &s.catalog.documents, s.catalog.schemas
 	sets, all := [][]*kind.Kind{s.catalog.builtins}, s.catalog.builtins[:len(s.catalog.builtins):len(s.catalog.builtins)]
 	for _, definition := range s.Definitions() {
 		if definition.Established && len(definition.Kinds) > 0 {

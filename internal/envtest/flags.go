@@ -26,7 +26,9 @@ func parse(flags *pflag.FlagSet, args []string, log io.Writer) (proceed bool, er
 		}
 	}
 	flags.SetOutput(log)
-	flags.Usage = func() { _, _ = fmt.Fprintf(log, "This %s is Coracle, for envtest.\n\n%s", flags.Name(), flags.FlagUsages()) }
+	flags.Usage = func() {
+		_, _ = fmt.Fprintf(log, "This %s is Coracle, for envtest.\n\n%s", flags.Name(), flags.FlagUsages())
+	}
 	err = flags.Parse(known)
 	if errors.Is(err, pflag.ErrHelp) {
 		return false, nil

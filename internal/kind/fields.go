@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
@@ -14,8 +15,8 @@ import (
 
 // Family is what server-side apply needs to know of all the versions of a kind.
 type Family struct {
-	// Types returns the apply types of one version, or nil if there is no such version.
-	Types func(version schema.GroupVersion) (managedfields.TypeConverter, error)
+	// Types returns the apply type of one version, or nil if there is no such version.
+	Types func(version schema.GroupVersion) (*typed.ParseableType, error)
 	// Convert returns an object in another version that Types knows. It gets
 	// unstructured objects too, and must not modify any.
 	Convert func(obj runtime.Object, to schema.GroupVersion) (runtime.Object, error)
@@ -54,7 +55,7 @@ type familyAdapter struct {
 	own   schema.GroupVersionKind
 }
 
-func (a familyAdapter) types(of schema.GroupVersionKind) (managedfields.TypeConverter, error) {
+func (a familyAdapter) types(of schema.GroupVersionKind) (*typed.ParseableType, error) {
 	types, err := a.Types(of.GroupVersion())
 	if err == nil && types == nil {
 		// By this error the field manager knows to drop the entries of a removed version.
@@ -68,15 +69,14 @@ func (a familyAdapter) ObjectToTyped(obj runtime.Object, options ...typed.Valida
 	if err != nil {
 		return nil, err
 	}
-	return types.ObjectToTyped(obj, options...)
+	if loose, isLoose := obj.(*unstructured.Unstructured); isLoose {
+		return types.FromUnstructured(loose.UnstructuredContent(), options...)
+	}
+	return types.FromStructured(obj, options...)
 }
 
-func (a familyAdapter) TypedToObject(value *typed.TypedValue) (runtime.Object, error) {
-	types, err := a.types(a.own)
-	if err != nil {
-		return nil, err
-	}
-	return types.TypedToObject(value)
+func (familyAdapter) TypedToObject(value *typed.TypedValue) (runtime.Object, error) {
+	return managedfields.NewDeducedTypeConverter().TypedToObject(value) // which needs no type
 }
 
 func (a familyAdapter) ConvertToVersion(obj runtime.Object, target runtime.GroupVersioner) (runtime.Object, error) {

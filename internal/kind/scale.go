@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
+	"sigs.k8s.io/structured-merge-diff/v6/typed"
 )
 
 // Scaling connects a kind to the scale subresource. It is a Projection.
@@ -39,11 +40,11 @@ func ScaleSubresource() Subresource {
 }
 
 // Endpoint returns the scale subresource of the kind whose own path is main.
-func (s Scaling) Endpoint(main *Endpoint, scaleTypes func() (managedfields.TypeConverter, error)) *Endpoint {
+func (s Scaling) Endpoint(main *Endpoint, builtinType func(name string) (*typed.ParseableType, error)) *Endpoint {
 	codec := Typed{Type: ScaleSubresource().Type, Make: func() Object { return &autoscalingv1.Scale{} }}
-	scaleTypes = sync.OnceValues(scaleTypes)
+	scaleTypes := sync.OnceValues(func() (*typed.ParseableType, error) { return builtinType(ScaleSubresource().ModelName) })
 	family := Family{
-		Types:   func(schema.GroupVersion) (managedfields.TypeConverter, error) { return scaleTypes() },
+		Types:   func(schema.GroupVersion) (*typed.ParseableType, error) { return scaleTypes() },
 		Convert: func(obj runtime.Object, _ schema.GroupVersion) (runtime.Object, error) { return codec.ToTyped(obj) },
 	}
 	endpoint := *main

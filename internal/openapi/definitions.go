@@ -17,7 +17,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 )
 
@@ -50,23 +49,18 @@ func Ref(name string, v2 bool) string {
 
 // Definitions reads the schemas of built-in types. It inflates only those asked for.
 type Definitions struct {
-	entries    func() ([]*zip.File, error)
-	objectMeta func() (map[string]*spec.Schema, error)
+	entries func() ([]*zip.File, error)
 }
 
 // NewDefinitions returns the built-in schemas. It reads nothing yet.
 func NewDefinitions() *Definitions {
-	d := &Definitions{entries: sync.OnceValues(func() ([]*zip.File, error) {
+	return &Definitions{entries: sync.OnceValues(func() ([]*zip.File, error) {
 		reader, err := zip.NewReader(strings.NewReader(archive), int64(len(archive)))
 		if err != nil {
 			return nil, err
 		}
 		return reader.File, nil
 	})}
-	d.objectMeta = sync.OnceValues(func() (map[string]*spec.Schema, error) {
-		return d.parse(metav1.ObjectMeta{}.OpenAPIModelName())
-	})
-	return d
 }
 
 func (d *Definitions) read(name string) ([]byte, error) {
@@ -107,44 +101,6 @@ func (d *Definitions) collect(into map[string]json.RawMessage, names ...string) 
 		}
 	}
 	return nil
-}
-
-func (d *Definitions) parse(name string) (map[string]*spec.Schema, error) {
-	raw := map[string]json.RawMessage{}
-	if err := d.collect(raw, name); err != nil {
-		return nil, err
-	}
-	parsed := make(map[string]*spec.Schema, len(raw))
-	for name, data := range raw {
-		parsed[name] = &spec.Schema{}
-		if err := parsed[name].UnmarshalJSON(data); err != nil {
-			return nil, fmt.Errorf("OpenAPI schema %s: %w", name, err)
-		}
-	}
-	return parsed, nil
-}
-
-// BuiltinTypes returns the apply types of one built-in kind.
-func (d *Definitions) BuiltinTypes(name string, kind schema.GroupVersionKind) (managedfields.TypeConverter, error) {
-	models, err := d.parse(name)
-	if err != nil {
-		return nil, err
-	}
-	SetType(models[name], kind)
-	return managedfields.NewTypeConverter(models, false)
-}
-
-// CustomTypes returns the apply types of a custom kind, whose schema refers to ObjectMeta only.
-func (d *Definitions) CustomTypes(name string, model *spec.Schema) (managedfields.TypeConverter, error) {
-	shared, err := d.objectMeta()
-	if err != nil {
-		return nil, err
-	}
-	models := map[string]*spec.Schema{name: model}
-	for name, model := range shared {
-		models[name] = model
-	}
-	return managedfields.NewTypeConverter(models, false)
 }
 
 // SetType marks a schema as that of a kind.

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Rebuilds definitions.zip from the Go types of the Kubernetes modules in go.mod.
+# Rebuilds definitions.zip and types.txt from the Go types of the Kubernetes modules in go.mod.
 set -euo pipefail
 cd "$(dirname "$0")"
 work=generated
@@ -26,16 +26,14 @@ package main
 
 import (
 	"log"
-	"os"
 
 	"github.com/coracle/coracle/internal/openapi/pack"
 )
 
 func main() {
-	if err := pack.Write(os.Stdout, GetOpenAPIDefinitions); err != nil {
+	if err := pack.Write(GetOpenAPIDefinitions); err != nil {
 		log.Fatal(err)
 	}
 }
 GO
-go run "./$work" >"$work/definitions.zip"
-mv "$work/definitions.zip" definitions.zip
+go run "./$work"

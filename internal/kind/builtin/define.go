@@ -16,8 +16,8 @@ import (
 	metavalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/apiserver/pkg/authentication/user"
+	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/lazy"
@@ -30,7 +30,6 @@ const schemaGeneration = 1
 
 // Environment is what built-in kinds need from their server.
 type Environment struct {
-	Schemas *openapi.Definitions
 	// Claimants tells which objects hold unique values.
 	Claimants func(ctx context.Context, claims ...string) (map[string]store.Key, error)
 	// ServiceRange holds the cluster IPs.
@@ -227,16 +226,16 @@ func (c *compiler[T, P]) rules() *kind.Rules {
 }
 
 func (c *compiler[T, P]) family() kind.Family {
-	typesOf := func(model string, of schema.GroupVersionKind) func() (managedfields.TypeConverter, error) {
-		return sync.OnceValues(func() (managedfields.TypeConverter, error) { return c.env.Schemas.BuiltinTypes(model, of) })
+	typesOf := func(model string) func() (*typed.ParseableType, error) {
+		return sync.OnceValues(func() (*typed.ParseableType, error) { return openapi.BuiltinType(model) })
 	}
-	types := map[schema.GroupVersion]func() (managedfields.TypeConverter, error){c.version: typesOf(c.kind.ModelName, c.codec.Type)}
+	types := map[schema.GroupVersion]func() (*typed.ParseableType, error){c.version: typesOf(c.kind.ModelName)}
 	if c.twin != nil {
-		types[c.twin.codec.Type.GroupVersion()] = typesOf(c.twin.modelName, c.twin.codec.Type)
+		types[c.twin.codec.Type.GroupVersion()] = typesOf(c.twin.modelName)
 	}
 	return kind.Family{
 		Convert: func(obj runtime.Object, to schema.GroupVersion) (runtime.Object, error) { return c.convert(obj, to) },
-		Types: func(version schema.GroupVersion) (managedfields.TypeConverter, error) {
+		Types: func(version schema.GroupVersion) (*typed.ParseableType, error) {
 			if load := types[version]; load != nil {
 				return load()
 			}

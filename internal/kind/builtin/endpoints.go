@@ -9,10 +9,10 @@ import (
 	metavalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/openapi"
 )
 
 func (c *compiler[T, P]) endpoints() map[string]*kind.Endpoint {
@@ -40,10 +40,7 @@ func (c *compiler[T, P]) endpoints() map[string]*kind.Endpoint {
 	}
 	main.Prepare, main.Validate = c.prepareObject, c.validator(c.validate)
 	if c.scale {
-		all["scale"] = c.scaling.Endpoint(main, func() (managedfields.TypeConverter, error) {
-			scale := kind.ScaleSubresource()
-			return c.env.Schemas.BuiltinTypes(scale.ModelName, scale.Type)
-		})
+		all["scale"] = c.scaling.Endpoint(main, openapi.BuiltinType)
 	}
 	for name, restore := range c.parts {
 		part := endpoint(name, cmp.Or(c.partsIgnore, "status"))

@@ -19,13 +19,11 @@ import (
 
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/lazy"
-	"github.com/coracle/coracle/internal/openapi"
 	"github.com/coracle/coracle/internal/store"
 )
 
 // Environment is what compiled kinds need from their server.
 type Environment struct {
-	Schemas *openapi.Definitions
 	// Convert asks a conversion webhook for an object in another version.
 	Convert func(ctx context.Context, webhook *apiextensionsv1.WebhookConversion, obj *unstructured.Unstructured, apiVersion string) (*unstructured.Unstructured, error)
 }

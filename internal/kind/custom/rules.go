@@ -14,8 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/openapi"
 )
 
 func (v *version) compileRules() (*kind.Rules, error) {
@@ -40,17 +42,14 @@ func (v *version) compileRules() (*kind.Rules, error) {
 		}
 	}
 	if v.scale() != nil {
-		rules.Endpoints["scale"] = v.scaling().Endpoint(main, func() (managedfields.TypeConverter, error) {
-			scale := kind.ScaleSubresource()
-			return v.spec.env.Schemas.BuiltinTypes(scale.ModelName, scale.Type)
-		})
+		rules.Endpoints["scale"] = v.scaling().Endpoint(main, openapi.BuiltinType)
 	}
 	return rules, nil
 }
 
 func (s *spec) family() kind.Family {
 	return kind.Family{
-		Types: func(wanted schema.GroupVersion) (managedfields.TypeConverter, error) {
+		Types: func(wanted schema.GroupVersion) (*typed.ParseableType, error) {
 			v := s.version(wanted.Version)
 			if v == nil || wanted.Group != s.group {
 				return nil, nil

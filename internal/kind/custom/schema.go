@@ -12,8 +12,8 @@ import (
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
 	openapiv2 "k8s.io/apiextensions-apiserver/pkg/controller/openapi/v2"
-	"k8s.io/apimachinery/pkg/util/managedfields"
 	openapispec "k8s.io/kube-openapi/pkg/validation/spec"
+	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
 	"github.com/coracle/coracle/internal/openapi"
 )
@@ -22,7 +22,7 @@ import (
 type compiledSchema struct {
 	structural *structuralschema.Structural
 	validators func() (*validators, error)
-	applyTypes func() (managedfields.TypeConverter, error)
+	applyTypes func() (*typed.ParseableType, error)
 }
 
 func (v *version) parseSchema() (*apiextensions.JSONSchemaProps, *structuralschema.Structural, error) {
@@ -50,8 +50,8 @@ func (v *version) compileSchema() (*compiledSchema, error) {
 	return &compiledSchema{
 		structural: structural,
 		validators: sync.OnceValues(func() (*validators, error) { return newValidators(props, structural) }),
-		applyTypes: sync.OnceValues(func() (managedfields.TypeConverter, error) {
-			return v.spec.env.Schemas.CustomTypes(v.modelName(), v.model(structural.DeepCopy(), false))
+		applyTypes: sync.OnceValues(func() (*typed.ParseableType, error) {
+			return openapi.CustomType(v.modelName(), v.model(structural.DeepCopy(), false))
 		}),
 	}, nil
 }
