@@ -74,10 +74,16 @@ func (d *discoveryCache) current(ctx context.Context) (*snapshot, error) {
 		return nil, err
 	}
 	defer d.refreshing.Release(1)
-	if s := d.latest.Load(); s != nil && (s.number > asked || d.fresh() != nil) {
-		return s, nil
+	latest := d.latest.Load()
+	if latest != nil && (latest.number > asked || d.fresh() != nil) {
+		return latest, nil
 	}
-	return d.refresh(ctx)
+	s, err := d.refresh(ctx)
+	// Age alone is no reason to fail a request that may not need the news.
+	if err != nil && ctx.Err() == nil && latest != nil && latest.epoch == d.epoch.Load() {
+		return latest, nil
+	}
+	return s, err
 }
 
 // lookUp runs find on the cache. If that misses, it runs it on a discovery that began after the call did, if the ration allows one.

@@ -6,12 +6,11 @@ import (
 	"fmt"
 	"io/fs"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/coracle/coracle/internal/manifest"
@@ -28,7 +27,7 @@ type Kind struct {
 	Group string
 	// Name is the kind, such as "CronTab". The default is the name of the stored version's Go type.
 	Name string
-	// Plural and Singular default to what Kubernetes guesses from Name.
+	// Plural and Singular default to Name in lower case, by the regular rules of English.
 	Plural, Singular string
 	// ShortNames and Categories are further names for kubectl.
 	ShortNames, Categories []string
@@ -46,8 +45,8 @@ type Version struct {
 	Storage bool
 	// Unserved versions can hold stored objects, but cannot be requested.
 	Unserved bool
-	// Deprecated, if set, is the warning that each request for this version gets.
-	Deprecated string
+	// DeprecationWarning, if set, is what each request for this version is told.
+	DeprecationWarning string
 	// Columns follow those from the type's tags. They are for what a tag cannot point at, such as one condition.
 	Columns []apiextensionsv1.CustomResourceColumnDefinition
 }
@@ -106,8 +105,8 @@ func (v Version) build() (built apiextensionsv1.CustomResourceDefinitionVersion,
 		}
 	}
 	built.Name, built.Served = v.Name, !v.Unserved
-	if v.Deprecated != "" {
-		built.Deprecated, built.DeprecationWarning = true, &v.Deprecated
+	if v.DeprecationWarning != "" {
+		built.Deprecated, built.DeprecationWarning = true, &v.DeprecationWarning
 	}
 	columns := slices.Concat(built.AdditionalPrinterColumns, v.Columns)
 	// A server shows the age only of a kind that has no columns of its own.
@@ -125,18 +124,30 @@ func (k Kind) name(definition *Definition) error {
 	if len(validation.IsDNS1035Label(strings.ToLower(k.Name))) > 0 {
 		return fmt.Errorf("the kind's name must be a word such as CronTab, not %q", k.Name)
 	}
-	plural, singular := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: k.Name})
+	singular := strings.ToLower(k.Name)
 	definition.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
 	definition.Spec.Group, definition.Spec.Scope = k.Group, apiextensionsv1.NamespaceScoped
 	if k.ClusterScoped {
 		definition.Spec.Scope = apiextensionsv1.ClusterScoped
 	}
 	definition.Spec.Names = apiextensionsv1.CustomResourceDefinitionNames{
-		Kind: k.Name, ListKind: k.Name + "List", Plural: cmp.Or(k.Plural, plural.Resource), Singular: cmp.Or(k.Singular, singular.Resource),
+		Kind: k.Name, ListKind: k.Name + "List", Plural: cmp.Or(k.Plural, pluralOf(singular)), Singular: cmp.Or(k.Singular, singular),
 		ShortNames: slices.Clone(k.ShortNames), Categories: slices.Clone(k.Categories),
 	}
 	definition.Name = nameOf(definition)
 	return nil
+}
+
+// pluralOf is not Kubernetes' guess, which gives "gatewaies" and "boxs".
+func pluralOf(word string) string {
+	switch {
+	case regexp.MustCompile(`(s|x|z|ch|sh)$`).MatchString(word):
+		return word + "es"
+	case regexp.MustCompile(`[^aeiou]y$`).MatchString(word):
+		return strings.TrimSuffix(word, "y") + "ies"
+	default:
+		return word + "s"
+	}
 }
 
 // FromFiles returns the CRDs in YAML or JSON files, or in those below folders. It passes over other objects,

@@ -35,7 +35,7 @@ func TestSchemaEqualsControllerGens(t *testing.T) {
 		t.Fatal(err)
 	}
 	v2 := crd.VersionOf[fleetv2.Ferry]("v2")
-	v2.Deprecated = "use v1"
+	v2.DeprecationWarning = "use v1"
 	reflected, err := crd.FromTypes(
 		crd.Kind{Group: "fleet.example.com", ShortNames: []string{"fy"}, Categories: []string{"fleet", "all"}, ClusterScoped: true},
 		crd.VersionOf[fleetv1.Ferry]("v1"), v2)
@@ -179,6 +179,14 @@ func TestErrorsNameTheField(t *testing.T) {
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestPlurals(t *testing.T) {
+	for kind, want := range map[string]string{"CronTab": "crontabs", "Gateway": "gateways", "Policy": "policies", "Box": "boxes", "Class": "classes", "Mesh": "meshes"} {
+		if definition, err := crd.FromNames(crd.Kind{Group: "example.com", Name: kind}); err != nil || definition.Name != want+".example.com" {
+			t.Errorf("%s: got %v, %v", kind, definition, err)
 		}
 	}
 }

@@ -56,7 +56,7 @@ func Example() {
 	// Output:
 	// boats.example.com created
 	// 6 seats
-	// boats.example.com: refused as unsafe (change the objects first, or force it):
+	// boats.example.com: unsafe: change the objects first, or force it
 	//   v1 spec.seats: rule tightened: new maximum 4
 	//   default/otter in v1 turns invalid: spec.seats: should be less than or equal to 4
 }

@@ -2,11 +2,13 @@ package crd
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/semaphore"
@@ -162,19 +164,32 @@ func (b *batch) install(ctx context.Context, definition *Definition, namesakes [
 	// Each lost race means that another writer has finished, so only one that never stops can use these up.
 	const attempts = 50
 	for attempt := 1; ; attempt++ {
-		live, err := b.write(ctx, wanted, result)
+		before, live, err := b.write(ctx, wanted, result)
 		switch {
 		case errors.Is(err, errTerminating) && b.dryRun == nil:
-			if err := b.awaitGone(ctx, live); err != nil {
+			if err := b.awaitGone(ctx, before); err != nil {
 				return err
 			}
 		case (apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || errors.Is(err, errAgain)) && attempt < attempts:
 		case err != nil || b.dryRun != nil:
 			return err
 		default:
-			return b.awaitServed(ctx, b.discovery, live, result.Action == Updated)
+			return b.settle(ctx, before, live)
 		}
 	}
+}
+
+// settle waits until a definition is served, and clears up after the versions that it has dropped.
+func (b *batch) settle(ctx context.Context, before, live *Definition) error {
+	updated := before != nil && before.Generation != live.Generation
+	err := b.awaitServed(ctx, b.discovery, live, updated)
+	if err != nil || !updated || findVersion(before, func(v definedVersion) bool { return versionNamed(live, v.Name) == nil }) == nil {
+		return err
+	}
+	if _, err := b.forgetVersions(ctx, live); err != nil && !apierrors.IsForbidden(err) {
+		return fmt.Errorf("is updated, but its objects' managed fields name a dropped version; migrate it: %w", err)
+	}
+	return nil
 }
 
 var (
@@ -183,21 +198,24 @@ var (
 )
 
 // write makes one attempt, which holds only if the definition stays as it was checked.
-func (b *batch) write(ctx context.Context, wanted *Definition, result *Result) (*Definition, error) {
+func (b *batch) write(ctx context.Context, wanted *Definition, result *Result) (before, after *Definition, err error) {
 	if err := b.writers.Acquire(ctx, 1); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer b.writers.Release(1)
-	live, err := b.Get(ctx, wanted.Name)
-	switch {
+	switch before, err = b.Get(ctx, wanted.Name); {
 	case apierrors.IsNotFound(err):
-		live, err = b.definitions.Create(ctx, wanted, metav1.CreateOptions{FieldManager: b.manager, DryRun: b.dryRun})
-		return live, b.record(result, Created, err)
-	case err != nil:
-		return nil, err
-	case live.DeletionTimestamp != nil:
-		return live, errTerminating
+		after, err = b.definitions.Create(ctx, wanted, metav1.CreateOptions{FieldManager: b.manager, DryRun: b.dryRun})
+		err = cmp.Or(b.record(result, Created, err), b.foreseeConflict(ctx, wanted, &Definition{}))
+	case err == nil && before.DeletionTimestamp != nil:
+		err = errTerminating
+	case err == nil:
+		after, err = b.update(ctx, before, wanted, result)
 	}
+	return before, after, err
+}
+
+func (b *batch) update(ctx context.Context, live, wanted *Definition, result *Result) (*Definition, error) {
 	next := overlay(live, wanted)
 	if b.CreateOnly || sameJSON(live, next) {
 		return live, b.record(result, Unchanged, nil)
@@ -211,7 +229,7 @@ func (b *batch) write(ctx context.Context, wanted *Definition, result *Result) (
 	case apierrors.IsNotFound(err):
 		return nil, errAgain
 	case err != nil || b.dryRun != nil:
-		return updated, b.record(result, Updated, err)
+		return updated, cmp.Or(b.record(result, Updated, err), b.foreseeConflict(ctx, wanted, live))
 	case len(bridge.Spec.Versions) > len(next.Spec.Versions):
 		result.Action = Updated
 		if _, err := b.Migrate(ctx, wanted.Name, MigrateOptions{Force: true}); err != nil {
@@ -226,13 +244,25 @@ func (b *batch) write(ctx context.Context, wanted *Definition, result *Result) (
 }
 
 func (b *batch) record(result *Result, action Action, err error) error {
-	if b.dryRun != nil && apierrors.IsForbidden(err) {
+	// A check needs no right to write. Only its words tell the authorizer's refusal from a webhook's.
+	if b.dryRun != nil && apierrors.IsForbidden(err) && strings.Contains(err.Error(), " resource \""+definitionsResource) {
 		err = nil
 	}
 	if err == nil && result.Action == "" {
 		result.Action = action
 	}
 	return err
+}
+
+// foreseeConflict does for a dry run what the server does only once a definition is stored.
+func (b *batch) foreseeConflict(ctx context.Context, wanted, live *Definition) error {
+	if b.dryRun == nil || sameJSON(wanted.Spec.Names, live.Status.AcceptedNames) {
+		return nil
+	}
+	if err := b.findRival(ctx, wanted); !apierrors.IsForbidden(err) {
+		return err
+	}
+	return nil
 }
 
 // admit runs the upgrade check.

@@ -8,15 +8,9 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"sync"
 
-	"golang.org/x/sync/errgroup"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
-
-	"github.com/coracle/coracle/internal/follow"
 )
 
 // MigrateOptions adjust [Factory.Migrate].
@@ -31,7 +25,7 @@ type MigrateOptions struct {
 type Migration struct {
 	// Version is the storage version.
 	Version string `json:"version"`
-	// Objects counts those that are now known to be stored in it.
+	// Objects counts those that were patched.
 	Objects int `json:"objects"`
 	// Trimmed are the versions that were taken out of status.storedVersions, and that can now be dropped.
 	Trimmed []string `json:"trimmed,omitempty"`
@@ -40,6 +34,8 @@ type Migration struct {
 // Migrate has the server store every object of a definition in the storage version, and then leaves only that
 // in status.storedVersions. If it is stopped, or an object fails, the list stays as it was, and Migrate can run again.
 // It returns an [UnsafeError], and writes nothing, if objects would lose fields.
+//
+// It also moves managed fields to the storage version, as one that is dropped would break server-side apply.
 func (f *Factory) Migrate(ctx context.Context, name string, options MigrateOptions) (Migration, error) {
 	live, err := f.Get(ctx, name)
 	if err != nil {
@@ -52,7 +48,8 @@ func (f *Factory) Migrate(ctx context.Context, name string, options MigrateOptio
 	migration := Migration{Version: stored.Name}
 	older := slices.DeleteFunc(slices.Clone(live.Status.StoredVersions), func(version string) bool { return version == stored.Name })
 	if len(older) == 0 {
-		return migration, nil
+		migration.Objects, err = f.forgetVersions(ctx, live)
+		return migration, err
 	}
 	if err := f.awaitStorage(ctx, live); err != nil {
 		return migration, err
@@ -62,7 +59,7 @@ func (f *Factory) Migrate(ctx context.Context, name string, options MigrateOptio
 			return migration, err
 		}
 	}
-	if migration.Objects, err = f.rewrite(ctx, live, options.Progress); err != nil {
+	if migration.Objects, err = (rewriter{Factory: f, live: live, all: true, progress: options.Progress}).run(ctx); err != nil {
 		return migration, err
 	}
 	if err := f.trim(ctx, live); err != nil {
@@ -70,6 +67,14 @@ func (f *Factory) Migrate(ctx context.Context, name string, options MigrateOptio
 	}
 	migration.Trimmed = older
 	return migration, nil
+}
+
+// forgetVersions takes the versions that a definition no longer has out of its objects' managed fields.
+func (f *Factory) forgetVersions(ctx context.Context, live *Definition) (int, error) {
+	if !isEstablished(live) || servedVersion(live) == nil {
+		return 0, nil
+	}
+	return rewriter{Factory: f, live: live}.run(ctx)
 }
 
 // awaitStorage waits until the server has taken up the storage version. A write before that would store the old one.
@@ -112,55 +117,6 @@ func (f *Factory) checkMigration(ctx context.Context, live *Definition, older []
 		return &UnsafeError{Report: report}
 	}
 	return nil
-}
-
-// rewrite sends each object a patch that changes nothing, which the server stores only if the version differs.
-func (f *Factory) rewrite(ctx context.Context, live *Definition, progress func(int)) (done int, err error) {
-	objects, err := f.objects(live, servedVersion(live))
-	if err != nil {
-		return 0, err
-	}
-	const writers, mostFailures = 8, 10
-	var writing errgroup.Group
-	writing.SetLimit(writers)
-	var mu sync.Mutex
-	var failures []error
-	failed := 0
-	for object, listErr := range follow.Each(ctx, objects, metav1.ListOptions{}) {
-		if err = errors.Join(listErr, ctx.Err()); err != nil {
-			break
-		}
-		writing.Go(func() error {
-			_, err := objects.Namespace(object.GetNamespace()).Patch(ctx, object.GetName(), types.MergePatchType, []byte("{}"), metav1.PatchOptions{FieldManager: f.manager})
-			mu.Lock()
-			defer mu.Unlock()
-			if err == nil {
-				if done++; progress != nil {
-					progress(done)
-				}
-			} else if !isDeleted(err, object.GetName()) {
-				if failed++; failed <= mostFailures {
-					failures = append(failures, fmt.Errorf("%s: %w", path.Join(object.GetNamespace(), object.GetName()), err))
-				}
-			}
-			return nil
-		})
-	}
-	_ = writing.Wait() // the failures are collected above
-	switch {
-	case ctx.Err() != nil:
-		return done, ctx.Err()
-	case failed > 0:
-		return done, errors.Join(err, fmt.Errorf("%d of the objects could not be rewritten:\n%w", failed, errors.Join(failures...)))
-	}
-	return done, err
-}
-
-// isDeleted tells a missing object from a missing version or namespace, which leave the object where it is.
-func isDeleted(err error, name string) bool {
-	status, isStatus := errors.AsType[*apierrors.StatusError](err)
-	return isStatus && apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) &&
-		status.ErrStatus.Details != nil && status.ErrStatus.Details.Name == name
 }
 
 func (f *Factory) trim(ctx context.Context, migrated *Definition) error {

@@ -100,7 +100,7 @@ func (e *UnsafeError) Error() string {
 	case len(e.Report.Impacts) == 0:
 		advice = "it harms no stored object, but the check is strict"
 	}
-	return "refused as unsafe (" + advice + "):" + firstLines(e.Report.Changes) + firstLines(e.Report.Impacts)
+	return "unsafe: " + advice + firstLines(e.Report.Changes) + firstLines(e.Report.Impacts)
 }
 
 // firstLines keeps an error short, however many objects it is about.

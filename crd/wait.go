@@ -75,10 +75,18 @@ func (f *Factory) nameConflict(ctx context.Context, d *Definition) error {
 	if condition == nil || condition.Status != apiextensionsv1.ConditionFalse {
 		return nil
 	}
-	unconfirmed := fmt.Errorf("%w: %s", ErrNameConflict, condition.Message)
+	err := f.findRival(ctx, d)
+	if err != nil && !errors.Is(err, ErrNameConflict) {
+		return fmt.Errorf("%w: %s", ErrNameConflict, condition.Message)
+	}
+	return err
+}
+
+// findRival returns an ErrNameConflict that names the CRD with one of a definition's names, if there is one.
+func (f *Factory) findRival(ctx context.Context, d *Definition) error {
 	all, err := f.metadata.Resource(apiextensionsv1.SchemeGroupVersion.WithResource(definitionsResource)).List(ctx, metav1.ListOptions{})
 	if err != nil {
-		return unconfirmed
+		return err
 	}
 	for _, other := range all.Items {
 		if _, group, _ := strings.Cut(other.Name, "."); group != d.Spec.Group || other.Name == d.Name {
@@ -88,7 +96,7 @@ func (f *Factory) nameConflict(ctx context.Context, d *Definition) error {
 		if apierrors.IsNotFound(err) {
 			continue
 		} else if err != nil {
-			return unconfirmed
+			return err
 		}
 		if name := sharedName(d.Spec.Names, rival.Status.AcceptedNames); name != "" {
 			return fmt.Errorf("%w: %q is already in use by %s", ErrNameConflict, name, rival.Name)

@@ -93,6 +93,7 @@ type Options struct {
 	// CreateNamespace makes the namespace in an install.
 	CreateNamespace bool
 	// RollbackOnFailure undoes an install or an upgrade that fails, other than its CRDs. It implies Wait.
+	// It undoes nothing once the context has ended, so bound the action with Timeout.
 	RollbackOnFailure bool
 	// ForceConflicts takes fields from other managers.
 	ForceConflicts bool

@@ -98,7 +98,7 @@ func (o *crdOutcome) fail(err error) {
 	if unsafe, refused := errors.AsType[*crd.UnsafeError](err); refused {
 		// The report is printed in full, so only the first line of the error is wanted.
 		headline, _, _ := strings.Cut(o.Error, "\n")
-		o.Action, o.Error, o.Report = "refused", strings.TrimSuffix(headline, ":"), unsafe.Report
+		o.Action, o.Error, o.Report = "refused", headline, unsafe.Report
 	}
 }
 

@@ -35,6 +35,9 @@ func crdMigrateCommand() *cobra.Command {
 			} else if len(migration.Trimmed) > 0 {
 				outcome.Action = "migrated"
 				outcome.details = []string{fmt.Sprintf("%s in %s, none in %s", counted(migration.Objects, "object"), migration.Version, strings.Join(migration.Trimmed, ", "))}
+			} else if migration.Objects > 0 {
+				outcome.Action = "migrated"
+				outcome.details = []string{fmt.Sprintf("the managed fields of %s named a dropped version", counted(migration.Objects, "object"))}
 			}
 			if outcomes = append(outcomes, outcome); ctx.Err() != nil {
 				return errors.Join(r.report(outcomes), ctx.Err())

@@ -98,6 +98,8 @@ func TestReadOrdersFoldersAndStdin(t *testing.T) {
 		"b.YML":         "{apiVersion: admissionregistration.k8s.io/v1, kind: Hook, metadata: {name: hook}}",
 		"c.yaml":        "{apiVersion: v1, kind: A, metadata: {name: parent, uid: p}}",
 		"sub/d.json":    `{"apiVersion":"apiextensions.k8s.io/v1","kind":"CustomResourceDefinition","metadata":{"name":"crd"}}`,
+		"e.yaml":        "{apiVersion: v1, kind: Pod, metadata: {name: pod}}\n---\n{apiVersion: v1, kind: ServiceAccount, metadata: {name: account}}",
+		"0.yaml":        "{apiVersion: v1, kind: A, metadata: {name: grandchild, ownerReferences: [{apiVersion: v1, kind: A, name: child}]}}",
 		"README.md":     "not a manifest",
 		"._a.yaml":      "\x00\x05",
 		".git/cfg.yaml": "no",
@@ -112,7 +114,7 @@ func TestReadOrdersFoldersAndStdin(t *testing.T) {
 	for _, document := range documents {
 		names = append(names, document.Object.GetName())
 	}
-	if diff := cmp.Diff([]string{"crd", "ns", "parent", "child", "hook"}, names); err != nil || diff != "" {
+	if diff := cmp.Diff([]string{"crd", "ns", "account", "parent", "pod", "child", "grandchild", "hook"}, names); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
 	}
 }
@@ -138,6 +140,9 @@ func FuzzParse(f *testing.F) {
 	for _, text := range forms(f) {
 		f.Add([]byte(text))
 	}
+	f.Add([]byte("{apiVersion: extensions/v1beta1, kind: ThirdPartyResource, metadata: {name: a-b.c.d}, versions: [{name: v1}]}"))
+	f.Add([]byte(`{apiVersion: apiextensions.k8s.io/v1beta1, kind: CustomResourceDefinition, metadata: {name: a}, spec: {version: v1, validation: {openAPIV3Schema:
+		{properties: {a: {items: [{}], allOf: [{items: {not: {items: {}}}}]}, b: {additionalProperties: {oneOf: [{properties: {c: {items: {}}}}]}}}}}}}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		documents, _ := manifest.Parse("f", data)
 		for _, document := range documents {

@@ -24,7 +24,7 @@ func TestCommands(t *testing.T) {
 		b.want("again", b.command(true, first, "install -"), "boats.GROUP unchanged\n")
 		b.apply(boat("a", "seats: 1"), boat("b", ""))
 		b.want("a refusal", b.command(false, narrow, "install -"), `boats.GROUP refused
-  refused as unsafe (change the objects first, or force it)
+  unsafe: change the objects first, or force it
   v1 spec.seats: field removed
   NS/a in v1 loses spec.seats
 coracle: 1 of 1 CRD did not succeed

@@ -17,8 +17,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/coracle/coracle"
 	"github.com/coracle/coracle/crd"
 	fleetv1 "github.com/coracle/coracle/crd/testdata/fleet/v1"
+	"github.com/coracle/coracle/internal/testbed"
 )
 
 func done(results []crd.Result) (all []crd.Action) {
@@ -84,6 +86,7 @@ func TestFailuresArePerDefinition(t *testing.T) {
 		}
 		rival, invalid := named("Boat", "ships"), named("Punt", "punts")
 		invalid.Spec.Scope = "Harbour"
+		b.wantError(errorOf(b.factory.Check(b.ctx, []*crd.Definition{rival}, crd.InstallOptions{})), "already in use by boats.GROUP")
 		results, err := b.factory.Install(b.ctx, []*crd.Definition{rival, nil, invalid, named("Raft", "rafts"), named("Yawl", "yawls"), named("Yawl", "yawls", "v2"), {}}, crd.InstallOptions{})
 		b.wantError(err, `ships.GROUP: name conflict: "Boat" is already in use by boats.GROUP`, "definition 1: is nil", "spec.scope", "more than once")
 		b.want("the results", []any{errors.Is(results[0].Err, crd.ErrNameConflict), apierrors.IsInvalid(results[2].Err), results[3].Action, results[3].Err, results[6].Err != nil},
@@ -146,6 +149,17 @@ func TestOldDefinitionsAreServed(t *testing.T) {
 		}
 		b.wantError(b.client.Runtime().Create(b.ctx, b.objects(boat("b", "other: 1"))[0]), "must validate one and only one schema")
 	})
+}
+
+func TestAServerAppliesOldDefinitions(t *testing.T) {
+	t.Parallel()
+	server := must(coracle.Start(t.Context(), coracle.Config{Apply: []string{"-"}, Stdin: strings.NewReader(`
+{apiVersion: stable.example.com/v1, kind: CronTab, metadata: {name: a}, spec: {deep: {every: day}}}
+---
+{apiVersion: extensions/v1beta1, kind: ThirdPartyResource, metadata: {name: cron-tab.stable.example.com}, versions: [{name: v1}]}`)}))(t)
+	defer server.Close()
+	b := newBed(t, &testbed.Server{Config: server.RESTConfig()})
+	b.want("the spec", must(b.get("{apiVersion: stable.example.com/v1, kind: CronTab, metadata: {name: a, namespace: default}}"))(b).Object["spec"], "map[deep:map[every:day]]")
 }
 
 func TestTheCorpusInstallsOnce(t *testing.T) {

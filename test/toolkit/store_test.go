@@ -7,7 +7,6 @@ import (
 	"iter"
 	"net/http"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -153,15 +152,9 @@ func TestWatchSurvivesA410(t *testing.T) {
 			must(boats.Create(b.ctx, b.boat(name)))(b)
 		}
 		tap := b.tap()
-		var expire sync.Once
-		tap.handle(func(r *http.Request, next http.RoundTripper) (response *http.Response, err error) {
-			if r.URL.Query().Has("watch") {
-				expire.Do(func() {
-					response = answer(http.StatusOK, `{"type": "ERROR", "object": {"apiVersion": "v1", "kind": "Status", "status": "Failure", "reason": "Expired", "code": 410}}`)
-				})
-			}
-			if response != nil {
-				return response, nil
+		tap.handle(func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+			if r.URL.Query().Has("watch") && tap.count("watch=true") == 1 {
+				return answer(http.StatusOK, `{"type": "ERROR", "object": {"apiVersion": "v1", "kind": "Status", "status": "Failure", "reason": "Expired", "code": 410}}`), nil
 			}
 			return next.RoundTrip(r)
 		})

@@ -1,16 +1,28 @@
 package toolkit
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
+	"path"
 	"strings"
 	"testing"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/coracle/coracle/client"
 	"github.com/coracle/coracle/crd"
 )
 
@@ -64,21 +76,73 @@ func TestUpgradeCheckNamesTheObjects(t *testing.T) {
 	})
 }
 
-func TestUpgradeCheckThatCannotRead(t *testing.T) {
+func TestUpgradeCheckWithFewRights(t *testing.T) {
 	onEachServer(t, func(b *bed) {
 		b.apply(boatsCRD(version("v1", true, seats)), boat("a", "seats: 1"))
-		tap := b.tap()
-		tap.handle(func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
-			if strings.HasSuffix(r.URL.Path, "/boats") {
-				return answer(http.StatusForbidden, `{"apiVersion": "v1", "kind": "Status", "status": "Failure", "reason": "Forbidden", "code": 403, "message": "not you"}`), nil
-			}
-			return next.RoundTrip(r)
-		})
-		factory := must(crd.NewFactory(tap.config))(b)
-		b.wantError(errorOf(factory.Install(b.ctx, b.definitions(boatsCRD(version("v1", true, ""))), crd.InstallOptions{})), "check the update against the stored objects: not you")
-		must(factory.Install(b.ctx, b.definitions(boatsCRD(version("v1", true, seats+", oars: {type: integer}"))), crd.InstallOptions{}))(b)
+		// as returns the factory of a user who may do only some things, and only to CRDs.
+		as := func(user string, verbs ...string) *crd.Factory {
+			b.apply(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: `+user+`},
+				rules: [{apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [`+strings.Join(verbs, ", ")+`]}]}`,
+				`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: `+user+`},
+				roleRef: {kind: ClusterRole, name: `+user+`}, subjects: [{kind: User, name: `+user+`}]}`)
+			config := rest.CopyConfig(b.server.Config)
+			config.Impersonate.UserName = b.expand(user)
+			factory := must(crd.NewFactory(config))(b)
+			b.eventually("the role is in force", func() bool { return errorOf(factory.Get(b.ctx, "boats."+b.group)) == nil })
+			return factory
+		}
+		wider := b.definitions(boatsCRD(version("v1", true, seats+", oars: {type: integer}")))
+		b.want("a reader's check", done(must(as("NS-reader", "get").Check(b.ctx, wider, crd.InstallOptions{}))(b)), "[updated]")
+		writer := as("NS-writer", "get", "list", "watch", "update")
+		b.wantError(errorOf(writer.Install(b.ctx, b.definitions(boatsCRD(version("v1", true, ""))), crd.InstallOptions{})), "check the update against the stored objects", "forbidden")
+		must(writer.Install(b.ctx, wider, crd.InstallOptions{}))(b)
 	})
 }
+
+// renameSeats converts between v1, which has seats, and v2, which has berths.
+func renameSeats(w http.ResponseWriter, r *http.Request) {
+	var review apiextensionsv1.ConversionReview
+	_ = json.NewDecoder(r.Body).Decode(&review)
+	review.Response = &apiextensionsv1.ConversionResponse{UID: review.Request.UID, Result: metav1.Status{Status: metav1.StatusSuccess}}
+	for _, raw := range review.Request.Objects {
+		var object unstructured.Unstructured
+		_ = object.UnmarshalJSON(raw.Raw)
+		spec, _ := object.Object["spec"].(map[string]any)
+		name := map[string]string{"v1": "seats", "v2": "berths"}[path.Base(review.Request.DesiredAPIVersion)]
+		object.Object["spec"] = map[string]any{name: cmp.Or(spec["seats"], spec["berths"])}
+		object.SetAPIVersion(review.Request.DesiredAPIVersion)
+		review.Response.ConvertedObjects = append(review.Response.ConvertedObjects, runtime.RawExtension{Object: &object})
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(review)
+}
+
+func TestUpgradeThroughAConversionWebhook(t *testing.T) {
+	onEachServer(t, func(b *bed) {
+		hook := httptest.NewTLSServer(http.HandlerFunc(renameSeats))
+		defer hook.Close()
+		// As a list of bytes, since base64 could spell a placeholder.
+		ca := strings.ReplaceAll(fmt.Sprint(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: hook.Certificate().Raw})), " ", ", ")
+		converted := func(ca, berths string) string {
+			return strings.Replace(boatsCRD(version("v1", false, seats), version("v2", true, berths)), "scope:", fmt.Sprintf(
+				"conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: %q, caBundle: %s}}}, scope:", hook.URL, ca), 1)
+		}
+		const berths = "berths: {type: integer}"
+		b.apply(boatsCRD(version("v1", true, seats)), boat("a", "seats: 9"))
+		b.install(converted(ca, berths))
+		b.want("with the CA left to an injector", done(b.install(converted("null", berths))), "[unchanged]")
+		b.want("a rule in the new version", b.refusal(crd.InstallOptions{}, converted(ca, "berths: {type: integer, maximum: 4}")).Impacts,
+			"[NS/a in v2 turns invalid: spec.berths: should be less than or equal to 4]")
+		b.want("dropping the webhook too early", b.refusal(crd.InstallOptions{}, boatsCRD(version("v1", false, seats), version("v2", true, berths))).Changes,
+			"[conversion webhook dropped: objects may be stored in [v1 v2]]")
+		must(b.factory.Migrate(b.ctx, "boats."+b.group, crd.MigrateOptions{}))(b)
+		b.install(boatsCRD(version("v2", true, berths)))
+		b.want("without v1 and the webhook", must(b.get(inV2(boat("a", ""))))(b).Object["spec"], "map[berths:9]")
+		must(b.client.Apply(b.ctx, b.objects(inV2(boat("a", "berths: 3"))), client.ApplyOptions{ForceConflicts: true}))(b)
+	})
+}
+
+func inV2(text string) string { return strings.Replace(text, "/v1", "/v2", 1) }
 
 // revisions returns the resourceVersion of each boat, which changes when it is stored anew.
 func (b *bed) revisions(version string) map[string]string {
@@ -154,7 +218,20 @@ func TestForcingOutAStoredVersionKeepsItsObjects(t *testing.T) {
 		uid := must(b.get(boat("a", "")))(b).GetUID()
 		results := must(b.factory.Install(b.ctx, b.definitions(boatsCRD(version("v2", true, seats))), crd.InstallOptions{Force: true}))(b)
 		b.want("the result", results, "[{boats.GROUP updated {[v1: stored version dropped] []} <nil>}]")
-		kept := must(b.get(strings.Replace(boat("a", ""), "/v1", "/v2", 1)))(b)
+		kept := must(b.get(inV2(boat("a", ""))))(b)
 		b.want("afterwards", []any{kept.GetUID() == uid, kept.Object["spec"], b.storedVersions()}, "[true map[seats:1] [v2]]")
+		b.wantError(errorOf(b.client.Apply(b.ctx, b.objects(inV2(boat("a", "seats: 3"))), client.ApplyOptions{})), `conflict with "test"`)
+	})
+}
+
+func TestManagedFieldsLeaveADroppedVersion(t *testing.T) {
+	onEachServer(t, func(b *bed) {
+		const both = seats + ", oars: {type: integer}"
+		b.install(boatsCRD(version("v1", true, both), version("v2", false, both)))
+		owner := ctrlclient.FieldOwner("skipper")
+		b.check(b.client.Runtime().Create(b.ctx, b.objects(boat("a", "seats: 1"))[0], owner))
+		b.check(b.client.Runtime().Patch(b.ctx, b.objects(inV2(boat("a", "")))[0], ctrlclient.RawPatch(types.MergePatchType, []byte(`{"spec": {"oars": 2}}`)), owner))
+		b.install(boatsCRD(version("v1", true, both)))
+		b.wantError(errorOf(b.client.Apply(b.ctx, b.objects(boat("a", "seats: 5, oars: 5")), client.ApplyOptions{})), `2 conflicts: conflicts with "skipper" using GROUP/v1`)
 	})
 }
