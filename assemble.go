@@ -54,7 +54,7 @@ func (s *Server) assemble(ctx context.Context, config Config, objects store.Stor
 	a.resources.Actions = (&action.Actions{Catalog: a.catalog, Resources: a.resources, Guard: guard}).ByPath()
 	controllers := controller.New(controller.Config{
 		Store: objects, Cache: current, Catalog: a.catalog, Resources: a.resources, Log: config.Logger,
-		WatchWindow: config.WatchWindow, KeepGarbage: config.KeepGarbage,
+		WatchWindow: config.WatchWindow, History: config.History, HistoryBytes: config.HistoryBytes, KeepGarbage: config.KeepGarbage,
 	})
 	s.background(ctx, func(ctx context.Context) { current.Run(ctx, controllers.Observe) })
 	s.background(ctx, controllers.Run)

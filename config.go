@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/coracle/coracle/internal/store/postgres"
 )
 
 // The values of [Config.Store].
@@ -22,13 +24,17 @@ const (
 	Memory = "memory"
 )
 
+// NoHistory is the [Config.History] that keeps none.
+const NoHistory time.Duration = -1
+
 // Config describes a server. The zero value is one in memory, on a free loopback port.
 type Config struct {
 	// DataDir is the server's folder, which is made if need be. It gets the
 	// SQLite database, and a file named kubeconfig once the server is ready.
 	// Only one server at a time can use it.
 	DataDir string
-	// Store is [SQLite] or [Memory]. The default is SQLite if DataDir is set.
+	// Store is [SQLite], [Memory], or the postgres:// URL of a database, which any
+	// number of servers can share. The default is SQLite if DataDir is set.
 	Store string
 
 	// Listen is the host and port to serve on. The default is 127.0.0.1:0, where 0 picks a free port.
@@ -68,6 +74,12 @@ type Config struct {
 	// WatchWindow is how far back a watch can resume and a list can be paged. The default is 5 minutes.
 	WatchWindow time.Duration
 
+	// History is how long the earlier states of objects are kept, for history and undo.
+	// The default is 24 hours. [NoHistory] keeps only what watches need.
+	History time.Duration
+	// HistoryBytes bounds their size; the oldest go first. The default is 1 GiB, or 256 MiB in memory.
+	HistoryBytes int64
+
 	// Logger gets the server's warnings and errors. The default discards them.
 	Logger *slog.Logger
 }
@@ -88,11 +100,16 @@ func (c Config) withDefaults() (Config, error) {
 	c.WebhookAddresses = maps.Clone(c.WebhookAddresses)
 	c.ServiceRange = cmp.Or(c.ServiceRange, netip.PrefixFrom(netip.AddrFrom4([4]byte{10}), 16)).Masked()
 	c.EventLifetime = cmp.Or(c.EventLifetime, time.Hour)
+	c.History = cmp.Or(c.History, 24*time.Hour)
+	if c.Store == Memory {
+		c.HistoryBytes = cmp.Or(c.HistoryBytes, 256<<20)
+	}
+	c.HistoryBytes = cmp.Or(c.HistoryBytes, 1<<30)
 	switch {
-	case c.Store != SQLite && c.Store != Memory:
-		// What follows a scheme may be a password.
-		name, _, _ := strings.Cut(c.Store, ":")
-		return c, fmt.Errorf("there is no store %q; use %s or %s", name, SQLite, Memory)
+	case c.History < NoHistory || c.HistoryBytes < 0:
+		return c, fmt.Errorf("history needs a positive time and size, not %v and %d bytes", c.History, c.HistoryBytes)
+	case c.Store != SQLite && c.Store != Memory && !postgres.IsURL(c.Store):
+		return c, fmt.Errorf("there is no store %q; use %s, %s or a postgres:// URL", firstWord(c.Store), SQLite, Memory)
 	case c.Store == SQLite && c.DataDir == "":
 		return c, errors.New("the SQLite store needs a data folder")
 	case (c.TLSCertFile == "") != (c.TLSKeyFile == ""):
@@ -109,6 +126,14 @@ func (c Config) withDefaults() (Config, error) {
 		return c, fmt.Errorf("the lifetime of Events must be positive, not %v", c.EventLifetime)
 	}
 	return c, errors.Join(checkHosts(c.Hosts), checkWebhookAddresses(c.WebhookAddresses))
+}
+
+// firstWord leaves out the rest of a store's address, which may hold a password.
+func firstWord(address string) string {
+	if end := strings.IndexAny(address, ":=@ "); end >= 0 {
+		return address[:end]
+	}
+	return address
 }
 
 func checkWebhookAddresses(addresses map[string]string) error {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/coracle/coracle/internal/store"
 	"github.com/coracle/coracle/internal/store/memory"
+	"github.com/coracle/coracle/internal/store/postgres"
 	"github.com/coracle/coracle/internal/store/sqlite"
 )
 
@@ -33,11 +34,21 @@ func (s *Server) lockDataDir(dir string) error {
 	return nil
 }
 
+const databaseName = "coracle.db"
+
 func (s *Server) openStore(ctx context.Context, config Config) (store.Store, error) {
 	if config.Store == Memory {
 		return memory.New(), nil
 	}
-	opened, err := sqlite.Open(ctx, filepath.Join(config.DataDir, "coracle.db"))
+	return s.openDurable(ctx, config)
+}
+
+func (s *Server) openDurable(ctx context.Context, config Config) (opened store.Durable, err error) {
+	if config.Store == SQLite {
+		opened, err = sqlite.Open(ctx, filepath.Join(config.DataDir, databaseName))
+	} else {
+		opened, err = postgres.Open(ctx, config.Store, config.Logger)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -28,6 +28,14 @@ type Server struct {
 // The context bounds only the start: the server runs until [Server.Close].
 // A start that fails leaves nothing running.
 func Start(ctx context.Context, config Config) (*Server, error) {
+	s := newServer()
+	if err := s.start(ctx, config); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func newServer() *Server {
 	s := &Server{}
 	s.close = sync.OnceValue(func() error {
 		var err error
@@ -36,10 +44,7 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 		}
 		return err
 	})
-	if err := s.start(ctx, config); err != nil {
-		return nil, errors.Join(err, s.Close())
-	}
-	return s, nil
+	return s
 }
 
 func (s *Server) start(ctx context.Context, config Config) error {

@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -28,6 +29,8 @@ var shared struct {
 	dir       string
 	coracle   func() (*server, error)
 	reference func() (*server, error)
+	database  func() (*testbed.Postgres, error)
+	replicas  func() (*server, error)
 	binary    func() (string, error)
 
 	mu    sync.Mutex
@@ -43,8 +46,9 @@ func TestMain(m *testing.M) {
 	shared.dir = dir
 	shared.binary = sync.OnceValues(func() (string, error) { return testbed.Build(context.Background(), dir) })
 	shared.coracle, shared.reference = sync.OnceValues(startSharedCoracle), sync.OnceValues(startSharedReference)
+	shared.database, shared.replicas = sync.OnceValues(startSharedDatabase), sync.OnceValues(startSharedReplicas)
 	code := m.Run()
-	for _, stop := range shared.stops {
+	for _, stop := range slices.Backward(shared.stops) {
 		stop()
 	}
 	if err := os.RemoveAll(dir); err != nil {
@@ -86,17 +90,22 @@ func startSharedReference() (*server, error) {
 
 func hasReference() bool { return os.Getenv("CORACLE_REFERENCE") != "" }
 
-// onEachServer runs a test against Coracle, and against the reference if it is there.
+// onEachServer runs a test against Coracle on SQLite, against two replicas on PostgreSQL, and against the reference if it is there.
 func onEachServer(t *testing.T, test func(t *testing.T, c *client)) {
 	t.Helper()
 	t.Parallel()
 	run := func(name string, start func() (*server, error)) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			test(t, must(start())(t).client(t))
+			running, err := start()
+			if errors.Is(err, testbed.ErrNoPostgres) {
+				t.Skip(err)
+			}
+			test(t, must(running, err)(t).client(t))
 		})
 	}
 	run("coracle", shared.coracle)
+	run("postgres", shared.replicas)
 	if hasReference() {
 		run("reference", shared.reference)
 	}

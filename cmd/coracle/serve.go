@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -30,7 +31,7 @@ func serveCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&config.DataDir, "data-dir", "./coracle-data", "the `folder` for the database and the kubeconfig")
 	flags.StringVar(&config.Listen, "listen", "127.0.0.1:6443", "the `address` to serve on; port 0 picks a free one")
-	flags.StringVar(&config.Store, "store", coracle.SQLite, "where to keep the objects: sqlite or memory")
+	flags.StringVar(&config.Store, "store", coracle.SQLite, "where to keep the objects: sqlite, memory, or a postgres:// URL, which the PG* variables complete")
 	addApplyFlag(command, &config)
 	flags.StringSliceVar(&config.Hosts, "tls-san", nil, "a further host `name` or address for the generated certificate; repeatable")
 	flags.StringVar(&config.TLSCertFile, "tls-cert-file", "", "serve the certificate in this PEM `file`, not a generated one")
@@ -43,6 +44,8 @@ func serveCommand() *cobra.Command {
 	flags.DurationVar(&config.EventLifetime, "event-ttl", time.Hour, "how long an Event is kept after its last write")
 	flags.Var((*byteSize)(&config.MaxRequestBytes), "max-request-bytes", "the largest request body, and stored object")
 	flags.IntVar(&config.MaxInFlight, "max-requests-inflight", 600, "the most requests to serve at once, other than watches")
+	flags.DurationVar(&config.History, "history", 24*time.Hour, "how long to keep the earlier states of objects, for history and undo; 0 keeps none")
+	flags.Var((*byteSize)(&config.HistoryBytes), "history-size", "the most of them to keep; the oldest go first (default 1Gi, or 256Mi in memory)")
 	flags.DurationVar(&config.WatchWindow, "watch-window", 5*time.Minute, "how far back a watch can resume and a list can be paged")
 	return command
 }
@@ -61,15 +64,17 @@ func serve(command *cobra.Command, config coracle.Config) error {
 	}
 	ctx, stopListening := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stopListening()
+	config.History = cmp.Or(config.History, coracle.NoHistory)
 	config.Stdin = command.InOrStdin()
 	config.Logger = slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
 	server, err := coracle.Start(ctx, config)
 	if err != nil {
 		return err
 	}
+	storeName, _, _ := strings.Cut(config.Store, ":") // the rest may hold a password
 	// Nobody may be reading, and that is no reason to stop serving.
 	_, _ = fmt.Fprintf(command.OutOrStdout(), "Coracle is ready at %s (store: %s). To reach it:\n\n  export KUBECONFIG=%s\n  kubectl api-resources\n\n",
-		server.RESTConfig().Host, config.Store, shellWord(kubeconfig))
+		server.RESTConfig().Host, storeName, shellWord(kubeconfig))
 	<-ctx.Done()
 	stopListening() // a second signal ends the process at once
 	return server.Close()

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/coracle/coracle/internal/store"
 )
@@ -60,10 +61,13 @@ func (c *Cache) Run(ctx context.Context, observe func(*store.Record)) {
 	c.observer = observe
 	for {
 		changed := c.store.Changed()
+		var again <-chan time.Time
 		if err := c.catchUp(ctx); err != nil && ctx.Err() == nil {
 			c.log.Error("cannot follow the store", "error", err)
+			again = time.After(time.Second)
 		}
 		select {
+		case <-again:
 		case first := <-c.commits:
 			c.commitGroup(ctx, first)
 		case done := <-c.behind:
@@ -79,12 +83,28 @@ func (c *Cache) Run(ctx context.Context, observe func(*store.Record)) {
 func (c *Cache) Revision() int64 { return c.revision.Load() }
 
 // Sync returns once reads see every change that any writer has committed.
+// Under [ForRequest], that holds as of the first call.
 func (c *Cache) Sync(ctx context.Context) error {
-	position, err := c.store.Position(ctx)
-	if err != nil {
-		return err
+	synced, _ := ctx.Value(syncedKey{}).(*atomic.Bool)
+	if synced != nil && synced.Load() {
+		return c.reach(ctx, c.store.Heard())
 	}
-	return c.reach(ctx, position.Revision)
+	position, err := c.store.Position(ctx)
+	if err == nil {
+		err = c.reach(ctx, position.Revision)
+	}
+	if err == nil && synced != nil {
+		synced.Store(true)
+	}
+	return err
+}
+
+type syncedKey struct{}
+
+// ForRequest returns a context under which only the first Sync asks the store. A request
+// must see what was acknowledged before it began, and once is enough for that.
+func ForRequest(ctx context.Context) context.Context {
+	return context.WithValue(ctx, syncedKey{}, new(atomic.Bool))
 }
 
 // reach returns once reads see a revision that is known to be committed.
@@ -142,20 +162,20 @@ func (c *Cache) Await(ctx context.Context, revision int64) error {
 // catchUp applies what other writers have committed.
 func (c *Cache) catchUp(ctx context.Context) error {
 	const recordsPerRead = 1024
-	position, err := c.store.Position(ctx)
-	for err == nil && c.Revision() < position.Revision {
-		var records []store.Record
-		records, err = c.store.Changes(ctx, store.Span{After: c.Revision(), Through: position.Revision, Limit: recordsPerRead})
+	for heard := c.store.Heard(); c.Revision() < heard; {
+		records, err := c.store.Changes(ctx, store.Span{After: c.Revision(), Through: heard, Limit: recordsPerRead})
 		switch {
 		case errors.Is(err, store.ErrCompacted):
-			c.restartAt(position.Revision)
+			c.restartAt(c.store.Heard())
 			return nil
-		case err == nil && len(records) == 0:
+		case err != nil:
+			return err
+		case len(records) == 0:
 			return errors.New("the log ends before its revision")
 		}
 		c.apply(records)
 	}
-	return err
+	return nil
 }
 
 // restartAt forgets everything, for a cache that fell behind the watch window.
@@ -215,6 +235,11 @@ func (c *Cache) Compact(ctx context.Context, retention store.Retention) error {
 	if err := c.store.Compact(ctx, retention); err != nil {
 		return err
 	}
+	return c.Forget(ctx)
+}
+
+// Forget drops the changes that have left the watch window, whichever server moved that.
+func (c *Cache) Forget(ctx context.Context) error {
 	position, err := c.store.Position(ctx)
 	if err != nil {
 		return err

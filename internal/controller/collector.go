@@ -130,7 +130,10 @@ func (c *Controller) lookUp(ctx context.Context, kinds *catalog.Snapshot, obj *c
 }
 
 func (c *Controller) causeOfRemoval(ctx context.Context, key store.Key, uid string) (string, error) {
-	history, err := c.Store.History(ctx, key.Resource, key.Namespace, key.Name)
+	const lookBack = 16
+	history, err := c.Store.History(ctx, store.HistoryQuery{
+		Resource: key.Resource, Namespace: key.Namespace, Name: key.Name, Through: c.Cache.Revision(), Limit: lookBack,
+	})
 	if i := slices.IndexFunc(history, func(record store.Record) bool { return record.Op == store.Deleted && record.UID == uid }); i >= 0 {
 		return history[i].Cause, nil
 	}

@@ -29,6 +29,9 @@ type Config struct {
 	Log       *slog.Logger
 	// WatchWindow is how far back watches and pages can reach.
 	WatchWindow time.Duration
+	// History is how long replaced values are kept beyond that, up to HistoryBytes of them.
+	History      time.Duration
+	HistoryBytes int64
 	// KeepGarbage leaves undone the deleting that a cluster's controller manager does.
 	KeepGarbage bool
 }
@@ -38,6 +41,8 @@ type Controller struct {
 	Config
 	queue   workqueue.TypedRateLimitingInterface[task]
 	waiting waitingList
+	// leading is set while this server is the one that changes the store.
+	leading atomic.Bool
 	// written counts the bytes committed since the last compaction.
 	written atomic.Int64
 }
@@ -53,6 +58,9 @@ type task struct {
 type job string
 
 const (
+	// Every server does this one, for itself. The rest are the leader's.
+	refresh job = "free what has gone"
+
 	resume           job = "find unfinished work"
 	reviewCRDs       job = "review the CRDs"
 	cleanUpCRD       job = "empty a CRD"
@@ -83,7 +91,7 @@ func (c *Controller) Run(ctx context.Context) {
 		c.keepHouse(ctx)
 		c.queue.ShutDown()
 	})
-	c.queue.Add(task{job: resume})
+	running.Go(func() { c.lead(ctx) })
 	turns := make(chan struct{}, tasksAtOnce)
 	for {
 		turns <- struct{}{}
@@ -98,9 +106,29 @@ func (c *Controller) Run(ctx context.Context) {
 	}
 }
 
+// lead takes the lead whenever it is free. A task may outlast it, which does no harm, as every write has its conditions.
+func (c *Controller) lead(ctx context.Context) {
+	for ctx.Err() == nil {
+		lost, err := c.Store.Lead(ctx)
+		if err != nil {
+			return
+		}
+		c.leading.Store(true)
+		c.queue.Add(task{job: resume})
+		select {
+		case <-lost:
+		case <-ctx.Done():
+		}
+		c.leading.Store(false)
+	}
+}
+
 func (c *Controller) work(ctx context.Context, next task) {
 	defer c.queue.Done(next)
-	err := c.do(ctx, next)
+	var err error
+	if next.job == refresh || c.leading.Load() {
+		err = c.do(ctx, next)
+	}
 	if err == nil || ctx.Err() != nil {
 		c.queue.Forget(next)
 		return
@@ -114,6 +142,8 @@ func (c *Controller) work(ctx context.Context, next task) {
 func (c *Controller) do(ctx context.Context, next task) (err error) {
 	defer resource.Contain(&err)
 	switch next.job {
+	case refresh:
+		return c.refresh(ctx)
 	case resume:
 		return c.resume(ctx)
 	case reviewCRDs:

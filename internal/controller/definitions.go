@@ -15,8 +15,7 @@ import (
 	"github.com/coracle/coracle/internal/store"
 )
 
-// reviewCRDs ends the watches of changed CRDs, by bringing the catalog up to
-// date, and gives the CRDs that are waiting for a name another try.
+// reviewCRDs gives the CRDs that are waiting for a name another try.
 func (c *Controller) reviewCRDs(ctx context.Context) error {
 	kinds, err := c.Catalog.Current(ctx)
 	if err != nil {

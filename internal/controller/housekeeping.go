@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/resource"
 	"github.com/coracle/coracle/internal/store"
 )
@@ -26,6 +27,7 @@ func (c *Controller) keepHouse(ctx context.Context) {
 		select {
 		case <-compaction.C:
 			c.queue.Add(task{job: compact})
+			c.queue.Add(task{job: refresh})
 		case <-sweep.C:
 			c.Catalog.Sweep()
 		case <-ctx.Done():
@@ -37,7 +39,25 @@ func (c *Controller) keepHouse(ctx context.Context) {
 func (c *Controller) compact(ctx context.Context) error {
 	now := time.Now()
 	expired, err := c.find(ctx, store.Filter{ExpiredAt: now})
-	return errors.Join(err,
-		resource.Each(ctx, expired, c.Resources.Purge),
-		c.Cache.Compact(ctx, store.Retention{WatchSince: now.Add(-c.WatchWindow), WatchBytes: watchWindowBytes}))
+	retention := store.Retention{WatchSince: now.Add(-c.WatchWindow), WatchBytes: watchWindowBytes, HistoryBytes: c.HistoryBytes, Fleeting: kind.Fleeting}
+	if c.History > 0 {
+		retention.HistorySince = now.Add(-c.History)
+	}
+	return errors.Join(err, resource.Each(ctx, expired, c.Resources.Purge), c.Cache.Compact(ctx, retention))
+}
+
+// refresh ends the watches of changed CRDs, by bringing the catalog up to date, and frees the memory of removed ones.
+func (c *Controller) refresh(ctx context.Context) error {
+	// Read first, so that the catalog is no older and has the CRD of every live collection.
+	loaded := c.Cache.Loaded()
+	kinds, err := c.Catalog.Current(ctx)
+	if err != nil {
+		return err
+	}
+	for _, collection := range loaded {
+		if collection.Definition != "" && kinds.Definition(collection) == nil && !c.leading.Load() {
+			c.Cache.Drop(collection) // the leader first has to empty it
+		}
+	}
+	return c.Cache.Forget(ctx)
 }

@@ -13,6 +13,12 @@ import (
 
 // Observe queues the work that a change calls for. A nil record means that changes were missed.
 func (c *Controller) Observe(record *store.Record) {
+	if record == nil || record.Collection == definitions() {
+		c.queue.Add(task{job: refresh})
+	}
+	if !c.leading.Load() {
+		return
+	}
 	if record == nil {
 		c.queue.Add(task{job: resume})
 		return

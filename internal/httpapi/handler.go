@@ -12,11 +12,11 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
 	"github.com/coracle/coracle/internal/auth"
+	"github.com/coracle/coracle/internal/cache"
 	"github.com/coracle/coracle/internal/catalog"
 	"github.com/coracle/coracle/internal/resource"
 )
@@ -87,7 +87,7 @@ func (h *Handler) ServeHTTP(out http.ResponseWriter, in *http.Request) {
 	defer h.metrics.observe(x, time.Now())
 	defer x.contain()
 	out.Header().Set("Cache-Control", "no-cache, private")
-	if err := x.serve(in.Context()); err != nil {
+	if err := x.serve(cache.ForRequest(in.Context())); err != nil {
 		x.fail(err)
 	}
 }
@@ -108,9 +108,7 @@ func (x *exchange) serve(ctx context.Context) (err error) {
 		return x.serveHealth(ctx)
 	}
 	if x.Stopping.Err() != nil {
-		refusal := apierrors.NewServiceUnavailable("the server is shutting down")
-		refusal.ErrStatus.Details = &metav1.StatusDetails{RetryAfterSeconds: 1}
-		return refusal
+		return unavailable("the server is shutting down")
 	}
 	if x.info.Verb != "watch" {
 		select {

@@ -17,6 +17,7 @@ import (
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 
 	"github.com/coracle/coracle/internal/cache"
+	"github.com/coracle/coracle/internal/store"
 )
 
 // begin sends the status and the headers.
@@ -113,13 +114,23 @@ func statusOf(err error) metav1.Status {
 	switch {
 	case isStatus:
 		return known.Status()
-	case errors.Is(err, cache.ErrStopped):
-		return apierrors.NewServiceUnavailable(err.Error()).Status()
+	case errors.Is(err, store.ErrUnknownOutcome):
+		// With no Retry-After: a client that repeated a create would be told that the object exists.
+		return apierrors.NewTimeoutError(err.Error(), 0).Status()
+	case errors.Is(err, cache.ErrStopped), errors.Is(err, store.ErrUnavailable):
+		return unavailable(err.Error()).Status()
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
 		return apierrors.NewTimeoutError("request did not complete within requested timeout - "+err.Error(), 0).Status()
 	default:
 		return metav1.Status{Status: metav1.StatusFailure, Code: http.StatusInternalServerError, Message: err.Error()}
 	}
+}
+
+// unavailable is the answer that clients retry.
+func unavailable(message string) *apierrors.StatusError {
+	refusal := apierrors.NewServiceUnavailable(message)
+	refusal.ErrStatus.Details = &metav1.StatusDetails{RetryAfterSeconds: 1}
+	return refusal
 }
 
 // readBody reads the request's body, up to the limit and until ctx ends.

@@ -25,6 +25,11 @@ const (
 	Definitions = "customresourcedefinitions.apiextensions.k8s.io"
 )
 
+// Fleeting reports whether a resource changes so often, and means so little afterwards, that it keeps no history.
+func Fleeting(resource string) bool {
+	return resource == "events" || resource == "leases.coordination.k8s.io"
+}
+
 // Kind is one served version of one resource. It never changes.
 type Kind struct {
 	schema.GroupVersionKind

@@ -23,6 +23,18 @@ var (
 	ErrCompacted = errors.New("the revision has been compacted")
 )
 
+// Errors of the store as a whole.
+var (
+	// ErrTooNew refuses a format that this build does not know.
+	ErrTooNew = errors.New("the database was written by a newer Coracle")
+	// ErrDiskFull refuses a commit for which there is no room.
+	ErrDiskFull = errors.New("the disk is full")
+	// ErrUnavailable means that nothing was done, and that a later try may work.
+	ErrUnavailable = errors.New("the store is unavailable")
+	// ErrUnknownOutcome means that a commit may or may not have been made.
+	ErrUnknownOutcome = errors.New("the write may or may not have been stored")
+)
+
 // Store is a durable log. It is safe for concurrent use, also by several servers.
 // Returned values are shared, and must not be modified.
 type Store interface {
@@ -31,7 +43,10 @@ type Store interface {
 	Commit(ctx context.Context, batches []Batch) ([]Outcome, error)
 	// Position tells how far the log reaches, in both directions.
 	Position(ctx context.Context) (Position, error)
-	// Changed returns a channel that is closed after the next commit of any writer.
+	// Heard returns the latest revision that the store knows of without asking.
+	// It is no less than any that Commit, Position or Load has seen.
+	Heard() int64
+	// Changed returns a channel that is closed when Heard next grows.
 	Changed() <-chan struct{}
 	// Changes returns records in revision order, or ErrCompacted.
 	Changes(ctx context.Context, span Span) ([]Record, error)
@@ -43,15 +58,20 @@ type Store interface {
 	Find(ctx context.Context, filter Filter) ([]Key, error)
 	// Claimants returns the objects that hold any of the claims, all as of one revision.
 	Claimants(ctx context.Context, claims ...string) (map[string]Key, error)
-	// History returns the retained records of a name, oldest first, under any definition.
-	History(ctx context.Context, resource, namespace, name string) ([]Record, error)
-	// Caused returns the retained records that have the given cause, oldest first.
-	Caused(ctx context.Context, cause string) ([]Record, error)
+	// History returns the latest retained records of a name, under any definition, oldest first.
+	History(ctx context.Context, query HistoryQuery) ([]Record, error)
+	// Caused returns the first retained records after a revision that have the given cause.
+	Caused(ctx context.Context, cause string, after int64, limit int) ([]Record, error)
+	// Reach tells how much of the past the store holds.
+	Reach(ctx context.Context) (Reach, error)
 	// Compact drops the records that neither window needs.
 	Compact(ctx context.Context, retention Retention) error
 	// Secret returns the value kept under name. If there is none, it keeps the
 	// one that generate makes. All callers get the same value.
 	Secret(ctx context.Context, name string, generate func() ([]byte, error)) ([]byte, error)
+	// Lead waits until the caller's server is the one to do the background work.
+	// The returned channel is closed when it no longer is.
+	Lead(ctx context.Context) (lost <-chan struct{}, err error)
 	// Close releases the store.
 	Close() error
 }
@@ -87,23 +107,10 @@ type Filter struct {
 	ExpiredAt time.Time
 }
 
-// Retention describes the two windows that compaction honours.
-type Retention struct {
-	// WatchSince is the start of the watch window: later changes can be replayed.
-	WatchSince time.Time
-	// WatchBytes, if positive, shortens the watch window until the replaced
-	// values in it are no larger than this.
-	WatchBytes int64
-	// HistorySince, if set, tells for each resource from when on replaced values
-	// are kept even outside the watch window. The zero time keeps none.
-	HistorySince func(resource string) time.Time
-}
-
-// KeepsHistory reports whether a value that was replaced at the given time is still history.
-func (r Retention) KeepsHistory(resource string, replaced time.Time) bool {
-	if r.HistorySince == nil {
-		return false
-	}
-	since := r.HistorySince(resource)
-	return !since.IsZero() && !replaced.Before(since)
+// HistoryQuery selects records of one name.
+type HistoryQuery struct {
+	Resource, Namespace, Name string
+	// Through is the last revision to return, and Limit the most records.
+	Through int64
+	Limit   int
 }

@@ -72,7 +72,7 @@ func TestSQLiteRefusesAndKeepsABadFile(t *testing.T) {
 		spoil func(t *testing.T, path string, data []byte) []byte
 		want  error
 	}{
-		"newer":       {run("PRAGMA user_version = 2"), sqlite.ErrTooNew},
+		"newer":       {run("PRAGMA user_version = 2"), store.ErrTooNew},
 		"foreign":     {run("PRAGMA application_id = 0"), sqlite.ErrForeign},
 		"empty":       {func(*testing.T, string, []byte) []byte { return []byte{} }, sqlite.ErrDamaged},
 		"text":        {func(*testing.T, string, []byte) []byte { return bytes.Repeat([]byte("text\n"), 999) }, sqlite.ErrDamaged},

@@ -41,11 +41,20 @@ type Process struct {
 }
 
 func (s *Server) start(dir, program string, args ...string) (*Process, error) {
-	log, err := os.CreateTemp(dir, filepath.Base(program)+"-*.log")
+	process, err := startProcess(dir, exec.Command(program, args...))
+	if err == nil {
+		s.Processes = append(s.Processes, process)
+	}
+	return process, err
+}
+
+// startProcess sends a command's output to a file in dir.
+func startProcess(dir string, command *exec.Cmd) (*Process, error) {
+	log, err := os.CreateTemp(dir, filepath.Base(command.Path)+"-*.log")
 	if err != nil {
 		return nil, err
 	}
-	process := &Process{Cmd: exec.Command(program, args...), Log: log.Name(), Exited: make(chan struct{})}
+	process := &Process{Cmd: command, Log: log.Name(), Exited: make(chan struct{})}
 	process.Stdout, process.Stderr = log, log
 	if err := errors.Join(process.Start(), log.Close()); err != nil {
 		return nil, err
@@ -54,7 +63,6 @@ func (s *Server) start(dir, program string, args ...string) (*Process, error) {
 		defer close(process.Exited)
 		_ = process.Wait() // ProcessState has the outcome
 	}()
-	s.Processes = append(s.Processes, process)
 	return process, nil
 }
 

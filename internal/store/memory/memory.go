@@ -3,7 +3,6 @@ package memory
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
@@ -16,11 +15,14 @@ type Store struct {
 
 	mu       sync.RWMutex
 	position store.Position
+	reach    store.Reach
 	log      []*entry // by revision
-	objects  map[store.Collection]map[store.Key]*object
-	owned    map[string]map[store.Key]struct{}
-	claims   map[string]store.Key
-	secrets  map[string][]byte
+	// named has the entries of each name, under a key with no definition.
+	named   map[store.Key][]*entry
+	objects map[store.Collection]map[store.Key]*object
+	owned   map[string]map[store.Key]struct{}
+	claims  map[string]store.Key
+	secrets map[string][]byte
 }
 
 // entry is a record, with a link to the one it replaced until that is compacted.
@@ -41,6 +43,7 @@ type object struct {
 func New() *Store {
 	return &Store{
 		position: store.Position{Revision: store.FirstRevision, Compacted: store.FirstRevision},
+		named:    map[store.Key][]*entry{},
 		objects:  map[store.Collection]map[store.Key]*object{},
 		owned:    map[string]map[store.Key]struct{}{},
 		claims:   map[string]store.Key{},
@@ -68,9 +71,10 @@ func (s *Store) apply(write store.Write) {
 	added := &entry{Record: write.Record}
 	if old := s.objects[key.Collection][key]; old != nil {
 		added.replaces = old.entry
+		s.reach.Bytes += write.Replacement().Size
 		s.remove(old)
 	}
-	s.log = append(s.log, added)
+	s.log, s.named[nameOf(key)] = append(s.log, added), append(s.named[nameOf(key)], added)
 	s.position.Revision = added.Revision
 	if added.Op == store.Deleted {
 		return
@@ -83,6 +87,11 @@ func (s *Store) apply(write store.Write) {
 	for _, claim := range change.Claims {
 		s.claims[claim] = key
 	}
+}
+
+func nameOf(key store.Key) store.Key {
+	key.Definition = ""
+	return key
 }
 
 func (s *Store) remove(old *object) {
@@ -125,35 +134,6 @@ func (st state) Claimant(claim string) (store.Key, bool, error) {
 	return key, held, nil
 }
 
-// Compact implements store.Store.
-func (s *Store) Compact(_ context.Context, retention store.Retention) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.position.Compacted = s.windowStart(retention)
-	for _, e := range s.log[:s.indexAfter(s.position.Compacted)] {
-		if e.replaces != nil && !retention.KeepsHistory(e.Resource, e.Time) {
-			e.replaces.dropped, e.replaces = true, nil
-			e.dropped = e.dropped || e.Op == store.Deleted
-		}
-	}
-	s.log = slices.DeleteFunc(s.log, func(e *entry) bool { return e.dropped })
-	return nil
-}
-
-// windowStart returns the last revision before the watch window.
-func (s *Store) windowStart(retention store.Retention) int64 {
-	var replaced int64
-	for _, e := range slices.Backward(s.log[s.indexAfter(s.position.Compacted):]) {
-		if e.replaces != nil {
-			replaced += int64(len(e.replaces.Value))
-		}
-		if e.Time.Before(retention.WatchSince) || (retention.WatchBytes > 0 && replaced > retention.WatchBytes) {
-			return e.Revision
-		}
-	}
-	return s.position.Compacted
-}
-
 // Secret implements store.Store.
 func (s *Store) Secret(_ context.Context, name string, generate func() ([]byte, error)) ([]byte, error) {
 	s.mu.Lock()
@@ -167,6 +147,9 @@ func (s *Store) Secret(_ context.Context, name string, generate func() ([]byte, 
 	}
 	return value, err
 }
+
+// Lead implements store.Store. There is no other server.
+func (s *Store) Lead(context.Context) (<-chan struct{}, error) { return nil, nil }
 
 // Close implements store.Store.
 func (s *Store) Close() error { return nil }

@@ -16,6 +16,13 @@ func (s *Store) Position(context.Context) (store.Position, error) {
 	return s.position, nil
 }
 
+// Heard implements store.Store.
+func (s *Store) Heard() int64 {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.position.Revision
+}
+
 // Changed implements store.Store.
 func (s *Store) Changed() <-chan struct{} { return s.changed.Next() }
 
@@ -112,25 +119,37 @@ func (s *Store) Claimants(_ context.Context, claims ...string) (map[string]store
 }
 
 // History implements store.Store.
-func (s *Store) History(_ context.Context, resource, namespace, name string) ([]store.Record, error) {
-	return s.scan(func(e *entry) bool {
-		return e.Name == name && e.Namespace == namespace && e.Resource == resource
-	}), nil
+func (s *Store) History(_ context.Context, query store.HistoryQuery) ([]store.Record, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	entries := s.named[store.Key{Collection: store.Collection{Resource: query.Resource}, Namespace: query.Namespace, Name: query.Name}]
+	end := sort.Search(len(entries), func(i int) bool { return entries[i].Revision > query.Through })
+	var records []store.Record
+	for _, e := range entries[max(0, end-query.Limit):end] {
+		records = append(records, e.Record)
+	}
+	return records, nil
 }
 
 // Caused implements store.Store.
-func (s *Store) Caused(_ context.Context, cause string) ([]store.Record, error) {
-	return s.scan(func(e *entry) bool { return cause != "" && e.Cause == cause }), nil
-}
-
-func (s *Store) scan(wanted func(*entry) bool) []store.Record {
+func (s *Store) Caused(_ context.Context, cause string, after int64, limit int) ([]store.Record, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	var records []store.Record
-	for _, e := range s.log {
-		if wanted(e) {
+	for _, e := range s.log[s.indexAfter(after):] {
+		if cause == "" || len(records) == limit {
+			break
+		}
+		if e.Cause == cause {
 			records = append(records, e.Record)
 		}
 	}
-	return records
+	return records, nil
+}
+
+// Reach implements store.Store.
+func (s *Store) Reach(context.Context) (store.Reach, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.reach, nil
 }

@@ -23,12 +23,16 @@ func (s *Store) Commit(ctx context.Context, batches []store.Batch) ([]store.Outc
 		if writes, outcomes, err = store.Plan(tx, position.Revision, time.Now(), batches); err != nil {
 			tx.err = err
 		}
+		var kept int64
 		for i := range writes {
-			tx.write(&writes[i])
+			row := writes[i].Row()
+			tx.vacate(&writes[i])
+			tx.insert(&row)
+			kept += row.Replaces.Size
 		}
 		if len(writes) > 0 {
 			position.Revision += int64(len(writes))
-			tx.exec(`UPDATE position SET revision = ?`, position.Revision)
+			tx.exec(`UPDATE position SET revision = ?, kept = kept + ?`, position.Revision, kept)
 		}
 	}, func() { s.position.Store(&position) })
 	if err != nil {
@@ -54,29 +58,35 @@ func (tx *transaction) Claimant(claim string) (store.Key, bool, error) {
 	return key, held, tx.err
 }
 
-func (tx *transaction) write(write *store.Write) {
-	r, change := &write.Record, write.Change
+// vacate takes the object that a write replaces out of the current ones.
+func (tx *transaction) vacate(write *store.Write) {
+	r, old := &write.Record, write.Replaces.Revision
+	if old != 0 {
+		tx.exec(`DELETE FROM owners WHERE revision = ?`, old)
+		tx.exec(`DELETE FROM claims WHERE revision = ?`, old)
+	}
+	if r.Op == store.Deleted {
+		tx.exec(`DELETE FROM objects WHERE resource = ? AND definition = ? AND namespace = ? AND name = ?`, r.Resource, r.Definition, r.Namespace, r.Name)
+	}
+}
+
+func (tx *transaction) insert(r *store.Row) {
 	tx.exec(`INSERT INTO log VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		r.Revision, r.Resource, r.Definition, r.Namespace, r.Name, int64(r.Op), r.Time.UnixNano(),
 		r.UID, r.Schema, r.Terminating, r.User, r.Verb, r.Cause, checksum(r.Value), r.Value)
-	if old := write.Replaces; old.Revision != 0 {
-		tx.exec(`INSERT INTO replaced VALUES (?, ?, ?, ?, ?, ?)`,
-			r.Revision, old.Revision, r.Resource, r.Time.UnixNano(), old.Size, r.Op == store.Deleted)
-		tx.exec(`DELETE FROM owners WHERE revision = ?`, old.Revision)
-		tx.exec(`DELETE FROM claims WHERE revision = ?`, old.Revision)
+	if old := r.Replaces; old.Revision != 0 {
+		tx.exec(`INSERT INTO replaced VALUES (?, ?, ?, ?, ?, ?)`, r.Revision, old.Revision, r.Resource, r.Time.UnixNano(), old.Size, old.Deleted)
 	}
-	if r.Op == store.Deleted {
-		tx.exec(`DELETE FROM objects WHERE resource = ? AND definition = ? AND namespace = ? AND name = ?`,
-			r.Resource, r.Definition, r.Namespace, r.Name)
+	if !r.Current {
 		return
 	}
-	expires := sql.NullInt64{Int64: change.Expires.UnixNano(), Valid: !change.Expires.IsZero()}
+	expires := sql.NullInt64{Int64: r.Expires.UnixNano(), Valid: !r.Expires.IsZero()}
 	tx.exec(`INSERT OR REPLACE INTO objects VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		r.Resource, r.Definition, r.Namespace, r.Name, r.Revision, r.UID, r.Terminating, len(r.Value), expires)
-	for _, owner := range change.Owners {
+	for _, owner := range r.Owners {
 		tx.exec(`INSERT OR IGNORE INTO owners VALUES (?, ?)`, r.Revision, owner)
 	}
-	for _, claim := range change.Claims {
+	for _, claim := range r.Claims {
 		tx.exec(`INSERT OR IGNORE INTO claims VALUES (?, ?)`, claim, r.Revision)
 	}
 }

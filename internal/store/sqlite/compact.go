@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"context"
+	"database/sql"
 	"time"
 
 	"github.com/coracle/coracle/internal/store"
@@ -9,16 +10,16 @@ import (
 
 // Compaction works in short transactions, so that commits go on between them.
 const (
-	rowsPerStep  = 256
 	vacuumStep   = `PRAGMA incremental_vacuum(512)`
 	vacuumedSize = 512 // pages, as in vacuumStep
 )
 
 // Compact implements store.Store.
 func (s *Store) Compact(ctx context.Context, retention store.Retention) error {
+	before := s.position.Load().Compacted
 	start, err := s.advanceWindow(ctx, retention)
-	for after := int64(0); err == nil && after < start; {
-		err = s.writer.transact(ctx, func(tx *transaction) { after = tx.dropReplaced(after, start, retention) }, nil)
+	if err == nil {
+		err = store.Trim(ctx, shelf{s}, before, start, retention)
 	}
 	for more := true; err == nil && more; {
 		err = s.writer.transact(ctx, func(tx *transaction) { more = tx.vacuum() }, nil)
@@ -62,33 +63,31 @@ func (s *Store) windowStart(ctx context.Context, position store.Position, retent
 	return max(byTime, bySize), err
 }
 
-// dropReplaced drops some of the records that were replaced in (after, through],
-// and returns how far it came.
-func (tx *transaction) dropReplaced(after, through int64, retention store.Retention) int64 {
-	type replacement struct {
-		successor, revision, time int64
-		resource                  string
-		deleted                   bool
-	}
-	var row replacement
-	var rows []replacement
-	tx.each(`SELECT successor, revision, time, resource, deleted FROM replaced WHERE successor > ? AND successor <= ? ORDER BY successor LIMIT ?`,
-		[]any{after, through, rowsPerStep}, []any{&row.successor, &row.revision, &row.time, &row.resource, &row.deleted},
-		func() bool { rows = append(rows, row); return true })
-	for _, row := range rows {
-		if retention.KeepsHistory(row.resource, time.Unix(0, row.time)) {
-			continue
+// shelf shows the store to store.Trim.
+type shelf struct{ *Store }
+
+func (s shelf) Replacements(ctx context.Context, after, through int64, limit int) ([]store.Replacement, error) {
+	return readRows(ctx, s.reads, func(rows *sql.Rows) (r store.Replacement, err error) {
+		var nanoseconds int64
+		err = rows.Scan(&r.Successor, &r.Revision, &r.Resource, &nanoseconds, &r.Size, &r.Deleted)
+		r.Time = time.Unix(0, nanoseconds)
+		return r, err
+	}, `SELECT * FROM replaced WHERE successor > ? AND successor <= ? ORDER BY successor LIMIT ?`, after, through, limit)
+}
+
+func (s shelf) Drop(ctx context.Context, replacements []store.Replacement, forgotten time.Time) error {
+	return s.writer.transact(ctx, func(tx *transaction) {
+		var freed int64
+		for _, r := range replacements {
+			if tx.row(`DELETE FROM replaced WHERE successor = ? RETURNING size`, []any{r.Successor}, &r.Size) {
+				freed += r.Size
+			}
+			if tx.exec(`DELETE FROM log WHERE revision = ?`, r.Revision); r.Deleted {
+				tx.exec(`DELETE FROM log WHERE revision = ?`, r.Successor)
+			}
 		}
-		tx.exec(`DELETE FROM log WHERE revision = ?`, row.revision)
-		tx.exec(`DELETE FROM replaced WHERE successor = ?`, row.successor)
-		if row.deleted {
-			tx.exec(`DELETE FROM log WHERE revision = ?`, row.successor)
-		}
-	}
-	if len(rows) < rowsPerStep {
-		return through
-	}
-	return row.successor
+		tx.exec(`UPDATE position SET kept = kept - ?, forgotten = max(forgotten, ?)`, freed, store.Nanoseconds(forgotten))
+	}, nil)
 }
 
 // vacuum returns some free pages to the file system, and reports whether it did.

@@ -7,14 +7,14 @@ import (
 
 	"modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
+
+	"github.com/coracle/coracle/internal/store"
 )
 
 // The reasons for which a database cannot be used.
 var (
-	ErrDamaged  = errors.New("the database is damaged")
-	ErrTooNew   = errors.New("the database was written by a newer Coracle")
-	ErrForeign  = errors.New("the file is a database of another program")
-	ErrDiskFull = errors.New("the disk is full")
+	ErrDamaged = errors.New("the database is damaged")
+	ErrForeign = errors.New("the file is a database of another program")
 )
 
 // explain adds the file, the cause and the next step to an error.
@@ -29,9 +29,9 @@ func (s *Store) explain(err error) error {
 	const primary = 0xff // the rest of an extended result code is detail
 	switch {
 	case code&primary == codes.SQLITE_FULL, errors.Is(err, syscall.ENOSPC):
-		err = fmt.Errorf("%w; free some space and try again: %w", ErrDiskFull, err)
+		err = fmt.Errorf("%w; free some space and try again: %w", store.ErrDiskFull, err)
 	case code == codes.SQLITE_IOERR_WRITE, code == codes.SQLITE_IOERR_SHMSIZE:
-		err = fmt.Errorf("%w, over a quota or failing; free some space and try again: %w", ErrDiskFull, err)
+		err = fmt.Errorf("%w, over a quota or failing; free some space and try again: %w", store.ErrDiskFull, err)
 	case code&primary == codes.SQLITE_CORRUPT, code&primary == codes.SQLITE_NOTADB:
 		err = fmt.Errorf("%w: %w", ErrDamaged, err)
 	}

@@ -105,7 +105,7 @@ func create(ctx context.Context, path string) error {
 	}
 	_, err = db.ExecContext(ctx, fmt.Sprintf(`
 		PRAGMA auto_vacuum = INCREMENTAL; PRAGMA application_id = %d; PRAGMA user_version = %d;
-		BEGIN; %s INSERT INTO position VALUES (%[4]d, %[4]d); COMMIT;
+		BEGIN; %s INSERT INTO position VALUES (%[4]d, %[4]d, 0, 0); COMMIT;
 		PRAGMA journal_mode = WAL;`, applicationID, format, schema, store.FirstRevision))
 	if err := errors.Join(err, db.Close()); err != nil {
 		return err
@@ -145,7 +145,7 @@ func (s *Store) check(ctx context.Context, size int64) error {
 	case application != applicationID || found < 1:
 		return ErrForeign
 	case found > format:
-		return fmt.Errorf("%w (the file has format %d, this build reads up to %d); upgrade Coracle", ErrTooNew, found, format)
+		return fmt.Errorf("%w (the file has format %d, this build reads up to %d); upgrade Coracle", store.ErrTooNew, found, format)
 	case size > checkedSize:
 		return nil
 	}
@@ -158,6 +158,9 @@ func (s *Store) check(ctx context.Context, size int64) error {
 	}
 	return nil
 }
+
+// Lead implements store.Store. A file has one server.
+func (s *Store) Lead(context.Context) (<-chan struct{}, error) { return nil, nil }
 
 // Close implements store.Store.
 func (s *Store) Close() error {

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/coracle/coracle/internal/store"
@@ -12,6 +13,9 @@ import (
 
 // Position implements store.Store. For the file's only writer it takes no query.
 func (s *Store) Position(context.Context) (store.Position, error) { return *s.position.Load(), nil }
+
+// Heard implements store.Store.
+func (s *Store) Heard() int64 { return s.position.Load().Revision }
 
 // Changed implements store.Store.
 func (s *Store) Changed() <-chan struct{} { return s.changed.Next() }
@@ -51,24 +55,10 @@ func linkPrevious(ctx context.Context, tx *sql.Tx, records []store.Record) error
 		SELECT log.* FROM replaced CROSS JOIN log USING (revision)
 		WHERE successor BETWEEN ?1 AND ?2 AND replaced.resource = ?3 AND replaced.revision < ?1`,
 		first.Revision, last.Revision, first.Resource)
-	if err != nil {
-		return err
+	if err == nil && !store.LinkPrevious(records, earlier) {
+		err = fmt.Errorf("%w: a record within the watch window is missing", ErrDamaged)
 	}
-	latest := make(map[store.Key]store.Record, len(earlier))
-	for _, record := range earlier {
-		latest[record.Key] = record
-	}
-	for i, record := range records {
-		if record.Op != store.Created {
-			previous, found := latest[record.Key]
-			if !found {
-				return fmt.Errorf("%w: the record before revision %d is missing", ErrDamaged, record.Revision)
-			}
-			records[i].Previous = &previous
-		}
-		latest[record.Key] = record
-	}
-	return nil
+	return err
 }
 
 // Load implements store.Store.
@@ -139,16 +129,32 @@ func (s *Store) readKeys(ctx context.Context, query string, args ...any) ([]stor
 }
 
 // History implements store.Store.
-func (s *Store) History(ctx context.Context, resource, namespace, name string) ([]store.Record, error) {
-	records, err := readRecords(ctx, s.reads, `SELECT * FROM log WHERE resource = ? AND namespace = ? AND name = ? ORDER BY revision`,
-		resource, namespace, name)
+func (s *Store) History(ctx context.Context, query store.HistoryQuery) ([]store.Record, error) {
+	records, err := readRecords(ctx, s.reads, `
+		SELECT * FROM log INDEXED BY log_by_key WHERE resource = ? AND namespace = ? AND name = ? AND revision <= ? ORDER BY revision DESC LIMIT ?`,
+		query.Resource, query.Namespace, query.Name, query.Through, query.Limit)
+	slices.Reverse(records)
 	return records, s.explain(err)
 }
 
 // Caused implements store.Store.
-func (s *Store) Caused(ctx context.Context, cause string) ([]store.Record, error) {
-	records, err := readRecords(ctx, s.reads, `SELECT * FROM log WHERE cause != '' AND cause = ? ORDER BY revision`, cause)
+func (s *Store) Caused(ctx context.Context, cause string, after int64, limit int) ([]store.Record, error) {
+	records, err := readRecords(ctx, s.reads, `
+		SELECT * FROM log INDEXED BY log_by_cause WHERE cause != '' AND cause = ? AND revision > ? ORDER BY revision LIMIT ?`, cause, after, limit)
 	return records, s.explain(err)
+}
+
+// Reach implements store.Store.
+func (s *Store) Reach(ctx context.Context) (store.Reach, error) {
+	reach, err := readReach(ctx, s.reads)
+	return reach, s.explain(err)
+}
+
+func readReach(ctx context.Context, from querier) (reach store.Reach, err error) {
+	var forgotten int64
+	err = from.QueryRowContext(ctx, `SELECT kept, forgotten FROM position`).Scan(&reach.Bytes, &forgotten)
+	reach.Forgotten = store.TimeAt(forgotten)
+	return reach, err
 }
 
 // snapshot runs read on one state of the database.
@@ -179,16 +185,19 @@ func readPosition(ctx context.Context, from querier) (position store.Position, e
 }
 
 func readRecords(ctx context.Context, from querier, query string, args ...any) ([]store.Record, error) {
-	return readRows(ctx, from, func(rows *sql.Rows) (r store.Record, err error) {
-		var nanoseconds, sum int64
-		err = rows.Scan(&r.Revision, &r.Resource, &r.Definition, &r.Namespace, &r.Name, &r.Op, &nanoseconds,
-			&r.UID, &r.Schema, &r.Terminating, &r.User, &r.Verb, &r.Cause, &sum, &r.Value)
-		if err == nil && sum != checksum(r.Value) {
-			err = fmt.Errorf("%w: %s %q at revision %d fails its checksum", ErrDamaged, r.Resource, r.Name, r.Revision)
-		}
-		r.Time = time.Unix(0, nanoseconds)
-		return r, err
-	}, query, args...)
+	return readRows(ctx, from, func(rows *sql.Rows) (store.Record, error) { return scanRecord(rows) }, query, args...)
+}
+
+// scanRecord reads the columns of the log, and then any more into targets.
+func scanRecord(rows *sql.Rows, targets ...any) (r store.Record, err error) {
+	var nanoseconds, sum int64
+	err = rows.Scan(append([]any{&r.Revision, &r.Resource, &r.Definition, &r.Namespace, &r.Name, &r.Op, &nanoseconds,
+		&r.UID, &r.Schema, &r.Terminating, &r.User, &r.Verb, &r.Cause, &sum, &r.Value}, targets...)...)
+	if err == nil && sum != checksum(r.Value) {
+		err = fmt.Errorf("%w: %s %q at revision %d fails its checksum", ErrDamaged, r.Resource, r.Name, r.Revision)
+	}
+	r.Time = time.Unix(0, nanoseconds)
+	return r, err
 }
 
 func readRows[T any](ctx context.Context, from querier, scan func(*sql.Rows) (T, error), query string, args ...any) ([]T, error) {

@@ -3,7 +3,9 @@
 -- One row: how far the log reaches.
 CREATE TABLE position (
     revision  INTEGER NOT NULL,
-    compacted INTEGER NOT NULL
+    compacted INTEGER NOT NULL,
+    kept      INTEGER NOT NULL, -- the sum of replaced.size
+    forgotten INTEGER NOT NULL  -- the time of the latest change that history has lost, or 0
 ) STRICT;
 
 -- Every retained change. The value comes last, so that reading the rest stays on one page.

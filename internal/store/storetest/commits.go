@@ -90,13 +90,13 @@ func records(f *fixture) {
 	want := []store.Record{{
 		Key: change.Key, Attributes: change.Attributes, Origin: change.Origin, Revision: 2, Op: store.Created, Time: written.Time, Value: written.Value,
 	}}
-	byCause, err := f.Caused(f.Context(), "cause")
+	byCause, err := f.Caused(f.Context(), "cause", 0, 100)
 	f.check(err)
 	f.equal("by cause", byCause, want)
-	byName, err := f.History(f.Context(), change.Resource, change.Namespace, change.Name)
+	byName, err := f.History(f.Context(), store.HistoryQuery{Resource: change.Resource, Namespace: change.Namespace, Name: change.Name, Through: f.Heard(), Limit: 100})
 	f.check(err)
 	f.equal("by name", byName, want)
-	f.equal("by no cause", f.values(f.Caused(f.Context(), "")), []string{})
+	f.equal("by no cause", f.values(f.Caused(f.Context(), "", 0, 100)), []string{})
 }
 
 func indexes(f *fixture) {

@@ -17,8 +17,9 @@ func Run(t *testing.T, open func(t *testing.T) store.Store) {
 	for name, test := range map[string]func(*fixture){
 		"conditions": conditions, "batches": batches, "requirements": requirements, "claims": claims,
 		"records": records, "indexes": indexes, "secrets": secrets,
-		"watch window": watchWindow, "window size": windowSize, "history window": historyWindow,
-		"model": model, "two servers": twoServers, "server left behind": serverLeftBehind,
+		"watch window": watchWindow, "window size": windowSize, "history window": historyWindow, "history size": historySize, "history pages": historyPages,
+		"any text": anyText,
+		"model":    model, "two servers": twoServers, "server left behind": serverLeftBehind,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -122,5 +123,5 @@ func (f *fixture) changesAfter(revision int64) ([]store.Record, error) {
 
 func (f *fixture) history(name string) []string {
 	f.Helper()
-	return f.values(f.History(f.Context(), widgets().Resource, "ns", name))
+	return f.values(f.History(f.Context(), store.HistoryQuery{Resource: widgets().Resource, Namespace: "ns", Name: name, Through: f.Heard(), Limit: 100}))
 }

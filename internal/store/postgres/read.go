@@ -1,0 +1,195 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/coracle/coracle/internal/store"
+)
+
+// loadTimeout bounds the reads whose size has no bound.
+const loadTimeout = 5 * time.Minute
+
+func recordTargets(r *store.Record, nanoseconds *int64) []any {
+	return []any{
+		&r.Revision, &r.Resource, &r.Definition, text{&r.Namespace}, text{&r.Name}, (*int)(&r.Op), nanoseconds,
+		text{&r.UID}, &r.Schema, &r.Terminating, text{&r.User}, &r.Verb, &r.Cause, &r.Value,
+	}
+}
+
+func scanRecords(rows pgx.Rows) (records []store.Record, err error) {
+	var r store.Record
+	var nanoseconds int64
+	_, err = pgx.ForEachRow(rows, recordTargets(&r, &nanoseconds), func() error {
+		r.Time = time.Unix(0, nanoseconds)
+		records = append(records, r)
+		return nil
+	})
+	return records, err
+}
+
+func keyTargets(k *store.Key) []any {
+	return []any{&k.Resource, &k.Definition, text{&k.Namespace}, text{&k.Name}}
+}
+
+// query runs one statement, and gives its rows to scan.
+func query[T any](ctx context.Context, s *Store, scan func(pgx.Rows) (T, error), sql string, args ...any) (result T, err error) {
+	err = s.attempt(ctx, workTimeout, func(ctx context.Context) error {
+		rows, err := s.pool.Query(ctx, sql, args...)
+		if err == nil {
+			result, err = scan(rows)
+		}
+		return err
+	})
+	return result, err
+}
+
+// recordQuery is a statement that returns records, and where they go.
+type recordQuery struct {
+	into *[]store.Record
+	sql  string
+	args []any
+}
+
+// snapshot runs queries on one state of the database, in one round trip.
+func (s *Store) snapshot(ctx context.Context, timeout time.Duration, queries ...recordQuery) (position store.Position, err error) {
+	err = s.attempt(ctx, timeout, func(ctx context.Context) error {
+		floor := s.Heard()
+		var batch pgx.Batch
+		batch.Queue(`BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`)
+		batch.Queue(`SELECT revision, compacted FROM coracle_position`).QueryRow(func(row pgx.Row) error { return row.Scan(&position.Revision, &position.Compacted) })
+		for _, q := range queries {
+			batch.Queue(q.sql, q.args...).Query(func(rows pgx.Rows) (err error) {
+				*q.into, err = scanRecords(rows)
+				return err
+			})
+		}
+		batch.Queue(`COMMIT`)
+		if err := s.pool.SendBatch(ctx, &batch).Close(); err != nil {
+			return err
+		}
+		return s.saw(position.Revision, floor)
+	})
+	return position, err
+}
+
+// Changes implements store.Store.
+func (s *Store) Changes(ctx context.Context, span store.Span) ([]store.Record, error) {
+	var limit *int // none, to PostgreSQL
+	if span.Limit > 0 {
+		limit = &span.Limit
+	}
+	var records, earlier []store.Record
+	queries := []recordQuery{{&records, `SELECT * FROM coracle_log WHERE revision > $1 AND revision <= $2 ORDER BY revision LIMIT $3`, []any{span.After, span.Through, limit}}}
+	if c := span.Collection; c != nil {
+		// The concatenation keeps the planner off the index by key, which would read the resource's whole log.
+		const stretch = ` FROM coracle_log WHERE revision > $1 AND revision <= $2 AND resource || '' = $4 AND definition = $5 ORDER BY revision LIMIT $3`
+		args := []any{span.After, span.Through, limit, c.Resource, c.Definition}
+		queries = []recordQuery{{&records, `SELECT *` + stretch, args}, {&earlier, `
+			SELECT * FROM coracle_log WHERE revision = ANY (ARRAY(
+				SELECT revision FROM coracle_replaced WHERE revision <= $1 AND successor = ANY (ARRAY(SELECT revision` + stretch + `))))`, args}}
+	}
+	switch position, err := s.snapshot(ctx, workTimeout, queries...); {
+	case err != nil:
+		return nil, err
+	case span.After < position.Compacted:
+		return nil, store.ErrCompacted
+	case span.Collection != nil && !store.LinkPrevious(records, earlier):
+		return nil, errors.New(s.name + ": a record within the watch window is missing")
+	}
+	return records, nil
+}
+
+// Load implements store.Store.
+func (s *Store) Load(ctx context.Context, collection store.Collection) (records []store.Record, revision int64, err error) {
+	position, err := s.snapshot(ctx, loadTimeout, recordQuery{&records, `
+		SELECT * FROM coracle_log WHERE revision = ANY (ARRAY(SELECT revision FROM coracle_objects WHERE resource = $1 AND definition = $2))`,
+		[]any{collection.Resource, collection.Definition}})
+	return records, position.Revision, err
+}
+
+// Collections implements store.Store.
+func (s *Store) Collections(ctx context.Context) ([]store.Collection, error) {
+	return query(ctx, s, func(rows pgx.Rows) ([]store.Collection, error) {
+		return pgx.CollectRows(rows, pgx.RowToStructByPos[store.Collection])
+	}, `SELECT DISTINCT resource, definition FROM coracle_objects`)
+}
+
+// Find implements store.Store.
+func (s *Store) Find(ctx context.Context, filter store.Filter) ([]store.Key, error) {
+	where, args := `expires > 0 AND expires <= $1`, []any{filter.ExpiredAt.UnixNano()}
+	switch {
+	case filter.Owner != "":
+		where, args = `revision = ANY (ARRAY(SELECT revision FROM coracle_owners WHERE sha256(owner) = sha256($1)))`, []any{[]byte(filter.Owner)}
+	case filter.Owned:
+		where, args = `revision = ANY (ARRAY(SELECT revision FROM coracle_owners))`, nil
+	case filter.Namespace != "":
+		where, args = `sha256(namespace) = sha256($1)`, []any{[]byte(filter.Namespace)}
+	case filter.Terminating:
+		where, args = `terminating`, nil
+	}
+	return query(ctx, s, func(rows pgx.Rows) (keys []store.Key, err error) {
+		var key store.Key
+		_, err = pgx.ForEachRow(rows, keyTargets(&key), func() error {
+			keys = append(keys, key)
+			return nil
+		})
+		return keys, err
+	}, `SELECT resource, definition, namespace, name FROM coracle_objects WHERE `+where, args...)
+}
+
+const selectClaimants = `
+	SELECT o.*, wanted.claim FROM unnest($1::bytea[]) wanted (claim), LATERAL (
+		SELECT resource, definition, namespace, name FROM coracle_objects
+		WHERE revision = (SELECT revision FROM coracle_claims c WHERE sha256(c.claim) = sha256(wanted.claim) LIMIT 1) LIMIT 1
+	) o`
+
+func scanClaimants(rows pgx.Rows, into map[string]store.Key) error {
+	var key store.Key
+	var claim string
+	_, err := pgx.ForEachRow(rows, append(keyTargets(&key), text{&claim}), func() error {
+		into[claim] = key
+		return nil
+	})
+	return err
+}
+
+// Claimants implements store.Store.
+func (s *Store) Claimants(ctx context.Context, claims ...string) (map[string]store.Key, error) {
+	return query(ctx, s, func(rows pgx.Rows) (map[string]store.Key, error) {
+		holders := map[string]store.Key{}
+		return holders, scanClaimants(rows, holders)
+	}, selectClaimants, allBytes(claims))
+}
+
+// History implements store.Store.
+func (s *Store) History(ctx context.Context, q store.HistoryQuery) ([]store.Record, error) {
+	// Comparing rows keeps the planner off the index by revision, which would read the whole log.
+	records, err := query(ctx, s, scanRecords, `
+		SELECT * FROM coracle_log WHERE resource = $1 AND namespace = $2 AND sha256(name) >= sha256($3) AND (sha256(name), revision) <= (sha256($3), $4)
+		ORDER BY sha256(name) DESC, revision DESC LIMIT $5`,
+		q.Resource, []byte(q.Namespace), []byte(q.Name), q.Through, q.Limit)
+	slices.Reverse(records)
+	return records, err
+}
+
+// Caused implements store.Store.
+func (s *Store) Caused(ctx context.Context, cause string, after int64, limit int) ([]store.Record, error) {
+	return query(ctx, s, scanRecords, `SELECT * FROM coracle_log WHERE cause <> '' AND cause = $1 AND revision > $2 ORDER BY revision LIMIT $3`, cause, after, limit)
+}
+
+// Reach implements store.Store.
+func (s *Store) Reach(ctx context.Context) (store.Reach, error) {
+	return query(ctx, s, func(rows pgx.Rows) (store.Reach, error) {
+		return pgx.CollectOneRow(rows, func(row pgx.CollectableRow) (reach store.Reach, err error) {
+			var forgotten int64
+			err = row.Scan(&reach.Bytes, &forgotten)
+			reach.Forgotten = store.TimeAt(forgotten)
+			return reach, err
+		})
+	}, `SELECT kept, forgotten FROM coracle_position`)
+}

@@ -1,0 +1,107 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"time"
+)
+
+// Retention describes the two windows that compaction honours.
+type Retention struct {
+	// WatchSince is the start of the watch window: later changes can be replayed.
+	WatchSince time.Time
+	// WatchBytes, if positive, shortens the watch window until the replaced
+	// values in it are no larger than this.
+	WatchBytes int64
+	// HistorySince, if set, is from when on replaced values are kept even outside the watch window.
+	HistorySince time.Time
+	// HistoryBytes, if positive, shortens history until all the replaced values are no larger than this.
+	HistoryBytes int64
+	// Fleeting, if set, tells the resources that keep no history.
+	Fleeting func(resource string) bool
+}
+
+// Reach is how much of the past a store holds.
+type Reach struct {
+	// Bytes is the size of the values that are no longer current.
+	Bytes int64
+	// Forgotten is the time of the latest change whose earlier value history has lost. It is zero if there is none.
+	Forgotten time.Time
+}
+
+// Replacement says that one record has taken the place of another.
+type Replacement struct {
+	Successor, Revision int64
+	Resource            string
+	Time                time.Time
+	// Size is what dropping the replaced record frees. If Deleted is set, the successor goes with it.
+	Size    int64
+	Deleted bool
+}
+
+// Shelf is a store's replaced records.
+type Shelf interface {
+	Reach(ctx context.Context) (Reach, error)
+	// Replacements returns the first ones with after < Successor <= through, in that order.
+	Replacements(ctx context.Context, after, through int64, limit int) ([]Replacement, error)
+	// Drop removes the replaced records in one transaction, and moves Reach.Forgotten up to the given time.
+	Drop(ctx context.Context, replacements []Replacement, forgotten time.Time) error
+}
+
+// Trim drops what history does not keep, once the start of the watch window has moved from
+// before to start. Its work grows with what it drops and with that move, not with what is kept.
+func Trim(ctx context.Context, shelf Shelf, before, start int64, retention Retention) error {
+	// The steps are short, so that commits go on between them.
+	const step = 256
+	fleeting := func(r Replacement) bool { return retention.Fleeting != nil && retention.Fleeting(r.Resource) }
+	for after := before; after < start && !retention.HistorySince.IsZero(); {
+		found, err := shelf.Replacements(ctx, after, start, step)
+		if err != nil {
+			return err
+		}
+		if after = start; len(found) == step {
+			after = found[step-1].Successor
+		}
+		if found = slices.DeleteFunc(found, func(r Replacement) bool { return !fleeting(r) }); len(found) > 0 {
+			if err := shelf.Drop(ctx, found, time.Time{}); err != nil {
+				return err
+			}
+		}
+	}
+	reach, err := shelf.Reach(ctx)
+	for after, more := int64(0), true; more && err == nil; {
+		var oldest []Replacement
+		oldest, err = shelf.Replacements(ctx, after, start, step)
+		due := 0
+		for ; due < len(oldest) && retention.lets(oldest[due], reach.Bytes); due++ {
+			if after, reach.Bytes = oldest[due].Successor, reach.Bytes-oldest[due].Size; !fleeting(oldest[due]) {
+				reach.Forgotten = oldest[due].Time
+			}
+		}
+		if more = due == step; due > 0 && err == nil {
+			err = shelf.Drop(ctx, oldest[:due], reach.Forgotten)
+		}
+	}
+	return err
+}
+
+// lets reports whether the oldest replacement can go, given the size of them all.
+func (r Retention) lets(oldest Replacement, kept int64) bool {
+	return r.HistorySince.IsZero() || oldest.Time.Before(r.HistorySince) || (r.HistoryBytes > 0 && kept > r.HistoryBytes)
+}
+
+// Nanoseconds returns a time as it is stored. The zero time is 0.
+func Nanoseconds(t time.Time) int64 {
+	if t.IsZero() {
+		return 0
+	}
+	return t.UnixNano()
+}
+
+// TimeAt is the reverse of Nanoseconds.
+func TimeAt(nanoseconds int64) time.Time {
+	if nanoseconds == 0 {
+		return time.Time{}
+	}
+	return time.Unix(0, nanoseconds)
+}

@@ -1,0 +1,137 @@
+package testbed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// ErrNoPostgres means that PostgreSQL's server is not installed.
+var ErrNoPostgres = errors.New("PostgreSQL is not installed: initdb is neither in /usr/lib/postgresql nor on the PATH")
+
+// Postgres is a PostgreSQL server on loopback, with a temporary folder of its own.
+type Postgres struct {
+	// Address is its host and port.
+	Address string
+
+	dir, binaries string
+	settings      []string
+	account       *syscall.Credential
+	process       *Process
+	databases     atomic.Int64
+}
+
+// PostgresPassword is that of the user in every URL, for tests that it is never shown.
+const PostgresPassword = "pa55-w0rd"
+
+// StartPostgres runs a server with the given name=value settings.
+func StartPostgres(ctx context.Context, settings ...string) (*Postgres, error) {
+	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
+	if onPath, err := exec.LookPath("initdb"); err == nil {
+		found = slices.Insert(found, 0, onPath)
+	}
+	if len(found) == 0 {
+		return nil, ErrNoPostgres
+	}
+	addresses, err := FreeAddresses(1)
+	if err != nil {
+		return nil, err
+	}
+	p := &Postgres{Address: addresses[0], binaries: filepath.Dir(found[len(found)-1]), settings: settings}
+	if p.dir, err = os.MkdirTemp("", "coracle-postgres-"); err != nil {
+		return nil, err
+	}
+	if err = p.initialize(ctx); err == nil {
+		err = p.Start(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, p.Close())
+	}
+	return p, nil
+}
+
+func (p *Postgres) initialize(ctx context.Context) error {
+	password := filepath.Join(p.dir, "password")
+	if err := os.WriteFile(password, []byte(PostgresPassword), 0o644); err != nil {
+		return err
+	}
+	if os.Getuid() == 0 {
+		const nobody = 65534 // PostgreSQL refuses to run as root
+		p.account = &syscall.Credential{Uid: nobody, Gid: nobody}
+		if err := os.Chown(p.dir, nobody, nobody); err != nil {
+			return err
+		}
+	}
+	initdb := p.prepare(exec.CommandContext(ctx, filepath.Join(p.binaries, "initdb"),
+		"-D", "data", "-U", "coracle", "--pwfile", password, "-A", "scram-sha-256", "-E", "UTF8", "--locale", "C", "--no-sync"))
+	if output, err := initdb.CombinedOutput(); err != nil {
+		return fmt.Errorf("initdb: %w: %s", err, output)
+	}
+	return nil
+}
+
+func (p *Postgres) prepare(command *exec.Cmd) *exec.Cmd {
+	command.Dir, command.SysProcAttr = p.dir, &syscall.SysProcAttr{Credential: p.account}
+	return command
+}
+
+// Start runs the server again after Stop, on the same port.
+func (p *Postgres) Start(ctx context.Context) (err error) {
+	host, port, _ := net.SplitHostPort(p.Address)
+	args := []string{"-D", "data", "-h", host, "-p", port, "-k", "", "-c", "max_connections=300"}
+	for _, setting := range p.settings {
+		args = append(args, "-c", setting)
+	}
+	if p.process, err = startProcess(p.dir, p.prepare(exec.Command(filepath.Join(p.binaries, "postgres"), args...))); err != nil {
+		return err
+	}
+	return p.process.await(ctx, 10*time.Millisecond, func() bool { return p.Exec(ctx, p.url("postgres"), "SELECT") == nil })
+}
+
+// Stop ends the server at once, as a crash would: it recovers from its log at the next Start.
+func (p *Postgres) Stop() {
+	if p.process != nil {
+		_ = p.process.Process.Signal(syscall.SIGQUIT) // it may have ended by itself
+		<-p.process.Exited
+	}
+}
+
+// Close stops the server, and removes its folder.
+func (p *Postgres) Close() error {
+	p.Stop()
+	return os.RemoveAll(p.dir)
+}
+
+func (p *Postgres) url(database string) string {
+	return fmt.Sprintf("postgres://coracle:%s@%s/%s?sslmode=disable", PostgresPassword, p.Address, database)
+}
+
+// NewDatabase returns the URL of an empty database.
+func (p *Postgres) NewDatabase(ctx context.Context) (string, error) {
+	name := fmt.Sprint("db", p.databases.Add(1))
+	return p.url(name), p.Exec(ctx, p.url("postgres"), "CREATE DATABASE "+name)
+}
+
+// Exec runs a statement in the database at a URL, and scans its one row if there are targets.
+func (p *Postgres) Exec(ctx context.Context, url, sql string, targets ...any) error {
+	conn, err := pgx.Connect(ctx, url)
+	if err != nil {
+		return err
+	}
+	if len(targets) > 0 {
+		err = conn.QueryRow(ctx, sql).Scan(targets...)
+	} else {
+		_, err = conn.Exec(ctx, sql)
+	}
+	return errors.Join(err, conn.Close(ctx))
+}
