@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -35,7 +36,8 @@ func (f *Factory) compare(ctx context.Context, live, next *Definition) (Report, 
 
 func definitionChanges(live, next *Definition) []Change {
 	var changes []Change
-	if live.Spec.Scope != next.Spec.Scope {
+	// A misspelt scope is for the server to refuse.
+	if scope := next.Spec.Scope; scope != live.Spec.Scope && (scope == apiextensionsv1.ClusterScoped || scope == apiextensionsv1.NamespaceScoped) {
 		changes = append(changes, Change{Type: ScopeChanged, Detail: fmt.Sprintf("from %s to %s", live.Spec.Scope, next.Spec.Scope)})
 	}
 	for _, before := range live.Spec.Versions {

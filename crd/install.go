@@ -16,6 +16,8 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/coracle/coracle/internal/oldcrd"
 )
 
 // InstallOptions say what [Factory.Install] may do to a definition that exists.
@@ -302,6 +304,7 @@ func overlay(live, wanted *Definition) *Definition {
 	for key, value := range wanted.Labels {
 		metav1.SetMetaDataLabel(&next.ObjectMeta, key, value)
 	}
+	delete(next.Annotations, oldcrd.NotesAnnotation)
 	for key, value := range wanted.Annotations {
 		metav1.SetMetaDataAnnotation(&next.ObjectMeta, key, value)
 	}

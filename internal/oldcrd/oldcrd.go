@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// notesAnnotation keeps the notes with the CRD, for whoever did not see it converted.
-	notesAnnotation = "coracle.dev/conversion-notes"
+	// NotesAnnotation keeps the notes with the CRD, for whoever did not see it converted.
+	NotesAnnotation = "coracle.dev/conversion-notes"
 	maxNotesBytes   = 16 << 10
 )
 
@@ -48,7 +48,7 @@ func Convert(object *unstructured.Unstructured) (notes []string, err error) {
 	}
 	if len(notes) > 0 {
 		text := strings.Join(notes, "\n")
-		metav1.SetMetaDataAnnotation(&crd.ObjectMeta, notesAnnotation, strings.ToValidUTF8(text[:min(len(text), maxNotesBytes)], ""))
+		metav1.SetMetaDataAnnotation(&crd.ObjectMeta, NotesAnnotation, strings.ToValidUTF8(text[:min(len(text), maxNotesBytes)], ""))
 	}
 	crd.Namespace = ""
 	converted, err := Manifest(crd)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -148,6 +147,10 @@ func TestOldDefinitionsAreServed(t *testing.T) {
 			b.want("the spec", must(b.get(text))(b).Object["spec"], "map[oars:[map[size:1 wood:map[age:3]]] other:map[deep:true]]")
 		}
 		b.wantError(b.client.Runtime().Create(b.ctx, b.objects(boat("b", "other: 1"))[0]), "must validate one and only one schema")
+		annotations := func() map[string]string { return must(b.factory.Get(b.ctx, "boats."+b.group))(b).Annotations }
+		b.wantText(annotations()["coracle.dev/conversion-notes"], "properties[metadata]: dropped the rules")
+		must(b.factory.Install(b.ctx, b.definitions(boatsCRD(version("v1", true, seats))), crd.InstallOptions{Force: true}))(b)
+		b.want("the notes, once it is written as v1", annotations(), "map[]")
 	})
 }
 
@@ -163,10 +166,7 @@ func TestAServerAppliesOldDefinitions(t *testing.T) {
 }
 
 func TestTheCorpusInstallsOnce(t *testing.T) {
-	if os.Getenv("CORACLE_CORPUS") == "" {
-		t.Skip("CORACLE_CORPUS is not set")
-	}
-	definitions := must(crd.FromFiles(must(filepath.Glob(filepath.Join(os.Getenv("CORACLE_CORPUS"), "*", "crds")))(t)...))(t)
+	definitions := must(crd.FromFiles(must(filepath.Glob(filepath.Join(corpus(t), "*", "crds")))(t)...))(t)
 	onEachServer(t, func(b *bed) {
 		tap := b.tap()
 		factory := must(crd.NewFactory(tap.config))(b)

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"testing/fstest"
 
+	"github.com/google/go-cmp/cmp"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"helm.sh/helm/v4/pkg/storage/driver"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -167,5 +169,29 @@ func TestHelmStopsWithItsContext(t *testing.T) {
 		b.eventually("it waits for the claim", func() bool { return tap.count("/persistentvolumeclaims?") > 0 })
 		cancel()
 		b.want("the error, and the release", []any{errors.Is(<-result, context.Canceled), b.releases(h)}, "[true [port 1 failed]]")
+	})
+}
+
+func TestHelmUndoesAFailedUpgrade(t *testing.T) {
+	onEachServer(t, func(b *bed) {
+		h, dir := must(helm.New(b.client, helm.Config{}))(b), b.chart(seats)
+		must(h.Install(b.ctx, b.spec(dir, nil), helm.Options{}))(b)
+		b.apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: paint, namespace: NS}, data: {extra: theirs}}")
+		_, err := h.Upgrade(b.ctx, b.spec(dir, map[string]any{"colour": "blue", "extra": true}), helm.Options{RollbackOnFailure: true})
+		b.wantError(err, "rolled back", `conflict with "test"`)
+		b.want("afterwards", []any{b.paint(), b.releases(h)}, "[map[colour:red extra:theirs found:NS] [port 3 deployed]]")
+	})
+}
+
+func TestHelmRendersAPublishedChartAsTheCommandDoes(t *testing.T) {
+	charts, _ := filepath.Glob(filepath.Join(corpus(t), "*", "*", "Chart.yaml"))
+	if len(charts) == 0 {
+		t.Skip("the corpus has no chart")
+	}
+	onEachServer(t, func(b *bed) {
+		dir := filepath.Dir(charts[0])
+		h, spec := must(helm.New(b.client, helm.Config{}))(b), b.spec(dir, nil)
+		theirs := must(b.run("", b.tool("helm"), "template", spec.Name, dir, "--namespace", b.namespace))(b)
+		b.want("the difference", cmp.Diff(strings.Fields(theirs), strings.Fields(must(h.Render(b.ctx, spec))(b))), "")
 	})
 }

@@ -252,6 +252,14 @@ func (b *bed) tool(name string) string {
 	return must(path, err)(b)
 }
 
+func corpus(t *testing.T) string {
+	t.Helper()
+	if os.Getenv("CORACLE_CORPUS") == "" {
+		t.Skip("CORACLE_CORPUS is not set")
+	}
+	return os.Getenv("CORACLE_CORPUS")
+}
+
 func (b *bed) check(err error) {
 	b.Helper()
 	if err != nil {

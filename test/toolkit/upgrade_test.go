@@ -64,6 +64,7 @@ func TestUpgradeCheckNamesTheObjects(t *testing.T) {
 		}
 		rescoped := strings.Replace(withProperties(seats, oars, name, "unused: {type: string}"), "Namespaced", "Cluster", 1)
 		b.want("a forced change of scope", b.refusal(crd.InstallOptions{Force: true}, rescoped).Changes, "[scope changed: from Namespaced to Cluster]")
+		b.wantError(errorOf(b.factory.Install(b.ctx, b.definitions(strings.Replace(rescoped, "Cluster", "namespaced", 1)), crd.InstallOptions{})), `spec.scope: Unsupported value: "namespaced"`)
 
 		harmless := withProperties(seats, oars, name)
 		b.want("a strict refusal", b.refusal(crd.InstallOptions{Strict: true}, harmless), "{[v1 spec.unused: field removed] []}")
