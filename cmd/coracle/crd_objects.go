@@ -30,12 +30,13 @@ func crdMigrateCommand() *cobra.Command {
 			options.Progress = func(done int) { r.progress.show("%s: %s", printable.Text(definition.Name), counted(done, "object")) }
 			migration, err := r.factory.Migrate(ctx, definition.Name, options)
 			outcome := crdOutcome{Name: definition.Name, Action: "unchanged", Migration: &migration}
-			if err != nil {
+			switch {
+			case err != nil:
 				outcome.fail(err)
-			} else if len(migration.Trimmed) > 0 {
+			case len(migration.Trimmed) > 0:
 				outcome.Action = "migrated"
 				outcome.details = []string{fmt.Sprintf("%s in %s, none in %s", counted(migration.Objects, "object"), migration.Version, strings.Join(migration.Trimmed, ", "))}
-			} else if migration.Objects > 0 {
+			case migration.Objects > 0:
 				outcome.Action = "migrated"
 				outcome.details = []string{fmt.Sprintf("the managed fields of %s named a dropped version", counted(migration.Objects, "object"))}
 			}

@@ -123,7 +123,7 @@ func TestUpgradeThroughAConversionWebhook(t *testing.T) {
 		hook := httptest.NewTLSServer(http.HandlerFunc(renameSeats))
 		defer hook.Close()
 		// As a list of bytes, since base64 could spell a placeholder.
-		ca := strings.ReplaceAll(fmt.Sprint(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: hook.Certificate().Raw})), " ", ", ")
+		ca := strings.ReplaceAll(fmt.Sprintf("%d", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: hook.Certificate().Raw})), " ", ", ")
 		converted := func(ca, berths string) string {
 			return strings.Replace(boatsCRD(version("v1", false, seats), version("v2", true, berths)), "scope:", fmt.Sprintf(
 				"conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: %q, caBundle: %s}}}, scope:", hook.URL, ca), 1)
