@@ -26,6 +26,9 @@ import (
 func (a *api) apply(ctx context.Context, documents []manifest.Document) error {
 	for _, document := range documents {
 		warnings := warnFunc(func(text string) { a.log.Warn(text, "manifest", document.String()) })
+		for _, note := range document.Notes {
+			warnings(note)
+		}
 		if err := a.applyOne(warning.WithWarningRecorder(ctx, warnings), document); err != nil {
 			return document.Refused(err)
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/coracle/coracle/internal/kind/builtin"
 	"github.com/coracle/coracle/internal/kind/custom"
 	"github.com/coracle/coracle/internal/resource"
+	"github.com/coracle/coracle/internal/rewind"
 	"github.com/coracle/coracle/internal/store"
 	"github.com/coracle/coracle/internal/webhook"
 )
@@ -23,6 +24,7 @@ import (
 type api struct {
 	catalog   *catalog.Catalog
 	resources *resource.Service
+	past      *rewind.Past
 	guard     *auth.Guard
 	log       *slog.Logger
 }
@@ -45,13 +47,14 @@ func (s *Server) assemble(ctx context.Context, config Config, objects store.Stor
 	defaults := admission.Defaults(current)
 	registered := admission.NewRegistered(admission.Environment{Cache: current, Catalog: a.catalog, Caller: webhooks, Authorizer: guard.Roles, Defaults: defaults})
 	a.resources = &resource.Service{
-		Cache: current, Authorize: guard.Require, MaxObjectBytes: config.MaxRequestBytes, BookmarkEvery: min(config.WatchWindow/5, time.Minute),
+		Store: objects, Cache: current, Authorize: guard.Require, MaxObjectBytes: config.MaxRequestBytes, BookmarkEvery: min(config.WatchWindow/5, time.Minute),
 		Admission: &admission.Chain{
 			Mutating:   []admission.Step{admission.KeepSystemNamespaces, defaults, registered.CallMutating, guard.Roles.PreventEscalation},
 			Validating: []admission.Step{registered.GuardParams, registered.ApplyPolicies, registered.CallValidating},
 		},
 	}
 	a.resources.Actions = (&action.Actions{Catalog: a.catalog, Resources: a.resources, Guard: guard}).ByPath()
+	a.past = &rewind.Past{Catalog: a.catalog, Resources: a.resources}
 	controllers := controller.New(controller.Config{
 		Store: objects, Cache: current, Catalog: a.catalog, Resources: a.resources, Log: config.Logger,
 		WatchWindow: config.WatchWindow, History: config.History, HistoryBytes: config.HistoryBytes, KeepGarbage: config.KeepGarbage,

@@ -43,7 +43,7 @@ func (s *Server) listen(ctx context.Context, address string) (net.Listener, erro
 func (s *Server) serve(config Config, listener net.Listener) {
 	stopping, stop := context.WithCancel(context.Background())
 	handler := httpapi.New(httpapi.Config{
-		Catalog: s.api.catalog, Resources: s.api.resources, Guard: s.api.guard, Log: config.Logger, Stopping: stopping,
+		Catalog: s.api.catalog, Resources: s.api.resources, Past: s.api.past, Guard: s.api.guard, Log: config.Logger, Stopping: stopping,
 		MaxBodyBytes: config.MaxRequestBytes, MaxInFlight: config.MaxInFlight, StallTimeout: min(stallTimeout, config.WatchWindow),
 	})
 	// Handlers hold it for reading, so that Close can wait for them all.

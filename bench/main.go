@@ -68,7 +68,9 @@ func run(s settings) (err error) {
 		return err
 	}
 	contenders := []contender{
-		func(ctx context.Context, dir string) (*testbed.Server, error) { return testbed.StartCoracle(ctx, binary, dir) },
+		func(ctx context.Context, dir string) (*testbed.Server, error) {
+			return testbed.StartCoracle(ctx, binary, dir)
+		},
 		testbed.Reference{Binaries: s.reference}.Start,
 	}
 	fmt.Printf("%s/%s, %d cores, %s\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
@@ -96,7 +98,7 @@ func run(s settings) (err error) {
 	for _, c := range []struct {
 		name string
 		run  comparison
-	}{{"testserver", testServers}} {
+	}{{"testserver", testServers}, {"factory", factoryInstall}} {
 		if s.only != nil && !s.only.MatchString(c.name) {
 			continue
 		}

@@ -95,7 +95,9 @@ func objects(ctx context.Context, s settings, start contender, dir string) (figu
 		// The reference holds back creates during a CRD's first five seconds.
 		time.Sleep(5 * time.Second)
 		create := func(offset int) func(context.Context, int) error {
-			return func(ctx context.Context, i int) error { return c.do(ctx, "POST", widgetsPath, widget(fmt.Sprint("w", offset+i))) }
+			return func(ctx context.Context, i int) error {
+				return c.do(ctx, "POST", widgetsPath, widget(fmt.Sprint("w", offset+i)))
+			}
 		}
 		single, singleErr := timed(ctx, 1, alone, create(0))
 		together, togetherErr := timed(ctx, s.clients, s.objects-alone, create(alone))

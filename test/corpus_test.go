@@ -112,7 +112,7 @@ func TestCorpusGetsTheReferencesAnswers(t *testing.T) {
 	}
 	for _, crd := range definitions {
 		both.theirs.awaitServed(crd)
-		both.compare("status", "GET", crdsPath+"/"+crd.Get("metadata.name").Str, "", 
+		both.compare("status", "GET", crdsPath+"/"+crd.Get("metadata.name").Str, "",
 			`status.[acceptedNames,storedVersions,conditions.#(type=="NamesAccepted"),conditions.#(type=="Established"),conditions.#(type%"*Approval*")]`)
 		both.compareSchemas(crd)
 	}

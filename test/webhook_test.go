@@ -219,7 +219,9 @@ func TestConversionWebhook(t *testing.T) {
 		c.awaitServed(c.expect(201, "POST", crdsPath, fmt.Sprintf(`{metadata: {name: oars.%s}, spec: {group: %[1]s, scope: Namespaced, names: {plural: oars, kind: Oar},
 			versions: [%s, %s], conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], %s}}}}`,
 			c.group(), version("v1", "feet"), version("v2", "inches"), h.at("/convert"))).get("@this"))
-		oars := func(version string) string { return "/apis/" + c.group() + "/" + version + "/namespaces/" + c.id + "/oars" }
+		oars := func(version string) string {
+			return "/apis/" + c.group() + "/" + version + "/namespaces/" + c.id + "/oars"
+		}
 		oar := func(version, name, field string) string {
 			return fmt.Sprintf("{apiVersion: %s/%s, kind: Oar, metadata: {name: %s}, %s}", c.group(), version, name, field)
 		}

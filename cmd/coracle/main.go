@@ -53,7 +53,7 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
 	})
-	root.AddCommand(serveCommand(), runCommand(), validateCommand(), envtestCommand(), storeCommand(), versionCommand())
+	root.AddCommand(serveCommand(), runCommand(), validateCommand(), envtestCommand(), storeCommand(), historyCommand(), undoCommand(), versionCommand())
 	root.AddCommand(toolkitCommands()...)
 	return root
 }

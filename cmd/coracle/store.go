@@ -2,12 +2,8 @@ package main
 
 import (
 	"fmt"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/coracle/coracle"
 )
@@ -25,19 +21,17 @@ func storeCommand() *cobra.Command {
 }
 
 func copyStore(command *cobra.Command, args []string) error {
-	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := interruptible(command.Context())
 	defer stop()
 	var revision, shown int64
-	onTerminal := term.IsTerminal(int(os.Stderr.Fd()))
+	progress := newProgressLine(command)
 	err := coracle.CopyStore(ctx, args[0], args[1], func(reached, last int64) {
-		if revision = last; onTerminal && 100*reached/last > shown {
+		if revision = last; 100*reached/last > shown {
 			shown = 100 * reached / last
-			command.PrintErrf("\rcopying: %d%%", shown)
+			progress.show("copying: %d%%", shown)
 		}
 	})
-	if shown > 0 {
-		command.PrintErrln()
-	}
+	progress.clear()
 	if err == nil {
 		_, err = fmt.Fprintf(command.OutOrStdout(), "Copied everything up to resourceVersion %d.\n", revision)
 	}

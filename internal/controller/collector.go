@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/tidwall/gjson"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -68,7 +69,7 @@ func (c *Controller) checkOwners(ctx context.Context, key store.Key, gone remova
 		return nil // its CRD has gone, and takes it along
 	}
 	obj, err := c.Cache.Get(ctx, key)
-	if err != nil || obj == nil || obj.Terminating {
+	if err != nil || obj == nil || obj.Terminating || resource.Protected(obj) {
 		return err
 	}
 	owners, err := ownersOf(obj)
@@ -161,6 +162,9 @@ func (c *Controller) collect(ctx context.Context, r resource.Request, obj *cache
 		PropagationPolicy: &policy,
 		Preconditions:     &metav1.Preconditions{UID: new(types.UID(obj.UID)), ResourceVersion: new(strconv.FormatInt(obj.Revision, 10))},
 	})
+	if apierrors.HasStatusCause(err, resource.ProtectedCause) {
+		return nil // it is a CRD or a namespace, with a protected object in it
+	}
 	return unlessGone(err)
 }
 

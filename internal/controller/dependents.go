@@ -103,8 +103,8 @@ func (c *Controller) blockers(ctx context.Context, owner *cache.Object) (blocker
 		if err != nil {
 			return nil, err
 		}
-		// A reference from outside a namespace to an owner in it has no force.
-		if (owner.Namespace == "" || owner.Namespace == obj.Namespace) && slices.ContainsFunc(references, func(reference metav1.OwnerReference) bool {
+		// A reference from outside a namespace to an owner in it has no force, nor has that of an object that will not go.
+		if !resource.Protected(obj) && (owner.Namespace == "" || owner.Namespace == obj.Namespace) && slices.ContainsFunc(references, func(reference metav1.OwnerReference) bool {
 			return string(reference.UID) == owner.UID && reference.BlockOwnerDeletion != nil && *reference.BlockOwnerDeletion
 		}) {
 			blockers = append(blockers, obj)

@@ -19,6 +19,7 @@ import (
 	"github.com/coracle/coracle/internal/cache"
 	"github.com/coracle/coracle/internal/catalog"
 	"github.com/coracle/coracle/internal/resource"
+	"github.com/coracle/coracle/internal/rewind"
 )
 
 // requestTimeout bounds every request but a watch.
@@ -28,6 +29,7 @@ const requestTimeout = time.Minute
 type Config struct {
 	Catalog   *catalog.Catalog
 	Resources *resource.Service
+	Past      *rewind.Past
 	Guard     *auth.Guard
 	Log       *slog.Logger
 	// Stopping ends when the server begins to shut down.
@@ -116,6 +118,9 @@ func (x *exchange) serve(ctx context.Context) (err error) {
 			defer func() { <-x.inFlight }()
 		default:
 			return apierrors.NewTooManyRequests("Too many requests, please try again later.", 1)
+		}
+		if x.info.APIPrefix == ownPrefix {
+			return x.servePast(ctx) // an undo takes as long as it takes
 		}
 		timeout, err := x.timeout()
 		if err != nil {

@@ -6,6 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apiserver/pkg/endpoints/request"
+
+	"github.com/coracle/coracle/internal/rewind"
 )
 
 // parseRequest tells what a request asks for, from its method and URL alone.
@@ -18,6 +20,8 @@ func parseRequest(in *http.Request) *request.RequestInfo {
 		info.APIVersion, steps = steps[1], steps[2:]
 	case steps[0] == "apis" && len(steps) > 3 && steps[1] != "":
 		info.APIGroup, info.APIVersion, steps = steps[1], steps[2], steps[3:]
+	case steps[0] == ownPrefix && len(steps) > 4 && steps[1] == "v1":
+		return parseHistoryRequest(info, steps[2:])
 	default:
 		return info
 	}
@@ -52,6 +56,23 @@ func parseRequest(in *http.Request) *request.RequestInfo {
 		if selector, err := fields.ParseSelector(query.Get("fieldSelector")); err == nil {
 			info.Name, _ = selector.RequiresExactMatch("metadata.name")
 		}
+	}
+	return info
+}
+
+// ownPrefix starts the paths of Coracle's extensions, which discovery does not list.
+const ownPrefix = "coracle"
+
+// parseHistoryRequest reads [namespaces/NAMESPACE/]RESOURCE.GROUP/NAME/ACTION.
+func parseHistoryRequest(info *request.RequestInfo, steps []string) *request.RequestInfo {
+	var namespace string
+	if len(steps) == 5 && steps[0] == "namespaces" {
+		namespace, steps = steps[1], steps[2:]
+	}
+	if len(steps) == 3 && steps[1] != "" {
+		info.IsResourceRequest, info.APIPrefix, info.Verb = true, ownPrefix, rewind.Verb
+		info.Resource, info.APIGroup, _ = strings.Cut(steps[0], ".")
+		info.Namespace, info.Name, info.Parts = namespace, steps[1], steps
 	}
 	return info
 }

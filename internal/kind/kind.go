@@ -3,9 +3,11 @@
 package kind
 
 import (
+	"reflect"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -118,6 +120,19 @@ func (k *Kind) TypeOf(subresource string) schema.GroupVersionKind {
 // BuiltinKey returns where an object of a built-in resource is stored.
 func BuiltinKey(resource, namespace, name string) store.Key {
 	return store.Key{Collection: store.Collection{Resource: resource}, Namespace: namespace, Name: name}
+}
+
+// CopyStatus gives an object the status of another of its type, which they then share.
+func CopyStatus(to, from Object) {
+	loose, isLoose := to.(*unstructured.Unstructured)
+	if !isLoose {
+		reflect.ValueOf(to).Elem().FieldByName("Status").Set(reflect.ValueOf(from).Elem().FieldByName("Status"))
+		return
+	}
+	delete(loose.Object, "status")
+	if status, has := from.(*unstructured.Unstructured).Object["status"]; has {
+		loose.Object["status"] = status
+	}
 }
 
 // Copy returns a deep copy of an object.

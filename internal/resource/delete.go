@@ -51,6 +51,9 @@ func (w *write) delete(ctx context.Context) (Result, error) {
 	if err := w.checkPreconditions(current); err != nil {
 		return Result{}, err
 	}
+	if err := w.checkProtection(ctx, current); err != nil {
+		return Result{}, err
+	}
 	old, err := w.rules.Load(ctx, current.Value)
 	if err != nil {
 		return Result{}, err
@@ -179,7 +182,6 @@ func (s *Service) DeleteCollection(ctx context.Context, r Request, selection int
 	if err != nil {
 		return nil, err
 	}
-	r.Cause = string(uuid.NewUUID())
 	return list, Each(ctx, list.objects, func(ctx context.Context, obj *cache.Object) error {
 		one := r
 		one.Namespace, one.Name = obj.Namespace, obj.Name

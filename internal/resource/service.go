@@ -28,6 +28,7 @@ import (
 
 // Service carries out requests. Its exported fields are set before first use.
 type Service struct {
+	Store     store.Store
 	Cache     *cache.Cache
 	Admission *admission.Chain
 	// Authorize refuses what a user may not do, for the update or the apply that turns out to be a create.

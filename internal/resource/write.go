@@ -35,6 +35,8 @@ type write struct {
 	manager  string
 	// validation is the fieldValidation directive.
 	validation string
+	// keepsStatus lets a write to the object itself set its status.
+	keepsStatus bool
 	// deleteOptions are those of a delete.
 	deleteOptions *metav1.DeleteOptions
 }
@@ -191,7 +193,7 @@ func dropRepeatedOwners(ctx context.Context, obj kind.Object) {
 // check prepares an object, and judges it by the rules of its kind and by those of all metadata.
 func (w *write) check(ctx context.Context, obj, old kind.Object) error {
 	change := kind.Write{Object: obj, Old: old, User: w.User}
-	if err := w.endpoint.Prepare(ctx, change); err != nil {
+	if err := w.prepare(ctx, change); err != nil {
 		return err
 	}
 	errs, err := w.endpoint.Validate(ctx, change)

@@ -64,7 +64,7 @@ type judge struct {
 
 func (j *judge) judge(ctx context.Context, document manifest.Document, again bool) Verdict {
 	warnings, err := j.submit(ctx, document.Object.DeepCopy(), again)
-	verdict := Verdict{Document: document, Warnings: warnings}
+	verdict := Verdict{Document: document, Warnings: slices.Concat(document.Notes, warnings)}
 	if err != nil {
 		verdict.Faults = document.Faults(err)
 	}

@@ -1,0 +1,109 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/rest"
+)
+
+// Client reaches the history of one server. Its errors are those of k8s.io/apimachinery/pkg/api/errors:
+// IsNotFound for a name with no history, IsResourceExpired for a state that is too far back, IsConflict for a stale Plan.
+type Client struct{ rest *rest.RESTClient }
+
+// New returns a client. It makes no request.
+func New(config *rest.Config) (*Client, error) {
+	scheme := runtime.NewScheme()
+	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
+	config = rest.CopyConfig(config)
+	config.ContentConfig = rest.ContentConfig{NegotiatedSerializer: serializer.NewCodecFactory(scheme).WithoutConversion()}
+	client, err := rest.UnversionedRESTClientFor(config)
+	return &Client{rest: client}, err
+}
+
+func (c *Client) request(method string, ref Ref, action string) *rest.Request {
+	return c.rest.Verb(method).AbsPath("/coracle/v1").NamespaceIfScoped(ref.Namespace, ref.Namespace != "").Resource(ref.Resource).Name(ref.Name).SubResource(action)
+}
+
+func decode[T any](result rest.Result) (*T, error) {
+	data, err := result.Raw()
+	if apierrors.IsUnexpectedServerError(result.Error()) && apierrors.IsNotFound(err) {
+		return nil, errors.New("this server keeps no history; only Coracle does")
+	}
+	if err != nil {
+		return nil, result.Error()
+	}
+	value := new(T)
+	return value, json.Unmarshal(data, value)
+}
+
+// Options narrow what [Client.Get] returns. The zero value asks for the latest 100 revisions.
+type Options struct {
+	// Before, if set, leaves out this revision and the later ones.
+	Before int64
+	// Limit is the most revisions to return. The server may return fewer, and set [Page.More].
+	Limit int
+	// ShowSecrets gives the values of a Secret, which are masked otherwise.
+	ShowSecrets bool
+}
+
+// Get returns an object's latest revisions, also after its deletion.
+func (c *Client) Get(ctx context.Context, ref Ref, options Options) (*Page, error) {
+	return decode[Page](c.request("GET", ref, "history").Param("before", strconv.FormatInt(options.Before, 10)).
+		Param("limit", strconv.Itoa(options.Limit)).Param("showSecrets", strconv.FormatBool(options.ShowSecrets)).Do(ctx))
+}
+
+// PlanOptions say how far to go back. The zero value is one change, where a whole deletion counts as one.
+type PlanOptions struct {
+	// To is one of the object's revisions.
+	To int64
+	// ShowSecrets gives the values of a Secret, which are masked otherwise.
+	ShowSecrets bool
+}
+
+// Plan tells what an undo would do, and changes nothing.
+func (c *Client) Plan(ctx context.Context, ref Ref, options PlanOptions) (*Plan, error) {
+	return decode[Plan](c.request("GET", ref, "undo").Param("to", strconv.FormatInt(options.To, 10)).
+		Param("showSecrets", strconv.FormatBool(options.ShowSecrets)).Do(ctx))
+}
+
+// Undo carries out a plan, unless its object has changed since. It returns the steps taken, even with
+// an error, and tells progress of each if that is not nil. One that fails stops only those that depend on
+// it; a new plan with the same To takes up what is left.
+func (c *Client) Undo(ctx context.Context, plan *Plan, progress func(Step)) (steps []Step, err error) {
+	stream, err := c.request("POST", plan.Ref, "undo").Param("latest", strconv.FormatInt(plan.Latest, 10)).Param("to", strconv.FormatInt(plan.To, 10)).Stream(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = stream.Close() }()
+	failed := 0
+	for lines := json.NewDecoder(stream); ; {
+		var line struct {
+			Step
+			Done bool `json:"done"`
+		}
+		switch err := lines.Decode(&line); {
+		case errors.Is(err, io.EOF):
+			return steps, fmt.Errorf("the undo was cut off: %w", io.ErrUnexpectedEOF)
+		case err != nil:
+			return steps, fmt.Errorf("the undo was cut off: %w", err)
+		case line.Done && (line.Error != "" || failed > 0):
+			return steps, errors.New(cmp.Or(line.Error, fmt.Sprintf("%d of %d steps have failed", failed, len(steps))))
+		case line.Done:
+			return steps, nil
+		}
+		if steps, failed = append(steps, line.Step), failed+min(len(line.Error), 1); progress != nil {
+			progress(line.Step)
+		}
+	}
+}

@@ -1,0 +1,82 @@
+package resource
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+
+	"github.com/tidwall/gjson"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/coracle/coracle/internal/cache"
+	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/store"
+)
+
+const (
+	protectAnnotation = "coracle.dev/protect"
+	// ProtectedCause marks the refusal to delete a protected object, or what holds one.
+	ProtectedCause metav1.CauseType = "Protected"
+)
+
+// Protected reports whether an object may not be deleted. It is too late for one whose deletion has begun.
+func Protected(obj *cache.Object) bool {
+	return !obj.Terminating && bytes.Contains(obj.Value, []byte(protectAnnotation)) &&
+		gjson.GetBytes(obj.Value, "metadata.annotations."+gjson.Escape(protectAnnotation)).Str == "true"
+}
+
+// checkProtection holds for the server's own deletes too. So an object that is protected
+// just as its CRD or namespace is deleted keeps that terminating, and is not lost.
+func (w *write) checkProtection(ctx context.Context, current *cache.Object) error {
+	obj, subject := current, "it"
+	if !Protected(current) {
+		var err error
+		if obj, err = w.protectedContent(ctx, current); err != nil || obj == nil {
+			return err
+		}
+		subject = fmt.Sprintf("it holds %s %q, which", obj.Resource, cache.Path(obj.Namespace, obj.Name))
+	}
+	lift := fmt.Sprintf("kubectl annotate %s %q %s-", obj.Resource, obj.Name, protectAnnotation)
+	if obj.Namespace != "" {
+		lift += " -n " + obj.Namespace
+	}
+	refusal := apierrors.NewForbidden(w.Kind.GroupResource(), w.Name, fmt.Errorf("%s is protected; to lift that, run: %s", subject, lift))
+	refusal.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: ProtectedCause, Field: "metadata.annotations[" + protectAnnotation + "]"}}
+	return refusal
+}
+
+// protectedContent returns a protected object of a CRD or in a namespace, or nil.
+func (w *write) protectedContent(ctx context.Context, container *cache.Object) (*cache.Object, error) {
+	var collections []store.Collection
+	var namespace string
+	switch {
+	case container.Terminating || container.Definition != "":
+	case container.Resource == kind.Definitions:
+		collections = []store.Collection{{Resource: container.Name, Definition: container.UID}}
+	case container.Resource == kind.Namespaces:
+		keys, err := w.service.Store.Find(ctx, store.Filter{Namespace: container.Name})
+		if err != nil {
+			return nil, err
+		}
+		seen := map[store.Collection]bool{}
+		for _, key := range keys {
+			if !seen[key.Collection] {
+				seen[key.Collection], collections = true, append(collections, key.Collection)
+			}
+		}
+		namespace = container.Name
+	}
+	for _, collection := range collections {
+		snapshot, err := w.service.Cache.Snapshot(ctx, collection)
+		if err != nil {
+			return nil, err
+		}
+		for obj := range snapshot.Objects(namespace, "") {
+			if Protected(obj) {
+				return obj, nil
+			}
+		}
+	}
+	return nil, nil
+}
