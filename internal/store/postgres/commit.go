@@ -2,12 +2,10 @@ package postgres
 
 import (
 	"context"
-	"fmt"
 	"strconv"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/coracle/coracle/internal/store"
@@ -42,20 +40,16 @@ func (s *Store) Commit(ctx context.Context, batches []store.Batch) ([]store.Outc
 	}
 	revision := state.revision + int64(len(writes))
 	var rest pgx.Batch
-	// The first statement is the long one. A server that stops while it sends that is still idle to the database, and times out.
 	rest.Queue(insertRows, columnsOfWrites(writes).arguments()...)
 	rest.Queue(`UPDATE coracle_position SET revision = $1, kept = kept + $2 RETURNING pg_notify($3, $4)`,
 		revision, replacedBytes(writes), s.channel(), strconv.FormatInt(revision, 10))
 	rest.Queue(`COMMIT`)
-	switch err := conn.SendBatch(writing, &rest).Close(); {
-	case err == nil:
-		s.hear(revision)
-		return outcomes, nil
-	case refusal(err) != nil, pgconn.SafeToRetry(err):
-		return nil, s.explain(ctx, err)
-	default:
-		return nil, fmt.Errorf("%s: %w: %v", s.name, store.ErrUnknownOutcome, err) //nolint:errorlint // a timeout in here is not the request's
+	if err := conn.SendBatch(writing, &rest).Close(); err != nil {
+		return nil, s.explainCommit(ctx, err)
 	}
+	s.handOut(&writes[len(writes)-1].Record)
+	s.hear(revision)
+	return outcomes, nil
 }
 
 func replacedBytes(writes []store.Write) (size int64) {

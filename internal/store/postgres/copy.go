@@ -82,6 +82,7 @@ func scanRow(rows pgx.Rows) (row store.Row, err error) {
 // Import implements store.Durable.
 func (s *Store) Import(ctx context.Context, content store.Content) error {
 	var sourceErr error
+	var committing bool
 	err := pgx.BeginTxFunc(ctx, s.pool, readCommitted(), func(tx pgx.Tx) (err error) {
 		if err := claimEmpty(ctx, tx, content); err != nil {
 			return err
@@ -101,12 +102,15 @@ func (s *Store) Import(ctx context.Context, content store.Content) error {
 			}
 		}
 		_, err = tx.Exec(ctx, insertRows, pending.arguments()...)
+		committing = err == nil
 		return err
 	})
-	if sourceErr != nil {
+	switch {
+	case sourceErr != nil:
 		return sourceErr
-	}
-	if err == nil {
+	case err != nil && committing:
+		return s.explainCommit(ctx, err)
+	case err == nil:
 		s.hear(content.Position.Revision)
 	}
 	return s.explain(ctx, err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -21,16 +22,30 @@ func refusal(err error) *pgconn.PgError {
 	return nil
 }
 
+// isPassing reports whether an error code tells of the database's condition, and not of the statement.
+func isPassing(code string) bool {
+	const readOnly, serialization, deadlock, outOfMemory, lockTimeout, cancelled = "25006", "40001", "40P01", "53200", "55P03", "57014"
+	return slices.Contains([]string{readOnly, serialization, deadlock, outOfMemory, lockTimeout, cancelled}, code)
+}
+
+// explainCommit is explain for the error of a request that ended in COMMIT.
+func (s *Store) explainCommit(ctx context.Context, err error) error {
+	if refusal(err) != nil || pgconn.SafeToRetry(err) {
+		return s.explain(ctx, err)
+	}
+	return fmt.Errorf("%s: %w: %v", s.name, store.ErrUnknownOutcome, err) //nolint:errorlint // a timeout in here is not the request's
+}
+
 // explain names the database in the error of something that had no effect.
 func (s *Store) explain(ctx context.Context, err error) error {
-	const diskFull, cancelled = "53100", "57014"
+	const diskFull = "53100"
 	switch refused := refusal(err); {
 	case err == nil, errors.Is(err, store.ErrCompacted), errors.Is(err, store.ErrUnavailable):
 		return err
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case errors.Is(err, store.ErrNotEmpty):
-	case refused == nil, refused.Code == cancelled:
+	case refused == nil, isPassing(refused.Code):
 		err = fmt.Errorf("%w: %v", store.ErrUnavailable, err) //nolint:errorlint // a timeout in here is not the request's
 	case refused.Code == diskFull:
 		err = fmt.Errorf("%w; free some space and try again: %w", store.ErrDiskFull, err)

@@ -15,6 +15,8 @@ import (
 // then also reads the revision, so a lost notification delays a change no longer.
 const heartbeat = 500 * time.Millisecond
 
+const beatsPerEviction = 2
+
 // leadership is a lock of the listening session, so it ends with that. Only listen touches the fields but wanted.
 type leadership struct {
 	// wanted takes the channel on which a caller of Lead waits.
@@ -80,16 +82,22 @@ func (s *Store) session(ctx context.Context, config *pgx.ConnConfig, connected f
 	}()
 	starting, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	if err := prepareSession(starting, conn); err != nil {
+	if err := s.prepareSession(starting, conn); err != nil {
 		return err
 	}
 	if _, err := conn.Exec(starting, fmt.Sprintf(`SET idle_session_timeout = %d; LISTEN %s`, silenceTimeout.Milliseconds(), s.channel())); err != nil {
 		return err
 	}
+	if broken := s.broken.Load(); broken != nil {
+		return *broken // and never takes the lead from a server that can work
+	}
 	connected()
-	for {
+	for beats := 1; ; beats++ {
 		if err := s.beat(ctx, conn); err != nil {
 			return err
+		}
+		if beats%beatsPerEviction == 0 {
+			s.evict(ctx, conn)
 		}
 		if err := s.relay(ctx, conn); err != nil {
 			return err
@@ -121,6 +129,23 @@ func (s *Store) beat(ctx context.Context, conn *pgx.Conn) error {
 		lead.waiting = nil
 	}
 	return s.saw(revision, floor)
+}
+
+// evict ends the session of a server that has the lock on the log, and fell silent in the middle of a
+// request. To the database such a session is busy and not idle, so none of its own timeouts applies.
+func (s *Store) evict(ctx context.Context, conn *pgx.Conn) {
+	limited, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	ended, err := conn.Exec(limited, `
+		SELECT pg_terminate_backend(pid) FROM pg_stat_get_activity(NULL)
+		WHERE backend_xid = (SELECT xmax FROM coracle_position) AND state = 'active' AND wait_event_type = 'Client' AND state_change < now() - $1::interval`,
+		silenceTimeout)
+	switch {
+	case refusal(err) != nil: // the next beat meets any other error
+		s.log.Warn("cannot end the session of a silent server", "error", err)
+	case ended.RowsAffected() > 0:
+		s.log.Warn("ended the session of a server that fell silent during a write")
+	}
 }
 
 // relay passes on notifications until the next heartbeat is due.

@@ -49,9 +49,10 @@ type Store struct {
 	heard   atomic.Int64
 	changed store.Signal
 	// broken is set for good once the log has been seen to go backwards.
-	broken atomic.Pointer[error]
-	asks   chan chan positionAnswer
-	lead   leadership
+	broken   atomic.Pointer[error]
+	landmark atomic.Pointer[landmark]
+	asks     chan chan positionAnswer
+	lead     leadership
 
 	stop    context.CancelFunc
 	stopped <-chan struct{}
@@ -67,7 +68,7 @@ func IsURL(address string) bool {
 // The PG* variables give what the URL leaves out. No error shows a password.
 func Open(ctx context.Context, url string, log *slog.Logger) (*Store, error) {
 	config, err := pgxpool.ParseConfig(url)
-	if err != nil {
+	if err != nil || hasStrayAt(url) {
 		// The library's message quotes the URL, and can hide the password only in a well-formed one.
 		return nil, errors.New("the PostgreSQL URL, or a PG* variable, is not valid; the form is postgres://user:password@host:port/database?sslmode=..., " +
 			"with special characters percent-encoded, and any file that it names must be readable")
@@ -82,8 +83,8 @@ func Open(ctx context.Context, url string, log *slog.Logger) (*Store, error) {
 	if connection.RuntimeParams["application_name"] == "" {
 		connection.RuntimeParams["application_name"] = "coracle"
 	}
-	config.AfterConnect = prepareSession
 	s := &Store{log: log, asks: make(chan chan positionAnswer), name: fmt.Sprintf("PostgreSQL database %q at %s:%d", connection.Database, connection.Host, connection.Port)}
+	config.AfterConnect = s.prepareSession
 	if s.pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err != nil {
 		return nil, fmt.Errorf("%s: %w", s.name, err)
 	}
@@ -98,11 +99,21 @@ func Open(ctx context.Context, url string, log *slog.Logger) (*Store, error) {
 	return s, nil
 }
 
+// hasStrayAt reports whether a password with an @ or a / in it may be read, and shown, as a host or a database.
+func hasStrayAt(url string) bool {
+	_, rest, _ := strings.Cut(url, "://")
+	if end := strings.IndexAny(rest, "@/"); end >= 0 {
+		rest = rest[end+1:]
+	}
+	place, _, _ := strings.Cut(rest, "?")
+	return strings.Contains(place, "@")
+}
+
 // readCommitted gives each statement a snapshot of its own, and so one from after a lock that it waited for.
 func readCommitted() pgx.TxOptions { return pgx.TxOptions{IsoLevel: pgx.ReadCommitted} }
 
 // prepareSession overrides the settings that would cost durability or, through a plan made for an empty table, speed.
-func prepareSession(ctx context.Context, conn *pgx.Conn) error {
+func (s *Store) prepareSession(ctx context.Context, conn *pgx.Conn) error {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	var version int
@@ -121,7 +132,7 @@ func prepareSession(ctx context.Context, conn *pgx.Conn) error {
 	case standby:
 		return errors.New("it is a standby, whose reads may be stale; connect to the primary")
 	}
-	return nil
+	return s.recognize(ctx, conn)
 }
 
 // install creates the tables, once however many servers start together, and checks their format.

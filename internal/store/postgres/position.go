@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/coracle/coracle/internal/store"
 )
@@ -65,19 +64,6 @@ func (s *Store) gather(waiting []chan positionAnswer) []chan positionAnswer {
 			return waiting
 		}
 	}
-}
-
-// saw takes note of the revision that a query read. floor is what had been heard before the query began.
-func (s *Store) saw(revision, floor int64) error {
-	if revision < floor {
-		err := fmt.Errorf("%s: %w: its log has gone back from revision %d to %d, as after a restore; restart this server", s.name, store.ErrUnavailable, floor, revision)
-		if s.broken.CompareAndSwap(nil, &err) {
-			s.log.Error("the store has lost writes", "error", err)
-		}
-		return err
-	}
-	s.hear(revision)
-	return nil
 }
 
 func (s *Store) hear(revision int64) {

@@ -72,6 +72,11 @@ func (s *Store) snapshot(ctx context.Context, timeout time.Duration, queries ...
 		if err := s.pool.SendBatch(ctx, &batch).Close(); err != nil {
 			return err
 		}
+		for _, q := range queries {
+			for i := range *q.into {
+				s.handOut(&(*q.into)[i])
+			}
+		}
 		return s.saw(position.Revision, floor)
 	})
 	return position, err
