@@ -1,0 +1,108 @@
+package robustness
+
+import (
+	"fmt"
+	"net/http"
+	"regexp"
+	"strconv"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// killReplica kills the one that has the lead, as it has most to leave undone.
+func killReplica(r *run) {
+	victim := r.leader(nil)
+	victim.server.Kill()
+	r.awaitSuccessor(victim)
+	victim.start()
+}
+
+// awaitSuccessor waits until the other replicas, if there are any, do without one.
+func (r *run) awaitSuccessor(absent *replica) {
+	r.t.Helper()
+	if len(r.replicas) > 1 {
+		r.leader(absent)
+		r.awaitWrites(10)
+		r.awaitCompaction()
+	}
+}
+
+// pauseServer stops a sole server until its clients have given up on requests that it will still find.
+func pauseServer(r *run) {
+	defer r.replicas[0].pause()()
+	for range 2 {
+		if got := r.replicas[0].endpoint.Load().do(r.t.Context(), requestLimit, "GET", "/livez", ""); got.code == 0 {
+			return
+		}
+	}
+	r.t.Error("a paused server goes on answering")
+}
+
+func killInCRDDeletion(r *run) {
+	const crates, crd = "/apis/" + group + "/v1/crates", crdsPath + "/crates." + group
+	crate := func(name, finalizers string) string {
+		return fmt.Sprintf(`{"apiVersion":"%s/v1","kind":"Crate","metadata":{"name":%q,"finalizers":[%s]}}`, group, name, finalizers)
+	}
+	victim := r.leader(nil)
+	victim.insist("POST", crdsPath, definition("Crate"))
+	// This one keeps the deletion from ending before the kill.
+	victim.insist("POST", crates, crate("held", `"coracle.dev/hold"`))
+	var filling errgroup.Group
+	filling.SetLimit(16)
+	for i := range 300 {
+		filling.Go(func() error {
+			victim.do("POST", crates, crate(fmt.Sprint("c", i), "")) // one more or less does not matter
+			return nil
+		})
+	}
+	check(r.t, filling.Wait())
+	victim.insist("DELETE", crd, "")
+	victim.server.Kill()
+
+	if r.kind == postgres {
+		defer victim.start()
+	} else {
+		victim.start()
+	}
+	heir := r.leader(victim)
+	eventually(r.t, "only the held object is left, and marked", func() bool {
+		left := heir.do("GET", crates, "")
+		return left.get("items.#").Int() == 1 && left.get("items.0.metadata.deletionTimestamp").Exists()
+	})
+	if got := heir.do("POST", crates, crate("late", "")); got.code/100 == 2 {
+		r.t.Errorf("a create under a CRD that is being deleted: %s", got)
+	}
+	heir.insist("PATCH", crates+"/held", `{"metadata":{"finalizers":null}}`)
+	eventually(r.t, "the CRD is gone", func() bool { return heir.do("GET", crd, "").code == http.StatusNotFound })
+}
+
+// stallWatchers opens watches that nobody reads until the server has ended them. What they hold then goes to the checkers.
+func stallWatchers(r *run) {
+	const count = 50
+	p := r.anyReplica()
+	narrow := p.connect(&http.HTTP2Config{MaxReceiveBufferPerStream: 16 << 10})
+	stalled := map[*stream]*http.Response{}
+	for range count {
+		s := &stream{bookmarks: true, after: r.latest.Load()}
+		response, err := narrow.open(r.t.Context(), "GET", s.path(), "") //nolint:bodyclose // read closes it
+		check(r.t, err)
+		stalled[s] = response
+	}
+	gauge := regexp.MustCompile(`(?m)^coracle_watches (\d+)$`)
+	eventually(r.t, "the server ends the watches that are not read", func() bool {
+		r.awaitWrites(10)
+		latest := r.latest.Load()
+		eventually(r.t, "the other watchers go on", func() bool { return r.reached[0].Load() >= latest })
+		open, err := strconv.Atoi(gauge.FindStringSubmatch(p.insist("GET", "/metrics", "").body)[1])
+		return err == nil && open <= len(r.reached)+1
+	})
+	for s, response := range stalled {
+		s.read(response, func() bool { return true })
+		r.record(func(h *history) { h.streams = append(h.streams, s) })
+	}
+}
+
+// probe is a write outside the recorded traffic.
+func (p *replica) probe() answer {
+	return p.do("POST", "/api/v1/namespaces/default/configmaps", `{"metadata":{"generateName":"probe-"}}`)
+}

@@ -1,0 +1,147 @@
+package robustness
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"time"
+)
+
+const (
+	// requestLimit is when a client gives up on a replica, and goes on to another.
+	requestLimit = 500 * time.Millisecond
+	// pace is the least time between the requests of one client. All keep the same beat, so that they collide.
+	pace = 15 * time.Millisecond
+)
+
+// client makes random requests, each to a random replica.
+type client struct {
+	*run
+	random *rand.Rand
+	// seen has the revision at which it last saw each object.
+	seen [keys]int64
+}
+
+func (c *client) endpoint() endpoint {
+	chosen := *c.replicas[c.random.IntN(len(c.replicas))].endpoint.Load()
+	if c.tamper != nil {
+		chosen.transport = c.tamper(chosen.transport)
+	}
+	return chosen
+}
+
+func (c *client) nextBeat(ctx context.Context) bool {
+	select {
+	case <-time.After(pace - c.now()%pace):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+func (c *client) work(ctx context.Context) {
+	verbs := []verb{create, create, update, update, patch, patch, patch, remove, get, get, list, listAt}
+	for c.nextBeat(ctx) {
+		op := operation{verb: verbs[c.random.IntN(len(verbs))], key: c.random.IntN(keys), cell: cell{marked: c.random.IntN(2) == 0}}
+		switch op.verb {
+		case update, remove:
+			c.send(ctx, operation{verb: get, key: op.key})
+			op.expect = max(1, c.seen[op.key])
+		case listAt:
+			// Mostly the recent past, at times the far past or the future.
+			op.expect = max(2, c.latest.Load()+[]int64{-1, -3, -10, -30, -100, -300, 3, 1e9}[c.random.IntN(8)])
+		}
+		c.send(ctx, op)
+	}
+}
+
+// send makes a request, and records it.
+func (c *client) send(ctx context.Context, op operation) operation {
+	op.cell.value, op.began = c.values.Add(1), c.now()
+	if op.verb == list || op.verb == listAt {
+		op.outcome = c.list(ctx, &op)
+	} else {
+		method, path, body := op.request()
+		got := c.endpoint().do(ctx, requestLimit, method, path, body)
+		if op.outcome = outcomeOf(got); op.outcome == done && op.verb != remove {
+			op.cell.revision, c.seen[op.key] = got.revision(), got.revision()
+		}
+		if op.outcome == done && op.verb == get {
+			_, op.cell = cellOf(got.get("@this"))
+		}
+	}
+	op.ended = c.now()
+	if op.outcome == done && op.verb.writes() && op.verb != remove {
+		c.acknowledged.Add(1)
+		c.latest.Store(op.cell.revision)
+	}
+	c.record(func(h *history) { h.operations = append(h.operations, op) })
+	return op
+}
+
+func (op *operation) request() (method, path, body string) {
+	path, condition := cells+"/"+cellName(op.key), ""
+	if op.verb == update {
+		condition = fmt.Sprintf(`,"resourceVersion":"%d"`, op.expect)
+	}
+	body = fmt.Sprintf(`{"apiVersion":"%s/v1","kind":"Cell","metadata":{"name":%q,"labels":{"marked":"%t"}%s},"value":%d}`,
+		group, cellName(op.key), op.cell.marked, condition, op.cell.value)
+	switch op.verb {
+	case create:
+		return "POST", cells, body
+	case update:
+		return "PUT", path, body
+	case patch:
+		return "PATCH", path, body
+	case remove:
+		return "DELETE", path, fmt.Sprintf(`{"preconditions":{"resourceVersion":"%d"}}`, op.expect)
+	default:
+		return "GET", path, ""
+	}
+}
+
+// list asks a different replica for each page, as a load balancer might.
+func (c *client) list(ctx context.Context, op *operation) outcome {
+	path := fmt.Sprint(cells, "?limit=", 2*c.random.IntN(2))
+	query := ""
+	if op.verb == listAt {
+		query = fmt.Sprint("&timeout=50ms&resourceVersionMatch=Exact&resourceVersion=", op.expect)
+	}
+	for {
+		got := c.endpoint().do(ctx, requestLimit, "GET", path+query, "")
+		if got.code != http.StatusOK {
+			return outcomeOf(got)
+		}
+		op.addPage(got)
+		token := got.get("metadata.continue").Str
+		if query = "&continue=" + token; token == "" {
+			return done
+		}
+	}
+}
+
+func (op *operation) addPage(page answer) {
+	if op.cell.revision == 0 {
+		op.cell.revision = page.revision()
+	}
+	for _, item := range page.get("items").Array() {
+		key, state := cellOf(item)
+		op.contents[key] = state
+	}
+}
+
+func outcomeOf(got answer) outcome {
+	switch {
+	case got.code/100 == 2:
+		return done
+	case got.code == http.StatusConflict:
+		return conflict
+	case got.code == http.StatusNotFound:
+		return missing
+	case got.code/100 == 4, got.code == http.StatusServiceUnavailable, got.header.Get("Retry-After") != "", strings.Contains(got.body, "the disk is full"):
+		return refused
+	default:
+		return unknown
+	}
+}
