@@ -1,0 +1,131 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/coracle/coracle/internal/testbed"
+)
+
+// onPostgres compares one replica and three with the reference on etcd, all with fsync on. The
+// reference is one server throughout, so its watch is on the server that took the write.
+func onPostgres(ctx context.Context, s settings, dir string) (ours, theirs []figure, err error) {
+	binary, err := testbed.Build(ctx, dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	one, err := measureReplicas(ctx, s, binary, dir, 1)
+	if err != nil {
+		return nil, nil, err
+	}
+	three, err := measureReplicas(ctx, s, binary, dir, 3)
+	if err != nil {
+		return nil, nil, err
+	}
+	var reference replicaTimes
+	err = withServer(ctx, testbed.Reference{Binaries: s.reference}.Start, dir, func(_ *testbed.Server, c client, _ time.Time) (err error) {
+		reference, err = measureServers(ctx, s, []client{c})
+		return err
+	})
+	figures := func(one, three replicaTimes) []figure {
+		return []figure{
+			rate(fmt.Sprintf("PostgreSQL: creates on one replica, %d clients", s.clients), s.objects, one.creates),
+			rate("The same over three replicas", s.objects, three.creates),
+			duration("A write on one replica to a watch on another, 99th percentile", three.delivery),
+		}
+	}
+	return figures(one, three), figures(reference, reference), err
+}
+
+type replicaTimes struct{ creates, delivery time.Duration }
+
+func measureReplicas(ctx context.Context, s settings, binary, dir string, count int) (times replicaTimes, err error) {
+	database, err := testbed.StartPostgres(ctx)
+	if err != nil {
+		return times, err
+	}
+	defer func() { err = errors.Join(err, database.Close()) }()
+	url, err := database.NewDatabase(ctx)
+	if err != nil {
+		return times, err
+	}
+	replicas := make([]client, count)
+	for i := range replicas {
+		own, err := os.MkdirTemp(dir, "replica")
+		if err != nil {
+			return times, err
+		}
+		server, err := testbed.StartCoracle(ctx, binary, own, "--store", url)
+		if err != nil {
+			return times, err
+		}
+		defer server.Kill()
+		if replicas[i], err = newClient(server.Config); err != nil {
+			return times, err
+		}
+	}
+	return measureServers(ctx, s, replicas)
+}
+
+func measureServers(ctx context.Context, s settings, servers []client) (times replicaTimes, err error) {
+	if err := firstObject(ctx, servers[0]); err != nil {
+		return times, err
+	}
+	// The reference holds back creates during a CRD's first five seconds.
+	time.Sleep(5 * time.Second)
+	if times.delivery, err = timeDelivery(ctx, servers[0], servers[len(servers)-1]); err != nil {
+		return times, err
+	}
+	times.creates, err = timed(ctx, s.clients, s.objects, func(ctx context.Context, i int) error {
+		return servers[i%len(servers)].do(ctx, "POST", widgetsPath, widget(fmt.Sprint("w", i)))
+	})
+	return times, err
+}
+
+// timeDelivery returns the 99th percentile of the time from sending a create to having both its answer and its event.
+func timeDelivery(ctx context.Context, writer, watcher client) (time.Duration, error) {
+	const samples, rest = 500, 10 * time.Millisecond
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, watcher.host+widgetsPath+"?watch=1", nil)
+	if err != nil {
+		return 0, err
+	}
+	response, err := watcher.http.Do(request)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	events := bufio.NewReader(response.Body)
+	await := func(name string) error {
+		event, err := events.ReadString('\n')
+		if err == nil && !strings.Contains(event, `"name":"`+name+`"`) {
+			err = fmt.Errorf("waited for %s, and got %s", name, event)
+		}
+		return err
+	}
+	if err := await("first"); err != nil {
+		return 0, err
+	}
+	delays := make([]time.Duration, samples)
+	for i := range delays {
+		time.Sleep(rest)
+		name, began := fmt.Sprint("watched", i), time.Now()
+		if err := writer.do(ctx, "POST", widgetsPath, widget(name)); err != nil {
+			return 0, err
+		}
+		if err := await(name); err != nil {
+			return 0, err
+		}
+		delays[i] = time.Since(began)
+	}
+	slices.Sort(delays)
+	return delays[samples*99/100-1], nil
+}
