@@ -70,8 +70,8 @@ func startCluster(t *testing.T, kind storeKind, flags ...string) *cluster {
 }
 
 func (c *cluster) startOnPostgres(flags []string) (url string) {
-	// Without fsync, a commit still survives any crash of processes. The machine does not crash here.
-	database, err := testbed.StartPostgres(c.t.Context(), "fsync=off")
+	// Without fsync, a commit still survives any crash of processes. With the other two settings, it does so only if the store insists.
+	database, err := testbed.StartPostgres(c.t.Context(), "fsync=off", "synchronous_commit=off", "wal_writer_delay=10s")
 	if errors.Is(err, testbed.ErrNoPostgres) {
 		c.t.Skip(err)
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/coracle/coracle/internal/testbed"
 )
 
-// database is an empty database, which can be reached directly or through a proxy.
+// database is an empty one, which a role without privileges reaches directly or through a proxy.
 type database struct {
 	*testing.T
 	server *testbed.Postgres
@@ -33,6 +33,8 @@ func newDatabase(t *testing.T) *database {
 	t.Cleanup(func() { d.expect(server.Close(), nil) })
 	d.url, err = server.NewDatabase(t.Context())
 	d.expect(err, nil)
+	d.exec(`CREATE ROLE plain LOGIN PASSWORD '` + testbed.PostgresPassword + `'; GRANT CREATE ON SCHEMA public TO plain`)
+	d.url = strings.Replace(d.url, "coracle:", "plain:", 1)
 	d.proxy, err = testbed.StartProxy(server.Address)
 	d.expect(err, nil)
 	t.Cleanup(d.proxy.Close)
