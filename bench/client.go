@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/rest"
 )
@@ -22,6 +23,8 @@ var errNotServed = errors.New("not served yet")
 type client struct {
 	host string
 	http *http.Client
+	// accept, if set, is the Accept header.
+	accept string
 }
 
 func newClient(config *rest.Config) (client, error) {
@@ -32,26 +35,66 @@ func newClient(config *rest.Config) (client, error) {
 	return client{host: strings.TrimSuffix(config.Host, "/"), http: httpClient}, err
 }
 
+// do sends a body as JSON or, for a PATCH, as an apply if the path names a field manager and else as a merge patch.
 func (c client) do(ctx context.Context, method, path, body string) error {
+	return c.read(ctx, method, path, body, func(answer io.Reader) error {
+		_, err := io.Copy(io.Discard, answer)
+		return err
+	})
+}
+
+func (c client) read(ctx context.Context, method, path, body string, use func(answer io.Reader) error) error {
 	request, err := http.NewRequestWithContext(ctx, method, c.host+path, strings.NewReader(body))
 	if err != nil {
 		return err
 	}
-	request.Header.Set("Content-Type", "application/json")
+	switch {
+	case method != http.MethodPatch:
+		request.Header.Set("Content-Type", "application/json")
+	case strings.Contains(path, "fieldManager="):
+		request.Header.Set("Content-Type", "application/apply-patch+yaml")
+	default:
+		request.Header.Set("Content-Type", "application/merge-patch+json")
+	}
+	if c.accept != "" {
+		request.Header.Set("Accept", c.accept)
+	}
 	response, err := c.http.Do(request)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode < http.StatusMultipleChoices {
-		_, err = io.Copy(io.Discard, response.Body)
-		return err
+		return use(response.Body)
 	}
 	text, _ := io.ReadAll(io.LimitReader(response.Body, 500))
+	// The reference answers 429 while it sets up a kind's storage.
 	if err = errors.New(response.Status); response.StatusCode == http.StatusNotFound || response.StatusCode == http.StatusTooManyRequests {
 		err = errNotServed
 	}
 	return fmt.Errorf("%s %s: %w: %s", method, path, err, text)
+}
+
+// field returns one field of the answer to a GET.
+func (c client) field(ctx context.Context, path, field string) (value string, err error) {
+	err = c.read(ctx, http.MethodGet, path, "", func(answer io.Reader) error {
+		data, err := io.ReadAll(answer)
+		value = gjson.GetBytes(data, field).String()
+		return err
+	})
+	return value, err
+}
+
+// untilGone repeats a GET while its object exists.
+func (c client) untilGone(ctx context.Context, path string) error {
+	for {
+		if err := c.do(ctx, http.MethodGet, path, ""); errors.Is(err, errNotServed) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
 }
 
 // untilServed repeats a request while the server does not know its path yet.

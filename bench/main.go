@@ -1,6 +1,6 @@
 // Command bench runs Coracle and the reference in turn, as separate processes, and prints how they compare.
 //
-//	go run ./bench -reference DIR [-corpus DIR]
+//	go run ./bench -reference DIR [-corpus DIR] [-only REGEXP]
 package main
 
 import (
@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"runtime"
 	"syscall"
+	"time"
 
 	"github.com/coracle/coracle/internal/testbed"
 )
@@ -20,19 +21,25 @@ import (
 type settings struct {
 	reference, corpus string
 	only              *regexp.Regexp
+	chart             string
 	starts, objects   int
 	clients, crds     int
+	steady            time.Duration
+	// binary is the coracle command.
+	binary string
 }
 
 func main() {
-	var s settings
+	s := settings{only: regexp.MustCompile(`^[a-z]+$`)}
 	flag.StringVar(&s.reference, "reference", os.Getenv("CORACLE_REFERENCE"), "the `folder` with kube-apiserver and etcd")
-	flag.StringVar(&s.corpus, "corpus", os.Getenv("CORACLE_CORPUS"), "a `folder` with published CRDs in */crds; without it, that workload is left out")
+	flag.StringVar(&s.corpus, "corpus", os.Getenv("CORACLE_CORPUS"), "a `folder` with published CRDs in */crds; without it, those workloads are left out")
+	flag.StringVar(&s.chart, "chart", "", "draw the ratios into this SVG `file`")
 	flag.IntVar(&s.starts, "starts", 5, "cold starts to take the median of")
-	flag.IntVar(&s.objects, "objects", 5000, "objects to create")
-	flag.IntVar(&s.clients, "clients", 16, "concurrent clients")
+	flag.IntVar(&s.objects, "objects", 10_000, "objects to create")
+	flag.IntVar(&s.clients, "clients", 32, "concurrent clients")
 	flag.IntVar(&s.crds, "crds", 300, "CRDs to install")
-	flag.Func("only", "run only the workloads that match this `regexp`", func(text string) (err error) {
+	flag.DurationVar(&s.steady, "steady", 10*time.Minute, "how long growth-steady goes on")
+	flag.Func("only", "run the workloads whose names match this `regexp`, in place of those with no hyphen", func(text string) (err error) {
 		s.only, err = regexp.Compile(text)
 		return err
 	})
@@ -49,8 +56,47 @@ type contender func(ctx context.Context, dir string) (*testbed.Server, error)
 // workload measures one server.
 type workload func(ctx context.Context, s settings, start contender, dir string) ([]figure, error)
 
-// comparison measures two ways to do one job.
+// comparison measures two ways to do one job, or only ours.
 type comparison func(ctx context.Context, s settings, dir string) (ours, theirs []figure, err error)
+
+func (s settings) coracle(flags ...string) contender {
+	return func(ctx context.Context, dir string) (*testbed.Server, error) {
+		return testbed.StartCoracle(ctx, s.binary, dir, flags...)
+	}
+}
+
+// alone runs a workload on Coracle.
+func alone(measure workload) comparison {
+	return func(ctx context.Context, s settings, dir string) (ours, _ []figure, err error) {
+		ours, err = measure(ctx, s, s.coracle(), dir)
+		return ours, nil, err
+	}
+}
+
+// inTurn runs a workload on Coracle, and then on the reference.
+func inTurn(measure workload) comparison {
+	return func(ctx context.Context, s settings, dir string) (ours, theirs []figure, err error) {
+		if ours, err = measure(ctx, s, s.coracle(), dir); err == nil {
+			theirs, err = measure(ctx, s, testbed.Reference{Binaries: s.reference}.Start, dir)
+		}
+		return ours, theirs, err
+	}
+}
+
+type named struct {
+	name string
+	run  comparison
+}
+
+func comparisons() []named {
+	return []named{
+		{"start", inTurn(coldStart)}, {"testserver", testServers}, {"objects", inTurn(objects)}, {"apply", inTurn(applies)},
+		{"watch", inTurn(fanOut)}, {"crds", inTurn(manyCRDs)}, {"postgres", onPostgres}, {"toolkit-factory", factoryInstall},
+		{"history-cost", alone(historyCost)}, {"history-read", alone(historyRead)}, {"history-undo", alone(undoOfACRD)},
+		{"growth-crds", alone(growthInCRDs)}, {"growth-objects", alone(growthInObjects)},
+		{"growth-watchers", alone(growthInWatchers)}, {"growth-steady", alone(steadyUpdates)},
+	}
+}
 
 func run(s settings) (err error) {
 	if s.reference == "" {
@@ -63,50 +109,28 @@ func run(s settings) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(root)) }()
-	binary, err := testbed.Build(ctx, root)
-	if err != nil {
+	if s.binary, err = testbed.Build(ctx, root); err != nil {
 		return err
-	}
-	contenders := []contender{
-		func(ctx context.Context, dir string) (*testbed.Server, error) {
-			return testbed.StartCoracle(ctx, binary, dir)
-		},
-		testbed.Reference{Binaries: s.reference}.Start,
 	}
 	fmt.Printf("%s/%s, %d cores, %s\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
 	printHeader()
-	for _, w := range []struct {
-		name string
-		run  workload
-	}{{"start", coldStart}, {"objects", objects}, {"crds", manyCRDs}} {
-		if s.only != nil && !s.only.MatchString(w.name) {
+	var bars []bar
+	for _, c := range comparisons() {
+		if !s.only.MatchString(c.name) {
 			continue
 		}
-		var results [2][]figure
-		for i, start := range contenders {
-			dir, err := os.MkdirTemp(root, w.name)
-			if err != nil {
-				return err
-			}
-			if results[i], err = w.run(ctx, s, start, dir); err != nil {
-				return fmt.Errorf("%s: %w", w.name, err)
-			}
-		}
-		printRows(results[0], results[1])
-	}
-	// These two sides are not both processes.
-	for _, c := range []struct {
-		name string
-		run  comparison
-	}{{"testserver", testServers}, {"factory", factoryInstall}} {
-		if s.only != nil && !s.only.MatchString(c.name) {
-			continue
-		}
-		ours, theirs, err := c.run(ctx, s, root)
+		dir, err := os.MkdirTemp(root, c.name)
 		if err != nil {
+			return err
+		}
+		ours, theirs, err := c.run(ctx, s, dir)
+		if err = errors.Join(err, os.RemoveAll(dir)); err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)
 		}
-		printRows(ours, theirs)
+		bars = append(bars, printRows(ours, theirs)...)
 	}
-	return nil
+	if s.chart == "" {
+		return nil
+	}
+	return os.WriteFile(s.chart, drawChart(bars), 0o644)
 }

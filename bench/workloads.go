@@ -2,17 +2,11 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"github.com/coracle/coracle/internal/manifest"
 	"github.com/coracle/coracle/internal/testbed"
 )
 
@@ -85,84 +79,67 @@ func coldStart(ctx context.Context, s settings, start contender, dir string) ([]
 	return medians(runs), nil
 }
 
-func objects(ctx context.Context, s settings, start contender, dir string) (figures []figure, err error) {
-	const lists = 20
-	alone := s.objects / 10
-	err = withServer(ctx, start, dir, func(server *testbed.Server, c client, _ time.Time) error {
-		if err := firstObject(ctx, c); err != nil {
-			return err
+// withWidgets measures on a server that has the CRD, and one object named first.
+func withWidgets(ctx context.Context, start contender, dir string, measure func(m *meter, server *testbed.Server, c client)) ([]figure, error) {
+	m := &meter{ctx: ctx}
+	err := withServer(ctx, start, dir, func(server *testbed.Server, c client, _ time.Time) error {
+		if m.err = firstObject(ctx, c); m.err == nil {
+			// The reference holds back creates during a CRD's first five seconds.
+			time.Sleep(5 * time.Second)
+			measure(m, server, c)
 		}
-		// The reference holds back creates during a CRD's first five seconds.
-		time.Sleep(5 * time.Second)
-		create := func(offset int) func(context.Context, int) error {
-			return func(ctx context.Context, i int) error {
-				return c.do(ctx, "POST", widgetsPath, widget(fmt.Sprint("w", offset+i)))
-			}
-		}
-		single, singleErr := timed(ctx, 1, alone, create(0))
-		together, togetherErr := timed(ctx, s.clients, s.objects-alone, create(alone))
-		gets, getErr := timed(ctx, s.clients, 4*s.objects, func(ctx context.Context, i int) error {
-			return c.do(ctx, "GET", fmt.Sprint(widgetsPath, "/w", i%s.objects), "")
-		})
-		listing, listErr := timed(ctx, 1, lists, func(ctx context.Context, _ int) error { return c.do(ctx, "GET", widgetsPath, "") })
-		used, memoryErr := memory(ctx, "Memory after these", server)
-		figures = []figure{
-			rate("Creates, 1 client", alone, single), rate(fmt.Sprintf("Creates, %d clients", s.clients), s.objects-alone, together),
-			rate(fmt.Sprintf("Gets, %d clients", s.clients), 4*s.objects, gets), duration(fmt.Sprintf("List of %d objects", s.objects), listing/lists), used,
-		}
-		return errors.Join(singleErr, togetherErr, getErr, listErr, memoryErr)
+		return m.err
 	})
-	return figures, err
+	return m.figures, err
 }
 
-// definition is a CRD to create, and the path that it then serves.
-type definition struct{ body, path string }
-
-// corpusCRDs repeats the corpus, in new groups, up to the wanted count.
-func corpusCRDs(s settings) ([]definition, error) {
-	folders, _ := filepath.Glob(filepath.Join(s.corpus, "*", "crds"))
-	documents, err := manifest.Read(folders, nil)
-	if err != nil || len(documents) == 0 {
-		return nil, errors.Join(err, fmt.Errorf("no CRDs could be read from %s", s.corpus))
+// create makes the objects w0, w1 and so on. One in a hundred has the label app=rare.
+func (c client) create(ctx context.Context, i int) error {
+	body := widget(fmt.Sprint("w", i))
+	if i%100 == 0 {
+		body = strings.Replace(body, `"app":"bench"`, `"app":"rare"`, 1)
 	}
-	definitions := make([]definition, s.crds)
-	for i := range definitions {
-		crd := documents[i%len(documents)].Object.DeepCopy()
-		plural, original, _ := strings.Cut(crd.GetName(), ".")
-		group := fmt.Sprintf("%s.copy%d.example.com", original, i/len(documents))
-		crd.SetName(plural + "." + group)
-		if err := unstructured.SetNestedField(crd.Object, group, "spec", "group"); err != nil {
-			return nil, err
-		}
-		body, err := crd.MarshalJSON()
-		if err != nil {
-			return nil, err
-		}
-		version := gjson.GetBytes(body, "spec.versions.#(served==true).name").Str
-		definitions[i] = definition{body: string(body), path: "/apis/" + group + "/" + version + "/" + plural}
-	}
-	return definitions, nil
+	return c.do(ctx, "POST", widgetsPath, body)
 }
 
-func manyCRDs(ctx context.Context, s settings, start contender, dir string) (figures []figure, err error) {
-	if s.corpus == "" {
-		return nil, nil
+func (c client) getter(path string) func(context.Context, int) error {
+	return func(ctx context.Context, _ int) error { return c.do(ctx, "GET", path, "") }
+}
+
+// apply sets an object's spec.max, and makes it if need be.
+func (c client) apply(ctx context.Context, name string, value int) error {
+	return c.do(ctx, "PATCH", widgetsPath+"/"+name+"?fieldManager=bench", strings.Replace(widget(name), `"max":5`, fmt.Sprint(`"max":`, value), 1))
+}
+
+func (c client) deleteCRD(ctx context.Context) error {
+	const path = crdsPath + "/widgets.bench.coracle.dev"
+	if err := c.do(ctx, "DELETE", path, ""); err != nil {
+		return err
 	}
-	definitions, err := corpusCRDs(s)
-	if err != nil {
-		return nil, err
-	}
-	const clients = 4
-	err = withServer(ctx, start, dir, func(server *testbed.Server, c client, _ time.Time) error {
-		installing, err := timed(ctx, clients, s.crds, func(ctx context.Context, i int) error { return c.do(ctx, "POST", crdsPath, definitions[i].body) })
-		if err != nil {
-			return err
-		}
-		listing, listErr := timed(ctx, clients, s.crds, func(ctx context.Context, i int) error { return c.untilServed(ctx, "GET", definitions[i].path, "") })
-		time.Sleep(settle)
-		used, err := memory(ctx, "Memory with them", server)
-		figures = []figure{duration(fmt.Sprintf("Install %d real CRDs, and list each", s.crds), installing+listing), used}
-		return errors.Join(listErr, err)
+	return c.untilGone(ctx, path)
+}
+
+func objects(ctx context.Context, s settings, start contender, dir string) ([]figure, error) {
+	return withWidgets(ctx, start, dir, func(m *meter, server *testbed.Server, c client) {
+		m.add(m.throughput(fmt.Sprintf("Create, %d clients", s.clients), s.clients, s.objects, c.create),
+			m.memory(fmt.Sprintf("Memory after writing %d objects", s.objects), server),
+			m.throughput(fmt.Sprintf("Get, %d clients", s.clients), s.clients, 2*s.objects, func(ctx context.Context, i int) error {
+				return c.do(ctx, "GET", fmt.Sprint(widgetsPath, "/w", i%s.objects), "")
+			}),
+			m.latency(fmt.Sprintf("List %d", s.objects), 11, c.getter(widgetsPath)),
+			m.latency(fmt.Sprintf("Select %d of them by label", s.objects/100), 200, c.getter(widgetsPath+"?labelSelector=app%3Drare")),
+			m.once("Delete their CRD", func() error { return c.deleteCRD(ctx) }))
 	})
-	return figures, err
+}
+
+func applies(ctx context.Context, s settings, start contender, dir string) ([]figure, error) {
+	count := s.objects / 4
+	return withWidgets(ctx, start, dir, func(m *meter, _ *testbed.Server, c client) {
+		setTo := func(value int) func(context.Context, int) error {
+			return func(ctx context.Context, i int) error { return c.apply(ctx, fmt.Sprint("w", i), value) }
+		}
+		m.add(m.throughput(fmt.Sprintf("Server-side apply of new objects, %d clients", s.clients), s.clients, count, setTo(1)),
+			m.throughput(fmt.Sprintf("Server-side apply of a change, %d clients", s.clients), s.clients, count, setTo(2)),
+			m.latency("Server-side apply of a change, one client", count/5, setTo(3)))
+	})
 }

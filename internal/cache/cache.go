@@ -36,6 +36,8 @@ type Cache struct {
 
 	mu          sync.RWMutex
 	collections map[store.Collection]*collection
+	// followers are kept by their scope, so that a change costs only those that it concerns.
+	followers map[store.Key]map[*Follower]struct{}
 }
 
 // New returns a cache that starts at the store's current revision.
@@ -47,7 +49,7 @@ func New(ctx context.Context, s store.Store, log *slog.Logger) (*Cache, error) {
 	c := &Cache{
 		store: s, log: log,
 		commits: make(chan *commit), behind: make(chan chan error), stopped: make(chan struct{}),
-		collections: map[store.Collection]*collection{},
+		collections: map[store.Collection]*collection{}, followers: map[store.Key]map[*Follower]struct{}{},
 	}
 	c.revision.Store(position.Revision)
 	return c, nil
@@ -199,6 +201,7 @@ func (c *Cache) apply(records []store.Record) {
 	for i := range records {
 		if loaded := c.collections[records[i].Collection]; loaded != nil {
 			loaded.apply(records[i])
+			c.alert(&records[i])
 		}
 	}
 	c.revision.Store(records[len(records)-1].Revision)
@@ -224,9 +227,15 @@ func (c *Cache) Drop(name store.Collection) {
 }
 
 func (c *Cache) dropLocked(name store.Collection) {
-	if dropped := c.collections[name]; dropped != nil {
-		delete(c.collections, name)
-		dropped.changed.Raise()
+	delete(c.collections, name)
+	for scope, followers := range c.followers {
+		if scope.Collection != name {
+			continue
+		}
+		for f := range followers {
+			f.caughtUp = false
+			f.wake()
+		}
 	}
 }
 

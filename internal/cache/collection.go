@@ -25,8 +25,6 @@ type Event struct {
 
 // collection is the loaded part of the cache for one resource. Cache.mu guards it.
 type collection struct {
-	changed store.Signal
-
 	// While objects is nil the collection is loading, and changes wait in pending.
 	loaded  chan struct{}
 	pending []store.Record
@@ -56,7 +54,6 @@ func (c *collection) apply(record store.Record) {
 	for len(c.recent) > recentEvents || c.size > recentBytes {
 		c.forgetOldest()
 	}
-	c.changed.Raise()
 }
 
 func (c *collection) forgetOldest() {

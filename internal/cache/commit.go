@@ -6,12 +6,22 @@ import (
 	"github.com/coracle/coracle/internal/store"
 )
 
-// maxGroup is the most batches that share a transaction.
-const maxGroup = 256
+// A transaction takes no further batch once it has so many, or so many bytes.
+const (
+	maxGroup      = 256
+	maxGroupBytes = 16 << 20
+)
 
 type commit struct {
 	batch   store.Batch
 	outcome chan store.Outcome
+}
+
+func (c *commit) size() (size int) {
+	for i := range c.batch {
+		size += len(c.batch[i].Value.Before) + len(c.batch[i].Value.After)
+	}
+	return size
 }
 
 // Commit makes a batch durable, together with those of concurrent callers.
@@ -63,10 +73,10 @@ func (c *Cache) commitGroup(ctx context.Context, first *commit) {
 // gather takes the commits that are already waiting. It waits for none.
 func (c *Cache) gather(first *commit) []*commit {
 	group := []*commit{first}
-	for len(group) < maxGroup {
+	for size := first.size(); len(group) < maxGroup && size < maxGroupBytes; {
 		select {
 		case next := <-c.commits:
-			group = append(group, next)
+			group, size = append(group, next), size+next.size()
 		default:
 			return group
 		}

@@ -2,8 +2,6 @@ package cache
 
 import (
 	"context"
-	"slices"
-	"sort"
 	"strings"
 
 	"github.com/google/btree"
@@ -62,7 +60,7 @@ func (c *Cache) SnapshotAt(ctx context.Context, name store.Collection, revision 
 	// An object's first later change holds the state to go back to.
 	restored := map[string]bool{}
 	for after := revision; after < snapshot.Revision; {
-		changes, err := c.Changes(ctx, name, after)
+		changes, err := c.changes(ctx, name, after, nil)
 		if err != nil {
 			return Snapshot{}, err
 		}
@@ -92,58 +90,4 @@ func (s Snapshot) Objects(namespace, from string) func(yield func(*Object) bool)
 			return strings.HasPrefix(o.path, prefix) && yield(o)
 		})
 	}
-}
-
-// Changes is a stretch of a collection's log.
-type Changes struct {
-	Events []Event
-	// Through is the revision up to which Events is complete.
-	Through int64
-	// More is closed once it is worth asking for what follows Through.
-	More <-chan struct{}
-}
-
-// Changes returns the next changes after a revision, or store.ErrCompacted.
-// A reader holds only its place in the log, so a slow one costs nothing.
-func (c *Cache) Changes(ctx context.Context, name store.Collection, after int64) (Changes, error) {
-	const eventsPerRead = 256
-	var changes Changes
-	var floor int64
-	err := c.read(ctx, name, func(loaded *collection) {
-		floor = loaded.floor
-		first := sort.Search(len(loaded.recent), func(i int) bool { return loaded.recent[i].Object.Revision > after })
-		events := loaded.recent[first:min(len(loaded.recent), first+eventsPerRead)]
-		changes = Changes{Events: slices.Clone(events), Through: max(after, c.Revision()), More: loaded.changed.Next()}
-	})
-	if err != nil {
-		return Changes{}, err
-	}
-	if after < floor {
-		records, err := c.store.Changes(ctx, store.Span{After: after, Through: floor, Collection: &name, Limit: eventsPerRead})
-		if err != nil {
-			return Changes{}, err
-		}
-		changes = Changes{Events: eventsOf(records), Through: floor, More: closed()}
-	}
-	if len(changes.Events) == eventsPerRead {
-		changes.Through, changes.More = changes.Events[eventsPerRead-1].Object.Revision, closed()
-	}
-	return changes, nil
-}
-
-func eventsOf(records []store.Record) []Event {
-	events := make([]Event, len(records))
-	for i, record := range records {
-		events[i].Object = NewObject(record)
-		if record.Previous != nil {
-			events[i].Previous = NewObject(*record.Previous)
-		}
-	}
-	return events
-}
-
-func closed() <-chan struct{} {
-	done := make(chan struct{})
-	close(done)
-	return done
 }

@@ -85,6 +85,9 @@ type exchange struct {
 }
 
 func (h *Handler) ServeHTTP(out http.ResponseWriter, in *http.Request) {
+	if in.Method != http.MethodGet {
+		growStack(0)
+	}
 	x := &exchange{Handler: h, out: out, in: in, info: parseRequest(in), format: plainFormat(in)}
 	defer h.metrics.observe(x, time.Now())
 	defer x.contain()
@@ -92,6 +95,15 @@ func (h *Handler) ServeHTTP(out http.ResponseWriter, in *http.Request) {
 	if err := x.serve(cache.ForRequest(in.Context())); err != nil {
 		x.fail(err)
 	}
+}
+
+// growStack gives a new goroutine the stack that a write needs in one step, while there is little
+// to copy. Growing it bit by bit, deep in the calls, took a tenth of the time of a create.
+//
+//go:noinline
+func growStack(i int) byte {
+	var frame [20 << 10]byte
+	return frame[i]
 }
 
 // contain keeps a panic from costing more than its own request.

@@ -23,6 +23,16 @@ func (x *exchange) servePath(ctx context.Context) error {
 	if x.in.Method != http.MethodGet && x.in.Method != http.MethodHead {
 		return genericFailure(http.StatusMethodNotAllowed)
 	}
+	// These two answer while the store is away.
+	switch strings.Join(steps, "/") {
+	case "version":
+		x.format.pretty = true
+		return x.sendJSON(release.Info())
+	case "metrics":
+		x.code = http.StatusOK
+		x.metrics.handler().ServeHTTP(x.out, x.in)
+		return nil
+	}
 	kinds, err := x.Catalog.Current(ctx)
 	switch {
 	case err != nil:
@@ -33,13 +43,6 @@ func (x *exchange) servePath(ctx context.Context) error {
 		return x.serveOpenAPI(kinds, steps[1:])
 	case len(steps) > 1:
 		x.sendNotFound()
-		return nil
-	case steps[0] == "version":
-		x.format.pretty = true
-		return x.sendJSON(release.Info())
-	case steps[0] == "metrics":
-		x.code = http.StatusOK
-		x.metrics.handler().ServeHTTP(x.out, x.in)
 		return nil
 	default:
 		return x.sendJSON(map[string][]string{"paths": index(kinds)})

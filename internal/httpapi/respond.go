@@ -63,9 +63,17 @@ func (x *exchange) send(code int, contentType string, chunks ...[]byte) {
 
 // limitWrites makes writes fail after a time, until the returned function is called.
 func (x *exchange) limitWrites(limit time.Duration) (lift func()) {
-	control := http.NewResponseController(x.out)
-	_ = control.SetWriteDeadline(time.Now().Add(limit)) // it fails only on a closed connection
-	return func() { _ = control.SetWriteDeadline(time.Time{}) }
+	// To set a deadline and lift it again would cost two messages to an HTTP/2 connection's goroutine.
+	expired := make(chan struct{})
+	timer := time.AfterFunc(limit, func() {
+		defer close(expired)
+		_ = http.NewResponseController(x.out).SetWriteDeadline(time.Now()) // it fails only on a closed connection
+	})
+	return func() {
+		if !timer.Stop() {
+			<-expired // the writer may not be touched once the handler returns
+		}
+	}
 }
 
 // sendEncoded sends a body that is in the negotiated format.

@@ -2,13 +2,17 @@ package kind
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	jsonserializer "k8s.io/apimachinery/pkg/runtime/serializer/json"
 	kjson "sigs.k8s.io/json"
+
+	"github.com/coracle/coracle/internal/plainjson"
 )
 
 // Codec reads objects of one type.
@@ -80,6 +84,12 @@ func (t Typed) complete(obj Object, stated schema.GroupVersionKind) error {
 
 // UnmarshalJSON decodes as Kubernetes does: names are case-sensitive, and integers stay exact.
 func UnmarshalJSON(data []byte, into any, strict bool) (complaints []error, err error) {
+	if loose, isLoose := into.(*map[string]any); isLoose && *loose == nil {
+		if fields, plain := plainjson.Decode(data); plain {
+			*loose = fields
+			return nil, nil
+		}
+	}
 	if strict {
 		complaints, err = kjson.UnmarshalStrict(data, into)
 	} else {
@@ -92,6 +102,14 @@ func UnmarshalJSON(data []byte, into any, strict bool) (complaints []error, err 
 		}
 	}
 	return complaints, err
+}
+
+// MarshalJSON returns what json.Marshal does.
+func MarshalJSON(obj Object) ([]byte, error) {
+	if loose, isLoose := obj.(*unstructured.Unstructured); isLoose {
+		return plainjson.Append(nil, loose.Object)
+	}
+	return json.Marshal(obj)
 }
 
 // ProtobufPrefix starts every object in Kubernetes' protobuf form.

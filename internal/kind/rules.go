@@ -46,6 +46,8 @@ type Endpoint struct {
 	Codec Codec
 	// Fields returns the keeper of managedFields.
 	Fields func() (*managedfields.FieldManager, error)
+	// Shortcut, if set, is tried before Fields.
+	Shortcut Shortcut
 	// Projection is set if the endpoint shows the object as another type.
 	Projection Projection
 
@@ -55,6 +57,15 @@ type Endpoint struct {
 	Validate func(ctx context.Context, write Write) (field.ErrorList, error)
 	// Finish, if set, completes a valid object.
 	Finish func(ctx context.Context, write Write) error
+}
+
+// Shortcut gives the field manager's result for the commonest writes, in a fraction of its time.
+// It reports false, and has changed nothing, for any other. The live object must be new, or have been stored under the current schema.
+type Shortcut interface {
+	// Update sets the managedFields of obj.
+	Update(live, obj Object, manager string) bool
+	// Apply returns the merged object, which may use parts of wanted.
+	Apply(live, wanted Object, manager string) (Object, bool)
 }
 
 // Write is a create or an update under way.

@@ -49,6 +49,7 @@ func (s Scaling) Endpoint(main *Endpoint, builtinType func(name string) (*typed.
 	}
 	endpoint := *main
 	endpoint.Codec, endpoint.Projection, endpoint.Fields = codec, s, family.FieldManager(codec, "scale", nil)
+	endpoint.Shortcut = nil
 	return &endpoint
 }
 

@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/plainjson"
 )
 
 const maxPatchOperations = 10000
@@ -58,6 +59,9 @@ func (s *Service) Patch(ctx context.Context, r Request, patch Body, options meta
 }
 
 func (w *write) apply(ctx context.Context, live kind.Object, data []byte, force bool) (kind.Object, error) {
+	if fields, plain := plainjson.Decode(data); plain {
+		return w.merge(live, &unstructured.Unstructured{Object: fields}, force)
+	}
 	var repeated []error
 	var err error
 	if !isJSON(data) {
@@ -70,24 +74,37 @@ func (w *write) apply(ctx context.Context, live kind.Object, data []byte, force 
 	if err != nil {
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("error decoding YAML: %v", err))
 	}
-	fields, err := w.endpoint.Fields()
-	if err != nil {
-		return nil, err
-	}
-	// The field manager writes to the live object's managedFields.
-	applied, err := fields.Apply(kind.Copy(live), wanted, w.manager, force)
+	applied, err := w.merge(live, wanted, force)
 	if err != nil {
 		return nil, err
 	}
 	if repeated = append(repeated, more...); w.complain(ctx, repeated) != nil {
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("error strict decoding YAML: %v", errors.Join(repeated...)))
 	}
-	return asObject(applied)
+	return applied, nil
+}
+
+func (w *write) merge(live, wanted kind.Object, force bool) (kind.Object, error) {
+	if w.hasShortcut() {
+		if merged, done := w.endpoint.Shortcut.Apply(live, wanted, w.manager); done {
+			return merged, nil
+		}
+	}
+	fields, err := w.endpoint.Fields()
+	if err != nil {
+		return nil, err
+	}
+	// The field manager writes to the live object's managedFields.
+	merged, err := fields.Apply(kind.Copy(live), wanted, w.manager, force)
+	if err != nil {
+		return nil, err
+	}
+	return asObject(merged)
 }
 
 // edit applies one of the patches that work on the object's JSON.
 func (w *write) edit(ctx context.Context, live kind.Object, patchType types.PatchType, patch []byte) (kind.Object, error) {
-	document, err := json.Marshal(live)
+	document, err := kind.MarshalJSON(live)
 	if err != nil {
 		return nil, err
 	}

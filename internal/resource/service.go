@@ -6,7 +6,6 @@ package resource
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
@@ -111,7 +110,7 @@ func answerFrom(ctx context.Context, rules *kind.Rules, endpoint *kind.Endpoint,
 	if err != nil {
 		return Result{}, err
 	}
-	data, err := json.Marshal(obj)
+	data, err := kind.MarshalJSON(obj)
 	return Result{JSON: data}, err
 }
 

@@ -11,10 +11,12 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
 
 	"github.com/coracle/coracle/internal/cache"
 	"github.com/coracle/coracle/internal/kind"
@@ -80,7 +82,7 @@ func (w *write) replace(ctx context.Context, orCreate bool, build func(live kind
 	if err != nil {
 		return Result{}, err
 	}
-	if current == nil {
+	if w.outdated = current != nil && current.Schema != w.Kind.Schema; current == nil {
 		if !orCreate || w.Subresource != "" {
 			return Result{}, w.notFound()
 		}
@@ -218,7 +220,7 @@ func (w *write) storeOver(ctx context.Context, obj, old kind.Object, current *ca
 
 // onlyTimesMoved reports whether obj is the stored object but for the times in its managedFields.
 func (w *write) onlyTimesMoved(ctx context.Context, obj, old kind.Object, current *cache.Object) (bool, error) {
-	if obj.GetGeneration() != old.GetGeneration() {
+	if obj.GetGeneration() != old.GetGeneration() || !sameLooseStatus(obj, old) {
 		return false, nil
 	}
 	now, before := obj.GetManagedFields(), old.GetManagedFields()
@@ -237,6 +239,13 @@ func (w *write) onlyTimesMoved(ctx context.Context, obj, old kind.Object, curren
 	probe.SetManagedFields(before)
 	saved, err := w.rules.Save(ctx, probe)
 	return err == nil && bytes.Equal(saved.JSON, current.Value), err
+}
+
+// sameLooseStatus is false if the status of a custom object has clearly changed, which is the usual write of a controller.
+func sameLooseStatus(obj, old kind.Object) bool {
+	now, isLoose := obj.(*unstructured.Unstructured)
+	before, _ := old.(*unstructured.Unstructured)
+	return !isLoose || value.Equals(value.NewValueInterface(now.Object["status"]), value.NewValueInterface(before.Object["status"]))
 }
 
 func sameOwnership(a, b metav1.ManagedFieldsEntry) bool {

@@ -62,6 +62,9 @@ func (w *Watch) Run(ctx context.Context, stop <-chan struct{}, stream Stream) er
 			return err
 		}
 	}
+	name, _ := w.selected.onlyName()
+	follower := w.service.Cache.Follow(w.request.Kind.Key(w.selected.namespace, name))
+	defer follower.Close()
 	var retired <-chan struct{}
 	if definition := w.request.Kind.Definition; definition != nil {
 		retired = definition.Retired
@@ -71,8 +74,7 @@ func (w *Watch) Run(ctx context.Context, stop <-chan struct{}, stream Stream) er
 	// Once the watch is to end, it still sends what has been committed by then.
 	var last int64
 	for bookmarkDue := false; ; {
-		more, err := w.sendChanges(ctx, stream)
-		if err != nil {
+		if err := w.sendChanges(ctx, follower, stream); err != nil {
 			return err
 		}
 		ending := last > 0 && w.position >= last
@@ -88,7 +90,7 @@ func (w *Watch) Run(ctx context.Context, stop <-chan struct{}, stream Stream) er
 			continue
 		}
 		select {
-		case <-more:
+		case <-follower.More():
 		case <-bookmarks.C:
 			bookmarkDue = true
 		case <-retired:
@@ -121,21 +123,21 @@ func (w *Watch) sendState(ctx context.Context, stream Stream) error {
 	return w.sendBookmark(stream, map[string]string{metav1.InitialEventsAnnotationKey: "true"})
 }
 
-func (w *Watch) sendChanges(ctx context.Context, stream Stream) (more <-chan struct{}, err error) {
-	changes, err := w.service.Cache.Changes(ctx, w.request.Kind.Collection, w.position)
+func (w *Watch) sendChanges(ctx context.Context, follower *cache.Follower, stream Stream) error {
+	changes, err := follower.Changes(ctx, w.position)
 	if errors.Is(err, store.ErrCompacted) {
-		return nil, apierrors.NewResourceExpired(fmt.Sprintf("too old resource version: %d (%d)", w.position, w.service.Cache.Revision()))
+		return apierrors.NewResourceExpired(fmt.Sprintf("too old resource version: %d (%d)", w.position, w.service.Cache.Revision()))
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for _, event := range changes.Events {
 		if err := w.sendEvent(ctx, stream, event); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	w.position = changes.Through
-	return changes.More, nil
+	return nil
 }
 
 // sendEvent tells of a change as the selector sees it: to enter it is to be added, to leave it to be deleted.

@@ -35,6 +35,8 @@ type write struct {
 	manager  string
 	// validation is the fieldValidation directive.
 	validation string
+	// outdated is set if the object was stored under an earlier schema.
+	outdated bool
 	// keepsStatus lets a write to the object itself set its status.
 	keepsStatus bool
 	// deleteOptions are those of a delete.
@@ -90,6 +92,9 @@ func lostRace(err error) bool {
 
 // trackFields records the manager as the owner of what changed from live to obj.
 func (w *write) trackFields(live, obj kind.Object) (kind.Object, error) {
+	if w.hasShortcut() && w.endpoint.Shortcut.Update(live, obj, w.manager) {
+		return obj, nil
+	}
 	fields, err := w.endpoint.Fields()
 	if err != nil {
 		return nil, err
@@ -102,6 +107,8 @@ func (w *write) trackFields(live, obj kind.Object) (kind.Object, error) {
 	}
 	return asObject(tracked)
 }
+
+func (w *write) hasShortcut() bool { return w.endpoint.Shortcut != nil && !w.outdated }
 
 func asObject(obj runtime.Object) (kind.Object, error) {
 	if object, ok := obj.(kind.Object); ok {
@@ -204,8 +211,8 @@ func (w *write) check(ctx context.Context, obj, old kind.Object) error {
 	switch {
 	case old != nil:
 		errs = slices.Concat(
-			metavalidation.ValidateObjectMetaAccessor(obj, w.Kind.Namespaced, fitsInPath, path),
-			metavalidation.ValidateObjectMetaAccessorUpdate(obj, old, path), errs)
+			metavalidation.ValidateObjectMetaAccessor(kind.ForValidation(obj), w.Kind.Namespaced, fitsInPath, path),
+			metavalidation.ValidateObjectMetaAccessorUpdate(kind.ForValidation(obj), old, path), errs)
 	case len(errs) == 0 && len(content.IsPathSegmentName(obj.GetName())) > 0:
 		errs = metavalidation.ValidateObjectMetaAccessor(obj, w.Kind.Namespaced, fitsInPath, path)
 	}
@@ -232,9 +239,10 @@ func (w *write) finish(ctx context.Context, obj, old kind.Object) error {
 // change describes the storing of obj in place of current, which is nil for a create.
 func (w *write) change(obj kind.Object, saved kind.Saved, current *cache.Object) (store.Change, error) {
 	template, err := templateOf(saved.JSON)
+	// The record keeps these strings, which may be parts of the request's whole text.
 	change := store.Change{
-		Key: w.Kind.Key(obj.GetNamespace(), obj.GetName()), Op: store.Created, Value: template, Claims: saved.Claims,
-		Attributes: store.Attributes{UID: string(obj.GetUID()), Terminating: obj.GetDeletionTimestamp() != nil},
+		Key: w.Kind.Key(strings.Clone(obj.GetNamespace()), strings.Clone(obj.GetName())), Op: store.Created, Value: template, Claims: saved.Claims,
+		Attributes: store.Attributes{UID: strings.Clone(string(obj.GetUID())), Terminating: obj.GetDeletionTimestamp() != nil},
 		Origin:     w.origin(current),
 	}
 	if current != nil {
@@ -247,7 +255,7 @@ func (w *write) change(obj kind.Object, saved kind.Saved, current *cache.Object)
 		change.Expires = time.Now().Add(saved.Lifetime)
 	}
 	for _, owner := range obj.GetOwnerReferences() {
-		change.Owners = append(change.Owners, string(owner.UID))
+		change.Owners = append(change.Owners, strings.Clone(string(owner.UID)))
 	}
 	return change, err
 }

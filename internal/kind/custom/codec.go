@@ -2,7 +2,6 @@ package custom
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 
@@ -10,16 +9,19 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/plainjson"
 )
 
 // codec implements kind.Codec for one version.
 type codec struct {
 	version    *version
 	structural *schema.Structural
+	embeds     bool
 }
 
 func (v *version) codec() (codec, error) {
@@ -27,7 +29,7 @@ func (v *version) codec() (codec, error) {
 	if err != nil {
 		return codec{}, err
 	}
-	return codec{version: v, structural: compiled.structural}, nil
+	return codec{version: v, structural: compiled.structural, embeds: compiled.embeds}, nil
 }
 
 func (c codec) New() kind.Object {
@@ -77,25 +79,32 @@ type pruneOptions struct {
 // prune drops what the schema does not allow, and puts metadata in its regular form.
 // It leaves the body of another kind alone, for validation to refuse.
 func (c codec) prune(obj *unstructured.Unstructured, options pruneOptions) ([]string, error) {
-	metadata, hasMetadata, unknown, err := objectmeta.GetObjectMetaWithOptions(obj.Object, objectmeta.ObjectMetaOptions{
-		DropMalformedFields: options.forgive, ReturnUnknownFieldPaths: options.report,
-	})
-	if err != nil {
-		return nil, err
+	var metadata *metav1.ObjectMeta
+	var unknown []string
+	if !isRegular(obj.Object["metadata"]) {
+		var err error
+		metadata, _, unknown, err = objectmeta.GetObjectMetaWithOptions(obj.Object, objectmeta.ObjectMetaOptions{
+			DropMalformedFields: options.forgive, ReturnUnknownFieldPaths: options.report,
+		})
+		if err != nil {
+			return nil, err
+		}
 	}
 	if stated := obj.GroupVersionKind(); stated == c.version.groupVersionKind() {
 		unknown = append(unknown, pruning.PruneWithOptions(obj.Object, c.structural, true, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: options.report})...)
 		defaulting.PruneNonNullableNullsWithoutDefaults(obj.Object, c.structural)
-		fieldErr, embedded := objectmeta.CoerceWithOptions(nil, obj.Object, c.structural, false, objectmeta.CoerceOptions{
-			DropInvalidFields: options.forgive, ReturnUnknownFieldPaths: options.report,
-		})
-		if fieldErr != nil {
-			return nil, fieldErr
+		if c.embeds {
+			fieldErr, embedded := objectmeta.CoerceWithOptions(nil, obj.Object, c.structural, false, objectmeta.CoerceOptions{
+				DropInvalidFields: options.forgive, ReturnUnknownFieldPaths: options.report,
+			})
+			if fieldErr != nil {
+				return nil, fieldErr
+			}
+			unknown = append(unknown, embedded...)
 		}
-		unknown = append(unknown, embedded...)
 		obj.SetGroupVersionKind(stated)
 	}
-	if !hasMetadata {
+	if metadata == nil {
 		return unknown, nil
 	}
 	return unknown, objectmeta.SetObjectMeta(obj.Object, metadata)
@@ -130,7 +139,8 @@ func (s *spec) save(ctx context.Context, obj kind.Object) (kind.Saved, error) {
 	if err != nil {
 		return kind.Saved{}, err
 	}
-	data, err := json.Marshal(stored.Object)
+	const usualSize = 2 << 10
+	data, err := plainjson.Append(make([]byte, 0, usualSize), stored.Object)
 	if err != nil {
 		return kind.Saved{}, err
 	}

@@ -3,11 +3,11 @@ package custom
 import (
 	"context"
 	"maps"
+	"slices"
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apiextensions-apiserver/pkg/registry/customresource/tableconvertor"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -31,14 +31,18 @@ func (v *version) compileRules() (*kind.Rules, error) {
 		ignored[own] = []string{"status"}
 	}
 	main := &kind.Endpoint{Codec: codec, Fields: family.FieldManager(codec, "", ignored), Prepare: v.prepare, Validate: v.validate}
+	types := func() (*typed.ParseableType, error) { return family.Types(own) }
+	main.Shortcut = shortcut{codec: codec, types: types, ignored: ignored[own]}
 	rules := &kind.Rules{Endpoints: map[string]*kind.Endpoint{"": main}, Load: v.load, Save: v.spec.save, Table: v.table()}
 	rules.Convert = func(ctx context.Context, obj kind.Object) (kind.Object, error) {
 		return v.convertAndPrune(ctx, &unstructured.Unstructured{Object: content(obj)})
 	}
 	if v.hasStatus() {
+		rest := []string{"metadata", "spec"}
 		rules.Endpoints["status"] = &kind.Endpoint{
-			Codec: codec, Fields: family.FieldManager(codec, "status", map[schema.GroupVersion][]string{own: {"metadata", "spec"}}),
-			Prepare: prepareStatus, Validate: v.validateStatus,
+			Codec: codec, Fields: family.FieldManager(codec, "status", map[schema.GroupVersion][]string{own: rest}),
+			Shortcut: shortcut{codec: codec, types: types, subresource: "status", ignored: rest},
+			Prepare:  prepareStatus, Validate: v.validateStatus,
 		}
 	}
 	if v.scale() != nil {
@@ -84,20 +88,34 @@ func (v *version) prepare(_ context.Context, write kind.Write) error {
 		delete(rest, "metadata")
 		return rest
 	}
-	if !equality.Semantic.DeepEqual(withoutMetadata(fields), withoutMetadata(old)) {
+	if !sameJSON(withoutMetadata(fields), withoutMetadata(old)) {
 		write.Object.SetGeneration(write.Old.GetGeneration() + 1)
 	}
 	return nil
+}
+
+// sameJSON is equality.Semantic.DeepEqual for decoded JSON, without reflection.
+func sameJSON(a, b any) bool {
+	switch a := a.(type) {
+	case map[string]any:
+		other, isMap := b.(map[string]any)
+		return isMap && maps.EqualFunc(a, other, sameJSON)
+	case []any:
+		other, isList := b.([]any)
+		return isList && slices.EqualFunc(a, other, sameJSON)
+	}
+	return a == b
 }
 
 // prepareStatus keeps nothing of a write but its status, and the record of who set that.
 func prepareStatus(_ context.Context, write kind.Write) error {
 	fields, kept := content(write.Object), runtime.DeepCopyJSON(content(write.Old))
 	copyStatus(kept, fields)
-	owners := write.Object.GetManagedFields()
+	if metadataOf(kept)["managedFields"] = metadataOf(fields)["managedFields"]; metadataOf(fields)["managedFields"] == nil {
+		delete(metadataOf(kept), "managedFields")
+	}
 	clear(fields)
 	maps.Copy(fields, kept)
-	write.Object.SetManagedFields(owners)
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package custom
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -21,6 +22,8 @@ import (
 // compiledSchema is a version's schema, ready to prune and default. What only writes need follows on their first use.
 type compiledSchema struct {
 	structural *structuralschema.Structural
+	// embeds is set if the schema has an embedded resource anywhere.
+	embeds     bool
 	validators func() (*validators, error)
 	applyTypes func() (*typed.ParseableType, error)
 }
@@ -47,9 +50,10 @@ func (v *version) compileSchema() (*compiledSchema, error) {
 	if err := defaulting.PruneDefaults(structural); err != nil {
 		return nil, err
 	}
+	embeds := bytes.Contains(v.schemaJSON, []byte("x-kubernetes-embedded-resource"))
 	return &compiledSchema{
-		structural: structural,
-		validators: sync.OnceValues(func() (*validators, error) { return newValidators(props, structural) }),
+		structural: structural, embeds: embeds,
+		validators: sync.OnceValues(func() (*validators, error) { return newValidators(props, structural, embeds) }),
 		applyTypes: sync.OnceValues(func() (*typed.ParseableType, error) {
 			return openapi.CustomType(v.modelName(), v.model(structural.DeepCopy(), false))
 		}),

@@ -29,19 +29,20 @@ import (
 // validators are the compiled checks of one version.
 type validators struct {
 	structural     *structuralschema.Structural
+	embeds         bool
 	object, status schemavalidation.SchemaValidator
 	// rules is nil if the schema has no CEL.
 	rules *cel.Validator
 }
 
-func newValidators(props *apiextensions.JSONSchemaProps, structural *structuralschema.Structural) (*validators, error) {
-	v := &validators{structural: structural, rules: cel.NewValidator(structural, true, celconfig.PerCallLimit)}
+func newValidators(props *apiextensions.JSONSchemaProps, structural *structuralschema.Structural, embeds bool) (*validators, error) {
+	v := &validators{structural: structural, embeds: embeds, rules: cel.NewValidator(structural, true, celconfig.PerCallLimit)}
 	var err error
-	if v.object, _, err = schemavalidation.NewSchemaValidator(props); err != nil {
+	if v.object, err = newScreened(props); err != nil {
 		return nil, err
 	}
 	if status, has := props.Properties["status"]; has {
-		v.status, _, err = schemavalidation.NewSchemaValidator(&status)
+		v.status, err = newScreened(&status)
 	}
 	return v, err
 }
@@ -64,18 +65,20 @@ func (v *version) validate(ctx context.Context, write kind.Write) (field.ErrorLi
 	if len(errs) == 0 {
 		if write.Old == nil {
 			errs = slices.Concat(
-				metavalidation.ValidateObjectMetaAccessor(write.Object, v.spec.namespaced, metavalidation.NameIsDNSSubdomain, field.NewPath("metadata")),
+				metavalidation.ValidateObjectMetaAccessor(kind.ForValidation(write.Object), v.spec.namespaced, metavalidation.NameIsDNSSubdomain, field.NewPath("metadata")),
 				schemavalidation.ValidateCustomResource(nil, fields, checks.object))
 		} else {
 			errs = slices.Concat(
-				metavalidation.ValidateObjectMetaAccessorUpdate(write.Object, write.Old, field.NewPath("metadata")),
+				metavalidation.ValidateObjectMetaAccessorUpdate(kind.ForValidation(write.Object), write.Old, field.NewPath("metadata")),
 				schemavalidation.ValidateCustomResourceUpdate(nil, fields, content(write.Old), checks.object, schemavalidation.WithRatcheting(changes)))
 		}
 		if scale := v.scale(); scale != nil {
 			errs = slices.Concat(errs, validateReplicas(fields, scale.SpecReplicasPath), v.validateScaleStatus(fields))
 		}
 	}
-	errs = append(errs, objectmeta.Validate(ctx, nil, fields, checks.structural, false)...)
+	if checks.embeds {
+		errs = append(errs, objectmeta.Validate(ctx, nil, fields, checks.structural, false)...)
+	}
 	if errs = checks.finish(ctx, write, changes, errs); len(errs) == 0 {
 		warnOfFinalizers(ctx, write)
 	}

@@ -99,15 +99,17 @@ func twoServers(f *fixture) {
 	defer running.Wait()
 	// A watcher on each sees every change once and in order, with the value before it.
 	for _, server := range servers {
+		follower := server.Follow(key(""))
+		defer follower.Close()
 		for seen := first; seen < last && !f.Failed(); {
-			changes, err := server.Changes(f.Context(), widgets(), seen)
+			changes, err := follower.Changes(f.Context(), seen)
 			f.check(err)
 			for _, event := range changes.Events {
 				f.equal("event", []int64{event.Previous.Revision, event.Object.Revision}, []int64{seen, seen + 1})
 				seen = event.Object.Revision
 			}
 			if f.equal("end of the events", changes.Through, seen); seen < last {
-				<-changes.More
+				<-follower.More()
 			}
 		}
 	}
@@ -158,6 +160,29 @@ func serverLeftBehind(f *fixture) {
 	snapshot, err := server.Snapshot(f.Context(), widgets())
 	f.check(err)
 	f.equal("objects", contents(snapshot), []string{"a@3."})
-	_, err = server.Changes(f.Context(), widgets(), store.FirstRevision)
+	_, err = server.Follow(key("")).Changes(f.Context(), store.FirstRevision)
 	f.equal("a watch from before", err, store.ErrCompacted)
+}
+
+// narrowFollower holds a follower of one name to that name's changes, however many others pass meanwhile.
+func narrowFollower(f *fixture) {
+	server := f.runningServer()
+	follower := server.Follow(key("mine"))
+	defer follower.Close()
+	changes, err := follower.Changes(f.Context(), store.FirstRevision)
+	f.check(err)
+	var others store.Batch
+	for i := range 3000 { // more than the cache remembers
+		others = append(others, create(fmt.Sprint("other", i)))
+	}
+	_, err = server.Commit(f.Context(), others)
+	f.check(err)
+	f.check(server.Compact(f.Context(), store.Retention{WatchSince: later()}))
+	f.equal("woken for others", len(follower.More()), 0)
+	written, err := server.Commit(f.Context(), store.Batch{create("mine")})
+	f.check(err)
+	<-follower.More()
+	changes, err = follower.Changes(f.Context(), changes.Through)
+	f.check(err)
+	f.equal("what it reads", []any{len(changes.Events), changes.Through}, []any{1, written[0].Revision})
 }

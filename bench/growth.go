@@ -1,0 +1,83 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/coracle/coracle/internal/testbed"
+)
+
+func growthInObjects(ctx context.Context, s settings, start contender, dir string) ([]figure, error) {
+	return withWidgets(ctx, start, dir, func(m *meter, server *testbed.Server, c client) {
+		made := 0
+		for _, count := range []int{5 * s.objects, 50 * s.objects} {
+			with := fmt.Sprintf("With %d objects: ", count)
+			m.add(m.throughput(with+"creating them", s.clients, count-made, func(ctx context.Context, i int) error { return c.create(ctx, made+i) }),
+				m.memory(with+"memory", server),
+				m.restart(with+"restart, and get one", server, start, func(again client) error {
+					c = again
+					return c.do(ctx, "GET", widgetsPath+"/first", "")
+				}))
+			made = count
+			next := ""
+			m.add(m.latency(with+"a page of 500", 100, func(ctx context.Context, _ int) (err error) {
+				next, err = c.field(ctx, widgetsPath+"?limit=500&continue="+url.QueryEscape(next), "metadata.continue")
+				return err
+			}))
+			m.add(listsAtOnce(m, server, c, with))
+		}
+	})
+}
+
+// listsAtOnce returns how much the server's memory rises, at its highest, while it sends twenty full lists.
+func listsAtOnce(m *meter, server *testbed.Server, c client, with string) figure {
+	const lists = 20
+	before := m.memory("", server)
+	rise := figure{name: fmt.Sprintf("%sfurther memory for %d full lists at once", with, lists), unit: before.unit}
+	listing, done := errgroup.WithContext(m.ctx)
+	listing.Go(func() error {
+		_, err := timed(m.ctx, lists, lists, c.getter(widgetsPath))
+		return err
+	})
+	var sampling errgroup.Group
+	sampling.Go(func() error {
+		for ; done.Err() == nil; time.Sleep(100 * time.Millisecond) {
+			rise.value = max(rise.value, m.memory("", server).value-before.value)
+		}
+		return nil
+	})
+	err := listing.Wait()
+	if _ = sampling.Wait(); m.err == nil {
+		m.err = err
+	}
+	return rise
+}
+
+// steadyUpdates changes a thousand objects as fast as it can, with the default windows.
+func steadyUpdates(ctx context.Context, s settings, start contender, dir string) ([]figure, error) {
+	const objects, samples = 1000, 5
+	return withWidgets(ctx, start, dir, func(m *meter, server *testbed.Server, c client) {
+		began, rounds := time.Now(), 0
+		for sample := 1; sample <= samples; sample++ {
+			due := s.steady * time.Duration(sample) / samples
+			for ; time.Since(began) < due && m.err == nil; rounds++ {
+				m.calls(s.clients, objects, func(ctx context.Context, i int) error { return c.apply(ctx, fmt.Sprint("w", i), rounds) })
+			}
+			after := fmt.Sprintf("After %v and %d updates: ", due, rounds*objects)
+			size := figure{name: after + "the database's files", unit: " MB"}
+			files, _ := filepath.Glob(filepath.Join(filepath.Dir(server.Kubeconfig), "coracle.db*"))
+			for _, file := range files {
+				if info, err := os.Stat(file); err == nil {
+					size.value += float64(info.Size()) / 1e6
+				}
+			}
+			m.add(m.memory(after+"memory", server), size)
+		}
+	})
+}

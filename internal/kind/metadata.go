@@ -1,0 +1,35 @@
+package kind
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// ForValidation returns an object's metadata without the field sets and the times of its managedFields.
+// Validation does not look at those, and in a custom object they are slow to convert.
+func ForValidation(obj Object) metav1.Object {
+	if loose, isLoose := obj.(*unstructured.Unstructured); isLoose {
+		return briefMetadata{loose}
+	}
+	return obj
+}
+
+type briefMetadata struct{ *unstructured.Unstructured }
+
+func (b briefMetadata) GetManagedFields() []metav1.ManagedFieldsEntry {
+	found, _, _ := unstructured.NestedFieldNoCopy(b.Object, "metadata", "managedFields")
+	listed, _ := found.([]any)
+	entries := make([]metav1.ManagedFieldsEntry, len(listed))
+	for i, entry := range listed {
+		members, _ := entry.(map[string]any)
+		text := func(name string) string {
+			value, _ := members[name].(string)
+			return value
+		}
+		entries[i] = metav1.ManagedFieldsEntry{
+			Manager: text("manager"), Operation: metav1.ManagedFieldsOperationType(text("operation")),
+			APIVersion: text("apiVersion"), FieldsType: text("fieldsType"), Subresource: text("subresource"),
+		}
+	}
+	return entries
+}
