@@ -6,20 +6,25 @@ export PATH := $(PATH):$(TOOLS)
 # The tests mostly wait, so more of them can run than there are cores.
 TEST := go test -parallel 8 -timeout 20m $(TESTFLAGS)
 HAVE_KUBECTL := $(or $(wildcard $(CORACLE_REFERENCE)/kubectl),$(shell command -v kubectl))
+FIND_POSTGRES := command -v initdb || ls /usr/lib/postgresql/*/bin/initdb
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-.PHONY: build test race lint bench generate
+.PHONY: build test race robustness lint bench dist generate clients postgres
 
 build:
 	go build -o bin/coracle ./cmd/coracle
 
-test: $(if $(HAVE_KUBECTL),,$(TOOLS)/kubectl)
-	@test -n "$(CORACLE_REFERENCE)" || echo "CORACLE_REFERENCE is not set: skipping the runs against kube-apiserver"
+test: clients postgres
+	@test -n "$(CORACLE_REFERENCE)" || echo "CORACLE_REFERENCE is not set: skipping the runs against kube-apiserver, and those with helm or k9s unless they are on the PATH"
 	@test -n "$(CORACLE_CORPUS)" || echo "CORACLE_CORPUS is not set: skipping the tests with published CRDs and charts"
 	$(TEST) ./...
 
-# Only Coracle's own code can race, so the reference and the corpus stay out of it.
-race: $(if $(HAVE_KUBECTL),,$(TOOLS)/kubectl)
-	PATH="$(CORACLE_REFERENCE):$$PATH" CORACLE_REFERENCE= CORACLE_CORPUS= $(TEST) -race ./...
+# Only the server's own code, in the test's process, can be seen to race. The reference and the corpus stay out of it.
+race: clients postgres
+	PATH="$(CORACLE_REFERENCE):$$PATH" CORACLE_REFERENCE= CORACLE_CORPUS= $(TEST) -race $(or $(PACKAGES),$$(go list ./... | grep -v /robustness))
+
+robustness: postgres
+	go test -timeout 2h ./test/robustness -v -run TestAllFaultsInTurn -rounds $(or $(ROUNDS),10) -seed $(or $(SEED),1)
 
 lint: $(if $(shell command -v golangci-lint),,$(TOOLS)/golangci-lint)
 	go build ./...
@@ -27,10 +32,27 @@ lint: $(if $(shell command -v golangci-lint),,$(TOOLS)/golangci-lint)
 	golangci-lint run
 
 bench:
-	go run ./bench
+	go run ./bench -chart docs/performance.svg
+
+dist:
+	@mkdir -p dist
+	@set -e; for platform in $(PLATFORMS); do \
+	  os=$${platform%/*} arch=$${platform#*/}; name=coracle-$$os-$$arch; echo dist/$$name; \
+	  rm -rf dist/$$name dist/$$name.*; mkdir -p dist/$$name/examples; \
+	  CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -ldflags '-s -w' -o dist/$$name/ ./cmd/coracle; \
+	  cp -R README.md LICENSE docs dist/$$name; cp -R examples/quickstart dist/$$name/examples; \
+	  tar -C dist -czf dist/$$name.tar.gz $$name; rm -r dist/$$name; \
+	done
 
 generate:
 	go generate ./...
+
+clients: $(if $(HAVE_KUBECTL),,$(TOOLS)/kubectl)
+
+postgres:
+	@($(FIND_POSTGRES)) >/dev/null 2>&1 || { sudo=$$(test "$$(id -u)" = 0 || echo sudo -n); \
+	  $$sudo apt-get update -qq && $$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends postgresql; } >/dev/null 2>&1 || \
+	  echo "PostgreSQL is not installed, and apt-get could not install it: skipping the tests on PostgreSQL"
 
 $(TOOLS)/kubectl: tools/kubectl/go.sum
 	go build -C tools/kubectl -o $@ .

@@ -73,6 +73,8 @@ type Changes struct {
 	Events []Event
 	// Through is the revision up to which Events is complete.
 	Through int64
+	// Peers counts the other followers that have the same scope. It is 0 while the reader is behind.
+	Peers int
 	// partial is set if more has been committed already.
 	partial bool
 }
@@ -109,6 +111,9 @@ func (c *Cache) changes(ctx context.Context, name store.Collection, after int64,
 		changes = Changes{Events: slices.Clone(events), Through: max(after, c.Revision()), partial: after < floor || len(events) == eventsPerRead}
 		if f != nil {
 			f.caughtUp, f.next = !changes.partial, 0
+			if !changes.partial {
+				changes.Peers = len(c.followers[f.scope]) - 1
+			}
 		}
 	})
 	if err != nil {

@@ -6,6 +6,7 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -133,7 +134,7 @@ func (c *Controller) work(ctx context.Context, next task) {
 		c.queue.Forget(next)
 		return
 	}
-	if !apierrors.IsConflict(err) {
+	if !apierrors.IsConflict(err) && !errors.Is(err, store.ErrConflict) {
 		c.Log.Warn("cannot "+string(next.job)+"; will try again", "resource", next.key.Resource, "namespace", next.key.Namespace, "name", next.key.Name, "error", err)
 	}
 	c.queue.AddRateLimited(next)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/tidwall/gjson"
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
@@ -71,6 +72,9 @@ func (c *Controller) cleanUpCRD(ctx context.Context, key store.Key) error {
 	}
 	// Each delete, and each removal of a last finalizer, brings this task back.
 	return resource.Each(ctx, slices.DeleteFunc(objects, isTerminating), func(ctx context.Context, obj *cache.Object) error {
+		if !gjson.GetBytes(obj.Value, "metadata.finalizers").Exists() && !resource.Protected(obj) {
+			return c.Resources.Purge(ctx, obj, crd.Cause)
+		}
 		r := request(k, obj.Key, crd.Cause)
 		r.Trusted = true
 		return c.remove(ctx, r, obj.UID, "")
@@ -106,7 +110,7 @@ func (c *Controller) dropOrphans(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := resource.Each(ctx, slices.Collect(snapshot.Objects("", "")), c.Resources.Purge); err != nil {
+		if err := resource.Each(ctx, slices.Collect(snapshot.Objects("", "")), c.purge); err != nil {
 			return err
 		}
 		c.Cache.Drop(collection)

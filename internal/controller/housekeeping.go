@@ -43,7 +43,7 @@ func (c *Controller) compact(ctx context.Context) error {
 	if c.History > 0 {
 		retention.HistorySince = now.Add(-c.History)
 	}
-	return errors.Join(err, resource.Each(ctx, expired, c.Resources.Purge), c.Cache.Compact(ctx, retention))
+	return errors.Join(err, resource.Each(ctx, expired, c.purge), c.Cache.Compact(ctx, retention))
 }
 
 // refresh ends the watches of changed CRDs, by bringing the catalog up to date, and frees the memory of removed ones.

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"runtime/debug"
 	"strings"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -47,6 +48,8 @@ type Handler struct {
 	Config
 	inFlight chan struct{}
 	metrics  *metrics
+	// buffers has the spare ones of the watches.
+	buffers sync.Pool
 }
 
 // New returns a handler.

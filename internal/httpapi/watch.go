@@ -58,6 +58,9 @@ func (x *exchange) watch(ctx context.Context, r resource.Request) error {
 	return nil
 }
 
+// flushAt is how many bytes of events are sent without waiting for more.
+const flushAt = 64 << 10
+
 // eventStream writes a watch's events. It implements resource.Stream.
 type eventStream struct {
 	ctx       context.Context
@@ -78,6 +81,11 @@ func (s *eventStream) Send(event watch.EventType, object []byte) error {
 }
 
 func (s *eventStream) frame(event watch.EventType, object []byte) error {
+	if s.pending == nil {
+		if spare, has := s.exchange.buffers.Get().(*[]byte); has {
+			s.pending = *spare
+		}
+	}
 	if s.presenter.mediaType == protobufType {
 		message, err := (&metav1.WatchEvent{Type: string(event), Object: runtime.RawExtension{Raw: object}}).Marshal()
 		if err != nil {
@@ -89,7 +97,6 @@ func (s *eventStream) frame(event watch.EventType, object []byte) error {
 		s.pending = append(append(append(s.pending, `","object":`...), object...), "}\n"...)
 	}
 	s.unflushed = true
-	const flushAt = 64 << 10
 	if len(s.pending) < flushAt {
 		return nil
 	}
@@ -107,6 +114,9 @@ func (s *eventStream) Flush() error {
 		err = http.NewResponseController(s.exchange.out).Flush()
 	}
 	// Most watches are idle most of the time, and should hold no buffer then.
+	if err == nil && cap(s.pending) <= 2*flushAt {
+		s.exchange.buffers.Put(new(s.pending[:0]))
+	}
 	s.pending, s.unflushed, s.broken = nil, false, err != nil
 	return err
 }

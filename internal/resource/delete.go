@@ -192,10 +192,9 @@ func (s *Service) DeleteCollection(ctx context.Context, r Request, selection int
 	})
 }
 
-// Purge removes one revision of an object, whatever its finalizers, for what
-// has expired or has lost its CRD.
-func (s *Service) Purge(ctx context.Context, obj *cache.Object) error {
-	w := &write{service: s, verb: "delete", Request: Request{User: &user.DefaultInfo{Name: user.APIServerUser}}}
+// Purge removes one revision of an object without reading it, and whatever its finalizers. The cause may be empty.
+func (s *Service) Purge(ctx context.Context, obj *cache.Object, cause string) error {
+	w := &write{service: s, verb: "delete", Request: Request{Cause: cause, User: &user.DefaultInfo{Name: user.APIServerUser}}}
 	_, err := w.remove(ctx, obj)
 	return err
 }
@@ -203,7 +202,7 @@ func (s *Service) Purge(ctx context.Context, obj *cache.Object) error {
 // Each runs a write for every item, enough at a time that they share commits.
 // One that fails does not stop the others; Each returns the first error.
 func Each[T any](ctx context.Context, items []T, write func(context.Context, T) error) error {
-	const batch = 64
+	const batch = 128
 	var group errgroup.Group
 	group.SetLimit(batch)
 	for _, item := range items {

@@ -32,6 +32,24 @@ type Watch struct {
 	selected *selector
 	// position is the revision up to which the client has everything.
 	position int64
+	// rested is when the watch may send again.
+	rested time.Time
+}
+
+// Each send costs a frame and a system call, whatever its size. So a watch that shares its events with many
+// rests after one, and sends what has come meanwhile together. An event after a quiet spell goes at once.
+const (
+	restPerPeer = 200 * time.Microsecond
+	longestRest = 50 * time.Millisecond
+)
+
+func (w *Watch) rest(ctx context.Context) {
+	if left := time.Until(w.rested); left > time.Millisecond {
+		select {
+		case <-time.After(left):
+		case <-ctx.Done():
+		}
+	}
 }
 
 // Watch checks a request for a watch.
@@ -91,6 +109,7 @@ func (w *Watch) Run(ctx context.Context, stop <-chan struct{}, stream Stream) er
 		}
 		select {
 		case <-follower.More():
+			w.rest(ctx)
 		case <-bookmarks.C:
 			bookmarkDue = true
 		case <-retired:
@@ -136,7 +155,10 @@ func (w *Watch) sendChanges(ctx context.Context, follower *cache.Follower, strea
 			return err
 		}
 	}
-	w.position = changes.Through
+	w.position, w.rested = changes.Through, time.Time{}
+	if len(changes.Events) > 0 {
+		w.rested = time.Now().Add(min(time.Duration(changes.Peers)*restPerPeer, longestRest))
+	}
 	return nil
 }
 

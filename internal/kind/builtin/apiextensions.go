@@ -32,10 +32,19 @@ func definitions() row {
 			defaults: apiextensionsv1.SetObjectDefaults_CustomResourceDefinition,
 			prepare:  prepareDefinition, validate: validateDefinition, validateStatus: validateDefinitionStatus,
 			finish: func(ctx context.Context, d, old *crd) error { return establish(ctx, env, d, old) },
-			claims: acceptedClaims, columns: definitionColumns(),
+			claims: acceptedClaims, detach: detachVersions, columns: definitionColumns(),
 			deletion: kind.Deletion{Begin: func(obj kind.Object) { beginCleanup(as[crd](obj)) }},
 		}
 	})
+}
+
+func detachVersions(d *crd) (attach func()) {
+	versions := d.Spec.Versions
+	d.Spec.Versions = slices.Clone(versions)
+	for i := range versions {
+		d.Spec.Versions[i].Schema = nil
+	}
+	return func() { d.Spec.Versions = versions }
 }
 
 func toInternal(d *crd) (*apiextensions.CustomResourceDefinition, error) {

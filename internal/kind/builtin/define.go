@@ -91,6 +91,9 @@ type behavior[T any] struct {
 	// partsIgnore is the top-level field that the parts leave alone. The default is the status.
 	partsIgnore string
 
+	// detach takes large parts of atomic fields out of a new object while its managedFields are worked out, which they do not change.
+	detach func(obj *T) (attach func())
+
 	claims   func(obj *T) []string
 	lifetime time.Duration
 	scaling  kind.Scaling

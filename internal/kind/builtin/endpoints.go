@@ -39,6 +39,9 @@ func (c *compiler[T, P]) endpoints() map[string]*kind.Endpoint {
 		all["status"] = status
 	}
 	main.Prepare, main.Validate = c.prepareObject, c.validator(c.validate)
+	if c.detach != nil {
+		main.Shortcut = lightCreate[T]{detach: c.detach, fields: main.Fields}
+	}
 	if c.scale {
 		all["scale"] = c.scaling.Endpoint(main, openapi.BuiltinType)
 	}
@@ -57,6 +60,24 @@ func (c *compiler[T, P]) endpoints() map[string]*kind.Endpoint {
 	}
 	return all
 }
+
+// lightCreate implements kind.Shortcut for a kind that has behavior.detach.
+type lightCreate[T any] struct {
+	detach func(obj *T) (attach func())
+	fields func() (*managedfields.FieldManager, error)
+}
+
+func (l lightCreate[T]) Update(live, obj kind.Object, manager string) bool {
+	fields, err := l.fields()
+	if err != nil || live.GetUID() != "" || obj.GetManagedFields() != nil {
+		return false
+	}
+	defer l.detach(as[T](obj))()
+	_, err = fields.Update(live, obj, manager) // which sets them in obj
+	return err == nil
+}
+
+func (lightCreate[T]) Apply(_, _ kind.Object, _ string) (kind.Object, bool) { return nil, false }
 
 // part returns a top-level field, such as Spec, of a built-in object.
 func part[T any](obj *T, name string) reflect.Value {

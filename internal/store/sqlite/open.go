@@ -38,6 +38,7 @@ type Store struct {
 	changed  store.Signal
 	position atomic.Pointer[store.Position]
 	reads    *sql.DB
+	byOwner  *sql.Stmt // closed with reads
 	writer   *writer
 }
 
@@ -70,12 +71,16 @@ func (s *Store) open(ctx context.Context) error {
 		return err
 	}
 	s.reads.SetMaxOpenConns(readers)
+	s.reads.SetMaxIdleConns(readers)
 	if !created {
 		if err := s.check(ctx, info.Size()); err != nil {
 			return err
 		}
 	}
 	if s.writer, err = openWriter(ctx, s.path); err != nil {
+		return err
+	}
+	if s.byOwner, err = s.reads.PrepareContext(ctx, selectOwned); err != nil {
 		return err
 	}
 	position, err := readPosition(ctx, s.writer.conn)

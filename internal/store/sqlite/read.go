@@ -86,7 +86,10 @@ func (s *Store) Collections(ctx context.Context) ([]store.Collection, error) {
 func (s *Store) Find(ctx context.Context, filter store.Filter) ([]store.Key, error) {
 	switch {
 	case filter.Owner != "":
-		return s.readKeys(ctx, selectKeys+`owners JOIN log USING (revision) WHERE owner = ?`, filter.Owner)
+		// Every delete asks this, so it is prepared, and is spared the goroutine that would watch for a cancellation.
+		rows, err := s.byOwner.QueryContext(context.WithoutCancel(ctx), filter.Owner)
+		keys, err := scanRows(rows, err, scanKey)
+		return keys, s.explain(err)
 	case filter.Owned:
 		return s.readKeys(ctx, selectKeys+`log WHERE revision IN (SELECT revision FROM owners)`)
 	case filter.Namespace != "":
@@ -117,15 +120,18 @@ func (s *Store) Claimants(ctx context.Context, claims ...string) (map[string]sto
 
 const (
 	selectKeys     = `SELECT resource, definition, namespace, name FROM `
+	selectOwned    = selectKeys + `owners JOIN log USING (revision) WHERE owner = ?`
 	selectClaimant = selectKeys + `claims JOIN log USING (revision) WHERE claim = ?`
 )
 
 func (s *Store) readKeys(ctx context.Context, query string, args ...any) ([]store.Key, error) {
-	keys, err := readRows(ctx, s.reads, func(rows *sql.Rows) (k store.Key, err error) {
-		err = rows.Scan(&k.Resource, &k.Definition, &k.Namespace, &k.Name)
-		return k, err
-	}, query, args...)
+	keys, err := readRows(ctx, s.reads, scanKey, query, args...)
 	return keys, s.explain(err)
+}
+
+func scanKey(rows *sql.Rows) (k store.Key, err error) {
+	err = rows.Scan(&k.Resource, &k.Definition, &k.Namespace, &k.Name)
+	return k, err
 }
 
 // History implements store.Store.
@@ -202,6 +208,10 @@ func scanRecord(rows *sql.Rows, targets ...any) (r store.Record, err error) {
 
 func readRows[T any](ctx context.Context, from querier, scan func(*sql.Rows) (T, error), query string, args ...any) ([]T, error) {
 	rows, err := from.QueryContext(ctx, query, args...)
+	return scanRows(rows, err, scan)
+}
+
+func scanRows[T any](rows *sql.Rows, err error, scan func(*sql.Rows) (T, error)) ([]T, error) {
 	if err != nil {
 		return nil, err
 	}
