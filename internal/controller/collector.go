@@ -3,7 +3,6 @@ package controller
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 	"strconv"
 
@@ -33,13 +32,6 @@ const (
 	// waiting owners are being deleted in the foreground.
 	waiting
 )
-
-func ownersOf(obj *cache.Object) (owners []metav1.OwnerReference, err error) {
-	if found := gjson.GetBytes(obj.Value, "metadata.ownerReferences"); found.IsArray() {
-		err = json.Unmarshal([]byte(found.Raw), &owners)
-	}
-	return owners, err
-}
 
 func hasFinalizer(obj *cache.Object, name string) bool {
 	return slices.ContainsFunc(gjson.GetBytes(obj.Value, "metadata.finalizers").Array(), func(finalizer gjson.Result) bool { return finalizer.Str == name })
@@ -72,7 +64,7 @@ func (c *Controller) checkOwners(ctx context.Context, key store.Key, gone remova
 	if err != nil || obj == nil || obj.Terminating || resource.Protected(obj) {
 		return err
 	}
-	owners, err := ownersOf(obj)
+	owners, err := kind.OwnersIn(obj.Value)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/coracle/coracle/internal/cache"
+	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/resource"
 	"github.com/coracle/coracle/internal/store"
 )
@@ -99,7 +100,7 @@ func (c *Controller) waitsFor(ctx context.Context, obj *cache.Object, uid string
 func (c *Controller) blockers(ctx context.Context, owner *cache.Object) (blockers []*cache.Object, err error) {
 	dependents, err := c.find(ctx, store.Filter{Owner: owner.UID})
 	for _, obj := range dependents {
-		references, err := ownersOf(obj)
+		references, err := kind.OwnersIn(obj.Value)
 		if err != nil {
 			return nil, err
 		}

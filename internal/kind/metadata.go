@@ -1,9 +1,20 @@
 package kind
 
 import (
+	"encoding/json"
+
+	"github.com/tidwall/gjson"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
+
+// OwnersIn returns the owner references in an object's JSON.
+func OwnersIn(object []byte) (owners []metav1.OwnerReference, err error) {
+	if found := gjson.GetBytes(object, "metadata.ownerReferences"); found.IsArray() {
+		err = json.Unmarshal([]byte(found.Raw), &owners)
+	}
+	return owners, err
+}
 
 // ForValidation returns an object's metadata without the field sets and the times of its managedFields.
 // Validation does not look at those, and in a custom object they are slow to convert.

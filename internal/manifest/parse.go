@@ -108,7 +108,11 @@ func decode(source Source) (any, error) {
 	}
 	var value any
 	repeated, err := kjson.UnmarshalStrict(data, &value)
-	return value, errors.Join(append(repeated, err)...)
+	if err := errors.Join(append(repeated, err)...); err != nil {
+		// On one line, which the caller begins with the place.
+		return nil, errors.New(printable.Text(strings.ReplaceAll(err.Error(), "\n", "; ")))
+	}
+	return value, nil
 }
 
 // objectsOf returns an object, or the items of a list. list is the one that holds the value, if any does.

@@ -2,24 +2,13 @@ package rewind
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
-
-	"github.com/tidwall/gjson"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/coracle/coracle/history"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/resource"
 	"github.com/coracle/coracle/internal/store"
 )
-
-func ownersIn(value []byte) (owners []metav1.OwnerReference, err error) {
-	if found := gjson.GetBytes(value, "metadata.ownerReferences"); found.IsArray() {
-		err = json.Unmarshal([]byte(found.Raw), &owners)
-	}
-	return owners, err
-}
 
 // parents returns the handles of what an item depends on: its owners, its CRD and its namespace.
 func (i *item) parents() []string {
@@ -123,7 +112,7 @@ func (u *undo) itemFor(ctx context.Context, trail []store.Record) (_ *item, err 
 			return nil, err
 		}
 	}
-	found.owners, err = ownersIn(owned.Value)
+	found.owners, err = kind.OwnersIn(owned.Value)
 	return found, err
 }
 
@@ -141,7 +130,7 @@ func (u *undo) living(ctx context.Context, owner string) (items []*item, err err
 			continue
 		}
 		found := &item{Step: history.Step{Ref: refOf(key), Action: history.Relink}, record: &obj.Record}
-		if found.owners, err = ownersIn(obj.Value); err != nil {
+		if found.owners, err = kind.OwnersIn(obj.Value); err != nil {
 			return nil, err
 		}
 		items = append(items, found)

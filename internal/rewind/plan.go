@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/coracle/coracle/history"
+	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/store"
 )
 
@@ -62,7 +63,7 @@ func (p *Past) newUndo(ctx context.Context, r Request, latest, to int64) (*undo,
 	if last.Op == store.Deleted {
 		u.root.Action = history.Restore
 	}
-	if u.root.owners, err = ownersIn(target.Value); err != nil || (last.UID == target.UID && last.Op != store.Deleted) {
+	if u.root.owners, err = kind.OwnersIn(target.Value); err != nil || (last.UID == target.UID && last.Op != store.Deleted) {
 		return u, err
 	}
 	deletion, err := p.latest(ctx, r.Ref, last.Revision, func(record *store.Record) bool { return record.UID == target.UID })
