@@ -28,7 +28,7 @@
 //	column[=NAME], wideColumn[=NAME], selectable
 //	scale=spec|status|selector
 //
-// The tags of a blank field apply to its struct:
+// The tags of a blank field apply to its struct, which apimachinery's unstructured converter then cannot take:
 //
 //	_ struct{} `rule:"self.min <= self.max"`
 package crd
