@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -18,15 +19,18 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/coracle/coracle"
+	"github.com/coracle/coracle/registration"
 )
 
 func serveCommand() *cobra.Command {
 	config := coracle.Config{MaxRequestBytes: 3 << 20}
+	var register bool
+	var registering registration.Options
 	command := &cobra.Command{
 		Use: "serve", Short: "Run a server until it is interrupted", Args: cobra.NoArgs,
 		Long:    "Run a server until it is interrupted. Once it is ready, it writes a kubeconfig into its data folder.",
 		Example: "  coracle serve --apply examples/quickstart\n  coracle serve --store memory --listen 127.0.0.1:0",
-		RunE:    func(command *cobra.Command, _ []string) error { return serve(command, config) },
+		RunE:    func(command *cobra.Command, _ []string) error { return serve(command, config, register, registering) },
 	}
 	flags := command.Flags()
 	flags.StringVar(&config.DataDir, "data-dir", "./coracle-data", "the `folder` for the database and the kubeconfig")
@@ -47,6 +51,8 @@ func serveCommand() *cobra.Command {
 	flags.DurationVar(&config.History, "history", 24*time.Hour, "how long to keep the earlier states of objects, for history and undo; 0 keeps none")
 	flags.Var((*byteSize)(&config.HistoryBytes), "history-size", "the most of them to keep; the oldest go first (default 1Gi, or 256Mi in memory)")
 	flags.DurationVar(&config.WatchWindow, "watch-window", 5*time.Minute, "how far back a watch can resume and a list can be paged")
+	flags.BoolVar(&register, "register", false, "keep an ApplicationRegistration for every CRD, as coracle register does")
+	addSkipGroupsFlag(command, "register-skip-groups", &registering)
 	return command
 }
 
@@ -54,7 +60,7 @@ func addApplyFlag(command *cobra.Command, config *coracle.Config) {
 	command.Flags().StringArrayVar(&config.Apply, "apply", nil, "apply the manifests at `path` first: a file, a folder, or - for standard input; repeatable")
 }
 
-func serve(command *cobra.Command, config coracle.Config) error {
+func serve(command *cobra.Command, config coracle.Config, register bool, registering registration.Options) error {
 	if config.DataDir == "" {
 		return errors.New("--data-dir must name a folder, as the kubeconfig goes there")
 	}
@@ -71,12 +77,23 @@ func serve(command *cobra.Command, config coracle.Config) error {
 	if err != nil {
 		return err
 	}
+	var background sync.WaitGroup
+	if register {
+		registering.Logger = config.Logger
+		controller, err := registration.NewController(server.RESTConfig(), registering)
+		if err != nil {
+			return errors.Join(err, server.Close())
+		}
+		_, _ = controller.Sync(ctx) // so that a backup can follow the message below; Run logs what fails
+		background.Go(func() { controller.Run(ctx) })
+	}
 	storeName, _, _ := strings.Cut(config.Store, ":") // the rest may hold a password
 	// Nobody may be reading, and that is no reason to stop serving.
 	_, _ = fmt.Fprintf(command.OutOrStdout(), "Coracle is ready at %s (store: %s). To reach it:\n\n  export KUBECONFIG=%s\n  kubectl api-resources\n\n",
 		server.RESTConfig().Host, storeName, shellWord(kubeconfig))
 	<-ctx.Done()
 	stopListening() // a second signal ends the process at once
+	background.Wait()
 	return server.Close()
 }
 

@@ -17,7 +17,9 @@ import (
 )
 
 // toolkitCommands are those that reach any Kubernetes API through a kubeconfig.
-func toolkitCommands() []*cobra.Command { return []*cobra.Command{crdCommand()} }
+func toolkitCommands() []*cobra.Command {
+	return []*cobra.Command{crdCommand(), registerCommand(), backupCommand(), restoreCommand(), migrateCommand(), suspendCommand(), activateCommand()}
+}
 
 // connectionFlags are kubectl's. They come from client-go, as cli-runtime would slow down the start of the server.
 type connectionFlags struct {

@@ -1,0 +1,69 @@
+package backup
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// isFleeting tells whether a kind's objects mean nothing on another cluster, or at a later time.
+func isFleeting(k *kind) bool {
+	return k.ref().is("Event", "Event.events.k8s.io", "Lease.coordination.k8s.io", "LeaseCandidate.coordination.k8s.io",
+		"CSIStorageCapacity.storage.k8s.io", "PodCertificateRequest.certificates.k8s.io")
+}
+
+// isDerived tells whether a cluster makes a built-in object again by itself. For Endpoints that depends on their Service.
+func isDerived(ref Ref, object metav1.Object) bool {
+	switch {
+	case ref.is("ConfigMap"):
+		return ref.Name == "kube-root-ca.crt"
+	case ref.is("Service", "Endpoints", "EndpointSlice.discovery.k8s.io") && ref.Namespace == metav1.NamespaceDefault && ref.Name == "kubernetes":
+		return true
+	case ref.is("EndpointSlice.discovery.k8s.io"):
+		return slices.Contains([]string{"endpointslice-controller.k8s.io", "endpointslicemirroring-controller.k8s.io"},
+			object.GetLabels()["endpointslice.kubernetes.io/managed-by"])
+	case ref.is("Pod", "ReplicaSet.apps", "ControllerRevision.apps", "Job.batch", "ResourceClaim.resource.k8s.io"):
+		controller := metav1.GetControllerOf(object)
+		return controller != nil && ownerRef(*controller, "").is("Deployment.apps", "ReplicaSet.apps", "StatefulSet.apps", "DaemonSet.apps",
+			"ReplicationController", "Job.batch", "CronJob.batch", "Node", "Pod")
+	}
+	return false
+}
+
+func ownerRef(owner metav1.OwnerReference, namespace string) Ref {
+	return Ref{Group: schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).Group, Kind: owner.Kind, Namespace: namespace, Name: owner.Name}
+}
+
+// hasEnded returns why an object of a snapshot must not be created again, or "".
+func hasEnded(object *unstructured.Unstructured) string {
+	const finished = "it had finished, and would run again"
+	switch ref := refOf(object); {
+	// What a namespace or a CRD still held is worth having back.
+	case object.GetDeletionTimestamp() != nil && !ref.is(namespaceKind, definitionKind):
+		return "it was being deleted"
+	case ref.is("Pod") && slices.Contains([]string{"Succeeded", "Failed"}, text(object, "status", "phase")):
+		return finished
+	case ref.is("Job.batch"):
+		for _, condition := range records(object, "status", "conditions") {
+			if condition["status"] == "True" && (condition["type"] == "Complete" || condition["type"] == "Failed") {
+				return finished
+			}
+		}
+	}
+	return ""
+}
+
+// records returns the objects in a list, to read or to change.
+func records(object *unstructured.Unstructured, path ...string) []map[string]any {
+	value, _, _ := unstructured.NestedFieldNoCopy(object.Object, path...)
+	list, _ := value.([]any)
+	var found []map[string]any
+	for _, element := range list {
+		if record, isRecord := element.(map[string]any); isRecord {
+			found = append(found, record)
+		}
+	}
+	return found
+}

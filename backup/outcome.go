@@ -1,0 +1,117 @@
+package backup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Ref names an object.
+type Ref struct {
+	Group     string `json:"group,omitempty"`
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+}
+
+// String is such as "Deployment.apps shop/web".
+func (r Ref) String() string { return r.groupKind().String() + " " + path.Join(r.Namespace, r.Name) }
+
+func (r Ref) groupKind() schema.GroupKind { return schema.GroupKind{Group: r.Group, Kind: r.Kind} }
+
+// is takes a kind as Kind.group.
+func (r Ref) is(kinds ...string) bool { return slices.Contains(kinds, r.groupKind().String()) }
+
+func refOf(object *unstructured.Unstructured) Ref {
+	return Ref{Group: object.GroupVersionKind().Group, Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName()}
+}
+
+// Action is what became of an object.
+type Action string
+
+// The actions.
+const (
+	Created   Action = "created"
+	Updated   Action = "updated"
+	Unchanged Action = "unchanged"
+	// Skipped objects are left as they are, for the reason in the notes.
+	Skipped   Action = "skipped"
+	Suspended Action = "suspended"
+	// Stashed objects are held in a ConfigMap.
+	Stashed   Action = "stashed"
+	Activated Action = "activated"
+	Failed    Action = "failed"
+)
+
+// Outcome is what became of one object.
+type Outcome struct {
+	Ref
+	Action Action   `json:"action"`
+	Notes  []string `json:"notes,omitempty"`
+	// Error is why the object failed.
+	Error string `json:"error,omitempty"`
+}
+
+func (o *Outcome) note(format string, args ...any) {
+	o.Notes = append(o.Notes, fmt.Sprintf(format, args...))
+}
+
+// fail records an error, if there is one. It returns those that every other object would meet too.
+func (o *Outcome) fail(err error) error {
+	if err == nil {
+		return nil
+	}
+	o.Action, o.Error = Failed, err.Error()
+	_, refused := errors.AsType[*apierrors.StatusError](err)
+	if _, ours := errors.AsType[objectError](err); ours || refused && !apierrors.IsUnauthorized(err) {
+		return nil
+	}
+	return err
+}
+
+// objectError is a fault of one object, which does not stop the work on others.
+type objectError string
+
+func (e objectError) Error() string { return string(e) }
+
+func objectErrorf(format string, args ...any) error { return objectError(fmt.Sprintf(format, args...)) }
+
+// failures returns an error that counts the failed objects, and names the first.
+func failures(outcomes []Outcome) error {
+	failed := slices.DeleteFunc(slices.Clone(outcomes), func(o Outcome) bool { return o.Action != Failed })
+	if len(failed) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%d of %d objects failed; the first is %s: %s", len(failed), len(outcomes), failed[0].Ref, failed[0].Error)
+}
+
+// Progress tells how far the work has come.
+type Progress struct {
+	// Step is "reading" or "restoring".
+	Step string
+	// Done counts objects. Total is 0 while it is not known.
+	Done, Total int
+}
+
+const fieldManager = "coracle-backup"
+
+// concurrently makes a few calls at a time, and starts none after an error.
+func concurrently(ctx context.Context, count int, call func(ctx context.Context, i int) error) error {
+	const workers = 16
+	group, running := errgroup.WithContext(ctx)
+	group.SetLimit(workers)
+	for i := 0; i < count && running.Err() == nil; i++ {
+		group.Go(func() error { return call(ctx, i) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,177 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+	"k8s.io/client-go/rest"
+
+	"github.com/coracle/coracle/backup"
+	"github.com/coracle/coracle/internal/printable"
+)
+
+// backupRun is one run of a command that is built on package backup.
+type backupRun struct {
+	command    *cobra.Command
+	connection connectionFlags
+	config     *rest.Config
+	json       jsonFlag
+	progress   progressLine
+	shownAt    time.Time
+}
+
+// withServer gives a command the flags to reach a server, and runs it there.
+func withServer(command *cobra.Command, run func(ctx context.Context, r *backupRun, args []string) error) *cobra.Command {
+	r := &backupRun{command: command}
+	r.connection.add(command)
+	r.json.add(command)
+	command.RunE = func(_ *cobra.Command, args []string) (err error) {
+		if r.config, err = r.connection.restConfig(command); err != nil {
+			return err
+		}
+		r.progress = newProgressLine(command)
+		defer r.progress.clear()
+		ctx, stop := interruptible(command.Context())
+		defer stop()
+		if err := run(ctx, r, args); err != nil {
+			// It may quote an archive or an object.
+			return errors.New(printable.Text(err.Error()))
+		}
+		return nil
+	}
+	return command
+}
+
+func (r *backupRun) show(p backup.Progress) {
+	if time.Since(r.shownAt) < 100*time.Millisecond {
+		return
+	}
+	if r.shownAt = time.Now(); p.Total > 0 {
+		r.progress.show("%s: %d of %s", p.Step, p.Done, counted(p.Total, "object"))
+	} else {
+		r.progress.show("%s: %s", p.Step, counted(p.Done, "object"))
+	}
+}
+
+// warn tells what a snapshot lacks.
+func (r *backupRun) warn(report backup.Report) {
+	r.progress.clear()
+	lines := slices.Clone(report.Notes)
+	if report.Inconsistent != "" {
+		lines = append(lines, "the objects were not all read at one resourceVersion: "+report.Inconsistent)
+	}
+	for _, kind := range report.Unregistered {
+		lines = append(lines, "left out "+kind+", which has objects and no registration; see coracle register, or --unregistered")
+	}
+	for _, line := range lines {
+		r.command.PrintErrln("Warning:", printable.Text(line))
+	}
+}
+
+func addSelectionFlags(command *cobra.Command, selection *backup.Selection) {
+	flags := command.Flags()
+	flags.StringSliceVarP(&selection.Namespaces, "namespace", "n", nil, "only this `namespace`; repeatable (default all but kube-system, kube-public and kube-node-lease)")
+	flags.StringVarP(&selection.Labels, "selector", "l", "", "only the objects whose labels match this `selector`")
+	flags.StringSliceVar(&selection.Kinds, "kind", nil, "only this `kind`, as kubectl names it; repeatable")
+	flags.StringSliceVar(&selection.ExcludeKinds, "exclude-kind", nil, "not this `kind`; repeatable")
+	// A script's unset variable must not stand for everything.
+	command.PreRunE = func(*cobra.Command, []string) error {
+		for name, values := range map[string][]string{"namespace": selection.Namespaces, "kind": selection.Kinds} {
+			if flags.Changed(name) && len(values) == 0 {
+				return fmt.Errorf("--%s is empty; leave it out to take all", name)
+			}
+		}
+		return nil
+	}
+}
+
+func addTakeFlags(command *cobra.Command, options *backup.TakeOptions) {
+	addSelectionFlags(command, &options.Selection)
+	command.Flags().BoolVar(&options.Unregistered, "unregistered", false, "take the custom kinds that have no registration too")
+}
+
+func oneArchive(_ *cobra.Command, args []string) error {
+	if len(args) != 1 || args[0] == "" {
+		return errors.New("name one archive, such as shop.tar.gz")
+	}
+	return nil
+}
+
+func backupCommand() *cobra.Command {
+	var options backup.TakeOptions
+	var keys, keyFiles []string
+	command := withServer(&cobra.Command{
+		Use: "backup FILE", Short: "Save applications, custom resources included, as they were at one moment", Args: oneArchive,
+		Long: "Save the registered kinds with their CRDs, and the namespaced built-in kinds, all read at one resourceVersion.\n" +
+			"The data in volumes is not saved. The FILE - is standard output.",
+		Example: "  coracle register --once\n  coracle backup shop.tar.gz -n shop\n  coracle backup all.tar.gz.age --recipients-file team.txt",
+	}, func(ctx context.Context, r *backupRun, args []string) (err error) {
+		recipients, err := readRecipients(keys, keyFiles)
+		if err != nil {
+			return err
+		}
+		file, out := args[0], r.command.OutOrStdout()
+		if err := checkDestination(r.command, file); err != nil {
+			return err
+		}
+		options.Progress = r.show
+		snapshot, err := backup.Take(ctx, r.config, options)
+		if err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, snapshot.Close()) }()
+		report := snapshot.Report()
+		r.progress.show("writing %s", counted(report.Objects, "object"))
+		if file == "-" {
+			err, file, out = snapshot.Write(ctx, out, recipients...), "standard output", r.command.ErrOrStderr()
+		} else {
+			err = snapshot.WriteFile(ctx, file, recipients...)
+		}
+		if err != nil {
+			return err
+		}
+		if r.warn(report); r.json {
+			return writeIndented(out, report)
+		}
+		_, err = fmt.Fprint(out, describeReport(report, file))
+		return err
+	})
+	addTakeFlags(command, &options)
+	command.Flags().StringArrayVarP(&keys, "recipient", "r", nil, "encrypt to this age public `key`; repeatable")
+	command.Flags().StringArrayVarP(&keyFiles, "recipients-file", "R", nil, "encrypt to the age public keys in this `file`; repeatable")
+	return command
+}
+
+// checkDestination finds the usual mistakes before the server is read.
+func checkDestination(command *cobra.Command, file string) error {
+	if out, isFile := command.OutOrStdout().(*os.File); file == "-" && isFile && term.IsTerminal(int(out.Fd())) {
+		return errors.New("an archive is not for a terminal; name a file, or pipe it")
+	}
+	if info, err := os.Stat(file); err == nil && info.IsDir() && file != "-" {
+		return fmt.Errorf("%s is a folder; name a file", file)
+	}
+	_, err := os.Stat(filepath.Dir(file))
+	return err
+}
+
+func describeReport(report backup.Report, file string) string {
+	var text strings.Builder
+	for _, kind := range slices.Sorted(maps.Keys(report.Kinds)) {
+		fmt.Fprintf(&text, "%7d %s\n", report.Kinds[kind], printable.Text(kind))
+	}
+	moment := "not at one resourceVersion"
+	if report.ResourceVersion != "" {
+		moment = "at resourceVersion " + printable.Text(report.ResourceVersion)
+	}
+	fmt.Fprintf(&text, "Saved %s to %s, %s.\n", counted(report.Objects, "object"), printable.Text(file), moment)
+	return text.String()
+}
