@@ -8,6 +8,9 @@ linters:
     errcheck:
       # An example shows the usual way to close a server.
       exclude-functions: ["(*github.com/coracle/coracle.Server).Close"]
+    nolintlint:
+      # Versions of the linters differ in what they find.
+      allow-unused: true
     usestdlibvars:
       http-method: false
       http-status-code: false

@@ -12,7 +12,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 win
 .PHONY: build test race robustness lint bench dist generate clients postgres
 
 build:
-	go build -o bin/coracle ./cmd/coracle
+	go build -buildvcs=auto -o bin/coracle ./cmd/coracle
 
 test: clients postgres
 	@test -n "$(CORACLE_REFERENCE)" || echo "CORACLE_REFERENCE is not set: skipping the runs against kube-apiserver, and those with helm or k9s unless they are on the PATH"
@@ -39,7 +39,7 @@ dist:
 	@set -e; for platform in $(PLATFORMS); do \
 	  os=$${platform%/*} arch=$${platform#*/}; name=coracle-$$os-$$arch; echo dist/$$name; \
 	  rm -rf dist/$$name dist/$$name.*; mkdir -p dist/$$name/examples; \
-	  CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -ldflags '-s -w' -o dist/$$name/ ./cmd/coracle; \
+	  CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -buildvcs=auto -trimpath -ldflags '-s -w' -o dist/$$name/ ./cmd/coracle; \
 	  cp -R README.md LICENSE docs dist/$$name; cp -R examples/quickstart dist/$$name/examples; \
 	  tar -C dist -czf dist/$$name.tar.gz $$name; rm -r dist/$$name; \
 	done

@@ -62,7 +62,7 @@ func TestRestartKeepsObjectsAndCredentials(t *testing.T) {
 	for _, name := range append(must(filepath.Glob(dir+"/*"))(t), dir) {
 		equal(t, "what others may do with "+name, must(os.Stat(name))(t).Mode().Perm()&0o077, 0)
 	}
-	response := must(c.open(t.Context(), "GET", "/version", ""))(t)
+	response := must(c.open(t.Context(), "GET", "/version", ""))(t) //nolint:bodyclose // it is closed below
 	equal(t, "protocol", response.Proto, "HTTP/2.0")
 	check(t, response.Body.Close())
 	check(t, first.Close())

@@ -33,7 +33,7 @@ func TestEnvtestFolder(t *testing.T) {
 	withAPIServer := func(use func(c *client)) string {
 		var log bytes.Buffer
 		apiserver := &envtest.APIServer{Path: filepath.Join(assets, "kube-apiserver"), EtcdURL: etcd.URL, Err: &log}
-		apiserver.SecureServing.Address, apiserver.SecureServing.Port = host, port
+		apiserver.Address, apiserver.Port = host, port
 		apiserver.Configure().Set("feature-gates", "Unheard=true")
 		func() {
 			check(t, apiserver.Start())

@@ -74,6 +74,19 @@ func (w *diffWriter) diff(before, after []byte) {
 	w.line(plain, "")
 }
 
+// excerpt shows the start of a new object, as a CRD can run to thousands of lines.
+func (w *diffWriter) excerpt(state []byte) {
+	const most = 30
+	lines := w.lines(state)
+	for _, text := range lines[:min(most, len(lines))] {
+		w.line(green, "+ "+printable.Text(text))
+	}
+	if len(lines) > most {
+		w.note("  ... and %d more lines", len(lines)-most)
+	}
+	w.line(plain, "")
+}
+
 func (w *diffWriter) lines(state []byte) []string {
 	if len(state) == 0 {
 		return nil

@@ -46,10 +46,14 @@ func undoCommand() *cobra.Command {
 
 func printPlan(to io.Writer, plan *history.Plan) error {
 	out := newDiffWriter(to)
-	if action := plan.Steps[0].Action; action == history.Delete {
+	switch plan.Steps[0].Action {
+	case history.Delete:
 		out.heading("This will delete %s, as its last change was its creation.", describe(plan.Ref))
-	} else {
-		out.heading("This will %s %s to revision %d:", action, describe(plan.Ref), plan.To)
+	case history.Restore:
+		out.heading("This will bring back %s, as it was at revision %d:", describe(plan.Ref), plan.To)
+		out.excerpt(plan.Wanted)
+	default:
+		out.heading("This will take %s back to revision %d:", describe(plan.Ref), plan.To)
 		out.diff(plan.Current, plan.Wanted)
 	}
 	for _, line := range tally(plan.Steps[1:]) {

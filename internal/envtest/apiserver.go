@@ -18,7 +18,7 @@ import (
 	"github.com/coracle/coracle"
 )
 
-// CollectVariable, if true, turns on garbage collection and the deletion of namespaces.
+// CollectVariable is the one that turns on garbage collection and the deletion of namespaces.
 const CollectVariable = "CORACLE_ENVTEST_GC"
 
 func runAPIServer(ctx context.Context, args []string, log io.Writer) error {

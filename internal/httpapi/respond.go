@@ -118,7 +118,7 @@ func (x *exchange) fail(err error) {
 
 func statusOf(err error) metav1.Status {
 	// An error that only wraps a Status, such as that of a failed conversion, is not that Status.
-	known, isStatus := err.(apierrors.APIStatus) //nolint:errorlint // see above
+	known, isStatus := err.(apierrors.APIStatus)
 	switch {
 	case isStatus:
 		return known.Status()

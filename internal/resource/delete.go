@@ -218,7 +218,7 @@ func Each[T any](ctx context.Context, items []T, write func(context.Context, T) 
 	return group.Wait()
 }
 
-// Contain, when deferred, turns a panic into an error, so that no object can stop the server.
+// Contain is deferred to turn a panic into an error, so that no object can stop the server.
 func Contain(err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("panic: %v", cause)

@@ -103,7 +103,7 @@ func (w *write) trackFields(live, obj kind.Object) (kind.Object, error) {
 	if err != nil {
 		// The object does not fit its schema. Validation says so better, or allows it as unchanged.
 		obj.SetManagedFields(live.GetManagedFields())
-		return obj, nil
+		return obj, nil //nolint:nilerr // as above
 	}
 	return asObject(tracked)
 }

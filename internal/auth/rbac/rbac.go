@@ -58,7 +58,7 @@ func (a *Authorizer) Authorize(ctx context.Context, request authorizer.Attribute
 		}
 	}
 	if missing := held.Missing(); missing != nil {
-		return authorizer.DecisionNoOpinion, "RBAC: " + missing.Error(), nil
+		return authorizer.DecisionNoOpinion, "RBAC: " + missing.Error(), nil //nolint:nilerr // it is a reason, and no failure
 	}
 	return authorizer.DecisionNoOpinion, "", nil
 }

@@ -266,8 +266,8 @@ func controllerRevision(Environment) behavior[appsv1.ControllerRevision] {
 func withClaimVolumes(s *appsv1.StatefulSet) *corev1.PodTemplateSpec {
 	template := s.Spec.Template.DeepCopy()
 	for _, claim := range s.Spec.VolumeClaimTemplates {
-		volumes := slices.DeleteFunc(template.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == claim.Name })
-		template.Spec.Volumes = append(volumes, corev1.Volume{Name: claim.Name})
+		template.Spec.Volumes = slices.DeleteFunc(template.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == claim.Name })
+		template.Spec.Volumes = append(template.Spec.Volumes, corev1.Volume{Name: claim.Name})
 	}
 	return template
 }

@@ -35,7 +35,8 @@ const orphanedPods = "child pods are preserved by default when jobs are deleted;
 
 func job(Environment) behavior[batchv1.Job] {
 	return behavior[batchv1.Job]{
-		defaults: defaultJob, prepare: labelJob, validate: validateJob, generation: true, deletion: kind.Deletion{OrphansByDefault: true, OrphanWarning: orphanedPods},
+		defaults: defaultJob, prepare: labelJob, validate: validateJob, validateStatus: validateJobStatus,
+		generation: true, deletion: kind.Deletion{OrphansByDefault: true, OrphanWarning: orphanedPods},
 		columns: workloadColumns(func(j *batchv1.Job) workload { return workload{selector: j.Spec.Selector, template: &j.Spec.Template} },
 			text("Status", jobStatus),
 			text("Completions", func(j *batchv1.Job) string {
@@ -149,6 +150,7 @@ func validateJobSpec(check *checker, spec *batchv1.JobSpec) {
 		nonNegative(check.at(name), value)
 	}
 	nonNegative(check.at("activeDeadlineSeconds"), spec.ActiveDeadlineSeconds)
+	validateJobPolicies(check, spec)
 	if mode := spec.CompletionMode; mode != nil {
 		if oneOf(check.at("completionMode"), *mode, batchv1.NonIndexedCompletion, batchv1.IndexedCompletion); *mode == batchv1.IndexedCompletion && spec.Completions == nil {
 			check.at("completions").required("when completion mode is Indexed")

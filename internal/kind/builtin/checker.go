@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metavalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -93,6 +94,34 @@ func (c *checker) label(value string) {
 func (c *checker) subdomain(value string) {
 	if value != "" {
 		c.invalid(value, validation.IsDNS1123Subdomain(value)...)
+	}
+}
+
+func (c *checker) qualified(value string) { c.invalid(value, validation.IsQualifiedName(value)...) }
+
+func (c *checker) address(value string) {
+	c.add(validation.IsValidIPForLegacyField(c.path, value, false, nil)...)
+}
+
+// balancer checks one address of a load balancer.
+func (c *checker) balancer(ip, hostname string) {
+	if ip != "" {
+		c.at("ip").address(ip)
+	}
+	if c.at("hostname").subdomain(hostname); len(validation.IsValidIP(c.path, hostname)) == 0 {
+		c.at("hostname").invalid(hostname, "must be a DNS name, not an IP address")
+	}
+}
+
+func (c *checker) counts(byName map[string]int32) {
+	for name, count := range byName {
+		nonNegative(c.at(name), &count)
+	}
+}
+
+func (c *checker) quantity(value resource.Quantity) {
+	if value.Sign() < 0 {
+		c.invalid(value.String(), "must be greater than or equal to 0")
 	}
 }
 

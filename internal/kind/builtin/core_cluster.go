@@ -22,7 +22,7 @@ func clusterKinds() []row {
 	return []row{
 		define(names{version: core, resource: "nodes", short: []string{"no"}, status: true, fields: map[string]string{"spec.unschedulable": " false"}},
 			func(Environment) behavior[corev1.Node] {
-				return behavior[corev1.Node]{defaults: defaultNode, validate: validateNode, keepsNewStatus: true, columns: nodeColumns()}
+				return behavior[corev1.Node]{defaults: defaultNode, validate: validateNode, validateStatus: validateNodeStatus, keepsNewStatus: true, columns: nodeColumns()}
 			}),
 		define(names{
 			version: core, resource: "endpoints", short: []string{"ep"}, namespaced: true,
@@ -86,6 +86,18 @@ func defaultNode(node *corev1.Node) {
 		spec.PodCIDRs = []string{spec.PodCIDR}
 	} else if len(spec.PodCIDRs) > 0 {
 		spec.PodCIDR = spec.PodCIDRs[0]
+	}
+}
+
+func validateNodeStatus(_ context.Context, check *checker, node, _ *corev1.Node) {
+	addresses := map[corev1.NodeAddress]bool{}
+	for i, address := range node.Status.Addresses {
+		unique(check.at("status", "addresses").index(i), addresses, address)
+	}
+	for part, list := range map[string]corev1.ResourceList{"capacity": node.Status.Capacity, "allocatable": node.Status.Allocatable} {
+		for name, quantity := range list {
+			check.at("status", part, string(name)).quantity(quantity)
+		}
 	}
 }
 

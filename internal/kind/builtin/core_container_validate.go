@@ -39,13 +39,8 @@ func validateContainer(check *checker, container *corev1.Container, volumes, nam
 	for name, probe := range probesOf(container) {
 		validateProbe(check.at(name), probe, name != "readinessProbe")
 	}
-	if security := container.SecurityContext; security != nil {
-		at := check.at("securityContext")
-		validateIDs(at, map[string]*int64{"runAsUser": security.RunAsUser, "runAsGroup": security.RunAsGroup})
-		if escalates := security.AllowPrivilegeEscalation; escalates != nil && !*escalates && security.Privileged != nil && *security.Privileged {
-			at.invalid(security, "cannot set `allowPrivilegeEscalation` to false and `privileged` to true")
-		}
-	}
+	validateContainerSecurity(check.at("securityContext"), container.SecurityContext)
+	validateContainerDetails(check, container, volumes)
 }
 
 func validateProtocol(check *checker, protocol corev1.Protocol) {
@@ -171,9 +166,7 @@ func validateResources(check *checker, resources corev1.ResourceRequirements) {
 			if !standard && !strings.Contains(string(name), "/") && !strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix) {
 				at.invalid(name, "must be a standard resource type or fully qualified", "must be a standard resource for containers")
 			}
-			if quantity.Sign() < 0 {
-				at.invalid(quantity.String(), "must be greater than or equal to 0")
-			}
+			at.quantity(quantity)
 		}
 	}
 	for name, request := range resources.Requests {

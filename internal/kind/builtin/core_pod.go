@@ -28,9 +28,10 @@ func pods() row {
 	}, func(Environment) behavior[corev1.Pod] {
 		return behavior[corev1.Pod]{
 			defaults: defaultPod, prepare: preparePod, validate: validatePod, generation: true, columns: podColumns(),
-			validateStatus: func(_ context.Context, _ *checker, pod, old *corev1.Pod) {
+			validateStatus: func(_ context.Context, check *checker, pod, old *corev1.Pod) {
 				pod.OwnerReferences = old.OwnerReferences
 				orDefault(&pod.Status.QOSClass, old.Status.QOSClass)
+				validatePodStatus(check.at("status"), &pod.Status, &old.Status)
 			},
 			parts: map[string]func(*checker, *corev1.Pod, *corev1.Pod){
 				"ephemeralcontainers": addEphemeralContainers, "resize": resizePod,
@@ -105,9 +106,7 @@ func validatePod(_ context.Context, check *checker, pod, old *corev1.Pod) {
 	check = check.at("spec")
 	validatePodSpec(check, &pod.Spec)
 	if old == nil {
-		if len(pod.Spec.EphemeralContainers) > 0 {
-			check.at("ephemeralContainers").forbidden("cannot be set on create; use the ephemeralcontainers updates instead")
-		}
+		validateNewPod(check, &pod.Spec)
 		return
 	}
 	if len(pod.Spec.Containers) != len(old.Spec.Containers) || len(pod.Spec.InitContainers) != len(old.Spec.InitContainers) {

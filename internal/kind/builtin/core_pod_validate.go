@@ -2,8 +2,6 @@ package builtin
 
 import (
 	"math"
-	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metavalidation "k8s.io/apimachinery/pkg/api/validation"
@@ -66,60 +64,10 @@ func validatePodSpec(check *checker, spec *corev1.PodSpec) {
 	if seconds := spec.ActiveDeadlineSeconds; seconds != nil && (*seconds < 1 || *seconds > math.MaxInt32) {
 		check.at("activeDeadlineSeconds").invalid(*seconds, validation.InclusiveRangeError(1, math.MaxInt32))
 	}
-	if security := spec.SecurityContext; security != nil {
-		validateIDs(check.at("securityContext"), map[string]*int64{"runAsUser": security.RunAsUser, "runAsGroup": security.RunAsGroup, "fsGroup": security.FSGroup})
-	}
+	validatePodSecurity(check.at("securityContext"), spec.SecurityContext)
+	validateNameResolution(check, spec)
+	validateGatesAndClaims(check, spec)
 	validateScheduling(check, spec)
-}
-
-func validateIDs(check *checker, ids map[string]*int64) {
-	for name, id := range ids {
-		if id != nil {
-			check.at(name).invalid(*id, validation.IsValidUserID(*id)...)
-		}
-	}
-}
-
-func validateVolumeSource(check *checker, source *corev1.VolumeSource) {
-	check.atMostOne(*source, "volume")
-	var items []corev1.KeyToPath
-	var mode *int32
-	switch {
-	case source.HostPath != nil:
-		check.at("hostPath", "path").present(source.HostPath.Path)
-	case source.Secret != nil:
-		check, items, mode = check.at("secret"), source.Secret.Items, source.Secret.DefaultMode
-		check.at("secretName").present(source.Secret.SecretName)
-	case source.ConfigMap != nil:
-		check, items, mode = check.at("configMap"), source.ConfigMap.Items, source.ConfigMap.DefaultMode
-		check.at("name").present(source.ConfigMap.Name)
-	case source.PersistentVolumeClaim != nil:
-		check.at("persistentVolumeClaim", "claimName").present(source.PersistentVolumeClaim.ClaimName)
-	case source.CSI != nil:
-		check.at("csi", "driver").present(source.CSI.Driver)
-	case source.Ephemeral != nil && source.Ephemeral.VolumeClaimTemplate == nil:
-		check.at("ephemeral", "volumeClaimTemplate").required("")
-	case source.Ephemeral != nil:
-		validateClaimSpec(check.at("ephemeral", "volumeClaimTemplate", "spec"), &source.Ephemeral.VolumeClaimTemplate.Spec)
-	}
-	if mode != nil && (*mode < 0 || *mode > 0o777) {
-		check.at("defaultMode").invalid(*mode, "must be a number between 0 and 0777 (octal), both inclusive")
-	}
-	for i, item := range items {
-		at := check.at("items").index(i)
-		at.at("key").present(item.Key)
-		at.at("path").present(item.Path)
-		validateRelativePath(at.at("path"), item.Path)
-	}
-}
-
-func validateRelativePath(check *checker, path string) {
-	if strings.HasPrefix(path, "/") {
-		check.invalid(path, "must be a relative path")
-	}
-	if slices.Contains(strings.Split(path, "/"), "..") {
-		check.invalid(path, "must not contain '..'")
-	}
 }
 
 func validateScheduling(check *checker, spec *corev1.PodSpec) {

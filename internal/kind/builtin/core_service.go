@@ -22,7 +22,8 @@ func services() row {
 		fields: map[string]string{"spec.clusterIP": "", "spec.type": ""},
 	}, func(env Environment) behavior[corev1.Service] {
 		return behavior[corev1.Service]{
-			name: metavalidation.NameIsDNS1035Label, defaults: defaultService, validate: validateService, claims: serviceClaims,
+			validateStatus: validateServiceStatus,
+			name:           metavalidation.NameIsDNS1035Label, defaults: defaultService, validate: validateService, claims: serviceClaims,
 			prepare: func(ctx context.Context, service, old *corev1.Service, _ user.Info) error {
 				if old != nil {
 					carryOver(service, old)
@@ -148,6 +149,16 @@ func carryOver(service, previous *corev1.Service) {
 	}
 	if old.Type == corev1.ServiceTypeLoadBalancer && spec.Type != old.Type {
 		spec.AllocateLoadBalancerNodePorts, spec.LoadBalancerClass, service.Status.LoadBalancer = nil, nil, corev1.LoadBalancerStatus{}
+	}
+}
+
+func validateServiceStatus(_ context.Context, check *checker, service, _ *corev1.Service) {
+	at, addresses := check.at("status", "loadBalancer", "ingress"), service.Status.LoadBalancer.Ingress
+	if len(addresses) > 0 && service.Spec.Type != corev1.ServiceTypeLoadBalancer {
+		at.forbidden("may only be used when `spec.type` is 'LoadBalancer'")
+	}
+	for i, address := range addresses {
+		at.index(i).balancer(address.IP, address.Hostname)
 	}
 }
 

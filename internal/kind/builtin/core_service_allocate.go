@@ -123,7 +123,7 @@ func (a *allocator) allocateAddress(ctx context.Context) error {
 	address, err := netip.ParseAddr(spec.ClusterIP)
 	if err != nil || address.String() != spec.ClusterIP {
 		a.check.add(validation.IsValidIP(a.check.at("clusterIPs").index(0).path, spec.ClusterIP)...)
-		return nil
+		return nil //nolint:nilerr // the checker has it
 	}
 	refuse := func(why string) {
 		a.check.at("clusterIPs").invalid([]string{spec.ClusterIP}, fmt.Sprintf("failed to allocate IP %s: %s", address, why))

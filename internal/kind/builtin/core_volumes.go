@@ -22,7 +22,7 @@ func volumeKinds() []row {
 	core := corev1.SchemeGroupVersion
 	return []row{
 		define(names{version: core, resource: "persistentvolumeclaims", short: []string{"pvc"}, namespaced: true, status: true}, func(Environment) behavior[claim] {
-			return behavior[claim]{defaults: defaultClaim, validate: validateClaim, deletion: answersWithObject(), columns: aged(
+			return behavior[claim]{defaults: defaultClaim, validate: validateClaim, validateStatus: validateClaimStatus, deletion: answersWithObject(), columns: aged(
 				text("Status", func(c *claim) string { return phaseOf(c, string(c.Status.Phase)) }),
 				text("Volume", func(c *claim) string { return c.Spec.VolumeName }),
 				text("Capacity", func(c *claim) string { return onceBound(c, c.Status.Capacity.Storage().String()) }),
@@ -136,6 +136,25 @@ func validateClaimSpec(check *checker, spec *corev1.PersistentVolumeClaimSpec) {
 	check.at("selector").selector(spec.Selector)
 	check.at("storageClassName").subdomain(valueOr(spec.StorageClassName, ""))
 	oneOf(check.at("volumeMode"), *spec.VolumeMode, corev1.PersistentVolumeBlock, corev1.PersistentVolumeFilesystem)
+	check.at("volumeAttributesClassName").subdomain(valueOr(spec.VolumeAttributesClassName, ""))
+	if source := spec.DataSource; source != nil {
+		validateDataSource(check.at("dataSource"), valueOr(source.APIGroup, ""), source.Kind, source.Name)
+	}
+	if source := spec.DataSourceRef; source != nil {
+		validateDataSource(check.at("dataSourceRef"), valueOr(source.APIGroup, ""), source.Kind, source.Name)
+	}
+}
+
+func validateDataSource(check *checker, group, of, name string) {
+	if check.at("name").present(name); check.at("kind").present(of) && group == "" && of != "PersistentVolumeClaim" {
+		check.invalid(of, "must be 'PersistentVolumeClaim' when referencing the default apiGroup")
+	}
+}
+
+func validateClaimStatus(_ context.Context, check *checker, c, _ *claim) {
+	for name, size := range c.Status.Capacity {
+		check.at("status", "capacity").key(string(name)).quantity(size)
+	}
 }
 
 func validateClaim(_ context.Context, check *checker, c, old *claim) {

@@ -23,7 +23,7 @@ func networkingKinds() []row {
 	version := networkingv1.SchemeGroupVersion
 	return []row{
 		define(names{version: version, resource: "ingresses", short: []string{"ing"}, namespaced: true, status: true}, func(Environment) behavior[ingress] {
-			return behavior[ingress]{generation: true, validate: validateIngress, columns: aged(
+			return behavior[ingress]{generation: true, validate: validateIngress, validateStatus: validateIngressStatus, columns: aged(
 				text("Class", func(i *ingress) string { return valueOr(i.Spec.IngressClassName, none) }),
 				text("Hosts", func(i *ingress) string {
 					hosts := strings.Split(joined(i.Spec.Rules, func(rule networkingv1.IngressRule) string { return rule.Host }), ",")
@@ -75,6 +75,12 @@ func defaultNetworkPolicy(policy *networkingv1.NetworkPolicy) {
 		if spec.PolicyTypes = []networkingv1.PolicyType{networkingv1.PolicyTypeIngress}; len(spec.Egress) > 0 {
 			spec.PolicyTypes = append(spec.PolicyTypes, networkingv1.PolicyTypeEgress)
 		}
+	}
+}
+
+func validateIngressStatus(_ context.Context, check *checker, obj, _ *networkingv1.Ingress) {
+	for i, address := range obj.Status.LoadBalancer.Ingress {
+		check.at("status", "loadBalancer", "ingress").index(i).balancer(address.IP, address.Hostname)
 	}
 }
 

@@ -41,6 +41,12 @@ func disruptionBudgets() row {
 	return define(names{version: policyv1.SchemeGroupVersion, resource: "poddisruptionbudgets", short: []string{"pdb"}, namespaced: true, status: true},
 		func(Environment) behavior[budget] {
 			return behavior[budget]{
+				validateStatus: func(_ context.Context, check *checker, b, _ *budget) {
+					check.at("status").counts(map[string]int32{
+						"disruptionsAllowed": b.Status.DisruptionsAllowed, "expectedPods": b.Status.ExpectedPods,
+						"currentHealthy": b.Status.CurrentHealthy, "desiredHealthy": b.Status.DesiredHealthy,
+					})
+				},
 				name: pathName, generation: true, needsVersion: true,
 				validate: func(_ context.Context, check *checker, b, _ *budget) {
 					if check = check.at("spec"); b.Spec.MinAvailable != nil && b.Spec.MaxUnavailable != nil {

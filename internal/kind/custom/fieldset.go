@@ -114,7 +114,7 @@ func (w walker) keyOf(list *smd.List, item any) (string, bool) {
 	for _, name := range slices.Sorted(slices.Values(list.Keys)) {
 		given, has := members[name]
 		if !has && element.Map != nil {
-			field, _ := element.Map.FindField(name)
+			field, _ := element.FindField(name)
 			given = field.Default
 		}
 		quoted, plainName := literal(name)

@@ -51,7 +51,7 @@ func writeTypes(out io.Writer, models map[string]*spec.Schema) error {
 	slices.SortFunc(converted.Types, func(a, b schema.TypeDef) int { return strings.Compare(a.Name, b.Name) })
 	for _, definition := range converted.Types {
 		if definition.Map != nil {
-			slices.SortFunc(definition.Map.Fields, func(a, b schema.StructField) int { return strings.Compare(a.Name, b.Name) })
+			slices.SortFunc(definition.Fields, func(a, b schema.StructField) int { return strings.Compare(a.Name, b.Name) })
 		}
 		// The library's types have a YAML form only.
 		data, err := yamlv3.Marshal(definition)

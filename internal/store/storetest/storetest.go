@@ -19,7 +19,7 @@ func Run(t *testing.T, open func(t *testing.T) store.Store) {
 		"records": records, "indexes": indexes, "secrets": secrets,
 		"watch window": watchWindow, "window size": windowSize, "history window": historyWindow, "history size": historySize, "history pages": historyPages,
 		"any text": anyText, "narrow follower": narrowFollower,
-		"model":    model, "two servers": twoServers, "server left behind": serverLeftBehind,
+		"model": model, "two servers": twoServers, "server left behind": serverLeftBehind,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
