@@ -27,6 +27,8 @@ type cluster struct {
 	kind     storeKind
 	replicas []*replica
 	database *testbed.Postgres
+	// address is the store's, to "coracle store copy".
+	address string
 	// tables reaches the store behind the servers' backs. It is nil for memory.
 	tables *sql.DB
 }
@@ -55,9 +57,11 @@ func startCluster(t *testing.T, kind storeKind, flags ...string) *cluster {
 		c.add(nil, append(flags, "--store", "memory", "--watch-window", "5s"))
 	case sqlite:
 		c.add(nil, flags)
-		c.tables, err = sql.Open("sqlite", c.replicas[0].file()+"?_pragma=busy_timeout(30000)")
+		c.address = c.replicas[0].file()
+		c.tables, err = sql.Open("sqlite", c.address+"?_pragma=busy_timeout(30000)")
 	case postgres:
-		c.tables, err = sql.Open("pgx", c.startOnPostgres(flags))
+		c.address = c.startOnPostgres(flags)
+		c.tables, err = sql.Open("pgx", c.address)
 	}
 	check(t, err)
 	if c.tables != nil {

@@ -3,6 +3,7 @@ package robustness
 import (
 	"fmt"
 	"net/http"
+	"os/exec"
 	"regexp"
 	"strconv"
 
@@ -100,6 +101,22 @@ func stallWatchers(r *run) {
 		s.read(response, func() bool { return true })
 		r.record(func(h *history) { h.streams = append(h.streams, s) })
 	}
+}
+
+// copyLiveStore copies the store under traffic. What a server then finds in the copy goes to the checkers, as a list of the past.
+func copyLiveStore(r *run) {
+	copied := &replica{t: r.t, name: "the copy", dir: r.t.TempDir()}
+	floor := r.latest.Load()
+	output, err := exec.CommandContext(r.t.Context(), binary, "store", "copy", r.address, copied.file()).CombinedOutput()
+	op := operation{verb: listAt, outcome: done}
+	if _, scanErr := fmt.Sscanf(string(output), "Copied everything up to resourceVersion %d", &op.expect); err != nil || scanErr != nil || op.expect < floor {
+		r.t.Fatalf("a copy begun after revision %d: %v: %s", floor, err, output)
+	}
+	copied.start()
+	defer copied.server.Kill()
+	op.addPage(copied.insist("GET", cells, ""))
+	op.cell.revision = op.expect // the new server may have written something of its own since
+	r.record(func(h *history) { h.operations = append(h.operations, op) })
 }
 
 // probe is a write outside the recorded traffic.

@@ -57,7 +57,7 @@ type fault struct {
 func faultsOf(kind storeKind) []fault {
 	faults := []fault{{"watchers-never-read", stallWatchers}}
 	if kind != memory {
-		faults = append(faults, fault{"kill", killReplica}, fault{"kill-in-crd-deletion", killInCRDDeletion})
+		faults = append(faults, fault{"kill", killReplica}, fault{"kill-in-crd-deletion", killInCRDDeletion}, fault{"live-copy", copyLiveStore})
 	}
 	fillDisk := fillSQLiteDisk
 	switch kind {
