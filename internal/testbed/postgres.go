@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -43,21 +44,34 @@ func StartPostgres(ctx context.Context, settings ...string) (*Postgres, error) {
 	if len(found) == 0 {
 		return nil, ErrNoPostgres
 	}
-	addresses, err := FreeAddresses(1)
-	if err != nil {
-		return nil, err
-	}
-	p := &Postgres{Address: addresses[0], binaries: filepath.Dir(found[len(found)-1]), settings: settings}
+	p := &Postgres{binaries: filepath.Dir(found[len(found)-1]), settings: settings}
+	var err error
 	if p.dir, err = os.MkdirTemp("", "coracle-postgres-"); err != nil {
 		return nil, err
 	}
 	if err = p.initialize(ctx); err == nil {
+		p.Address, err = lastingAddress()
+	}
+	if err == nil {
 		err = p.Start(ctx)
 	}
 	if err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
 	return p, nil
+}
+
+// lastingAddress returns a free one below the ports that the system hands out, so that no connection takes it while the server is down.
+func lastingAddress() (address string, err error) {
+	const lowest, firstHandedOut = 20000, 32768
+	for range 100 {
+		var listener net.Listener
+		address = fmt.Sprint("127.0.0.1:", lowest+rand.IntN(firstHandedOut-lowest))
+		if listener, err = net.Listen("tcp", address); err == nil {
+			return address, listener.Close()
+		}
+	}
+	return "", err
 }
 
 func (p *Postgres) initialize(ctx context.Context) error {

@@ -1,6 +1,7 @@
 package robustness
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"os/exec"
@@ -31,12 +32,9 @@ func (r *run) awaitSuccessor(absent *replica) {
 // pauseServer stops a sole server until its clients have given up on requests that it will still find.
 func pauseServer(r *run) {
 	defer r.replicas[0].pause()()
-	for range 2 {
-		if got := r.replicas[0].endpoint.Load().do(r.t.Context(), requestLimit, "GET", "/livez", ""); got.code == 0 {
-			return
-		}
-	}
-	r.t.Error("a paused server goes on answering")
+	eventually(r.t, "a request goes unanswered", func() bool {
+		return r.replicas[0].endpoint.Load().do(r.t.Context(), 2*requestLimit, "GET", "/livez", "").code == 0
+	})
 }
 
 func killInCRDDeletion(r *run) {
@@ -82,10 +80,12 @@ func stallWatchers(r *run) {
 	const count = 50
 	p := r.anyReplica()
 	narrow := p.connect(&http.HTTP2Config{MaxReceiveBufferPerStream: 16 << 10})
+	ctx, cancel := context.WithTimeout(r.t.Context(), 2*patience)
+	defer cancel()
 	stalled := map[*stream]*http.Response{}
 	for range count {
 		s := &stream{bookmarks: true, after: r.latest.Load()}
-		response, err := narrow.open(r.t.Context(), "GET", s.path(), "") //nolint:bodyclose // read closes it
+		response, err := narrow.open(ctx, "GET", s.path(), "") //nolint:bodyclose // read closes it
 		check(r.t, err)
 		stalled[s] = response
 	}
@@ -97,8 +97,10 @@ func stallWatchers(r *run) {
 		open, err := strconv.Atoi(gauge.FindStringSubmatch(p.insist("GET", "/metrics", "").body)[1])
 		return err == nil && open <= len(r.reached)+1
 	})
+	// The count cannot tell the last few from the other watchers, and to read those revives them.
+	latest := r.latest.Load()
 	for s, response := range stalled {
-		s.read(response, func() bool { return true })
+		s.read(response, func() bool { return s.position() < latest })
 		r.record(func(h *history) { h.streams = append(h.streams, s) })
 	}
 }

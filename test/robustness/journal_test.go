@@ -50,7 +50,7 @@ func (c *cluster) readJournal() (events []event) {
 func (c *cluster) watchAsJournal() func(through int64) []event {
 	ctx, stop := context.WithCancel(c.t.Context())
 	s := &stream{bookmarks: true, after: c.replicas[0].insist("GET", cells, "").revision()}
-	response, err := c.replicas[0].endpoint.Load().open(ctx, "GET", s.path(), "") //nolint:bodyclose // read closes it
+	response, err := c.replicas[0].endpoint.Load().open(ctx, "GET", s.path(), "")
 	var reached atomic.Int64
 	var reading sync.WaitGroup
 	c.t.Cleanup(func() { stop(); reading.Wait() })
