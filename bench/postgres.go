@@ -17,15 +17,11 @@ import (
 // onPostgres compares one replica and three with the reference on etcd, all with fsync on. The
 // reference is one server throughout, so its watch is on the server that took the write.
 func onPostgres(ctx context.Context, s settings, dir string) (ours, theirs []figure, err error) {
-	binary, err := testbed.Build(ctx, dir)
+	one, err := measureReplicas(ctx, s, dir, 1)
 	if err != nil {
 		return nil, nil, err
 	}
-	one, err := measureReplicas(ctx, s, binary, dir, 1)
-	if err != nil {
-		return nil, nil, err
-	}
-	three, err := measureReplicas(ctx, s, binary, dir, 3)
+	three, err := measureReplicas(ctx, s, dir, 3)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -46,7 +42,7 @@ func onPostgres(ctx context.Context, s settings, dir string) (ours, theirs []fig
 
 type replicaTimes struct{ creates, delivery time.Duration }
 
-func measureReplicas(ctx context.Context, s settings, binary, dir string, count int) (times replicaTimes, err error) {
+func measureReplicas(ctx context.Context, s settings, dir string, count int) (times replicaTimes, err error) {
 	database, err := testbed.StartPostgres(ctx)
 	if err != nil {
 		return times, err
@@ -62,7 +58,7 @@ func measureReplicas(ctx context.Context, s settings, binary, dir string, count 
 		if err != nil {
 			return times, err
 		}
-		server, err := testbed.StartCoracle(ctx, binary, own, "--store", url)
+		server, err := testbed.StartCoracle(ctx, s.binary, own, "--store", url)
 		if err != nil {
 			return times, err
 		}

@@ -108,7 +108,10 @@ func TestSizeLimits(t *testing.T) {
 	}
 	c.expect(413, "PATCH", widgets+"/b", operations(`{"op":"test","path":"/spec/size","value":1}`, 10001), "Content-Type: application/json-patch+json")
 	doubling := `{"op":"copy","from":"/spec","path":"/spec/x"},{"op":"copy","from":"/spec","path":"/spec/y"}`
-	c.expect(413, "PATCH", widgets+"/b", operations(doubling, 100), "Content-Type: application/json-patch+json")
+	_, tight := ownServer(t, coracle.Config{MaxRequestBytes: 64 << 10})
+	widgets = tight.widgets()
+	tight.expect(201, "POST", widgets, tight.widget("b", "", `"size":1`))
+	contains(t, tight.expect(413, "PATCH", widgets+"/b", operations(doubling, 100), "Content-Type: application/json-patch+json").String(), "copies too much")
 
 	_, roomy := ownServer(t, coracle.Config{MaxRequestBytes: 8 << 20})
 	roomy.expect(201, "POST", roomy.widgets(), roomy.widget("a", "", note(6<<20)))

@@ -127,8 +127,8 @@ func TestCompactionExpiresWatchesAndPages(t *testing.T) {
 	eventually(t, "a bookmark has caught up", func() bool { return quiet.expect("BOOKMARK").Get("object.metadata.resourceVersion").Int() >= other })
 }
 
+// It runs by itself, as it has to fill fifty clients' buffers.
 func TestStalledWatchersCostOnlyThemselves(t *testing.T) {
-	t.Parallel()
 	const stalled, updates = 50, 60
 	_, c := ownServer(t, coracle.Config{WatchWindow: 3 * time.Second})
 	widgets := c.widgets()
