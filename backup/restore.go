@@ -207,7 +207,7 @@ func (r *restoring) linkLate(ctx context.Context, s *step) error {
 	}
 	waiting, err := r.link(ctx, objects, s.outcome.Name)
 	for _, owner := range waiting {
-		s.outcome.note("it is linked to its owner %s once that is activated", ownerRef(owner, ""))
+		s.outcome.note("it waits for its owner %s, which is stashed or has failed", ownerRef(owner, ""))
 	}
 	return err
 }
