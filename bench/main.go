@@ -94,7 +94,7 @@ func comparisons() []named {
 		{"watch", inTurn(fanOut)}, {"crds", inTurn(manyCRDs)}, {"postgres", onPostgres}, {"toolkit-factory", factoryInstall},
 		{"history-cost", alone(historyCost)}, {"history-read", alone(historyRead)}, {"history-undo", alone(undoOfACRD)},
 		{"growth-crds", alone(growthInCRDs)}, {"growth-objects", alone(growthInObjects)},
-		{"growth-watchers", alone(growthInWatchers)}, {"growth-steady", alone(steadyUpdates)},
+		{"growth-watchers", alone(growthInWatchers)}, {"growth-steady", alone(steadyUpdates)}, {"growth-backup", alone(growthInBackups)},
 	}
 }
 
