@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"sync"
 	"syscall"
@@ -88,6 +89,7 @@ func serve(command *cobra.Command, config coracle.Config, register bool, registe
 		background.Go(func() { controller.Run(ctx) })
 	}
 	storeName, _, _ := strings.Cut(config.Store, ":") // the rest may hold a password
+	defer runtime.KeepAlive(headroom())
 	// Nobody may be reading, and that is no reason to stop serving.
 	_, _ = fmt.Fprintf(command.OutOrStdout(), "Coracle is ready at %s (store: %s). To reach it:\n\n  export KUBECONFIG=%s\n  kubectl api-resources\n\n",
 		server.RESTConfig().Host, storeName, shellWord(kubeconfig))
@@ -96,6 +98,10 @@ func serve(command *cobra.Command, config coracle.Config, register bool, registe
 	background.Wait()
 	return server.Close()
 }
+
+// headroom returns memory that is never touched, and so takes none, but that counts as heap. It makes the
+// garbage collector wait for that much more garbage, where on a small heap it would run many times a second.
+func headroom() []byte { return make([]byte, 24<<20) }
 
 func shellWord(text string) string {
 	if regexp.MustCompile(`^[\w@%+=:,./-]+$`).MatchString(text) {

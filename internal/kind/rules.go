@@ -16,6 +16,8 @@ type Rules struct {
 	Endpoints map[string]*Endpoint
 	// Load turns stored JSON into an object of this version, pruned and defaulted.
 	Load func(ctx context.Context, stored []byte) (Object, error)
+	// LoadSettled, if set, is Load for JSON of this version that needs no pruning or defaulting.
+	LoadSettled func(stored []byte) (Object, error)
 	// Save turns an object into what is stored. It may modify the object.
 	Save func(ctx context.Context, obj Object) (Saved, error)
 	// Convert turns an object of any version into one of this. It may modify the object.

@@ -54,7 +54,7 @@ func (w *write) delete(ctx context.Context) (Result, error) {
 	if err := w.checkProtection(ctx, current); err != nil {
 		return Result{}, err
 	}
-	old, err := w.rules.Load(ctx, current.Value)
+	old, err := w.load(ctx, current)
 	if err != nil {
 		return Result{}, err
 	}

@@ -114,9 +114,14 @@ func answerFrom(ctx context.Context, rules *kind.Rules, endpoint *kind.Endpoint,
 	return Result{JSON: data}, err
 }
 
+// settled reports whether a stored object is already just as a kind shows it.
+func settled(k *kind.Kind, stored *cache.Object) bool {
+	return stored.Schema == k.Schema && k.StoredAs == k.GroupVersionKind
+}
+
 // View returns a stored object as JSON of a kind. Most often that is the stored bytes, and nothing is compiled.
 func View(ctx context.Context, k *kind.Kind, stored *cache.Object) ([]byte, error) {
-	if stored.Schema == k.Schema && k.StoredAs == k.GroupVersionKind {
+	if settled(k, stored) {
 		return stored.Value, nil
 	}
 	return stored.View(cache.ViewKey{Type: k.GroupVersionKind, Schema: k.Schema}, func() ([]byte, error) {

@@ -99,7 +99,7 @@ func (w *write) replace(ctx context.Context, orCreate bool, build func(live kind
 		}
 		return w.insert(ctx, obj)
 	}
-	old, err := w.rules.Load(ctx, current.Value)
+	old, err := w.load(ctx, current)
 	if err != nil {
 		return Result{}, err
 	}

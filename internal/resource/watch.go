@@ -39,7 +39,7 @@ type Watch struct {
 // Each send costs a frame and a system call, whatever its size. So a watch that shares its events with many
 // rests after one, and sends what has come meanwhile together. An event after a quiet spell goes at once.
 const (
-	restPerPeer = 200 * time.Microsecond
+	restPerPeer = 250 * time.Microsecond
 	longestRest = 50 * time.Millisecond
 )
 

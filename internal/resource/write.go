@@ -90,6 +90,13 @@ func lostRace(err error) bool {
 		errors.Is(err, store.ErrClaimed) || errors.Is(err, store.ErrRequirement)
 }
 
+func (w *write) load(ctx context.Context, stored *cache.Object) (kind.Object, error) {
+	if w.rules.LoadSettled != nil && settled(w.Kind, stored) {
+		return w.rules.LoadSettled(stored.Value)
+	}
+	return w.rules.Load(ctx, stored.Value)
+}
+
 // trackFields records the manager as the owner of what changed from live to obj.
 func (w *write) trackFields(live, obj kind.Object) (kind.Object, error) {
 	if w.hasShortcut() && w.endpoint.Shortcut.Update(live, obj, w.manager) {

@@ -110,6 +110,12 @@ func (c codec) prune(obj *unstructured.Unstructured, options pruneOptions) ([]st
 	return unknown, objectmeta.SetObjectMeta(obj.Object, metadata)
 }
 
+func loadSettled(stored []byte) (kind.Object, error) {
+	obj := &unstructured.Unstructured{}
+	_, err := kind.UnmarshalJSON(stored, &obj.Object, false)
+	return obj, err
+}
+
 // load implements kind.Rules.Load.
 func (v *version) load(ctx context.Context, stored []byte) (kind.Object, error) {
 	obj := &unstructured.Unstructured{}

@@ -33,7 +33,7 @@ func (v *version) compileRules() (*kind.Rules, error) {
 	main := &kind.Endpoint{Codec: codec, Fields: family.FieldManager(codec, "", ignored), Prepare: v.prepare, Validate: v.validate}
 	types := func() (*typed.ParseableType, error) { return family.Types(own) }
 	main.Shortcut = shortcut{codec: codec, types: types, ignored: ignored[own]}
-	rules := &kind.Rules{Endpoints: map[string]*kind.Endpoint{"": main}, Load: v.load, Save: v.spec.save, Table: v.table()}
+	rules := &kind.Rules{Endpoints: map[string]*kind.Endpoint{"": main}, Load: v.load, LoadSettled: loadSettled, Save: v.spec.save, Table: v.table()}
 	rules.Convert = func(ctx context.Context, obj kind.Object) (kind.Object, error) {
 		return v.convertAndPrune(ctx, &unstructured.Unstructured{Object: content(obj)})
 	}
