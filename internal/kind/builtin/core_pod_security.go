@@ -20,15 +20,22 @@ func validatePodSecurity(check *checker, security *corev1.PodSecurityContext) {
 	if policy := security.FSGroupChangePolicy; policy != nil {
 		oneOf(check.at("fsGroupChangePolicy"), *policy, corev1.FSGroupChangeAlways, corev1.FSGroupChangeOnRootMismatch)
 	}
+	if len(security.Sysctls) > 0 {
+		validateSysctls(check.at("sysctls"), security.Sysctls)
+	}
+	validateProfiles(check, security.SeccompProfile, security.AppArmorProfile)
+}
+
+func validateSysctls(check *checker, sysctls []corev1.Sysctl) {
+	wellFormed := regexp.MustCompile(`^[a-z0-9]([-_a-z0-9]*[a-z0-9])?([./][a-z0-9]([-_a-z0-9]*[a-z0-9])?)*$`)
 	names := map[string]bool{}
-	for i, sysctl := range security.Sysctls {
-		at := check.at("sysctls").index(i).at("name")
-		if wellFormed, _ := regexp.MatchString(`^[a-z0-9]([-_a-z0-9]*[a-z0-9])?([./][a-z0-9]([-_a-z0-9]*[a-z0-9])?)*$`, sysctl.Name); at.present(sysctl.Name) && !wellFormed {
+	for i, sysctl := range sysctls {
+		at := check.index(i).at("name")
+		if at.present(sysctl.Name) && !wellFormed.MatchString(sysctl.Name) {
 			at.invalid(sysctl.Name, "must be lower-case words that are joined by dots or slashes")
 		}
 		unique(at, names, sysctl.Name)
 	}
-	validateProfiles(check, security.SeccompProfile, security.AppArmorProfile)
 }
 
 func validateContainerSecurity(check *checker, security *corev1.SecurityContext) {
