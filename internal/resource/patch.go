@@ -104,16 +104,7 @@ func (w *write) merge(live, wanted kind.Object, force bool) (kind.Object, error)
 
 // edit applies one of the patches that work on the object's JSON.
 func (w *write) edit(ctx context.Context, live kind.Object, patchType types.PatchType, patch []byte) (kind.Object, error) {
-	document, err := kind.MarshalJSON(live)
-	if err != nil {
-		return nil, err
-	}
-	var complaints []error
-	if patchType == types.JSONPatchType {
-		document, complaints, err = w.jsonPatch(document, patch)
-	} else {
-		document, complaints, err = w.mergePatch(document, patch, patchType)
-	}
+	document, complaints, err := w.patched(live, patchType, patch)
 	if err != nil {
 		return nil, err
 	}
@@ -128,6 +119,23 @@ func (w *write) edit(ctx context.Context, live kind.Object, patchType types.Patc
 		return nil, apierrors.NewInvalid(schema.GroupKind{}, "", field.ErrorList{field.Invalid(field.NewPath("patch"), string(document), err.Error())})
 	}
 	return w.trackFields(live, obj)
+}
+
+func (w *write) patched(live kind.Object, patchType types.PatchType, patch []byte) (document []byte, complaints []error, err error) {
+	if loose, isLoose := live.(*unstructured.Unstructured); isLoose && patchType == types.MergePatchType {
+		changes, plain := plainjson.Decode(patch)
+		if merged, done := plainjson.Merge(loose.Object, changes); plain && done {
+			document, err = plainjson.Append(nil, merged)
+			return document, nil, err
+		}
+	}
+	if document, err = kind.MarshalJSON(live); err != nil {
+		return nil, nil, err
+	}
+	if patchType == types.JSONPatchType {
+		return w.jsonPatch(document, patch)
+	}
+	return w.mergePatch(document, patch, patchType)
 }
 
 func (w *write) mergePatch(document, patch []byte, patchType types.PatchType) ([]byte, []error, error) {
