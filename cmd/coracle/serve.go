@@ -18,6 +18,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"modernc.org/sqlite"
 
 	"github.com/coracle/coracle"
 	"github.com/coracle/coracle/registration"
@@ -74,6 +75,8 @@ func serve(command *cobra.Command, config coracle.Config, register bool, registe
 	config.History = cmp.Or(config.History, coracle.NoHistory)
 	config.Stdin = command.InOrStdin()
 	config.Logger = slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
+	// As durable, and it does not wait for the file's times. It holds for the process, so the library cannot choose it.
+	_, _ = sqlite.Fdatasync(true) // macOS and Windows have their own calls
 	server, err := coracle.Start(ctx, config)
 	if err != nil {
 		return err
