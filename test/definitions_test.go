@@ -48,6 +48,25 @@ func TestNoCreateOutlivesItsCRD(t *testing.T) {
 	}
 }
 
+// After the CRD, nothing could tell that their owners have gone, so a crash would leave them.
+func TestDependentsGoBeforeTheCRDOfTheirOwner(t *testing.T) {
+	t.Parallel()
+	_, c := ownServer(t, coracle.Config{})
+	owner := c.expect(201, "POST", c.widgets(), c.widget("owner", "", ""))
+	configMaps := "/api/v1/namespaces/" + c.id + "/configmaps"
+	for i := range 500 {
+		c.expect(201, "POST", configMaps, fmt.Sprintf(`{metadata: {name: c%d, ownerReferences: [{apiVersion: %s/v1, kind: Widget, name: owner, uid: %q}]}}`,
+			i, c.group(), owner.get("metadata.uid").Str))
+	}
+	events := c.watch(crdsPath + "?watch=1&resourceVersion=" + c.expect(200, "DELETE", crdsPath+"/widgets."+c.group(), "").version())
+	event := events.next()
+	for event.Get("type").Str != "DELETED" {
+		event = events.next()
+	}
+	left := c.expect(200, "GET", configMaps+"?resourceVersionMatch=Exact&resourceVersion="+event.Get("object.metadata.resourceVersion").Str, "")
+	equal(t, "the dependents that outlived the CRD", left.get("items.#").Int(), 0)
+}
+
 func TestRecreatedCRDStartsEmptyWhenCleanUpWasSkipped(t *testing.T) {
 	t.Parallel()
 	_, c := ownServer(t, coracle.Config{})

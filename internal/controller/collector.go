@@ -50,6 +50,21 @@ func (c *Controller) followOwner(ctx context.Context, gone removal) error {
 	return resource.Each(ctx, dependents, func(ctx context.Context, key store.Key) error { return c.checkOwners(ctx, key, gone) })
 }
 
+// checkDependentsOf checks whatever names an owner of a kind that is about to go. Once the kind
+// has gone, such an owner counts as present, so a crash then would leave its dependents for good.
+func (c *Controller) checkDependentsOf(ctx context.Context, k *kind.Kind) error {
+	if k == nil || c.KeepGarbage {
+		return nil
+	}
+	owned, err := c.find(ctx, store.Filter{Owned: true})
+	owned = slices.DeleteFunc(owned, func(obj *cache.Object) bool {
+		return !slices.ContainsFunc(gjson.GetBytes(obj.Value, "metadata.ownerReferences.#.kind").Array(), func(owner gjson.Result) bool { return owner.Str == k.Kind })
+	})
+	// One that a webhook keeps must not keep the CRD. followOwner goes on trying it.
+	_ = resource.Each(ctx, owned, func(ctx context.Context, obj *cache.Object) error { return c.checkOwners(ctx, obj.Key, removal{}) })
+	return cmp.Or(err, ctx.Err())
+}
+
 // checkOwners deletes an object that has no owner left, and takes lost owners off one that has.
 func (c *Controller) checkOwners(ctx context.Context, key store.Key, gone removal) error {
 	kinds, err := c.Catalog.Current(ctx)

@@ -57,6 +57,9 @@ func (c *Controller) cleanUpCRD(ctx context.Context, key store.Key) error {
 	objects := slices.Collect(snapshot.Objects("", ""))
 	k := kinds.ByCollection(collection)
 	if len(objects) == 0 || k == nil {
+		if err := c.checkDependentsOf(ctx, k); err != nil {
+			return err
+		}
 		return c.editCRD(ctx, key, crd.UID, func(d *apiextensionsv1.CustomResourceDefinition) {
 			builtin.SetCondition(d, apiextensionsv1.Terminating, false, "InstanceDeletionCompleted", "removed all instances")
 			apihelpers.CRDRemoveFinalizer(d, apiextensionsv1.CustomResourceCleanupFinalizer)
