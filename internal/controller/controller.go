@@ -40,8 +40,9 @@ type Config struct {
 // Controller runs the server's background work.
 type Controller struct {
 	Config
-	queue   workqueue.TypedRateLimitingInterface[task]
-	waiting waitingList
+	queue    workqueue.TypedRateLimitingInterface[task]
+	waiting  waitingList
+	removals removalList
 	// leading is set while this server is the one that changes the store.
 	leading atomic.Bool
 	// written counts the bytes committed since the last compaction.
@@ -70,6 +71,7 @@ const (
 	compact          job = "compact the store"
 	cleanUpNamespace job = "empty a namespace"
 	checkOwners      job = "check an object's owners"
+	siftRemovals     job = "find the owners among removed objects"
 	followOwner      job = "collect what an owner left"
 	settleDependents job = "settle an object's dependents"
 	releaseVolume    job = "release a volume"
@@ -159,6 +161,8 @@ func (c *Controller) do(ctx context.Context, next task) (err error) {
 		return c.cleanUpNamespace(ctx, next.key)
 	case checkOwners:
 		return c.checkOwners(ctx, next.key, removal{})
+	case siftRemovals:
+		return c.siftRemovals(ctx)
 	case followOwner:
 		return c.followOwner(ctx, next.gone)
 	case settleDependents:

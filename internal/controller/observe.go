@@ -64,7 +64,8 @@ func (c *Controller) queueRemoved(record *store.Record) {
 	if record.Namespace != "" {
 		c.queue.Add(task{job: cleanUpNamespace, key: kind.BuiltinKey(kind.Namespaces, "", record.Namespace)})
 	}
-	c.queue.Add(task{job: followOwner, key: record.Key, gone: removal{uid: record.UID, cause: record.Cause}})
+	c.removals.add(task{job: followOwner, key: record.Key, gone: removal{uid: record.UID, cause: record.Cause}})
+	c.queue.Add(task{job: siftRemovals})
 }
 
 func (c *Controller) queueTerminating(key store.Key) {

@@ -56,6 +56,8 @@ type Store interface {
 	Collections(ctx context.Context) ([]Collection, error)
 	// Find returns the keys of the objects that match.
 	Find(ctx context.Context, filter Filter) ([]Key, error)
+	// Owners returns those of the UIDs that some object names as its owner.
+	Owners(ctx context.Context, uids []string) ([]string, error)
 	// Claimants returns the objects that hold any of the claims, all as of one revision.
 	Claimants(ctx context.Context, claims ...string) (map[string]Key, error)
 	// History returns the latest retained records of a name, under any definition, oldest first.

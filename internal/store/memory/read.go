@@ -105,6 +105,13 @@ func (o *object) matches(filter store.Filter) bool {
 	}
 }
 
+// Owners implements store.Store.
+func (s *Store) Owners(_ context.Context, uids []string) ([]string, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.DeleteFunc(slices.Clone(uids), func(uid string) bool { return len(s.owned[uid]) == 0 }), nil
+}
+
 // Claimants implements store.Store.
 func (s *Store) Claimants(_ context.Context, claims ...string) (map[string]store.Key, error) {
 	s.mu.RLock()

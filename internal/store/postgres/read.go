@@ -147,6 +147,16 @@ func (s *Store) Find(ctx context.Context, filter store.Filter) ([]store.Key, err
 	}, `SELECT resource, definition, namespace, name FROM coracle_objects WHERE `+where, args...)
 }
 
+// Owners implements store.Store.
+func (s *Store) Owners(ctx context.Context, uids []string) ([]string, error) {
+	return query(ctx, s, func(rows pgx.Rows) ([]string, error) {
+		return pgx.CollectRows(rows, func(row pgx.CollectableRow) (uid string, err error) {
+			err = row.Scan(text{&uid})
+			return uid, err
+		})
+	}, `SELECT uid FROM unnest($1::bytea[]) uid, LATERAL (SELECT FROM coracle_owners WHERE sha256(owner) = sha256(uid) LIMIT 1) owned`, allBytes(uids))
+}
+
 const selectClaimants = `
 	SELECT o.*, wanted.claim FROM unnest($1::bytea[]) wanted (claim), LATERAL (
 		SELECT resource, definition, namespace, name FROM coracle_objects

@@ -26,9 +26,13 @@ func (s *Store) Commit(ctx context.Context, batches []store.Batch) ([]store.Outc
 		var kept int64
 		for i := range writes {
 			row := writes[i].Row()
-			tx.vacate(&writes[i])
-			tx.insert(&row)
+			if tx.insert(&row); row.Op == store.Deleted {
+				tx.exec(`DELETE FROM objects WHERE resource = ? AND definition = ? AND namespace = ? AND name = ?`, row.Resource, row.Definition, row.Namespace, row.Name)
+			}
 			kept += row.Replaces.Size
+		}
+		if kept > 0 {
+			tx.release(position.Revision)
 		}
 		if len(writes) > 0 {
 			position.Revision += int64(len(writes))
@@ -58,16 +62,10 @@ func (tx *transaction) Claimant(claim string) (store.Key, bool, error) {
 	return key, held, tx.err
 }
 
-// vacate takes the object that a write replaces out of the current ones.
-func (tx *transaction) vacate(write *store.Write) {
-	r, old := &write.Record, write.Replaces.Revision
-	if old != 0 {
-		tx.exec(`DELETE FROM owners WHERE revision = ?`, old)
-		tx.exec(`DELETE FROM claims WHERE revision = ?`, old)
-	}
-	if r.Op == store.Deleted {
-		tx.exec(`DELETE FROM objects WHERE resource = ? AND definition = ? AND namespace = ? AND name = ?`, r.Resource, r.Definition, r.Namespace, r.Name)
-	}
+// release drops the owners and claims of the objects that were replaced after a revision.
+func (tx *transaction) release(after int64) {
+	tx.exec(`DELETE FROM owners WHERE revision IN (SELECT revision FROM replaced WHERE successor > ?)`, after)
+	tx.exec(`DELETE FROM claims WHERE revision IN (SELECT revision FROM replaced WHERE successor > ?)`, after)
 }
 
 func (tx *transaction) insert(r *store.Row) {
@@ -87,7 +85,7 @@ func (tx *transaction) insert(r *store.Row) {
 		tx.exec(`INSERT OR IGNORE INTO owners VALUES (?, ?)`, r.Revision, owner)
 	}
 	for _, claim := range r.Claims {
-		tx.exec(`INSERT OR IGNORE INTO claims VALUES (?, ?)`, claim, r.Revision)
+		tx.exec(`INSERT OR REPLACE INTO claims VALUES (?, ?)`, claim, r.Revision)
 	}
 }
 

@@ -38,7 +38,6 @@ type Store struct {
 	changed  store.Signal
 	position atomic.Pointer[store.Position]
 	reads    *sql.DB
-	byOwner  *sql.Stmt // closed with reads
 	writer   *writer
 }
 
@@ -78,9 +77,6 @@ func (s *Store) open(ctx context.Context) error {
 		}
 	}
 	if s.writer, err = openWriter(ctx, s.path); err != nil {
-		return err
-	}
-	if s.byOwner, err = s.reads.PrepareContext(ctx, selectOwned); err != nil {
 		return err
 	}
 	position, err := readPosition(ctx, s.writer.conn)

@@ -3,9 +3,11 @@ package sqlite
 import (
 	"context"
 	"database/sql"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/coracle/coracle/internal/store"
@@ -86,10 +88,7 @@ func (s *Store) Collections(ctx context.Context) ([]store.Collection, error) {
 func (s *Store) Find(ctx context.Context, filter store.Filter) ([]store.Key, error) {
 	switch {
 	case filter.Owner != "":
-		// Every delete asks this, so it is prepared, and is spared the goroutine that would watch for a cancellation.
-		rows, err := s.byOwner.QueryContext(context.WithoutCancel(ctx), filter.Owner)
-		keys, err := scanRows(rows, err, scanKey)
-		return keys, s.explain(err)
+		return s.readKeys(ctx, selectKeys+`owners JOIN log USING (revision) WHERE owner = ?`, filter.Owner)
 	case filter.Owned:
 		return s.readKeys(ctx, selectKeys+`log WHERE revision IN (SELECT revision FROM owners)`)
 	case filter.Namespace != "":
@@ -99,6 +98,21 @@ func (s *Store) Find(ctx context.Context, filter store.Filter) ([]store.Key, err
 	default:
 		return s.readKeys(ctx, selectKeys+`objects WHERE expires <= ?`, filter.ExpiredAt.UnixNano())
 	}
+}
+
+// Owners implements store.Store.
+func (s *Store) Owners(ctx context.Context, uids []string) ([]string, error) {
+	// JSON is SQLite's way to take a list, and hex carries any bytes through it.
+	list := []byte{'['}
+	for _, uid := range uids {
+		list = append(hex.AppendEncode(append(list, '"'), []byte(uid)), '"', ',')
+	}
+	owners, err := readRows(ctx, s.reads, func(rows *sql.Rows) (uid string, err error) {
+		err = rows.Scan(&uid)
+		return uid, err
+	}, `SELECT uid FROM (SELECT CAST(unhex(value) AS TEXT) AS uid FROM json_each(?)) WHERE EXISTS (SELECT 1 FROM owners WHERE owner = uid)`,
+		strings.TrimSuffix(string(list), ",")+"]")
+	return owners, s.explain(err)
 }
 
 // Claimants implements store.Store.
@@ -120,7 +134,6 @@ func (s *Store) Claimants(ctx context.Context, claims ...string) (map[string]sto
 
 const (
 	selectKeys     = `SELECT resource, definition, namespace, name FROM `
-	selectOwned    = selectKeys + `owners JOIN log USING (revision) WHERE owner = ?`
 	selectClaimant = selectKeys + `claims JOIN log USING (revision) WHERE claim = ?`
 )
 
@@ -208,10 +221,6 @@ func scanRecord(rows *sql.Rows, targets ...any) (r store.Record, err error) {
 
 func readRows[T any](ctx context.Context, from querier, scan func(*sql.Rows) (T, error), query string, args ...any) ([]T, error) {
 	rows, err := from.QueryContext(ctx, query, args...)
-	return scanRows(rows, err, scan)
-}
-
-func scanRows[T any](rows *sql.Rows, err error, scan func(*sql.Rows) (T, error)) ([]T, error) {
 	if err != nil {
 		return nil, err
 	}

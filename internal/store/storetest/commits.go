@@ -116,6 +116,8 @@ func indexes(f *fixture) {
 	c.Namespace, c.Collection = "ns2", store.Collection{Resource: "secrets"}
 	f.try(store.Batch{a, b, c})
 	f.equal("by owner", find(store.Filter{Owner: "o1"}), []string{"a", "b"})
+	f.equal("owners", f.owners("o2", "a", "o1"), []string{"o1", "o2"})
+	f.equal("owners among none", f.owners(), []string{})
 	f.equal("owned", find(store.Filter{Owned: true}), []string{"a", "b"})
 	f.equal("by namespace", find(store.Filter{Namespace: "ns"}), []string{"a", "b"})
 	f.equal("terminating", find(store.Filter{Terminating: true}), []string{"b"})
@@ -126,9 +128,16 @@ func indexes(f *fixture) {
 	for _, filter := range []store.Filter{{Owner: "o1"}, {Owned: true}, {Namespace: "ns2"}, {Terminating: true}, {ExpiredAt: now.Add(time.Hour)}} {
 		f.equal("after the changes", find(filter), []string{})
 	}
+	f.equal("owners after the changes", f.owners("o1", "o2"), []string{})
 	collections, err := f.Collections(f.Context())
 	f.check(err)
 	f.equal("collections", collections, []store.Collection{widgets()})
+}
+
+func (f *fixture) owners(uids ...string) []string {
+	owners, err := f.Owners(f.Context(), uids)
+	f.check(err)
+	return slices.Sorted(slices.Values(owners))
 }
 
 func secrets(f *fixture) {

@@ -102,6 +102,7 @@ func anyText(f *fixture) {
 	f.refuses(create(odd), store.ErrExists)
 	keys, err := f.Find(f.Context(), store.Filter{Owner: odd})
 	f.equal("found by its owner", []any{keys, err}, []any{[]store.Key{key(odd)}, nil})
+	f.equal("its owner", f.owners(odd, odd[:20]), []string{odd})
 	records, _, err := f.Load(f.Context(), widgets())
 	f.check(err)
 	f.equal("its user", records[0].User, odd)
