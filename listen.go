@@ -55,8 +55,9 @@ func (s *Server) serve(config Config, listener net.Listener) {
 			handler.ServeHTTP(out, in)
 		}),
 		// The guard checks client certificates, so that a wrong one gets a 401 and not a broken handshake.
-		TLSConfig:   &tls.Config{Certificates: []tls.Certificate{s.identity.certificate}, ClientAuth: tls.RequestClientCert, MinVersion: tls.VersionTLS12},
-		HTTP2:       &http.HTTP2Config{MaxConcurrentStreams: 1000},
+		TLSConfig: &tls.Config{Certificates: []tls.Certificate{s.identity.certificate}, ClientAuth: tls.RequestClientCert, MinVersion: tls.VersionTLS12},
+		// As in Kubernetes. A client with more watches opens further connections, so its requests do not queue behind them all.
+		HTTP2:       &http.HTTP2Config{MaxConcurrentStreams: 100},
 		ConnContext: auth.ConnContext, ReadHeaderTimeout: stallTimeout, IdleTimeout: 3 * stallTimeout,
 		ErrorLog: slog.NewLogLogger(config.Logger.Handler(), slog.LevelDebug),
 	}
