@@ -28,6 +28,8 @@ type Cache struct {
 	commits chan *commit
 	behind  chan chan error // asks Run to catch up
 	stopped chan struct{}
+	// crowd is the size of a recent large group of commits. It fades with each smaller one. Only Run uses it.
+	crowd int
 
 	// revision is the latest change applied. Only Run writes it, holding mu.
 	revision atomic.Int64

@@ -2,6 +2,7 @@ package cache
 
 import (
 	"context"
+	"time"
 
 	"github.com/coracle/coracle/internal/store"
 )
@@ -10,6 +11,13 @@ import (
 const (
 	maxGroup      = 256
 	maxGroupBytes = 16 << 20
+)
+
+// Much of a transaction's cost is the same for one write as for many. So once groups are crowded, a pause
+// that lets them grow saves more than it costs. Fewer writers would only wait for themselves.
+const (
+	crowded = 10
+	pause   = time.Millisecond
 )
 
 type commit struct {
@@ -42,6 +50,7 @@ func (c *Cache) Commit(ctx context.Context, batch store.Batch) ([]store.Record, 
 
 func (c *Cache) commitGroup(ctx context.Context, first *commit) {
 	group := c.gather(first)
+	c.crowd = max(len(group), min(c.crowd, 2*crowded)-1)
 	batches := make([]store.Batch, len(group))
 	for i, request := range group {
 		batches[i] = request.batch
@@ -70,10 +79,22 @@ func (c *Cache) commitGroup(ctx context.Context, first *commit) {
 	}
 }
 
-// gather takes the commits that are already waiting. It waits for none.
+// gather takes the commits that are waiting. Among many writers, it first waits a moment for more.
 func (c *Cache) gather(first *commit) []*commit {
-	group := []*commit{first}
-	for size := first.size(); len(group) < maxGroup && size < maxGroupBytes; {
+	group := c.takeWaiting([]*commit{first})
+	if c.crowd >= crowded && len(group) < 2*crowded {
+		time.Sleep(pause)
+		group = c.takeWaiting(group)
+	}
+	return group
+}
+
+func (c *Cache) takeWaiting(group []*commit) []*commit {
+	size := 0
+	for _, request := range group {
+		size += request.size()
+	}
+	for len(group) < maxGroup && size < maxGroupBytes {
 		select {
 		case next := <-c.commits:
 			group, size = append(group, next), size+next.size()
