@@ -74,14 +74,24 @@ func (c *Controller) cleanUpCRD(ctx context.Context, key store.Key) error {
 		}
 	}
 	// Each delete, and each removal of a last finalizer, brings this task back.
-	return resource.Each(ctx, slices.DeleteFunc(objects, isTerminating), func(ctx context.Context, obj *cache.Object) error {
-		if !gjson.GetBytes(obj.Value, "metadata.finalizers").Exists() && !resource.Protected(obj) {
-			return c.Resources.Purge(ctx, obj, crd.Cause)
+	return c.deleteInstances(ctx, k, slices.DeleteFunc(objects, isTerminating), crd.Cause)
+}
+
+func (c *Controller) deleteInstances(ctx context.Context, k *kind.Kind, objects []*cache.Object, cause string) error {
+	var plain, held []*cache.Object
+	for _, obj := range objects {
+		if gjson.GetBytes(obj.Value, "metadata.finalizers").Exists() || resource.Protected(obj) {
+			held = append(held, obj)
+		} else {
+			plain = append(plain, obj)
 		}
-		r := request(k, obj.Key, crd.Cause)
+	}
+	err := resource.Each(ctx, held, func(ctx context.Context, obj *cache.Object) error {
+		r := request(k, obj.Key, cause)
 		r.Trusted = true
 		return c.remove(ctx, r, obj.UID, "")
 	})
+	return errors.Join(err, c.Resources.Purge(ctx, cause, plain...))
 }
 
 func isTerminating(obj *cache.Object) bool { return obj.Terminating }
@@ -113,7 +123,7 @@ func (c *Controller) dropOrphans(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := resource.Each(ctx, slices.Collect(snapshot.Objects("", "")), c.purge); err != nil {
+		if err := c.Resources.Purge(ctx, "", slices.Collect(snapshot.Objects("", ""))...); err != nil {
 			return err
 		}
 		c.Cache.Drop(collection)

@@ -51,7 +51,7 @@ func (c *Controller) cleanUpNamespace(ctx context.Context, key store.Key) error 
 	err = resource.Each(ctx, untouched, func(ctx context.Context, obj *cache.Object) error {
 		k := kinds.ByCollection(obj.Collection)
 		if k == nil {
-			return c.purge(ctx, obj) // its CRD has gone
+			return c.Resources.Purge(ctx, "", obj) // its CRD has gone
 		}
 		return c.remove(ctx, request(k, obj.Key, namespace.Cause), obj.UID, metav1.DeletePropagationBackground)
 	})

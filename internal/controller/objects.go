@@ -33,11 +33,6 @@ func (c *Controller) remove(ctx context.Context, r resource.Request, uid string,
 	return unlessGone(err)
 }
 
-// purge removes what has expired, or has lost its CRD.
-func (c *Controller) purge(ctx context.Context, obj *cache.Object) error {
-	return c.Resources.Purge(ctx, obj, "")
-}
-
 // modify edits one particular object, unless it is gone already.
 func (c *Controller) modify(ctx context.Context, r resource.Request, uid string, edit func(kind.Object)) error {
 	_, err := c.Resources.Modify(ctx, r, false, func(obj kind.Object) error {

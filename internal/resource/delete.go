@@ -192,19 +192,27 @@ func (s *Service) DeleteCollection(ctx context.Context, r Request, selection int
 	})
 }
 
-// Purge removes one revision of an object without reading it, and whatever its finalizers. The cause may be empty.
-func (s *Service) Purge(ctx context.Context, obj *cache.Object, cause string) error {
+// Purge removes the given revisions of objects without reading them, and whatever their finalizers. The cause may be empty.
+func (s *Service) Purge(ctx context.Context, cause string, objects ...*cache.Object) error {
+	// No webhook is called, so enough can be under way to fill every commit.
+	const atOnce = 512
 	w := &write{service: s, verb: "delete", Request: Request{Cause: cause, User: &user.DefaultInfo{Name: user.APIServerUser}}}
-	_, err := w.remove(ctx, obj)
-	return err
+	return eachOf(ctx, atOnce, objects, func(ctx context.Context, obj *cache.Object) error {
+		_, err := w.remove(ctx, obj)
+		return err
+	})
 }
 
 // Each runs a write for every item, enough at a time that they share commits.
 // One that fails does not stop the others; Each returns the first error.
 func Each[T any](ctx context.Context, items []T, write func(context.Context, T) error) error {
-	const batch = 128
+	const atOnce = 128
+	return eachOf(ctx, atOnce, items, write)
+}
+
+func eachOf[T any](ctx context.Context, atOnce int, items []T, write func(context.Context, T) error) error {
 	var group errgroup.Group
-	group.SetLimit(batch)
+	group.SetLimit(atOnce)
 	for _, item := range items {
 		if ctx.Err() != nil {
 			group.Go(ctx.Err)
