@@ -19,27 +19,30 @@ func growthInObjects(ctx context.Context, s settings, start contender, dir strin
 		for _, count := range []int{5 * s.objects, 50 * s.objects} {
 			with := fmt.Sprintf("With %d objects: ", count)
 			m.add(m.throughput(with+"creating them", s.clients, count-made, func(ctx context.Context, i int) error { return c.create(ctx, made+i) }),
-				m.memory(with+"memory", server),
 				m.restart(with+"restart, and get one", server, start, func(again client) error {
 					c = again
 					return c.do(ctx, "GET", widgetsPath+"/first", "")
-				}))
+				}),
+				m.memory(with+"memory after that", server))
 			made = count
 			next := ""
 			m.add(m.latency(with+"a page of 500", 100, func(ctx context.Context, _ int) (err error) {
 				next, err = c.field(ctx, widgetsPath+"?limit=500&continue="+url.QueryEscape(next), "metadata.continue")
 				return err
 			}))
-			m.add(listsAtOnce(m, server, c, with))
+			metadata := c
+			metadata.accept = "application/vnd.kubernetes.protobuf;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
+			m.add(listsAtOnce(m, server, c, with+"further memory for 20 full lists at once"),
+				listsAtOnce(m, server, metadata, with+"then for 20 of their metadata, in protobuf"))
 		}
 	})
 }
 
 // listsAtOnce returns how much the server's memory rises, at its highest, while it sends twenty full lists.
-func listsAtOnce(m *meter, server *testbed.Server, c client, with string) figure {
+func listsAtOnce(m *meter, server *testbed.Server, c client, name string) figure {
 	const lists = 20
 	before := m.memory("", server)
-	rise := figure{name: fmt.Sprintf("%sfurther memory for %d full lists at once", with, lists), unit: before.unit}
+	rise := figure{name: name, unit: before.unit}
 	listing, done := errgroup.WithContext(m.ctx)
 	listing.Go(func() error {
 		_, err := timed(m.ctx, lists, lists, c.getter(widgetsPath))
