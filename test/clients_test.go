@@ -56,6 +56,32 @@ func TestKubectlWorksWithCustomResources(t *testing.T) {
 	})
 }
 
+// Lists share what they have encoded, so one form must never stand in for another, nor for a later state.
+func TestEachFormOfAListShowsTheCurrentObjects(t *testing.T) {
+	onEachServer(t, func(t *testing.T, c *client) {
+		c.createNamespace(c.id)
+		path := "/api/v1/namespaces/" + c.id + "/secrets"
+		for _, name := range []string{"a", "b"} {
+			c.expect(201, "POST", path, "{metadata: {name: "+name+"}, stringData: {key: value}}")
+		}
+		config := rest.CopyConfig(c.config)
+		config.ContentType, config.AcceptContentTypes = runtime.ContentTypeProtobuf, runtime.ContentTypeProtobuf
+		whole := must(corev1client.NewForConfig(config))(t).Secrets(c.id)
+		partial := must(metadata.NewForConfig(c.config))(t).Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(c.id)
+		for _, label := range []string{"first", "first", "second"} {
+			c.expect(200, "PATCH", path+"/b", "metadata: {labels: {round: "+label+"}}", mergePatch)
+			equal(t, "metadata in protobuf", must(partial.List(t.Context(), metav1.ListOptions{}))(t).Items[1].Labels["round"], label)
+			secret := must(whole.List(t.Context(), metav1.ListOptions{}))(t).Items[1]
+			equal(t, "protobuf", secret.Labels["round"]+string(secret.Data["key"]), label+"value")
+			for _, version := range []string{"v1", "v1beta1"} {
+				item := c.expect(200, "GET", path, "", "Accept: application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v="+version).get("items.1")
+				equal(t, "metadata in JSON", item.Get("[apiVersion,metadata.labels.round,data]").Raw, `["meta.k8s.io/`+version+`","`+label+`"]`)
+			}
+			equal(t, "JSON", c.expect(200, "GET", path, "").get("items.1.[metadata.labels.round,data.key]").Raw, `["`+label+`","dmFsdWU="]`)
+		}
+	})
+}
+
 func TestProtobufClients(t *testing.T) {
 	onEachServer(t, func(t *testing.T, c *client) {
 		config := rest.CopyConfig(c.config)

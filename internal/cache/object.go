@@ -57,6 +57,8 @@ type ViewKey struct {
 	Type schema.GroupVersionKind
 	// Schema is the generation of the kind's schema.
 	Schema int64
+	// Form is empty for the object's JSON.
+	Form string
 }
 
 // view is an entry in a short list of an object's encodings, all under one schema.

@@ -3,7 +3,6 @@ package httpapi
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -127,21 +126,4 @@ func (f format) fromJSON(data []byte) ([]byte, error) {
 	default:
 		return data, nil
 	}
-}
-
-func marshalProtobuf(obj any) ([]byte, error) {
-	message, supported := obj.(interface{ Marshal() ([]byte, error) })
-	if !supported {
-		return nil, notAcceptable(fmt.Sprintf("a %T has no protobuf form", obj))
-	}
-	return message.Marshal()
-}
-
-// envelop wraps a protobuf message in the envelope that states its type.
-func envelop(of schema.GroupVersionKind, message []byte) ([]byte, error) {
-	envelope := runtime.Unknown{Raw: message}
-	envelope.SetGroupVersionKind(of)
-	data := make([]byte, len(kind.ProtobufPrefix)+envelope.Size())
-	_, err := envelope.MarshalTo(data[copy(data, kind.ProtobufPrefix):])
-	return data, err
 }

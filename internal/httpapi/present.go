@@ -1,17 +1,12 @@
 package httpapi
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
-	"net/http"
 
 	"github.com/tidwall/gjson"
-	"google.golang.org/protobuf/encoding/protowire"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/resource"
@@ -63,18 +58,6 @@ func (x *exchange) sendResult(ctx context.Context, r resource.Request, code int,
 	return err
 }
 
-func (x *exchange) sendList(ctx context.Context, r resource.Request, list *resource.List) error {
-	p, err := x.presenter(r)
-	if err != nil {
-		return err
-	}
-	chunks, err := p.list(ctx, list)
-	if err == nil {
-		x.sendEncoded(http.StatusOK, chunks...)
-	}
-	return err
-}
-
 func (p *presenter) object(ctx context.Context, data []byte) ([]byte, error) {
 	of := p.request.Kind.TypeOf(p.request.Subresource)
 	switch p.as.Kind {
@@ -119,88 +102,6 @@ func (p *presenter) protobuf(data []byte) ([]byte, error) {
 		return nil, err
 	}
 	return marshalProtobuf(obj)
-}
-
-func (p *presenter) list(ctx context.Context, list *resource.List) ([][]byte, error) {
-	k, items := p.request.Kind, list.Items
-	of := k.GroupVersion().WithKind(k.ListKind)
-	switch p.as.Kind {
-	case tableKind:
-		data, err := p.table(ctx, list.ListMeta, items)
-		return [][]byte{data}, err
-	case metadataKind:
-		return nil, notAcceptable("you requested PartialObjectMetadata, but the requested object is a list (" + k.ListKind + ")")
-	case metadataListKind:
-		of = p.as
-		for i, item := range items {
-			items[i] = p.metadataOf(item)
-		}
-	}
-	if p.mediaType == protobufType {
-		data, err := p.protobufList(of, list.ListMeta, items)
-		return [][]byte{data}, err
-	}
-	chunks, err := p.jsonList(of, list.ListMeta, items)
-	if err != nil || (p.mediaType == jsonType && !p.pretty) {
-		return chunks, err
-	}
-	data, err := p.fromJSON(bytes.Join(chunks, nil))
-	return [][]byte{data}, err
-}
-
-// jsonList lays out a list around the items' own bytes.
-func (p *presenter) jsonList(of schema.GroupVersionKind, meta metav1.ListMeta, items [][]byte) ([][]byte, error) {
-	metadata, err := json.Marshal(meta)
-	if err != nil {
-		return nil, err
-	}
-	apiVersion, k := of.GroupVersion().String(), p.request.Kind
-	head, tail := fmt.Appendf(nil, `{"kind":%q,"apiVersion":%q,"metadata":%s,"items":[`, of.Kind, apiVersion, metadata), []byte(`]}`)
-	open := []byte(`,{`)
-	// The items of a built-in list do not repeat their type.
-	start := []byte(`{`)
-	if p.as.Empty() && k.Definition == nil {
-		start = fmt.Appendf(nil, `{"kind":%q,"apiVersion":%q,`, k.Kind, apiVersion)
-	} else if p.as.Empty() {
-		if meta.Continue == "" {
-			metadata = append([]byte(`{"continue":"",`), metadata[1:]...)
-		}
-		head, tail = fmt.Appendf(nil, `{"apiVersion":%q,"items":[`, apiVersion), fmt.Appendf(nil, `],"kind":%q,"metadata":%s}`, of.Kind, metadata)
-	}
-	chunks := append(make([][]byte, 0, 2*len(items)+3), head)
-	for i, item := range items {
-		rest, typed := bytes.CutPrefix(item, start)
-		if !typed {
-			rest = item[1:]
-		}
-		if i == 0 {
-			chunks = append(chunks, open[1:], rest)
-		} else {
-			chunks = append(chunks, open, rest)
-		}
-	}
-	return append(chunks, tail), nil
-}
-
-// protobufList needs no list type: every one has its metadata in field 1, and its items in field 2.
-func (p *presenter) protobufList(of schema.GroupVersionKind, meta metav1.ListMeta, items [][]byte) ([]byte, error) {
-	metadataField, itemsField := protowire.Number(1), protowire.Number(2)
-	if of.Kind == metadataListKind && of.Version == "v1beta1" {
-		metadataField, itemsField = itemsField, metadataField // the one exception
-	}
-	metadata, err := meta.Marshal()
-	if err != nil {
-		return nil, err
-	}
-	message := protowire.AppendBytes(protowire.AppendTag(nil, metadataField, protowire.BytesType), metadata)
-	for _, item := range items {
-		encoded, err := p.protobuf(item)
-		if err != nil {
-			return nil, err
-		}
-		message = protowire.AppendBytes(protowire.AppendTag(message, itemsField, protowire.BytesType), encoded)
-	}
-	return envelop(of, message)
 }
 
 func (p *presenter) table(ctx context.Context, meta metav1.ListMeta, items [][]byte) ([]byte, error) {

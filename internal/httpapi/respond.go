@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -29,36 +30,53 @@ func (x *exchange) begin(code int, contentType string) {
 	x.out.WriteHeader(code)
 }
 
+// buffered is how much fits in a connection's buffers. Only a larger answer can be left waiting.
+const buffered = 64 << 10
+
 // send writes a whole answer. If that fails the client is gone, and there is nobody to tell.
 func (x *exchange) send(code int, contentType string, chunks ...[]byte) {
+	if len(chunks) > 2 {
+		x.sendPieces(code, contentType, slices.Values(chunks))
+		return
+	}
 	size := 0
 	for _, chunk := range chunks {
 		size += len(chunk)
 	}
-	x.out.Header().Set("Content-Length", strconv.Itoa(size))
-	// A small answer fits in the connection's buffers, so only a large one can be left waiting.
-	const buffered = 64 << 10
-	if size > buffered {
-		defer x.limitWrites(requestTimeout)()
-	}
-	x.begin(code, contentType)
-	if len(chunks) > 2 {
-		// Each write is a frame, or a system call, of its own.
-		batch := make([]byte, 0, min(size, 4*buffered))
-		for _, chunk := range chunks {
-			if len(batch)+len(chunk) > cap(batch) {
-				if _, err := x.out.Write(batch); err != nil {
-					return
-				}
-				batch = batch[:0]
-			}
-			batch = append(batch, chunk...)
-		}
-		chunks = [][]byte{batch}
-	}
+	defer x.beginSized(code, contentType, size)()
 	for _, chunk := range chunks {
 		_, _ = x.out.Write(chunk)
 	}
+}
+
+// sendPieces joins small pieces as it goes, as each write is a frame, or a system call, of its own.
+func (x *exchange) sendPieces(code int, contentType string, body pieces) {
+	size := 0
+	for piece := range body {
+		size += len(piece)
+	}
+	defer x.beginSized(code, contentType, size)()
+	batch := make([]byte, 0, min(size, 4*buffered))
+	for piece := range body {
+		if len(batch)+len(piece) > cap(batch) {
+			if _, err := x.out.Write(batch); err != nil {
+				return
+			}
+			batch = batch[:0]
+		}
+		batch = append(batch, piece...)
+	}
+	_, _ = x.out.Write(batch)
+}
+
+// beginSized begins an answer whose size is known. end must follow its last write.
+func (x *exchange) beginSized(code int, contentType string, size int) (end func()) {
+	x.out.Header().Set("Content-Length", strconv.Itoa(size))
+	if end = func() {}; size > buffered {
+		end = x.limitWrites(requestTimeout)
+	}
+	x.begin(code, contentType)
+	return end
 }
 
 // limitWrites makes writes fail after a time, until the returned function is called.
@@ -77,11 +95,12 @@ func (x *exchange) limitWrites(limit time.Duration) (lift func()) {
 }
 
 // sendEncoded sends a body that is in the negotiated format.
-func (x *exchange) sendEncoded(code int, chunks ...[]byte) {
+func (x *exchange) sendEncoded(code int, body []byte) {
 	if x.format.mediaType == jsonType {
-		chunks = append(chunks, []byte{'\n'})
+		x.send(code, jsonType, body, []byte{'\n'})
+	} else {
+		x.send(code, x.format.mediaType, body)
 	}
-	x.send(code, x.format.mediaType, chunks...)
 }
 
 func (x *exchange) sendObject(code int, obj runtime.Object) error {

@@ -21,6 +21,19 @@ type List struct {
 	// Items are the objects as JSON.
 	Items   [][]byte
 	objects []*cache.Object
+	view    cache.ViewKey
+}
+
+// Encode replaces each item by what encode makes of it. All lists that name the same form share the results.
+func (l *List) Encode(form string, encode func(item []byte) ([]byte, error)) (err error) {
+	key := l.view
+	key.Form = form
+	for i, obj := range l.objects {
+		if l.Items[i], err = obj.View(key, func() ([]byte, error) { return encode(l.Items[i]) }); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // List returns the objects that match, as they all were at one revision.
@@ -41,22 +54,23 @@ func (s *Service) List(ctx context.Context, r Request, options internalversion.L
 	if options.ResourceVersion == "0" && options.Continue == "" {
 		limit = 0 // informers rely on getting everything at once
 	}
-	list := &List{ListMeta: metav1.ListMeta{ResourceVersion: formatRevision(snapshot.Revision)}}
+	list := &List{ListMeta: metav1.ListMeta{ResourceVersion: formatRevision(snapshot.Revision)}, view: viewKey(r.Kind)}
 	for obj := range selected.candidates(snapshot, page.Start) {
-		if limit > 0 && int64(len(list.Items)) == limit {
+		if limit > 0 && int64(len(list.objects)) == limit {
 			list.continueAfter(snapshot, selected, page)
 			break
 		}
 		if matches, err := selected.matches(ctx, obj); err != nil {
 			return nil, err
-		} else if !matches {
-			continue
+		} else if matches {
+			list.objects = append(list.objects, obj)
 		}
-		data, err := View(ctx, r.Kind, obj)
-		if err != nil {
+	}
+	list.Items = make([][]byte, len(list.objects))
+	for i, obj := range list.objects {
+		if list.Items[i], err = View(ctx, r.Kind, obj); err != nil {
 			return nil, err
 		}
-		list.Items, list.objects = append(list.Items, data), append(list.objects, obj)
 	}
 	return list, nil
 }
@@ -95,7 +109,7 @@ func (l *List) continueAfter(snapshot cache.Snapshot, selected *selector, page p
 	next := pageToken{Revision: snapshot.Revision, Start: cache.Path(last.Namespace, last.Name) + "\x00"}
 	if selected.takesAll() {
 		// The token carries the count, so that only the first page has to walk the rest.
-		if next.Remaining = page.Remaining - int64(len(l.Items)); next.Remaining <= 0 {
+		if next.Remaining = page.Remaining - int64(len(l.objects)); next.Remaining <= 0 {
 			next.Remaining = 0
 			for range selected.candidates(snapshot, next.Start) {
 				next.Remaining++

@@ -124,7 +124,7 @@ func View(ctx context.Context, k *kind.Kind, stored *cache.Object) ([]byte, erro
 	if settled(k, stored) {
 		return stored.Value, nil
 	}
-	return stored.View(cache.ViewKey{Type: k.GroupVersionKind, Schema: k.Schema}, func() ([]byte, error) {
+	return stored.View(viewKey(k), func() ([]byte, error) {
 		rules, err := k.Rules.Get()
 		if err != nil {
 			return nil, err
@@ -135,6 +135,10 @@ func View(ctx context.Context, k *kind.Kind, stored *cache.Object) ([]byte, erro
 		}
 		return shown.JSON, err
 	})
+}
+
+func viewKey(k *kind.Kind) cache.ViewKey {
+	return cache.ViewKey{Type: k.GroupVersionKind, Schema: k.Schema}
 }
 
 // templateOf cuts an object's JSON at its resourceVersion.
