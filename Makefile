@@ -3,8 +3,8 @@
 
 TOOLS := $(CURDIR)/.tools
 export PATH := $(PATH):$(TOOLS)
-# The tests mostly wait, so more of them can run than there are cores.
-TEST := go test -parallel 8 -timeout 20m $(TESTFLAGS)
+# The tests mostly wait, so more of them can run than there are cores. Vetting is left to the lint target.
+TEST := go test -vet=off -parallel 8 -timeout 20m $(TESTFLAGS)
 HAVE_KUBECTL := $(or $(wildcard $(CORACLE_REFERENCE)/kubectl),$(shell command -v kubectl))
 FIND_POSTGRES := command -v initdb || ls /usr/lib/postgresql/*/bin/initdb
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
