@@ -2,6 +2,7 @@ package coracletest_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -15,7 +16,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -87,6 +90,32 @@ func TestFiftyServersLeaveNothingBehind(t *testing.T) {
 	}
 	if left, err := os.ReadDir(files); err != nil || len(left) > 0 {
 		t.Errorf("files are left: %v, %v", left, err)
+	}
+}
+
+func TestWithoutGarbageCollectionADeletedNamespaceKeepsItsContent(t *testing.T) {
+	server := coracletest.Start(t, coracletest.WithoutGarbageCollection(), coracletest.WithManifests("../examples/quickstart"))
+	core := corev1client.NewForConfigOrDie(server.RESTConfig())
+	name := metav1.ObjectMeta{Name: "dock"}
+	_, namespaceErr := core.Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: name}, metav1.CreateOptions{})
+	_, secretErr := core.Secrets("dock").Create(t.Context(), &corev1.Secret{ObjectMeta: name}, metav1.CreateOptions{})
+	if err := errors.Join(namespaceErr, secretErr, core.Namespaces().Delete(t.Context(), "dock", metav1.DeleteOptions{})); err != nil {
+		t.Fatal(err)
+	}
+	// A CRD is emptied in any case, and takes more steps. So once it has gone, the namespace has had its turn.
+	crds := dynamic.NewForConfigOrDie(server.RESTConfig()).Resource(schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"})
+	events, err := crds.Watch(t.Context(), metav1.ListOptions{})
+	if err = errors.Join(err, crds.Delete(t.Context(), boats().GroupResource().String(), metav1.DeleteOptions{})); err != nil {
+		t.Fatal(err)
+	}
+	defer events.Stop()
+	for event := range events.ResultChan() {
+		if event.Type == watch.Deleted {
+			break
+		}
+	}
+	if _, err := core.Secrets("dock").Get(t.Context(), "dock", metav1.GetOptions{}); err != nil {
+		t.Error(err)
 	}
 }
 

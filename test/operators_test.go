@@ -39,7 +39,9 @@ func TestKubectlWorksWithBuiltinKinds(t *testing.T) {
 		uid := in("get", "deploy/web", "-o", "jsonpath={.metadata.uid}")
 		c.expect(201, "POST", "/api/v1/namespaces/"+c.id+"/events",
 			"{metadata: {name: e}, message: it has scaled, involvedObject: {apiVersion: apps/v1, kind: Deployment, name: web, namespace: "+c.id+", uid: "+uid+"}}")
-		contains(t, in("describe", "deploy/web", "svc/web"), "3 desired", "it has scaled", "ClusterIP")
+		// A newer kubectl shows events only when it describes a single object.
+		contains(t, in("describe", "deploy/web"), "3 desired", "it has scaled")
+		contains(t, in("describe", "svc/web"), "ClusterIP")
 		contains(t, c.kubectl("describe", "namespace", c.id), "No resource quota")
 		contains(t, c.kubectl("explain", "job.spec.template.spec.containers.image"), "Container image name")
 
