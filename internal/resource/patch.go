@@ -90,6 +90,9 @@ func (w *write) merge(live, wanted kind.Object, force bool) (kind.Object, error)
 			return merged, nil
 		}
 	}
+	if err := kind.CheckMergeable(live, wanted); err != nil {
+		return nil, apierrors.NewBadRequest(err.Error())
+	}
 	fields, err := w.endpoint.Fields()
 	if err != nil {
 		return nil, err

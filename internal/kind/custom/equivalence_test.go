@@ -141,6 +141,9 @@ func (h *history) write() {
 	check(h.t, err)
 	applying := h.oneIn(2) || (h.applied[manager+subresource] != nil && h.oneIn(2))
 	wanted := h.wanted(manager+subresource, applying, creating)
+	if applying && kind.CheckMergeable(h.live, wanted) != nil {
+		return // the library may never answer
+	}
 	before := kind.Copy(h.live)
 	var want runtime.Object
 	var got kind.Object
