@@ -55,6 +55,27 @@ func (w walker) fits(of smd.TypeRef, v any) bool {
 	return ok
 }
 
+// restFits is fits for the parts of live that wanted lacks. It takes the items of lists to be in the same order.
+func (w walker) restFits(of smd.TypeRef, live, wanted any) bool {
+	if wanted == nil {
+		return w.fits(of, live)
+	}
+	mapType, listType, ok := w.shape(of, live)
+	switch {
+	case mapType != nil:
+		given, _ := wanted.(map[string]any)
+		for name, child := range live.(map[string]any) {
+			ok = ok && w.restFits(memberType(mapType, name), child, given[name])
+		}
+	case listType != nil:
+		given, _ := wanted.([]any)
+		for i, item := range live.([]any) {
+			ok = ok && i < len(given) && w.restFits(listType.ElementType, item, given[i])
+		}
+	}
+	return ok
+}
+
 func memberType(of *smd.Map, name string) smd.TypeRef {
 	if field, declared := of.FindField(name); declared {
 		return field.Type

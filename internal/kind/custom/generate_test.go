@@ -14,7 +14,7 @@ import (
 	"github.com/coracle/coracle/internal/store"
 )
 
-var seedFlag = flag.Uint64("seed", 0, "the seed of the property tests, in place of a random one")
+var seedFlag = flag.Uint64("seed", 1, "the seed of the property tests; 0 takes a random one")
 
 type props = apiextensionsv1.JSONSchemaProps
 

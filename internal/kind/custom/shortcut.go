@@ -87,6 +87,10 @@ func (s shortcut) Apply(live, wanted kind.Object, manager string) (kind.Object, 
 		}
 		return wanted, ok
 	}
+	// The library reads all of the live object, so what the apply leaves out must be plain too.
+	if !t.restFits(t.root, withoutUnowned(content(live)), fields) {
+		return nil, false
+	}
 	merged := kind.Copy(live)
 	entries, _ := metadataOf(content(merged))["managedFields"].([]any)
 	// With the same fields as last time, there is nothing to remove.
