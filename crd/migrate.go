@@ -90,7 +90,7 @@ func (f *Factory) awaitStorage(ctx context.Context, live *Definition) error {
 	hash := base64.StdEncoding.EncodeToString(sum[:8])
 	if err := poll(ctx, func() (bool, error) {
 		listed, err := f.discover(ctx, resourceOf(live, version.Name))
-		return listed != nil && (listed.StorageVersionHash == hash || listed.StorageVersionHash == ""), err
+		return listed != nil && (listed.StorageVersionHash == hash || listed.StorageVersionHash == "") && f.routes(ctx, live), err
 	}); err != nil {
 		return fmt.Errorf("wait for the server to take up the storage version: %w", err)
 	}

@@ -34,6 +34,7 @@ func isReady(d *Definition) bool {
 func (f *Factory) awaitServed(ctx context.Context, discovery *discoveryView, live *Definition, updated bool) error {
 	ctx, cancel := context.WithTimeout(ctx, f.timeout)
 	defer cancel()
+	created := !updated
 	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
 		// If discovery is slow to agree, another writer may have changed the definition.
 		if updated || !isReady(live) || pause == longestPause {
@@ -44,13 +45,35 @@ func (f *Factory) awaitServed(ctx context.Context, discovery *discoveryView, liv
 			live, updated = current, false
 		}
 		listed, err := discovery.shows(ctx, live)
-		if listed {
+		if listed && (created || f.routes(ctx, live)) {
 			return nil
 		}
 		if ended := sleep(ctx, pause); ended != nil {
 			return fmt.Errorf("is established, but not in discovery: %w", errors.Join(ended, err))
 		}
 	}
+}
+
+// routes is false while a served version has no route, as on kube-apiserver a new one can lack after discovery shows it.
+// It asks for an object that is not there, which needs no conversion. A route's 404 names the object.
+func (f *Factory) routes(ctx context.Context, live *Definition) bool {
+	const absent = "coracle-route-probe"
+	var namespace string
+	if live.Spec.Scope == apiextensionsv1.NamespaceScoped {
+		namespace = metav1.NamespaceDefault
+	}
+	for _, version := range live.Spec.Versions {
+		if !version.Served {
+			continue
+		}
+		_, err := f.dynamic.Resource(resourceOf(live, version.Name)).Namespace(namespace).Get(ctx, absent, metav1.GetOptions{})
+		if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsNotFound(err) {
+			if details := refusal.Status().Details; details == nil || details.Name != absent {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 func (f *Factory) awaitEstablished(ctx context.Context, name string) (live *Definition, err error) {

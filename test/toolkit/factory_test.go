@@ -176,3 +176,21 @@ func TestTheCorpusInstallsOnce(t *testing.T) {
 		}
 	})
 }
+
+func TestAnUpdateWaitsForTheRouteOfANewVersion(t *testing.T) {
+	onEachServer(t, func(b *bed) {
+		b.install(boatsCRD(version("v1", true, seats)))
+		tap, prefix := b.tap(), "/apis/"+b.group+"/v2/"
+		var asked atomic.Int64
+		tap.handle(func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+			if strings.HasPrefix(r.URL.Path, prefix) && asked.Add(1) <= 2 {
+				r = r.Clone(r.Context())
+				r.URL.Path = strings.Replace(r.URL.Path, "/v2/", "/v9/", 1) // the server's own answer for a version with no route
+			}
+			return next.RoundTrip(r)
+		})
+		both := b.definitions(boatsCRD(version("v1", true, seats), version("v2", false, seats)))
+		must(must(crd.NewFactory(tap.config))(b).Install(b.ctx, both, crd.InstallOptions{}))(b)
+		b.want("it asked until the route was there", asked.Load() > 2, "true")
+	})
+}
