@@ -126,10 +126,11 @@ func (w *write) edit(ctx context.Context, live kind.Object, patchType types.Patc
 
 func (w *write) patched(live kind.Object, patchType types.PatchType, patch []byte) (document []byte, complaints []error, err error) {
 	if loose, isLoose := live.(*unstructured.Unstructured); isLoose && patchType == types.MergePatchType {
-		changes, plain := plainjson.Decode(patch)
-		if merged, done := plainjson.Merge(loose.Object, changes); plain && done {
-			document, err = plainjson.Append(nil, merged)
-			return document, nil, err
+		if changes, plain := plainjson.Decode(patch); plain {
+			if merged, done := plainjson.Merge(loose.Object, changes); done {
+				document, err = plainjson.Append(nil, merged)
+				return document, nil, err
+			}
 		}
 	}
 	if document, err = kind.MarshalJSON(live); err != nil {
