@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
-	"k8s.io/apiserver/pkg/endpoints/request"
 
 	"github.com/coracle/coracle/internal/auth/rbac"
 )
@@ -28,7 +27,7 @@ type Guard struct {
 }
 
 // Check returns the user that a request acts as, or the answer that refuses it.
-func (g *Guard) Check(ctx context.Context, in *http.Request, info *request.RequestInfo) (user.Info, error) {
+func (g *Guard) Check(ctx context.Context, in *http.Request, action authorizer.AttributesRecord) (user.Info, error) {
 	caller, err := g.identify(ctx, in)
 	if err == nil {
 		caller, err = g.impersonate(ctx, caller, in.Header)
@@ -37,14 +36,11 @@ func (g *Guard) Check(ctx context.Context, in *http.Request, info *request.Reque
 		return nil, err
 	}
 	// These need no role, so that a probe has its answer even when the store is away.
-	if !info.IsResourceRequest && info.Verb == "get" && slices.Contains(strings.Fields(rbac.PublicPaths), info.Path) {
+	if !action.ResourceRequest && action.Verb == "get" && slices.Contains(strings.Fields(rbac.PublicPaths), action.Path) {
 		return caller, nil
 	}
-	return caller, g.Require(ctx, authorizer.AttributesRecord{
-		User: caller, Verb: info.Verb, ResourceRequest: info.IsResourceRequest, Path: info.Path,
-		APIGroup: info.APIGroup, APIVersion: info.APIVersion, Resource: info.Resource, Subresource: info.Subresource,
-		Namespace: info.Namespace, Name: info.Name,
-	})
+	action.User = caller
+	return caller, g.Require(ctx, action)
 }
 
 // Require returns the answer that refuses an action, unless it is allowed.

@@ -81,7 +81,7 @@ func unsupportedMediaType(accepted []string) error {
 // negotiateFor picks the format of a resource's answer.
 func (x *exchange) negotiateFor(k *kind.Kind) error {
 	mediaTypes := []string{jsonType, yamlType, protobufType}
-	if x.info.Verb == "watch" {
+	if x.target.verb == "watch" {
 		mediaTypes = []string{jsonType, protobufType}
 	}
 	return x.negotiate(mediaTypes, func(f format) bool {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/endpoints/request"
 )
 
@@ -19,6 +20,7 @@ func FuzzRequestPath(f *testing.F) {
 		"/apis/apps/v1/namespaces/a/deployments/b/scale", "/api/v1/watch/namespaces/a/pods", "/api/v1/watch", "/apis//v1/pods", "//api/v1//pods//",
 		"/api/v1/pods?watch=False", "/api/v1/pods?watch&fieldSelector=metadata.name%3Da", "/api/v1/secrets?fieldSelector=metadata.name!%3Da",
 		"/api/v1/namespaces/a%2Fb/secrets/%2e%2e", "/api/v1/pods/%00?watch=0&watch=1",
+		"/api/v1/namespaces/a/namespaces", "/api/v1/namespaces/a/namespaces/b", "/apis/g/v1/namespaces/a", "/api/v1/namespaces//namespaces/a",
 	} {
 		for method := range methods {
 			f.Add(uint8(method), target)
@@ -31,23 +33,31 @@ func FuzzRequestPath(f *testing.F) {
 			return // net/http refuses it
 		}
 		in := &http.Request{Method: methods[int(method)%len(methods)], URL: address}
-		got := parseRequest(in)
-		if got.Path != address.Path || got.IsResourceRequest != (len(got.Parts) > 0) || strings.Contains(got.APIGroup+got.Namespace+got.Resource+got.Subresource, "/") {
+		parsed := parseTarget(in)
+		got := parsed.attributes()
+		if got.Path != address.Path || strings.Contains(got.APIGroup+got.Namespace+got.Resource+got.Subresource, "/") {
 			t.Fatalf("%s %s: %+v", in.Method, target, got)
 		}
-		if got.Verb == "watch" && in.Method != http.MethodGet && in.Method != http.MethodHead {
-			t.Fatalf("%s %s passes for a watch", in.Method, target)
+		served := parsed.request(nil, nil, "")
+		itself := got.APIGroup == "" && got.Resource == "namespaces" && served.Namespace == "" && served.Name == got.Namespace
+		if served.Name != got.Name || served.Subresource != got.Subresource || (served.Namespace != got.Namespace && !itself) {
+			t.Fatalf("%s %s is authorized as %+v, and served as %+v", in.Method, target, got, served)
 		}
-		want, err := upstream.NewRequestInfo(in)
+		info, err := upstream.NewRequestInfo(in)
+		if err != nil || parsed.family == historyFamily {
+			return
+		}
+		want := authorizer.AttributesRecord{Path: info.Path, Verb: info.Verb}
 		switch {
-		case err != nil, want.Verb == "proxy", want.Verb == "watch" && in.Method != http.MethodGet, strings.HasPrefix(strings.TrimLeft(got.Path, "/"), "apis//"):
-			return // these name nothing that is served
-		case !want.IsResourceRequest:
-			want = &request.RequestInfo{Path: want.Path, Verb: want.Verb}
-		case len(got.Parts) == 1 && want.Name == "" && address.Query().Has("fieldSelector"):
-			want.Name = got.Name // upstream drops the selector's name when it dislikes that, or another option
+		case info.Verb == "proxy":
+			return // this names nothing that is served
+		case info.IsResourceRequest:
+			want.ResourceRequest, want.APIGroup, want.APIVersion = true, info.APIGroup, info.APIVersion
+			want.Resource, want.Subresource, want.Namespace, want.Name = info.Resource, info.Subresource, info.Namespace, info.Name
+			if want.Name == "" && len(address.Query()) > 1 {
+				want.Name = parsed.selectedName // upstream drops the selector's name when it dislikes another option
+			}
 		}
-		want.APIPrefix, want.FieldSelector, want.LabelSelector = "", "", ""
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("%s %s (-upstream +ours):\n%s", in.Method, target, diff)
 		}

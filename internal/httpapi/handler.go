@@ -14,7 +14,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apiserver/pkg/authentication/user"
-	"k8s.io/apiserver/pkg/endpoints/request"
 
 	"github.com/coracle/coracle/internal/auth"
 	"github.com/coracle/coracle/internal/cache"
@@ -74,10 +73,10 @@ func (h *Handler) Drain(ctx context.Context) error {
 // exchange is one request and its answer.
 type exchange struct {
 	*Handler
-	out  http.ResponseWriter
-	in   *http.Request
-	info *request.RequestInfo
-	user user.Info
+	out    http.ResponseWriter
+	in     *http.Request
+	target target
+	user   user.Info
 	// format is that of the answer. Until it is negotiated, it is JSON.
 	format   format
 	warnings warnings
@@ -91,7 +90,7 @@ func (h *Handler) ServeHTTP(out http.ResponseWriter, in *http.Request) {
 	if in.Method != http.MethodGet {
 		growStack(0)
 	}
-	x := &exchange{Handler: h, out: out, in: in, info: parseRequest(in), format: plainFormat(in)}
+	x := &exchange{Handler: h, out: out, in: in, target: parseTarget(in), format: plainFormat(in)}
 	defer h.metrics.observe(x, time.Now())
 	defer x.contain()
 	out.Header().Set("Cache-Control", "no-cache, private")
@@ -118,23 +117,23 @@ func (x *exchange) contain() {
 }
 
 func (x *exchange) serve(ctx context.Context) (err error) {
-	if x.user, err = x.Guard.Check(ctx, x.in, x.info); err != nil {
+	if x.user, err = x.Guard.Check(ctx, x.in, x.target.attributes()); err != nil {
 		return err
 	}
-	if isHealthCheck(x.info) {
+	if isHealthCheck(x.target) {
 		return x.serveHealth(ctx)
 	}
 	if x.Stopping.Err() != nil {
 		return unavailable("the server is shutting down")
 	}
-	if x.info.Verb != "watch" {
+	if x.target.verb != "watch" {
 		select {
 		case x.inFlight <- struct{}{}:
 			defer func() { <-x.inFlight }()
 		default:
 			return apierrors.NewTooManyRequests("Too many requests, please try again later.", 1)
 		}
-		if x.info.APIPrefix == ownPrefix {
+		if x.target.family == historyFamily {
 			return x.servePast(ctx) // an undo takes as long as it takes
 		}
 		timeout, err := x.timeout()
@@ -145,7 +144,7 @@ func (x *exchange) serve(ctx context.Context) (err error) {
 		ctx, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
-	if x.info.IsResourceRequest {
+	if x.target.family == resourceFamily {
 		return x.serveResource(ctx)
 	}
 	return x.servePath(ctx)

@@ -50,7 +50,7 @@ func (m *metrics) observe(x *exchange, began time.Time) {
 	// Only what is served becomes a label, so that no client can make up series.
 	labels := make([]string, 5, 6)
 	if x.routed {
-		labels = append(labels[:0], strings.ToUpper(x.info.Verb), x.info.APIGroup, x.info.APIVersion, x.info.Resource, x.info.Subresource)
+		labels = append(labels[:0], strings.ToUpper(x.target.verb), x.target.group, x.target.version, x.target.resource, x.target.subresource)
 	}
 	if labels[0] != "WATCH" {
 		m.durations.WithLabelValues(labels...).Observe(time.Since(began).Seconds())

@@ -8,7 +8,6 @@ import (
 	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/coracle/coracle/history"
@@ -20,10 +19,8 @@ func (x *exchange) servePast(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(x.Stopping, cancel)()
-	info, query := x.info, x.in.URL.Query()
-	r := rewind.Request{User: x.user, ShowSecrets: query.Get("showSecrets") == "true", Ref: history.Ref{
-		Resource: schema.GroupResource{Group: info.APIGroup, Resource: info.Resource}.String(), Namespace: info.Namespace, Name: info.Name,
-	}}
+	query := x.in.URL.Query()
+	r := rewind.Request{Ref: x.target.ref(), User: x.user, ShowSecrets: query.Get("showSecrets") == "true"}
 	if len(validation.IsDNS1123Subdomain(r.Resource)) > 0 {
 		return apierrors.NewBadRequest(fmt.Sprintf("%q is not the name of a resource", r.Resource))
 	}
@@ -36,7 +33,7 @@ func (x *exchange) servePast(ctx context.Context) error {
 	}
 	var answer any
 	var err error
-	switch x.in.Method + " " + info.Parts[2] {
+	switch x.in.Method + " " + x.target.action {
 	case "GET history":
 		answer, err = x.Past.History(ctx, r, before, int(limit))
 	case "GET undo":

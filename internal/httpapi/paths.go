@@ -7,15 +7,13 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apiserver/pkg/endpoints/request"
-
 	"github.com/coracle/coracle/internal/catalog"
 	"github.com/coracle/coracle/internal/release"
 )
 
 // servePath serves the URLs that name no resource.
 func (x *exchange) servePath(ctx context.Context) error {
-	steps := strings.Split(strings.Trim(x.info.Path, "/"), "/")
+	steps := strings.Split(strings.Trim(x.target.path, "/"), "/")
 	if !slices.Contains([]string{"", "version", "metrics", "api", "apis", "openapi"}, steps[0]) {
 		x.sendNotFound()
 		return nil
@@ -81,13 +79,13 @@ func pathOf(version *catalog.Version) string {
 	return "apis/" + version.String()
 }
 
-func isHealthCheck(info *request.RequestInfo) bool {
-	first, _, _ := strings.Cut(strings.TrimPrefix(info.Path, "/"), "/")
+func isHealthCheck(t target) bool {
+	first, _, _ := strings.Cut(strings.TrimPrefix(t.path, "/"), "/")
 	return first == "healthz" || first == "livez" || first == "readyz"
 }
 
 func (x *exchange) serveHealth(ctx context.Context) error {
-	probe, only, _ := strings.Cut(strings.Trim(x.info.Path, "/"), "/")
+	probe, only, _ := strings.Cut(strings.Trim(x.target.path, "/"), "/")
 	checks := map[string]func() error{"ping": func() error { return nil }}
 	if probe != "livez" {
 		checks["storage"] = func() error { return x.Resources.Cache.Sync(ctx) }

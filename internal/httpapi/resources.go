@@ -3,7 +3,6 @@ package httpapi
 import (
 	"context"
 	"fmt"
-	"mime"
 	"net/http"
 	"slices"
 	"strings"
@@ -12,13 +11,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
-	optionsscheme "k8s.io/apimachinery/pkg/apis/meta/internalversion/scheme"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/warning"
-	"sigs.k8s.io/yaml"
 
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/openapi"
@@ -36,7 +33,7 @@ func (x *exchange) serveResource(ctx context.Context) error {
 	if err := x.negotiateFor(r.Kind); err != nil {
 		return err
 	}
-	switch x.info.Verb {
+	switch x.target.verb {
 	case "get":
 		return x.get(ctx, r)
 	case "list":
@@ -54,32 +51,34 @@ func (x *exchange) serveResource(ctx context.Context) error {
 	}
 }
 
-// route finds what the URL names. If that is nothing, it may answer by itself, and return no kind.
+// route finds the kind that the target names. If there is none, it may answer by itself, and return no kind.
 func (x *exchange) route(ctx context.Context) (resource.Request, error) {
 	kinds, err := x.Catalog.Current(ctx)
 	if err != nil {
 		return resource.Request{}, err
 	}
-	info := x.info
-	k := kinds.Route(schema.GroupVersionResource{Group: info.APIGroup, Version: info.APIVersion, Resource: info.Resource})
-	r := resource.Request{Kind: k, Namespace: info.Namespace, Subresource: info.Subresource, User: x.user, Agent: agentOf(x.in)}
-	if len(info.Parts) > 1 {
-		r.Name = info.Name // otherwise it comes from a field selector
-	}
-	if k != nil && k.Collection.Resource == kind.Namespaces {
-		r.Namespace = ""
-	}
+	t := x.target
+	k := kinds.Route(schema.GroupVersionResource{Group: t.group, Version: t.version, Resource: t.resource})
 	switch {
-	case k == nil && kinds.Group(info.APIGroup).Version(info.APIVersion).IsBuiltin():
+	case strings.HasPrefix(t.path, "//"), strings.HasPrefix(t.path, "/apis//"):
+		// These are authorized like the path without the doubled slash, but nothing is served there.
+	case k == nil && kinds.Group(t.group).Version(t.version).IsBuiltin():
 		return resource.Request{}, genericFailure(http.StatusNotFound)
-	case k == nil:
-	case k.Definition == nil:
-		return r, x.checkBuiltinRoute(r)
-	case k.Namespaced == (r.Namespace != "") || (k.Namespaced && (info.Verb == "list" || info.Verb == "watch")):
-		return r, x.checkCustomRoute(r)
+	case k != nil && k.Definition == nil:
+		return t.request(k, x.user, agentOf(x.in)), checkBuiltinRoute(t, k)
+	case k != nil && fitsScope(t, k):
+		return t.request(k, x.user, agentOf(x.in)), checkCustomRoute(t, k)
 	}
 	x.sendNotFound()
 	return resource.Request{}, nil
+}
+
+// fitsScope reports whether the target has a namespace just when the kind has. Only reads can span all namespaces.
+func fitsScope(t target, k *kind.Kind) bool {
+	if k.Namespaced && (t.verb == "list" || t.verb == "watch") {
+		return true
+	}
+	return k.Namespaced == (t.namespace != "")
 }
 
 func genericFailure(code int) error {
@@ -88,43 +87,46 @@ func genericFailure(code int) error {
 
 func (x *exchange) sendNotFound() { x.sendText(http.StatusNotFound, "404 page not found\n") }
 
-func (x *exchange) checkBuiltinRoute(r resource.Request) error {
-	verb, verbs := x.info.Verb, r.Kind.Verbs
-	sub, known := r.Kind.Subresource(r.Subresource)
+func checkBuiltinRoute(t target, k *kind.Kind) error {
+	verbs := k.Verbs
+	sub, known := k.Subresource(t.subresource)
 	if known {
 		verbs = sub.Verbs
 	}
-	everywhere := r.Kind.Namespaced && r.Namespace == ""
+	everywhere := k.Namespaced && t.namespace == ""
 	switch {
-	case (r.Subresource != "" && !known) || len(x.info.Parts) > 3 || (!r.Kind.Namespaced && r.Namespace != "") || (everywhere && r.Name != ""):
+	case t.subresource != "" && !known, t.surplus, !k.Namespaced && t.namespace != "", everywhere && t.name != "":
 		return genericFailure(http.StatusNotFound)
-	case !slices.Contains(verbs, verb) || !fitsVerb(r, verb) || (everywhere && verb != "list" && verb != "watch"):
+	case t.verb == "watch" && t.subresource != "":
+		return genericFailure(http.StatusNotFound)
+	case t.method == http.MethodHead, t.verb == "watch" && t.method != http.MethodGet:
+		return genericFailure(http.StatusMethodNotAllowed)
+	case !slices.Contains(verbs, t.verb), !fitsVerb(t), !fitsScope(t, k):
 		return genericFailure(http.StatusMethodNotAllowed)
 	}
-	return checkName(r.Name)
+	return checkName(t.name)
 }
 
-func (x *exchange) checkCustomRoute(r resource.Request) error {
-	verb := x.info.Verb
-	sub, known := r.Kind.Subresource(r.Subresource)
+func checkCustomRoute(t target, k *kind.Kind) error {
+	sub, known := k.Subresource(t.subresource)
 	switch {
-	case r.Subresource != "" && !known:
-		return apierrors.NewNotFound(r.Kind.GroupResource(), r.Name)
-	case verb == "" || (known && !slices.Contains(sub.Verbs, verb)):
-		return apierrors.NewMethodNotSupported(r.Kind.GroupResource(), verb)
-	case verb != "create" && !fitsVerb(r, verb):
+	case t.subresource != "" && !known:
+		return apierrors.NewNotFound(k.GroupResource(), t.name)
+	case t.verb == "" || (known && !slices.Contains(sub.Verbs, t.verb)):
+		return apierrors.NewMethodNotSupported(k.GroupResource(), t.verb)
+	case t.verb != "create" && !fitsVerb(t):
 		return apierrors.NewBadRequest("Name parameter required.")
 	}
-	return checkName(r.Name)
+	return checkName(t.name)
 }
 
 // fitsVerb reports whether the URL names an object if, and only if, the verb takes one.
-func fitsVerb(r resource.Request, verb string) bool {
-	switch verb {
+func fitsVerb(t target) bool {
+	switch t.verb {
 	case "update", "patch":
-		return r.Name != ""
+		return t.name != ""
 	case "create":
-		return r.Name == "" || r.Subresource != ""
+		return t.name == "" || t.subresource != ""
 	default:
 		return true
 	}
@@ -150,37 +152,6 @@ func agentOf(in *http.Request) string {
 		}
 	}
 	return agent.String()
-}
-
-// options decodes the query into an options struct.
-func (x *exchange) options(into runtime.Object) error {
-	if x.in.URL.RawQuery == "" {
-		return nil
-	}
-	if err := optionsscheme.ParameterCodec.DecodeParameters(x.in.URL.Query(), metav1.SchemeGroupVersion, into); err != nil {
-		return apierrors.NewBadRequest(err.Error())
-	}
-	return nil
-}
-
-func bodyTypes() []string { return []string{jsonType, yamlType, protobufType} }
-
-// body reads a body of one of the accepted media types.
-func (x *exchange) body(ctx context.Context, accepted []string) (resource.Body, error) {
-	data, err := x.readBody(ctx)
-	if err != nil {
-		return resource.Body{}, err
-	}
-	mediaType := x.in.Header.Get("Content-Type")
-	if mediaType == "" || (len(data) == 0 && x.in.Method == http.MethodDelete) {
-		mediaType = jsonType
-	} else if !slices.Contains(accepted, mediaType) {
-		mediaType, _, _ = mime.ParseMediaType(mediaType)
-	}
-	if !slices.Contains(accepted, mediaType) {
-		return resource.Body{}, unsupportedMediaType(accepted)
-	}
-	return resource.Body{MediaType: mediaType, Data: data}, nil
 }
 
 func (x *exchange) get(ctx context.Context, r resource.Request) error {
@@ -237,7 +208,7 @@ func (x *exchange) delete(ctx context.Context, r resource.Request) error {
 	if err != nil {
 		return err
 	}
-	if x.info.Verb == "deletecollection" {
+	if x.target.verb == "deletecollection" {
 		var selection internalversion.ListOptions
 		if err := x.options(&selection); err != nil {
 			return err
@@ -256,25 +227,4 @@ func (x *exchange) delete(ctx context.Context, r resource.Request) error {
 		return x.sendResult(ctx, r, http.StatusAccepted, result)
 	}
 	return x.sendResult(ctx, r, http.StatusOK, result)
-}
-
-// deleteOptions reads the options from the body, or else from the query.
-func (x *exchange) deleteOptions(ctx context.Context) (options metav1.DeleteOptions, err error) {
-	body, err := x.body(ctx, bodyTypes())
-	switch {
-	case err != nil:
-		return options, err
-	case len(body.Data) == 0:
-		return options, x.options(&options)
-	case body.MediaType == protobufType:
-		_, err = kind.UnmarshalProtobuf(body.Data, &options)
-	case body.MediaType == yamlType:
-		err = yaml.Unmarshal(body.Data, &options)
-	default:
-		_, err = kind.UnmarshalJSON(body.Data, &options, false)
-	}
-	if err == nil && options.Kind != "" && options.Kind != "DeleteOptions" {
-		err = fmt.Errorf("the body of a delete must be DeleteOptions, not %q", options.Kind)
-	}
-	return options, err // a 500, as from the reference
 }

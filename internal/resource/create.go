@@ -43,6 +43,12 @@ func (s *Service) Create(ctx context.Context, r Request, body Body, options meta
 		if err != nil {
 			return Result{}, err
 		}
+		// A custom resource can be posted to an object's URL. That was authorized for the one name.
+		if r.Name != "" && r.Name != obj.GetName() {
+			if err := w.authorize(ctx, "create", "", obj.GetName()); err != nil {
+				return Result{}, err
+			}
+		}
 		generated := obj.GetName() == ""
 		unstamp(obj)
 		if obj, err = w.trackFields(w.endpoint.Codec.New(), obj); err != nil {

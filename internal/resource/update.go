@@ -15,7 +15,6 @@ import (
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 
 	"github.com/coracle/coracle/internal/cache"
@@ -90,11 +89,7 @@ func (w *write) replace(ctx context.Context, orCreate bool, build func(live kind
 		if err != nil {
 			return Result{}, err
 		}
-		err = w.service.Authorize(ctx, authorizer.AttributesRecord{
-			User: w.User, Verb: "create", ResourceRequest: true, APIGroup: w.Kind.Group, APIVersion: w.Kind.Version,
-			Resource: w.Kind.Resource, Namespace: w.Namespace, Name: w.Name,
-		})
-		if err != nil {
+		if err := w.authorize(ctx, "create", "", w.Name); err != nil {
 			return Result{}, err
 		}
 		return w.insert(ctx, obj)

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/warning"
 
 	"github.com/coracle/coracle/internal/admission"
@@ -59,6 +60,14 @@ func (s *Service) newWrite(r Request, verb string, dryRun []string, manager, val
 		w.manager = r.Agent
 	}
 	return w, nil
+}
+
+// authorize asks for a right that the write turns out to need, beyond the one that its URL asked for.
+func (w *write) authorize(ctx context.Context, verb, subresource, name string) error {
+	return w.service.Authorize(ctx, authorizer.AttributesRecord{
+		User: w.User, Verb: verb, ResourceRequest: true, APIGroup: w.Kind.Group, APIVersion: w.Kind.Version,
+		Resource: w.Kind.Resource, Subresource: subresource, Namespace: w.Namespace, Name: name,
+	})
 }
 
 // retry runs attempt until it no longer loses a race. An attempt reads what it
