@@ -65,26 +65,6 @@ type Record struct {
 	Previous *Record
 }
 
-// LinkPrevious fills in Previous for consecutive records of one collection, given
-// the earlier ones that they replaced. It returns false if one of those is missing.
-func LinkPrevious(records, earlier []Record) bool {
-	latest := make(map[Key]Record, len(earlier))
-	for _, record := range earlier {
-		latest[record.Key] = record
-	}
-	for i, record := range records {
-		if record.Op != Created {
-			previous, found := latest[record.Key]
-			if !found {
-				return false
-			}
-			records[i].Previous = &previous
-		}
-		latest[record.Key] = record
-	}
-	return true
-}
-
 // Template is an object's JSON with a gap for the revision, which is known only at commit.
 type Template struct {
 	Before, After []byte

@@ -86,15 +86,6 @@ type Position struct {
 	Compacted int64
 }
 
-// Span selects the records with After < Revision <= Through.
-type Span struct {
-	After, Through int64
-	// Collection, if set, narrows the span to one collection and fills in Record.Previous.
-	Collection *Collection
-	// Limit, if positive, is the most records to return.
-	Limit int
-}
-
 // Filter selects current objects. Exactly one field is set.
 type Filter struct {
 	// Owner is a UID among the object's owners.
@@ -107,12 +98,4 @@ type Filter struct {
 	Terminating bool
 	// ExpiredAt is a time at or after the object's expiry.
 	ExpiredAt time.Time
-}
-
-// HistoryQuery selects records of one name.
-type HistoryQuery struct {
-	Resource, Namespace, Name string
-	// Through is the last revision to return, and Limit the most records.
-	Through int64
-	Limit   int
 }
