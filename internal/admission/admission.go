@@ -20,6 +20,8 @@ type Review struct {
 	Kind                         *kind.Kind
 	Subresource, Namespace, Name string
 	Operation                    admissionv1.Operation
+	// NameInURL is set if the request was authorized for Name, and not for its whole collection.
+	NameInURL bool
 	// Object is nil for a delete, and Old for a create. Mutate may replace Object.
 	Object, Old kind.Object
 	// Codec reads the type of Object.

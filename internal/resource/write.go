@@ -38,8 +38,8 @@ type write struct {
 	validation string
 	// outdated is set if the object was stored under an earlier schema.
 	outdated bool
-	// keepsStatus lets a write to the object itself set its status.
-	keepsStatus bool
+	// restoring is set for an undo.
+	restoring *restoration
 	// deleteOptions are those of a delete.
 	deleteOptions *metav1.DeleteOptions
 }
@@ -138,6 +138,8 @@ func (w *write) review(operation admissionv1.Operation, obj, old kind.Object) *a
 		Kind: w.Kind, Subresource: w.Subresource, Namespace: w.Namespace, Name: w.Name, Operation: operation,
 		Object: obj, Old: old, Codec: w.endpoint.Codec, DryRun: w.dryRun, User: w.User,
 	}
+	// An undo names the object that it creates, but stands for a POST, which does not.
+	review.NameInURL = w.Name != "" && (w.restoring == nil || operation != admissionv1.Create)
 	var dryRun []string
 	if w.dryRun {
 		dryRun = []string{metav1.DryRunAll}
@@ -246,6 +248,11 @@ func fitsInPath(name string, prefix bool) []string {
 }
 
 func (w *write) finish(ctx context.Context, obj, old kind.Object) error {
+	if w.restoring != nil {
+		if err := w.restoreStatus(ctx, obj); err != nil {
+			return err
+		}
+	}
 	if w.endpoint.Finish == nil {
 		return nil
 	}

@@ -68,11 +68,7 @@ func (r *run) write(ctx context.Context, i *item) error {
 	if err != nil {
 		return err
 	}
-	withStatus, err := r.keepsStatus(ctx, request.Kind, i)
-	if err != nil {
-		return err
-	}
-	result, err := r.Resources.Restore(ctx, request, obj, withStatus)
+	result, err := r.Resources.Restore(ctx, request, obj)
 	switch {
 	case i == r.root && (apierrors.IsAlreadyExists(err) || (apierrors.IsNotFound(err) && i.Action == history.Revert)):
 		return conflict(i.Ref, "the object has changed since the undo was planned")
@@ -80,7 +76,12 @@ func (r *run) write(ctx context.Context, i *item) error {
 		return conflict(i.Ref, fmt.Sprintf("%v; undo that first", err))
 	case apierrors.IsAlreadyExists(err):
 		i.Action, i.Notes = history.Keep, nil
-		result, err = r.Resources.Get(ctx, request, "")
+		result.Result, err = r.Resources.Get(ctx, request, "")
+	case err == nil && result.StatusRefused != nil:
+		if gjson.GetBytes(result.JSON, "metadata.resourceVersion").Str == obj.GetResourceVersion() {
+			return result.StatusRefused // the status was all that there was to undo
+		}
+		i.Notes = append(i.Notes, "left out the status, or a part of it: "+result.StatusRefused.Error())
 	}
 	if err == nil {
 		r.succeed(i.record.UID, gjson.GetBytes(result.JSON, "metadata.uid").Str)
@@ -165,19 +166,6 @@ func renameOwner(obj kind.Object, old, uid string) {
 		}
 	}
 	obj.SetManagedFields(entries)
-}
-
-// keepsStatus reports whether the write is to set the status too. That of a CRD is the server's to work out.
-func (r *run) keepsStatus(ctx context.Context, k *kind.Kind, i *item) (bool, error) {
-	if _, separate := k.Subresource("status"); !separate || i.Resource == kind.Definitions {
-		return false, nil
-	}
-	err := r.require(ctx, r.request.User, i.Ref, "status", "update")
-	if apierrors.IsForbidden(err) {
-		i.Notes = append(i.Notes, "left out the status, which the user may not update")
-		return false, nil
-	}
-	return true, err
 }
 
 // relink gives an object back those of its owners that have been restored.

@@ -57,7 +57,12 @@ func (a *Authorizer) may(ctx context.Context, review *admission.Review, verb, re
 }
 
 func (a *Authorizer) checkRole(ctx context.Context, review *admission.Review, rules []rbacv1.PolicyRule, aggregates bool) error {
-	if allowed, err := a.may(ctx, review, "escalate", review.Kind.Resource, review.Name); allowed || err != nil {
+	// As with create itself, a rule with resourceNames does not cover a POST, whose URL has no name.
+	name := ""
+	if review.NameInURL {
+		name = review.Name
+	}
+	if allowed, err := a.may(ctx, review, "escalate", review.Kind.Resource, name); allowed || err != nil {
 		return err
 	}
 	if err := a.requireHeld(ctx, review, rules); err != nil || !aggregates {
