@@ -136,6 +136,7 @@ func TestALogThatWasRewoundAndHasGrownAgainIsNotFollowed(t *testing.T) {
 	release()
 
 	for _, s := range []*postgres.Store{writer, reader} {
+		<-s.Broken()
 		d.expect(d.create(s, "c"), store.ErrUnavailable)
 		if _, err := s.Position(t.Context()); err == nil || !strings.Contains(err.Error(), "gone back") {
 			t.Errorf("got %v", err)

@@ -49,10 +49,11 @@ type Store struct {
 	heard   atomic.Int64
 	changed store.Signal
 	// broken is set for good once the log has been seen to go backwards.
-	broken   atomic.Pointer[error]
-	landmark atomic.Pointer[landmark]
-	asks     chan chan positionAnswer
-	lead     leadership
+	broken       atomic.Pointer[error]
+	brokenSignal chan struct{}
+	landmark     atomic.Pointer[landmark]
+	asks         chan chan positionAnswer
+	lead         leadership
 
 	stop    context.CancelFunc
 	stopped <-chan struct{}
@@ -84,6 +85,7 @@ func Open(ctx context.Context, url string, log *slog.Logger) (*Store, error) {
 		connection.RuntimeParams["application_name"] = "coracle"
 	}
 	s := &Store{log: log, asks: make(chan chan positionAnswer), name: fmt.Sprintf("PostgreSQL database %q at %s:%d", connection.Database, connection.Host, connection.Port)}
+	s.brokenSignal = make(chan struct{})
 	config.AfterConnect = s.prepareSession
 	if s.pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err != nil {
 		return nil, fmt.Errorf("%s: %w", s.name, err)

@@ -12,6 +12,10 @@ import (
 // A restore, or a failover to a standby that lagged, takes writes out of the log. What a server holds
 // in memory is then wrong, so its store refuses all work from the moment that it finds out.
 
+// Broken returns a channel that is closed once the store refuses all work until the server is restarted.
+// The heartbeat finds that out, so it needs no request.
+func (s *Store) Broken() <-chan struct{} { return s.brokenSignal }
+
 // landmark tells a record from any other that is given its revision.
 type landmark struct{ revision, time int64 }
 
@@ -55,6 +59,7 @@ func (s *Store) rewound(lost int64) error {
 	err := fmt.Errorf("%s: %w: its log has gone back to before revision %d, as after a restore; restart this server", s.name, store.ErrUnavailable, lost)
 	if s.broken.CompareAndSwap(nil, &err) {
 		s.log.Error("the store has lost writes", "error", err)
+		close(s.brokenSignal)
 	}
 	return err
 }
