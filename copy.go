@@ -11,6 +11,7 @@ import (
 
 	"github.com/coracle/coracle/internal/store"
 	"github.com/coracle/coracle/internal/store/postgres"
+	"github.com/coracle/coracle/internal/store/sqlite"
 )
 
 // CopyStore copies all of one store into another that has never been used: objects with their
@@ -26,12 +27,12 @@ func CopyStore(ctx context.Context, from, to string, progress func(reached, last
 	if err != nil {
 		return err
 	}
-	if _, err := os.Stat(filepath.Join(source.DataDir, databaseName)); source.Store == SQLite && err != nil {
+	if err := requireDatabase(source); err != nil {
 		return fmt.Errorf("there is no store to copy: %w", err)
 	}
 	holder := newServer()
 	defer func() { err = errors.Join(err, holder.Close()) }()
-	reading, err := holder.openDurable(ctx, source)
+	reading, err := holder.openToRead(ctx, source)
 	if err != nil {
 		return err
 	}
@@ -56,6 +57,28 @@ func CopyStore(ctx context.Context, from, to string, progress func(reached, last
 		}
 		return writing.Import(ctx, content)
 	})
+}
+
+// requireDatabase refuses a folder with no database, as opening it would create one.
+func requireDatabase(config Config) error {
+	if config.Store != SQLite {
+		return nil
+	}
+	_, err := os.Stat(filepath.Join(config.DataDir, databaseName))
+	return err
+}
+
+// openToRead opens a store that a server may be using.
+func (s *Server) openToRead(ctx context.Context, config Config) (store.Durable, error) {
+	if config.Store != SQLite {
+		return s.openDurable(ctx, config)
+	}
+	opened, err := sqlite.Open(ctx, filepath.Join(config.DataDir, databaseName))
+	if err != nil {
+		return nil, err
+	}
+	s.closers = append(s.closers, opened.Close)
+	return opened, nil
 }
 
 func locateStore(address string) (Config, error) {

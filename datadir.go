@@ -45,7 +45,7 @@ func (s *Server) openStore(ctx context.Context, config Config) (store.Store, err
 
 func (s *Server) openDurable(ctx context.Context, config Config) (opened store.Durable, err error) {
 	if config.Store == SQLite {
-		opened, err = sqlite.Open(ctx, filepath.Join(config.DataDir, databaseName))
+		opened, err = sqlite.OpenAsOwner(ctx, filepath.Join(config.DataDir, databaseName), config.Logger)
 	} else {
 		opened, err = postgres.Open(ctx, config.Store, config.Logger)
 	}

@@ -70,6 +70,9 @@ type Template struct {
 	Before, After []byte
 }
 
+// Size returns the length of the JSON without the revision.
+func (t Template) Size() int64 { return int64(len(t.Before) + len(t.After)) }
+
 // Fill returns the JSON with the revision in its gap.
 func (t Template) Fill(revision int64) []byte {
 	var digits [20]byte

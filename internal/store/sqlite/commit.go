@@ -12,6 +12,16 @@ import (
 
 // Commit implements store.Store.
 func (s *Store) Commit(ctx context.Context, batches []store.Batch) ([]store.Outcome, error) {
+	if s.budget.allowance.Add(-spaceFor(batches)) >= 0 {
+		// Another program may have filled the disk since it was measured.
+		if outcomes, err := s.commit(ctx, batches); !errors.Is(err, store.ErrDiskFull) {
+			return outcomes, err
+		}
+	}
+	return s.commitMeasured(ctx, batches)
+}
+
+func (s *Store) commit(ctx context.Context, batches []store.Batch) ([]store.Outcome, error) {
 	var (
 		outcomes []store.Outcome
 		position store.Position

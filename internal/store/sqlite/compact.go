@@ -3,39 +3,43 @@ package sqlite
 import (
 	"context"
 	"database/sql"
+	"fmt"
 	"time"
 
 	"github.com/coracle/coracle/internal/store"
 )
 
-// Compaction works in short transactions, so that commits go on between them.
-const (
-	vacuumStep   = `PRAGMA incremental_vacuum(512)`
-	vacuumedSize = 512 // pages, as in vacuumStep
-)
+// vacuumStep is the most pages that one transaction returns to the file system, so that commits go on in between.
+const vacuumStep = 512
 
 // Compact implements store.Store.
 func (s *Store) Compact(ctx context.Context, retention store.Retention) error {
+	s.makeRoom(ctx, 0)
 	before := s.position.Load().Compacted
 	start, err := s.advanceWindow(ctx, retention)
 	if err == nil {
 		err = store.Trim(ctx, shelf{s}, before, start, retention)
 	}
 	for more := true; err == nil && more; {
-		err = s.writer.transact(ctx, func(tx *transaction) { more = tx.vacuum() }, nil)
+		err = s.writer.transact(ctx, func(tx *transaction) { more = tx.isSparse() && tx.vacuum(vacuumStep) }, nil)
 	}
 	return s.explain(err)
 }
 
-// advanceWindow moves the start of the watch window. It commits before any
-// record goes, so that no reader, and no restart, takes a gap for the whole log.
+// advanceWindow moves the start of the watch window as the retention asks, and returns it.
 func (s *Store) advanceWindow(ctx context.Context, retention store.Retention) (int64, error) {
 	position := *s.position.Load()
 	start, err := s.windowStart(ctx, position, retention)
 	if err != nil || start <= position.Compacted {
 		return position.Compacted, err
 	}
-	return start, s.writer.transact(ctx, func(tx *transaction) {
+	return start, s.startWindowAt(ctx, start)
+}
+
+// startWindowAt commits before any record goes, so that no reader, and no restart, takes a gap for the whole log.
+func (s *Store) startWindowAt(ctx context.Context, start int64) error {
+	var position store.Position
+	return s.writer.transact(ctx, func(tx *transaction) {
 		position = *s.position.Load()
 		position.Compacted = max(position.Compacted, start)
 		tx.exec(`UPDATE position SET compacted = ?`, position.Compacted)
@@ -90,17 +94,19 @@ func (s shelf) Drop(ctx context.Context, replacements []store.Replacement, forgo
 	}, nil)
 }
 
-// vacuum returns some free pages to the file system, and reports whether it did.
-// It leaves a quarter of the file free, which steady writes would only take back.
-func (tx *transaction) vacuum() bool {
+// isSparse reports whether more than a quarter of the file is unused. Steady writes would only take less than that back.
+func (tx *transaction) isSparse() bool {
 	var free, total int64
 	tx.row(`SELECT * FROM pragma_freelist_count, pragma_page_count`, nil, &free, &total)
-	if free < vacuumedSize || free < total/4 {
-		return false
-	}
+	return free >= vacuumStep && free >= total/4
+}
+
+// vacuum returns up to so many unused pages to the file system, and reports whether it returned any.
+func (tx *transaction) vacuum(pages int64) bool {
+	var before, after int64
+	tx.row(`PRAGMA freelist_count`, nil, &before)
 	// The pragma frees one page for each row that is read.
-	tx.each(vacuumStep, nil, nil, func() bool { return true })
-	var left int64
-	tx.row(`PRAGMA freelist_count`, nil, &left)
-	return left < free
+	tx.each(fmt.Sprintf(`PRAGMA incremental_vacuum(%d)`, pages), nil, nil, func() bool { return true })
+	tx.row(`PRAGMA freelist_count`, nil, &after)
+	return after < before
 }

@@ -17,17 +17,23 @@ var (
 	ErrForeign = errors.New("the file is a database of another program")
 )
 
+// primary masks the detail out of an extended result code.
+const primary = 0xff
+
+// resultCode returns the extended result code of an error of SQLite, and 0 for any other.
+func resultCode(err error) int {
+	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
+		return failure.Code()
+	}
+	return 0
+}
+
 // explain adds the file, the cause and the next step to an error.
 func (s *Store) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	var code int
-	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
-		code = failure.Code()
-	}
-	const primary = 0xff // the rest of an extended result code is detail
-	switch {
+	switch code := resultCode(err); {
 	case code&primary == codes.SQLITE_FULL, errors.Is(err, syscall.ENOSPC):
 		err = fmt.Errorf("%w; free some space and try again: %w", store.ErrDiskFull, err)
 	case code == codes.SQLITE_IOERR_WRITE, code == codes.SQLITE_IOERR_SHMSIZE:

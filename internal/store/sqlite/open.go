@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -35,26 +36,53 @@ var schema string
 // Store implements store.Store.
 type Store struct {
 	path     string
+	log      *slog.Logger
 	changed  store.Signal
 	position atomic.Pointer[store.Position]
 	reads    *sql.DB
 	writer   *writer
+	budget   budget
 }
 
 // Open opens the database at path, and creates it if there is none.
+// Another process may be serving the database, as long as this one only reads.
 func Open(ctx context.Context, path string) (*Store, error) {
+	return newStore(ctx, path, slog.New(slog.DiscardHandler), (*Store).open)
+}
+
+// OpenAsOwner is Open for the one process that writes to the database. It also recovers from a full disk.
+func OpenAsOwner(ctx context.Context, path string, log *slog.Logger) (*Store, error) {
+	return newStore(ctx, path, log, (*Store).openAsOwner)
+}
+
+func newStore(ctx context.Context, path string, log *slog.Logger, open func(*Store, context.Context) error) (*Store, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{path: path}
-	if err := s.open(ctx); err != nil {
+	s := &Store{path: path, log: log}
+	if err := open(s, ctx); err != nil {
 		return nil, errors.Join(s.explain(err), s.Close())
 	}
 	return s, nil
 }
 
+func (s *Store) openAsOwner(ctx context.Context) error {
+	if err := s.rescue(ctx); err != nil {
+		return err
+	}
+	if err := s.open(ctx); err != nil {
+		return err
+	}
+	// The server is about to write its other files.
+	s.makeRoom(ctx, 0)
+	return nil
+}
+
 func (s *Store) open(ctx context.Context) error {
+	if fileSize(s.rescuePath()) > 0 {
+		return errors.New("its recovery from a full disk has not finished; start a server on the folder first")
+	}
 	info, err := os.Stat(s.path)
 	created := errors.Is(err, fs.ErrNotExist)
 	if created {
@@ -92,7 +120,7 @@ func create(ctx context.Context, path string) error {
 	}
 	draft := path + ".new"
 	for _, suffix := range []string{"-wal", "-shm"} {
-		if err := os.Remove(draft + suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := removeIfPresent(draft + suffix); err != nil {
 			return err
 		}
 	}
@@ -117,8 +145,7 @@ func create(ctx context.Context, path string) error {
 	if err := os.Rename(draft, path); err != nil {
 		return err
 	}
-	// Not every file system can sync a folder. SQLite ignores that failure too.
-	_ = syncPath(filepath.Dir(path), os.O_RDONLY)
+	syncFolder(path)
 	return nil
 }
 

@@ -13,7 +13,13 @@ import (
 )
 
 // Position implements store.Store. For the file's only writer it takes no query.
-func (s *Store) Position(context.Context) (store.Position, error) { return *s.position.Load(), nil }
+// It fails while a commit is in doubt, and so does every request, as each begins by asking for the position.
+func (s *Store) Position(ctx context.Context) (store.Position, error) {
+	if err := s.writer.confirm(ctx); err != nil {
+		return store.Position{}, s.explain(err)
+	}
+	return *s.position.Load(), nil
+}
 
 // Heard implements store.Store.
 func (s *Store) Heard() int64 { return s.position.Load().Revision }
