@@ -6,8 +6,10 @@ package cache
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"maps"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -22,8 +24,12 @@ var ErrStopped = errors.New("the server is shutting down")
 // Cache serves reads from memory and sends writes to the store. Its methods
 // need Run to be running.
 type Cache struct {
-	store store.Store
-	log   *slog.Logger
+	// WatchWindow is how long changes in memory outlast their compaction in the store. It is set before first use.
+	WatchWindow time.Duration
+
+	store  store.Store
+	log    *slog.Logger
+	replay *replay
 
 	commits chan *commit
 	behind  chan chan error // asks Run to catch up
@@ -40,6 +46,12 @@ type Cache struct {
 	collections map[store.Collection]*collection
 	// followers are kept by their scope, so that a change costs only those that it concerns.
 	followers map[store.Key]map[*Follower]struct{}
+	// lastChanges has the latest revision of each collection, loaded or not, that has changed after followedFrom.
+	lastChanges  map[store.Collection]int64
+	followedFrom int64
+	// expired is the start of the watch window, which marks help to move by time alone.
+	expired int64
+	marks   []mark
 }
 
 // New returns a cache that starts at the store's current revision.
@@ -49,7 +61,8 @@ func New(ctx context.Context, s store.Store, log *slog.Logger) (*Cache, error) {
 		return nil, err
 	}
 	c := &Cache{
-		store: s, log: log,
+		store: s, log: log, replay: &replay{},
+		lastChanges: map[store.Collection]int64{}, followedFrom: position.Revision, expired: position.Compacted,
 		commits: make(chan *commit), behind: make(chan chan error), stopped: make(chan struct{}),
 		collections: map[store.Collection]*collection{}, followers: map[store.Key]map[*Follower]struct{}{},
 	}
@@ -63,22 +76,53 @@ func New(ctx context.Context, s store.Store, log *slog.Logger) (*Cache, error) {
 func (c *Cache) Run(ctx context.Context, observe func(*store.Record)) {
 	defer close(c.stopped)
 	c.observer = observe
-	for {
-		changed := c.store.Changed()
-		var again <-chan time.Time
-		if err := c.catchUp(ctx); err != nil && ctx.Err() == nil {
-			c.log.Error("cannot follow the store", "error", err)
-			again = time.After(time.Second)
+	for ctx.Err() == nil {
+		if err := c.contain(func() { c.step(ctx) }); err != nil {
+			c.recoverFrom(ctx, err)
 		}
+	}
+}
+
+// step catches up with the store, and then waits for one thing to do.
+func (c *Cache) step(ctx context.Context) {
+	changed := c.store.Changed()
+	var again <-chan time.Time
+	if err := c.catchUp(ctx); err != nil && ctx.Err() == nil {
+		c.log.Error("cannot follow the store", "error", err)
+		again = time.After(time.Second)
+	}
+	select {
+	case <-again:
+	case first := <-c.commits:
+		c.commitGroup(ctx, first)
+	case done := <-c.behind:
+		err := store.ErrUnavailable // the answer if catchUp panics
+		defer func() { done <- err }()
+		err = c.catchUp(ctx)
+	case <-changed:
+	case <-ctx.Done():
+	}
+}
+
+// contain turns a panic into an error, as one would end the program that embeds the server.
+func (c *Cache) contain(work func()) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			c.log.Error("panic in the cache", "cause", cause, "stack", string(debug.Stack()))
+			err = fmt.Errorf("panic: %v", cause)
+		}
+	}()
+	work()
+	return nil
+}
+
+// recoverFrom drops what a panic may have left half changed. Reads load it again from the store.
+func (c *Cache) recoverFrom(ctx context.Context, cause error) {
+	c.log.Warn("dropping the cache", "cause", cause)
+	if c.contain(func() { c.restartAt(c.store.Heard()) }) != nil {
 		select {
-		case <-again:
-		case first := <-c.commits:
-			c.commitGroup(ctx, first)
-		case done := <-c.behind:
-			done <- c.catchUp(ctx)
-		case <-changed:
+		case <-time.After(time.Second):
 		case <-ctx.Done():
-			return
 		}
 	}
 }
@@ -188,6 +232,7 @@ func (c *Cache) restartAt(revision int64) {
 	for name := range c.collections {
 		c.dropLocked(name)
 	}
+	c.followedFrom = revision
 	c.revision.Store(revision)
 	c.mu.Unlock()
 	c.advanced.Raise()
@@ -199,19 +244,24 @@ func (c *Cache) apply(records []store.Record) {
 	if len(records) == 0 {
 		return
 	}
-	c.mu.Lock()
+	c.publish(records)
+	c.advanced.Raise()
 	for i := range records {
+		c.observer(&records[i])
+	}
+}
+
+func (c *Cache) publish(records []store.Record) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for i := range records {
+		c.lastChanges[records[i].Collection] = records[i].Revision
 		if loaded := c.collections[records[i].Collection]; loaded != nil {
 			loaded.apply(records[i])
 			c.alert(&records[i])
 		}
 	}
 	c.revision.Store(records[len(records)-1].Revision)
-	c.mu.Unlock()
-	c.advanced.Raise()
-	for i := range records {
-		c.observer(&records[i])
-	}
 }
 
 // Loaded returns the collections that are in memory.
@@ -239,28 +289,4 @@ func (c *Cache) dropLocked(name store.Collection) {
 			f.wake()
 		}
 	}
-}
-
-// Compact compacts the store, and forgets the changes that have left the watch window.
-func (c *Cache) Compact(ctx context.Context, retention store.Retention) error {
-	if err := c.store.Compact(ctx, retention); err != nil {
-		return err
-	}
-	return c.Forget(ctx)
-}
-
-// Forget drops the changes that have left the watch window, whichever server moved that.
-func (c *Cache) Forget(ctx context.Context) error {
-	position, err := c.store.Position(ctx)
-	if err != nil {
-		return err
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, loaded := range c.collections {
-		for len(loaded.recent) > 0 && loaded.recent[0].Object.Revision <= position.Compacted {
-			loaded.forgetOldest()
-		}
-	}
-	return nil
 }

@@ -23,6 +23,14 @@ type Event struct {
 	Previous *Object
 }
 
+// size is what keeping the event costs. A previous state is mostly the object of an earlier event too.
+func (e Event) size() int {
+	if e.Previous == nil {
+		return len(e.Object.Value)
+	}
+	return max(len(e.Object.Value), len(e.Previous.Value))
+}
+
 // collection is the loaded part of the cache for one resource. Cache.mu guards it.
 type collection struct {
 	// While objects is nil the collection is loading, and changes wait in pending.
@@ -36,6 +44,8 @@ type collection struct {
 	recent []Event
 	floor  int64
 	size   int
+	// replaying is held by the reader that asks the store for older changes.
+	replaying chan struct{}
 }
 
 func (c *collection) apply(record store.Record) {
@@ -50,15 +60,15 @@ func (c *collection) apply(record store.Record) {
 		event.Previous, _ = c.objects.ReplaceOrInsert(event.Object)
 	}
 	c.recent = append(c.recent, event)
-	c.size += len(record.Value)
+	c.size += event.size()
 	for len(c.recent) > recentEvents || c.size > recentBytes {
 		c.forgetOldest()
 	}
 }
 
 func (c *collection) forgetOldest() {
-	oldest := c.recent[0].Object
-	c.floor, c.size = oldest.Revision, c.size-len(oldest.Value)
+	oldest := c.recent[0]
+	c.floor, c.size = oldest.Object.Revision, c.size-oldest.size()
 	c.recent[0] = Event{}
 	c.recent = c.recent[1:]
 }
@@ -74,14 +84,7 @@ func (c *collection) lastChange() int64 {
 // read calls use with the loaded collection, holding the read lock.
 func (c *Cache) read(ctx context.Context, name store.Collection, use func(*collection)) error {
 	for {
-		c.mu.RLock()
-		found := c.collections[name]
-		ready := found != nil && found.objects != nil
-		if ready {
-			use(found)
-		}
-		c.mu.RUnlock()
-		if ready {
+		if c.readLoaded(name, use) {
 			return nil
 		}
 		if err := c.load(ctx, name); err != nil {
@@ -90,12 +93,23 @@ func (c *Cache) read(ctx context.Context, name store.Collection, use func(*colle
 	}
 }
 
+func (c *Cache) readLoaded(name store.Collection, use func(*collection)) bool {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	found := c.collections[name]
+	if found == nil || found.objects == nil {
+		return false
+	}
+	use(found)
+	return true
+}
+
 // load reads a collection from the store, or waits for the caller that is doing so.
 func (c *Cache) load(ctx context.Context, name store.Collection) error {
 	c.mu.Lock()
 	loading, begun := c.collections[name]
 	if !begun {
-		loading = &collection{loaded: make(chan struct{})}
+		loading = &collection{loaded: make(chan struct{}), replaying: make(chan struct{}, 1), floor: max(c.followedFrom, c.lastChanges[name])}
 		c.collections[name] = loading
 	}
 	c.mu.Unlock()
@@ -109,7 +123,12 @@ func (c *Cache) load(ctx context.Context, name store.Collection) error {
 	}
 	defer close(loading.loaded)
 
-	records, revision, err := c.store.Load(ctx, name)
+	var records []store.Record
+	var revision int64
+	var err error
+	if panicked := c.contain(func() { records, revision, err = c.store.Load(ctx, name) }); panicked != nil {
+		err = panicked
+	}
 	if err == nil {
 		err = c.reach(ctx, revision)
 	}
@@ -129,10 +148,13 @@ func (c *Cache) load(ctx context.Context, name store.Collection) error {
 		}
 		return err
 	}
-	loading.objects, loading.floor = objects, revision
+	// The objects are those of any revision from the collection's last change on, so that is the floor.
+	loading.objects = objects
 	for _, record := range loading.pending {
 		if record.Revision > revision {
 			loading.apply(record)
+		} else {
+			loading.floor = record.Revision
 		}
 	}
 	loading.pending = nil

@@ -56,12 +56,20 @@ func (c *Cache) commitGroup(ctx context.Context, first *commit) {
 		batches[i] = request.batch
 	}
 	ctx = context.WithoutCancel(ctx)
-	outcomes, err := c.store.Commit(ctx, batches)
-	if err != nil {
-		c.log.Error("cannot commit", "error", err)
-		for _, request := range group {
-			request.outcome <- store.Outcome{Err: err}
+	// Every caller gets an answer, also if there is a panic.
+	var outcomes []store.Outcome
+	err := store.ErrUnknownOutcome
+	defer func() {
+		for i, request := range group {
+			if err != nil {
+				request.outcome <- store.Outcome{Err: err}
+			} else {
+				request.outcome <- outcomes[i]
+			}
 		}
+	}()
+	if outcomes, err = c.store.Commit(ctx, batches); err != nil {
+		c.log.Error("cannot commit", "error", err)
 		return
 	}
 	var records []store.Record
@@ -73,9 +81,6 @@ func (c *Cache) commitGroup(ctx context.Context, first *commit) {
 	} else if err := c.catchUp(ctx); err != nil {
 		// The commit stands. Reads will meet the error, as they catch up first.
 		c.log.Error("cannot follow the store", "error", err)
-	}
-	for i, request := range group {
-		request.outcome <- outcomes[i]
 	}
 }
 

@@ -2,8 +2,6 @@ package cache
 
 import (
 	"context"
-	"slices"
-	"sort"
 
 	"github.com/coracle/coracle/internal/store"
 )
@@ -101,14 +99,15 @@ func (f *Follower) skip(after int64) int64 {
 }
 
 func (c *Cache) changes(ctx context.Context, name store.Collection, after int64, f *Follower) (Changes, error) {
-	const eventsPerRead = 256
 	var changes Changes
-	var floor int64
+	var source *collection
+	var floor, expired int64
 	err := c.read(ctx, name, func(loaded *collection) {
-		after, floor = f.skip(after), loaded.floor
-		first := sort.Search(len(loaded.recent), func(i int) bool { return loaded.recent[i].Object.Revision > after })
-		events := loaded.recent[first:min(len(loaded.recent), first+eventsPerRead)]
-		changes = Changes{Events: slices.Clone(events), Through: max(after, c.Revision()), partial: after < floor || len(events) == eventsPerRead}
+		after, source, floor, expired = f.skip(after), loaded, loaded.floor, c.expired
+		changes = Changes{Through: max(after, c.Revision()), partial: after < floor}
+		if after >= floor {
+			changes.Events, changes.partial = firstEvents(loaded.recent, after)
+		}
 		if f != nil {
 			f.caughtUp, f.next = !changes.partial, 0
 			if !changes.partial {
@@ -116,29 +115,15 @@ func (c *Cache) changes(ctx context.Context, name store.Collection, after int64,
 			}
 		}
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		return Changes{}, err
-	}
-	if after < floor {
-		records, err := c.store.Changes(ctx, store.Span{After: after, Through: floor, Collection: &name, Limit: eventsPerRead})
-		if err != nil {
-			return Changes{}, err
-		}
-		changes.Events, changes.Through = eventsOf(records), floor
-	}
-	if len(changes.Events) == eventsPerRead {
-		changes.Through = changes.Events[eventsPerRead-1].Object.Revision
+	case after < floor && after < expired:
+		return Changes{}, store.ErrCompacted
+	case after < floor:
+		return c.replayed(ctx, name, source, after, floor)
+	case changes.partial:
+		changes.Through = changes.Events[len(changes.Events)-1].Object.Revision
 	}
 	return changes, nil
-}
-
-func eventsOf(records []store.Record) []Event {
-	events := make([]Event, len(records))
-	for i, record := range records {
-		events[i].Object = NewObject(record)
-		if record.Previous != nil {
-			events[i].Previous = NewObject(*record.Previous)
-		}
-	}
-	return events
 }

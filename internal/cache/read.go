@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -46,11 +47,10 @@ func (c *Cache) Snapshot(ctx context.Context, name store.Collection) (snapshot S
 // SnapshotAt returns a collection as it was at a revision no later than
 // Revision, or store.ErrCompacted.
 func (c *Cache) SnapshotAt(ctx context.Context, name store.Collection, revision int64) (Snapshot, error) {
-	position, err := c.store.Position(ctx)
-	if err != nil {
-		return Snapshot{}, err
-	}
-	if revision < position.Compacted {
+	c.mu.RLock()
+	expired := c.expired
+	c.mu.RUnlock()
+	if revision < expired {
 		return Snapshot{}, store.ErrCompacted
 	}
 	snapshot, err := c.Snapshot(ctx, name)
@@ -61,7 +61,7 @@ func (c *Cache) SnapshotAt(ctx context.Context, name store.Collection, revision 
 	restored := map[string]bool{}
 	for after := revision; after < snapshot.Revision; {
 		changes, err := c.changes(ctx, name, after, nil)
-		if err != nil {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return Snapshot{}, err
 		}
 		for _, event := range changes.Events {

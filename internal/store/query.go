@@ -1,5 +1,15 @@
 package store
 
+import (
+	"context"
+	"iter"
+	"slices"
+)
+
+// ReadBytes bounds every read of the log: Changes, History and Caused take no further record once their values,
+// and the previous values that go with them, reach it. So only an empty result means that there are no more.
+const ReadBytes = 2 << 20
+
 // Span selects the records with After < Revision <= Through.
 type Span struct {
 	After, Through int64
@@ -35,4 +45,26 @@ func LinkPrevious(records, earlier []Record) bool {
 		latest[record.Key] = record
 	}
 	return true
+}
+
+// Backward yields the records that a query selects and all earlier ones of its name, the latest first.
+// It calls history, which is Store.History, for query.Limit of them at a time.
+func Backward(ctx context.Context, history func(context.Context, HistoryQuery) ([]Record, error), query HistoryQuery) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		for query := query; ; {
+			records, err := history(ctx, query)
+			if err != nil {
+				yield(Record{}, err)
+			}
+			if err != nil || len(records) == 0 {
+				return
+			}
+			for _, record := range slices.Backward(records) {
+				if !yield(record, nil) {
+					return
+				}
+			}
+			query.Through = records[0].Revision - 1
+		}
+	}
 }

@@ -15,8 +15,9 @@ func (s *Store) Changes(_ context.Context, span store.Span) ([]store.Record, err
 		return nil, store.ErrCompacted
 	}
 	var records []store.Record
+	size := 0
 	for _, e := range s.log[s.indexAfter(span.After):] {
-		if e.Revision > span.Through || (span.Limit > 0 && len(records) == span.Limit) {
+		if e.Revision > span.Through || size >= store.ReadBytes || (span.Limit > 0 && len(records) == span.Limit) {
 			break
 		}
 		record := e.Record
@@ -26,9 +27,11 @@ func (s *Store) Changes(_ context.Context, span store.Span) ([]store.Record, err
 			}
 			if e.replaces != nil {
 				record.Previous = new(e.replaces.Record)
+				size += len(e.replaces.Value)
 			}
 		}
 		records = append(records, record)
+		size += len(record.Value)
 	}
 	return records, nil
 }
@@ -43,8 +46,12 @@ func (s *Store) History(_ context.Context, query store.HistoryQuery) ([]store.Re
 	defer s.mu.RUnlock()
 	entries := s.named[store.Key{Collection: store.Collection{Resource: query.Resource}, Namespace: query.Namespace, Name: query.Name}]
 	end := sort.Search(len(entries), func(i int) bool { return entries[i].Revision > query.Through })
+	start := end
+	for size := 0; start > 0 && end-start < query.Limit && size < store.ReadBytes; size += len(entries[start].Value) {
+		start--
+	}
 	var records []store.Record
-	for _, e := range entries[max(0, end-query.Limit):end] {
+	for _, e := range entries[start:end] {
 		records = append(records, e.Record)
 	}
 	return records, nil
@@ -55,11 +62,13 @@ func (s *Store) Caused(_ context.Context, cause string, after int64, limit int) 
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	var records []store.Record
+	size := 0
 	for _, e := range s.log[s.indexAfter(after):] {
-		if cause == "" || len(records) == limit {
+		if cause == "" || size >= store.ReadBytes || len(records) == limit {
 			break
 		}
 		if e.Cause == cause {
+			size += len(e.Value)
 			records = append(records, e.Record)
 		}
 	}

@@ -3,10 +3,23 @@ package postgres
 import (
 	"context"
 	"errors"
-	"slices"
+	"fmt"
 
 	"github.com/coracle/coracle/internal/store"
 )
+
+// bounded returns a query for the revisions of the first candidates, in the given direction, up to store.ReadBytes.
+// The candidates are revisions with sizes. PostgreSQL knows the length of a value without fetching it from TOAST.
+func bounded(candidates, direction string) string {
+	return fmt.Sprintf(`
+		SELECT revision FROM (SELECT revision, sum(size) OVER (ORDER BY revision %s) - size AS earlier FROM (%s) candidates) sized
+		WHERE earlier < %d`, direction, candidates, store.ReadBytes)
+}
+
+// recordsAt returns a query for the records whose revisions another query gives, in order.
+func recordsAt(revisions string) string {
+	return `SELECT * FROM coracle_log WHERE revision = ANY (ARRAY(` + revisions + `)) ORDER BY revision`
+}
 
 // Changes implements store.Store.
 func (s *Store) Changes(ctx context.Context, span store.Span) ([]store.Record, error) {
@@ -15,14 +28,17 @@ func (s *Store) Changes(ctx context.Context, span store.Span) ([]store.Record, e
 		limit = &span.Limit
 	}
 	var records, earlier []store.Record
-	queries := []recordQuery{{&records, `SELECT * FROM coracle_log WHERE revision > $1 AND revision <= $2 ORDER BY revision LIMIT $3`, []any{span.After, span.Through, limit}}}
+	stretch := bounded(`
+		SELECT revision, octet_length(value) AS size FROM coracle_log WHERE revision > $1 AND revision <= $2 ORDER BY revision LIMIT $3`, "ASC")
+	queries := []recordQuery{{&records, recordsAt(stretch), []any{span.After, span.Through, limit}}}
 	if c := span.Collection; c != nil {
 		// The concatenation keeps the planner off the index by key, which would read the resource's whole log.
-		const stretch = ` FROM coracle_log WHERE revision > $1 AND revision <= $2 AND resource || '' = $4 AND definition = $5 ORDER BY revision LIMIT $3`
+		stretch = bounded(`
+			SELECT revision, octet_length(value) + coalesce((SELECT size FROM coracle_replaced WHERE successor = l.revision), 0) AS size
+			FROM coracle_log l WHERE revision > $1 AND revision <= $2 AND resource || '' = $4 AND definition = $5 ORDER BY revision LIMIT $3`, "ASC")
+		replaced := `SELECT revision FROM coracle_replaced WHERE revision <= $1 AND successor = ANY (ARRAY(` + stretch + `))`
 		args := []any{span.After, span.Through, limit, c.Resource, c.Definition}
-		queries = []recordQuery{{&records, `SELECT *` + stretch, args}, {&earlier, `
-			SELECT * FROM coracle_log WHERE revision = ANY (ARRAY(
-				SELECT revision FROM coracle_replaced WHERE revision <= $1 AND successor = ANY (ARRAY(SELECT revision` + stretch + `))))`, args}}
+		queries = []recordQuery{{&records, recordsAt(stretch), args}, {&earlier, recordsAt(replaced), args}}
 	}
 	switch position, err := s.snapshot(ctx, workTimeout, queries...); {
 	case err != nil:
@@ -38,15 +54,16 @@ func (s *Store) Changes(ctx context.Context, span store.Span) ([]store.Record, e
 // History implements store.Store.
 func (s *Store) History(ctx context.Context, q store.HistoryQuery) ([]store.Record, error) {
 	// Comparing rows keeps the planner off the index by revision, which would read the whole log.
-	records, err := query(ctx, s, scanRecords, `
-		SELECT * FROM coracle_log WHERE resource = $1 AND namespace = $2 AND sha256(name) >= sha256($3) AND (sha256(name), revision) <= (sha256($3), $4)
-		ORDER BY sha256(name) DESC, revision DESC LIMIT $5`,
+	return query(ctx, s, scanRecords, recordsAt(bounded(`
+		SELECT revision, octet_length(value) AS size FROM coracle_log
+		WHERE resource = $1 AND namespace = $2 AND sha256(name) >= sha256($3) AND (sha256(name), revision) <= (sha256($3), $4)
+		ORDER BY sha256(name) DESC, revision DESC LIMIT $5`, "DESC")),
 		q.Resource, []byte(q.Namespace), []byte(q.Name), q.Through, q.Limit)
-	slices.Reverse(records)
-	return records, err
 }
 
 // Caused implements store.Store.
 func (s *Store) Caused(ctx context.Context, cause string, after int64, limit int) ([]store.Record, error) {
-	return query(ctx, s, scanRecords, `SELECT * FROM coracle_log WHERE cause <> '' AND cause = $1 AND revision > $2 ORDER BY revision LIMIT $3`, cause, after, limit)
+	return query(ctx, s, scanRecords, recordsAt(bounded(`
+		SELECT revision, octet_length(value) AS size FROM coracle_log
+		WHERE cause <> '' AND cause = $1 AND revision > $2 ORDER BY revision LIMIT $3`, "ASC")), cause, after, limit)
 }
