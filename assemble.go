@@ -17,6 +17,7 @@ import (
 	"github.com/coracle/coracle/internal/resource"
 	"github.com/coracle/coracle/internal/rewind"
 	"github.com/coracle/coracle/internal/store"
+	"github.com/coracle/coracle/internal/tenancy"
 	"github.com/coracle/coracle/internal/webhook"
 )
 
@@ -25,8 +26,11 @@ type api struct {
 	catalog   *catalog.Catalog
 	resources *resource.Service
 	past      *rewind.Past
+	tenancy   *tenancy.Tenancy
 	guard     *auth.Guard
-	log       *slog.Logger
+	// broken is closed if the store refuses all work until a restart.
+	broken <-chan struct{}
+	log    *slog.Logger
 }
 
 // assemble connects the parts, and starts those that run by themselves.
@@ -35,6 +39,7 @@ func (s *Server) assemble(ctx context.Context, config Config, objects store.Stor
 	if err != nil {
 		return nil, err
 	}
+	current.WatchWindow = config.WatchWindow
 	guard.Accounts, guard.Roles = s.authority.Accounts(config.TokenIssuer, current), rbac.New(current)
 	webhooks := webhook.New(webhook.Config{
 		Cache: current, Addresses: config.WebhookAddresses, MaxCalls: max(config.MaxInFlight/4, 1), MaxAnswerBytes: 4 * config.MaxRequestBytes,
@@ -54,7 +59,11 @@ func (s *Server) assemble(ctx context.Context, config Config, objects store.Stor
 		},
 	}
 	a.resources.Actions = (&action.Actions{Catalog: a.catalog, Resources: a.resources, Guard: guard}).ByPath()
-	a.past = &rewind.Past{Catalog: a.catalog, Resources: a.resources}
+	a.tenancy = tenancy.New(objects, current, guard.Require)
+	a.past = &rewind.Past{Catalog: a.catalog, Resources: a.resources, Tenancy: a.tenancy}
+	if breakable, is := objects.(interface{ Broken() <-chan struct{} }); is {
+		a.broken = breakable.Broken()
+	}
 	controllers := controller.New(controller.Config{
 		Store: objects, Cache: current, Catalog: a.catalog, Resources: a.resources, Log: config.Logger,
 		WatchWindow: config.WatchWindow, History: config.History, HistoryBytes: config.HistoryBytes, KeepGarbage: config.KeepGarbage,

@@ -34,7 +34,8 @@ type Config struct {
 	// Only one server at a time can use it.
 	DataDir string
 	// Store is [SQLite], [Memory], or the postgres:// URL of a database, which any
-	// number of servers can share. The default is SQLite if DataDir is set.
+	// number of servers can share. The default is SQLite if DataDir is set, unless that folder was last
+	// used with PostgreSQL: then Start fails until a store is named.
 	Store string
 
 	// Listen is the host and port to serve on. The default is 127.0.0.1:0, where 0 picks a free port.
@@ -70,7 +71,10 @@ type Config struct {
 	// MaxRequestBytes bounds a request's body and a stored object. The default is 3 MiB.
 	MaxRequestBytes int64
 	// MaxInFlight bounds the requests being served at once, other than watches. The default is 600.
+	// Users share it: none gets more than half, and requests beyond a user's share wait in a short queue.
 	MaxInFlight int
+	// MaxWatchesPerUser bounds the open watches of each user outside system:masters. The default is 5,000.
+	MaxWatchesPerUser int
 	// WatchWindow is how far back a watch can resume and a list can be paged. The default is 5 minutes.
 	WatchWindow time.Duration
 
@@ -94,6 +98,7 @@ func (c Config) withDefaults() (Config, error) {
 	c.Listen = cmp.Or(c.Listen, "127.0.0.1:0")
 	c.MaxRequestBytes = cmp.Or(c.MaxRequestBytes, 3<<20)
 	c.MaxInFlight = cmp.Or(c.MaxInFlight, 600)
+	c.MaxWatchesPerUser = cmp.Or(c.MaxWatchesPerUser, 5000)
 	c.WatchWindow = cmp.Or(c.WatchWindow, 5*time.Minute)
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	c.TokenIssuer = cmp.Or(c.TokenIssuer, "https://kubernetes.default.svc")
@@ -118,6 +123,8 @@ func (c Config) withDefaults() (Config, error) {
 		return c, fmt.Errorf("the request size limit must be between 1 and %d bytes, not %d", maxValueBytes, c.MaxRequestBytes)
 	case c.MaxInFlight < 0:
 		return c, fmt.Errorf("the limit of requests in flight must be positive, not %d", c.MaxInFlight)
+	case c.MaxWatchesPerUser < 0:
+		return c, fmt.Errorf("the limit of watches for each user must be positive, not %d", c.MaxWatchesPerUser)
 	case c.WatchWindow < minWatchWindow:
 		return c, fmt.Errorf("the watch window must be at least %v, not %v", minWatchWindow, c.WatchWindow)
 	case c.ServiceRange.Addr().BitLen()-c.ServiceRange.Bits() < 3:

@@ -1,6 +1,7 @@
 package coracle
 
 import (
+	"bytes"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
@@ -16,9 +17,16 @@ import (
 	"github.com/coracle/coracle/internal/auth"
 )
 
+// ownName is the name by which a kubeconfig asks for the generated certificate of a server that has another too.
+const ownName = "coracle.internal"
+
 // identity is how clients find and recognize a server.
 type identity struct {
-	certificate tls.Certificate
+	generated *auth.ServingCertificate
+	// given is the user's own certificate, if there is one.
+	given *tls.Certificate
+	// rootless is set if the chain of the given certificate lacks its root.
+	rootless bool
 	// address is where a client on this machine connects.
 	address string
 	// trusted is what clients check the certificate against, in PEM.
@@ -35,31 +43,27 @@ func newIdentity(config Config, authority *auth.Authority, listening net.Addr) (
 	if net.ParseIP(host).IsUnspecified() {
 		host = "127.0.0.1"
 	}
-	id := identity{address: net.JoinHostPort(host, port), trusted: authority.PEM}
-	if config.TLSCertFile != "" {
-		return id, id.load(config, host)
-	}
-	hosts := append(slices.Clone(config.Hosts), host)
+	hosts := append(slices.Clone(config.Hosts), host, ownName)
 	if asked, _, _ := net.SplitHostPort(config.Listen); asked != "" && net.ParseIP(asked) == nil {
 		hosts = append(hosts, asked)
 	}
-	pair, err := authority.Serving(hosts)
-	if err == nil {
-		id.certificate, err = pair.TLS()
+	id := identity{address: net.JoinHostPort(host, port), trusted: authority.PEM, generated: authority.NewServingCertificate(hosts)}
+	if config.TLSCertFile != "" {
+		err = id.load(config, host)
+	} else {
+		_, err = id.generated.Get()
 	}
 	return id, err
 }
 
-// load takes the user's own certificate. Clients trust its chain as it stands, whoever signed that.
-func (id *identity) load(config Config, host string) (err error) {
-	if id.certificate, err = tls.LoadX509KeyPair(config.TLSCertFile, config.TLSKeyFile); err != nil {
+// load takes the user's own certificate.
+func (id *identity) load(config Config, host string) error {
+	given, err := tls.LoadX509KeyPair(config.TLSCertFile, config.TLSKeyFile)
+	if err != nil {
 		return fmt.Errorf("cannot use the certificate %s with the key %s: %w", config.TLSCertFile, config.TLSKeyFile, err)
 	}
-	id.trusted = nil
-	for _, der := range id.certificate.Certificate {
-		id.trusted = append(id.trusted, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})...)
-	}
-	switch leaf := id.certificate.Leaf; {
+	id.given = &given
+	switch leaf := given.Leaf; {
 	case leaf.VerifyHostname(host) == nil:
 	case len(leaf.DNSNames) > 0:
 		id.name = strings.Replace(leaf.DNSNames[0], "*", "coracle", 1)
@@ -68,7 +72,32 @@ func (id *identity) load(config Config, host string) (err error) {
 	default:
 		return fmt.Errorf("the certificate %s has no subject alternative name, so no client would accept it", config.TLSCertFile)
 	}
+	var chain []byte
+	for _, der := range given.Certificate {
+		chain = append(chain, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})...)
+	}
+	// Go trusts any certificate that it is given, but OpenSSL, and so Python, only a chain that
+	// ends at a self-signed one. If the file has none, the kubeconfig asks for the generated certificate.
+	id.rootless = !slices.ContainsFunc(given.Certificate, isSelfSigned)
+	if id.rootless {
+		id.trusted, id.name = slices.Concat(id.trusted, chain), ownName
+	} else {
+		id.trusted = chain
+	}
 	return nil
+}
+
+func isSelfSigned(der []byte) bool {
+	c, err := x509.ParseCertificate(der)
+	return err == nil && bytes.Equal(c.RawIssuer, c.RawSubject) && c.CheckSignature(c.SignatureAlgorithm, c.RawTBSCertificate, c.Signature) == nil
+}
+
+// certificateFor is for the tls.Config field GetCertificate.
+func (id *identity) certificateFor(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+	if id.given == nil || (id.rootless && hello.ServerName == ownName) {
+		return id.generated.Get()
+	}
+	return id.given, nil
 }
 
 func (id *identity) restConfig(user auth.Pair) *rest.Config {

@@ -22,6 +22,10 @@ const (
 	// At shutdown, requests have drainTimeout to finish. The last bytes of answers and watches then have flushTimeout.
 	drainTimeout = 5 * time.Second
 	flushTimeout = 250 * time.Millisecond
+	// As in Kubernetes. A client with more watches opens further connections, so its requests do not queue behind them all.
+	streamsPerConnection = 100
+	// streamWindow is how much of a body a client can send before the server reads it.
+	streamWindow = 128 << 10
 )
 
 func (s *Server) listen(ctx context.Context, address string) (net.Listener, error) {
@@ -42,9 +46,12 @@ func (s *Server) listen(ctx context.Context, address string) (net.Listener, erro
 // serve answers on the listener until Close.
 func (s *Server) serve(config Config, listener net.Listener) {
 	stopping, stop := context.WithCancel(context.Background())
+	watchesEnding, endWatches := context.WithCancel(stopping)
 	handler := httpapi.New(httpapi.Config{
-		Catalog: s.api.catalog, Resources: s.api.resources, Past: s.api.past, Guard: s.api.guard, Log: config.Logger, Stopping: stopping,
-		MaxBodyBytes: config.MaxRequestBytes, MaxInFlight: config.MaxInFlight, StallTimeout: min(stallTimeout, config.WatchWindow),
+		Catalog: s.api.catalog, Resources: s.api.resources, Past: s.api.past, Tenancy: s.api.tenancy, Guard: s.api.guard,
+		Log: config.Logger, Stopping: stopping, WatchesEnding: watchesEnding, Broken: s.api.broken,
+		MaxBodyBytes: config.MaxRequestBytes, MaxInFlight: config.MaxInFlight, MaxWatchesPerUser: config.MaxWatchesPerUser,
+		StallTimeout: min(stallTimeout, config.WatchWindow),
 	})
 	// Handlers hold it for reading, so that Close can wait for them all.
 	var handling sync.RWMutex
@@ -55,13 +62,27 @@ func (s *Server) serve(config Config, listener net.Listener) {
 			handler.ServeHTTP(out, in)
 		}),
 		// The guard checks client certificates, so that a wrong one gets a 401 and not a broken handshake.
-		TLSConfig: &tls.Config{Certificates: []tls.Certificate{s.identity.certificate}, ClientAuth: tls.RequestClientCert, MinVersion: tls.VersionTLS12},
-		// As in Kubernetes. A client with more watches opens further connections, so its requests do not queue behind them all.
-		HTTP2:       &http.HTTP2Config{MaxConcurrentStreams: 100},
+		TLSConfig: &tls.Config{GetCertificate: s.identity.certificateFor, ClientAuth: tls.RequestClientCert, MinVersion: tls.VersionTLS12},
+		HTTP2: &http.HTTP2Config{
+			MaxConcurrentStreams: streamsPerConnection, WriteByteTimeout: stallTimeout,
+			// Queued requests leave their bodies unread. The connection's flow-control window
+			// covers them all, or they would hold up the bodies of the requests that have seats.
+			MaxReceiveBufferPerStream: streamWindow, MaxReceiveBufferPerConnection: streamsPerConnection * streamWindow,
+		},
 		ConnContext: auth.ConnContext, ReadHeaderTimeout: stallTimeout, IdleTimeout: 3 * stallTimeout,
+		// The handler has shorter deadlines. These also cover what net/http does after it: it discards
+		// the rest of a body, and flushes the end of an answer.
+		ReadTimeout: httpapi.RequestTimeout + time.Second, WriteTimeout: 2 * httpapi.RequestTimeout,
 		ErrorLog: slog.NewLogLogger(config.Logger.Handler(), slog.LevelDebug),
 	}
 	var serving sync.WaitGroup
+	serving.Go(func() {
+		defer endWatches()
+		select {
+		case <-s.api.broken:
+		case <-stopping.Done():
+		}
+	})
 	serving.Go(func() {
 		if err := server.ServeTLS(listener, "", ""); !errors.Is(err, http.ErrServerClosed) {
 			config.Logger.Error("the server has stopped taking connections", "error", err)

@@ -12,6 +12,7 @@ import (
 	"github.com/coracle/coracle/internal/auth"
 	"github.com/coracle/coracle/internal/kubeconfig"
 	"github.com/coracle/coracle/internal/manifest"
+	"github.com/coracle/coracle/internal/store/postgres"
 )
 
 // Server is a running API server.
@@ -48,6 +49,7 @@ func newServer() *Server {
 }
 
 func (s *Server) start(ctx context.Context, config Config) error {
+	storeNamed := config.Store != ""
 	config, err := config.withDefaults()
 	if err != nil {
 		return err
@@ -63,6 +65,12 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	if err := s.lockDataDir(config.DataDir); err != nil {
 		return err
 	}
+	last := readLastUse(config.DataDir)
+	if !storeNamed {
+		if err := last.checkDefault(); err != nil {
+			return err
+		}
+	}
 	listener, err := s.listen(ctx, config.Listen)
 	if err != nil {
 		return err
@@ -71,6 +79,12 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
+	if postgres.IsURL(config.Store) {
+		if err := last.checkMove(ctx, objects); err != nil {
+			return err
+		}
+	}
+	last.record(config)
 	if s.authority, err = auth.LoadAuthority(ctx, objects); err != nil {
 		return err
 	}
@@ -88,7 +102,7 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	if config.DataDir == "" {
 		return nil
 	}
-	return kubeconfig.Write(filepath.Join(config.DataDir, "kubeconfig"), s.RESTConfig())
+	return kubeconfig.Write(filepath.Join(config.DataDir, kubeconfigName), s.RESTConfig())
 }
 
 // RESTConfig returns a new configuration for a client that may do everything. It has no rate limit.

@@ -36,7 +36,7 @@ type server struct {
 }
 
 func newServer(name string, config *rest.Config, kubeconfig string) (*server, error) {
-	config.UserAgent = "test"
+	config.UserAgent, config.Host = "test", strings.TrimSuffix(config.Host, "/")
 	config.WarningHandler = rest.NoWarnings{}
 	client, err := rest.HTTPClientFor(config)
 	return &server{name: name, config: config, kubeconfig: kubeconfig, http: client}, err

@@ -147,7 +147,7 @@ func TestRequestsInFlightAreBounded(t *testing.T) {
 	}()
 	// This is more than HTTP/2 lets a client send unread, so the request is being served once it is written.
 	must(upload.Write([]byte(strings.Repeat(" ", 2<<20))))(t)
-	equal(t, "Retry-After", c.expect(429, "GET", "/api", "").header.Get("Retry-After"), "1")
+	equal(t, "Retry-After", c.expect(429, "GET", "/api?timeout=400ms", "").header.Get("Retry-After"), "1")
 	c.expect(200, "GET", "/readyz", "")
 	c.watch("/api/v1/namespaces?watch=1").expect("ADDED default")
 	must(upload.Write([]byte(`{"metadata":{"name":"slow"}}`)))(t)

@@ -24,7 +24,7 @@ import (
 const (
 	// The credentials are meant to last as long as the data that they guard.
 	authorityLifetime = 100 * 365 * 24 * time.Hour
-	// The serving certificate is made anew at each start. Apple's clients refuse one that lasts longer.
+	// Apple's clients refuse a serving certificate that lasts longer.
 	servingLifetime = 825 * 24 * time.Hour
 	// clockSkew lets a client whose clock is behind accept a new certificate.
 	clockSkew = 24 * time.Hour
@@ -52,6 +52,25 @@ type Authority struct {
 func LoadAuthority(ctx context.Context, s store.Store) (*Authority, error) {
 	bundle, err := s.Secret(ctx, "authority", newBundle)
 	if err != nil {
+		return nil, err
+	}
+	return parseBundle(bundle)
+}
+
+// ErrNoAuthority means that no server has used a store.
+var ErrNoAuthority = errors.New("the store has no credentials yet")
+
+// FindAuthority returns the store's authority, or ErrNoAuthority. It stores nothing.
+func FindAuthority(ctx context.Context, s store.Store) (*Authority, error) {
+	missing := false
+	bundle, err := s.Secret(ctx, "authority", func() ([]byte, error) {
+		missing = true
+		return nil, ErrNoAuthority
+	})
+	switch {
+	case missing:
+		return nil, ErrNoAuthority
+	case err != nil:
 		return nil, err
 	}
 	return parseBundle(bundle)

@@ -12,32 +12,44 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/coracle/coracle/internal/auth"
 	"github.com/coracle/coracle/internal/cache"
 	"github.com/coracle/coracle/internal/catalog"
+	"github.com/coracle/coracle/internal/fairness"
 	"github.com/coracle/coracle/internal/resource"
 	"github.com/coracle/coracle/internal/rewind"
+	"github.com/coracle/coracle/internal/tenancy"
 )
 
-// requestTimeout bounds every request but a watch.
-const requestTimeout = time.Minute
+// RequestTimeout bounds the reading and the work of every request but a watch or an undo, and then its answer.
+const RequestTimeout = time.Minute
+
+const shuttingDown = "the server is shutting down"
 
 // Config is what a Handler serves.
 type Config struct {
 	Catalog   *catalog.Catalog
 	Resources *resource.Service
 	Past      *rewind.Past
+	Tenancy   *tenancy.Tenancy
 	Guard     *auth.Guard
 	Log       *slog.Logger
 	// Stopping ends when the server begins to shut down.
 	Stopping context.Context
+	// WatchesEnding ends with Stopping, and also when the store breaks, so that watchers move to another replica.
+	WatchesEnding context.Context
+	// Broken is closed if the store refuses all work until the server is restarted.
+	Broken <-chan struct{}
 	// MaxBodyBytes bounds a request's body.
 	MaxBodyBytes int64
 	// MaxInFlight bounds the requests being served, other than watches and health checks.
 	MaxInFlight int
+	// MaxWatchesPerUser bounds the open watches of each user outside system:masters.
+	MaxWatchesPerUser int
 	// StallTimeout is how long a watch waits for a client that does not read.
 	StallTimeout time.Duration
 }
@@ -45,30 +57,27 @@ type Config struct {
 // Handler serves the API.
 type Handler struct {
 	Config
-	inFlight chan struct{}
-	metrics  *metrics
+	seats, watchStarts *fairness.Seats
+	openWatches        *fairness.Quota
+	metrics            *metrics
+	// outages logs why requests get 503 or 504, at a rate that a person can read.
+	outages rate.Sometimes
 	// buffers has the spare ones of the watches.
 	buffers sync.Pool
 }
 
 // New returns a handler.
 func New(config Config) *Handler {
-	h := &Handler{Config: config, inFlight: make(chan struct{}, config.MaxInFlight)}
+	h := &Handler{
+		Config: config, seats: fairness.New(config.MaxInFlight), watchStarts: fairness.New(watchStartSeats),
+		openWatches: fairness.NewQuota(config.MaxWatchesPerUser), outages: rate.Sometimes{Interval: 10 * time.Second},
+	}
 	h.metrics = newMetrics(h)
 	return h
 }
 
 // Drain waits until the requests in flight, other than watches, are answered. It takes no more afterwards.
-func (h *Handler) Drain(ctx context.Context) error {
-	for range cap(h.inFlight) {
-		select {
-		case h.inFlight <- struct{}{}:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	return nil
-}
+func (h *Handler) Drain(ctx context.Context) error { return h.seats.Drain(ctx) }
 
 // exchange is one request and its answer.
 type exchange struct {
@@ -77,6 +86,8 @@ type exchange struct {
 	in     *http.Request
 	target target
 	user   user.Info
+	// timeout is the one that the request asks for, up to RequestTimeout.
+	timeout time.Duration
 	// format is that of the answer. Until it is negotiated, it is JSON.
 	format   format
 	warnings warnings
@@ -90,8 +101,8 @@ func (h *Handler) ServeHTTP(out http.ResponseWriter, in *http.Request) {
 	if in.Method != http.MethodGet {
 		growStack(0)
 	}
-	x := &exchange{Handler: h, out: out, in: in, target: parseTarget(in), format: plainFormat(in)}
-	defer h.metrics.observe(x, time.Now())
+	x := &exchange{Handler: h, out: out, in: in, target: parseTarget(in), format: plainFormat(in), timeout: RequestTimeout}
+	defer h.metrics.requests.observe(x, time.Now())
 	defer x.contain()
 	out.Header().Set("Cache-Control", "no-cache, private")
 	if err := x.serve(cache.ForRequest(in.Context())); err != nil {
@@ -118,49 +129,52 @@ func (x *exchange) contain() {
 
 func (x *exchange) serve(ctx context.Context) (err error) {
 	if x.user, err = x.Guard.Check(ctx, x.in, x.target.attributes()); err != nil {
+		return x.withhold(err)
+	}
+	switch {
+	case isHealthCheck(x.target):
+		return x.serveHealth(ctx)
+	case x.Stopping.Err() != nil:
+		return unavailable(shuttingDown)
+	case x.target.verb == "watch" && x.target.family == resourceFamily:
+		return x.serveResource(ctx) // a watch has limits of its own
+	}
+	if err := x.readTimeout(); err != nil {
 		return err
 	}
-	if isHealthCheck(x.target) {
-		return x.serveHealth(ctx)
-	}
-	if x.Stopping.Err() != nil {
-		return unavailable("the server is shutting down")
-	}
-	if x.target.verb != "watch" {
-		select {
-		case x.inFlight <- struct{}{}:
-			defer func() { <-x.inFlight }()
-		default:
-			return apierrors.NewTooManyRequests("Too many requests, please try again later.", 1)
-		}
-		if x.target.family == historyFamily {
-			return x.servePast(ctx) // an undo takes as long as it takes
-		}
-		timeout, err := x.timeout()
-		if err != nil {
-			return err
-		}
+	// An undo takes as long as its steps do.
+	if x.target.family != historyFamily || x.target.method != http.MethodPost {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, timeout)
+		ctx, cancel = context.WithTimeout(ctx, x.timeout)
 		defer cancel()
 	}
-	if x.target.family == resourceFamily {
-		return x.serveResource(ctx)
+	ticket, err := x.takeSeats(ctx, x.seats)
+	if err != nil {
+		return err
 	}
-	return x.servePath(ctx)
+	defer ticket.Release()
+	switch x.target.family {
+	case resourceFamily:
+		return x.serveResource(ctx)
+	case historyFamily:
+		return x.servePast(ctx)
+	default:
+		return x.servePath(ctx)
+	}
 }
 
-func (x *exchange) timeout() (time.Duration, error) {
+// readTimeout shortens the exchange's timeout to the one in the URL.
+func (x *exchange) readTimeout() error {
 	if !strings.Contains(x.in.URL.RawQuery, "timeout=") {
-		return requestTimeout, nil
+		return nil
 	}
 	text := x.in.URL.Query().Get("timeout")
 	asked, err := time.ParseDuration(text)
 	if text != "" && err != nil {
-		return 0, apierrors.NewBadRequest(fmt.Sprintf("invalid timeout specified in the request URL - %v", err))
+		return apierrors.NewBadRequest(fmt.Sprintf("invalid timeout specified in the request URL - %v", err))
 	}
-	if asked <= 0 {
-		return requestTimeout, nil
+	if asked > 0 {
+		x.timeout = min(asked, RequestTimeout)
 	}
-	return min(asked, requestTimeout), nil
+	return nil
 }

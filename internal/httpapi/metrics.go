@@ -2,10 +2,7 @@ package httpapi
 
 import (
 	"net/http"
-	"strconv"
-	"strings"
 	"sync"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -14,46 +11,41 @@ import (
 
 // metrics are one server's own. Those that kube-apiserver has too bear its names.
 type metrics struct {
-	requests  *prometheus.CounterVec
-	durations *prometheus.HistogramVec
-	watches   prometheus.Gauge
+	requests *requestSeries
+	watches  prometheus.Gauge
 	// handler registers the collectors at the first scrape, which keeps them out of the start.
 	handler func() http.Handler
 }
 
 func newMetrics(h *Handler) *metrics {
-	labels := []string{"verb", "group", "version", "resource", "subresource"}
 	m := &metrics{
-		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "apiserver_request_total", Help: "Requests answered.",
-		}, append(labels[:len(labels):len(labels)], "code")),
-		durations: prometheus.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "apiserver_request_duration_seconds", Help: "Time to answer requests other than watches.",
-			Buckets: prometheus.ExponentialBuckets(0.00025, 4, 9),
-		}, labels),
-		watches: prometheus.NewGauge(prometheus.GaugeOpts{Name: "coracle_watches", Help: "Open watches."}),
+		requests: newRequestSeries(h.Catalog),
+		watches:  prometheus.NewGauge(prometheus.GaugeOpts{Name: "coracle_watches", Help: "Open watches."}),
+	}
+	gauge := func(name, help string, read func() int64) prometheus.Collector {
+		return prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(read()) })
 	}
 	m.handler = sync.OnceValue(func() http.Handler {
 		registry := prometheus.NewRegistry()
-		registry.MustRegister(m.requests, m.durations, m.watches,
+		registry.MustRegister(m.requests.counts, m.requests.durations, m.watches,
 			collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-			prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "apiserver_current_inflight_requests", Help: "Requests being served, other than watches."},
-				func() float64 { return float64(len(h.inFlight)) }),
-			prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "coracle_revision", Help: "The latest revision that this server has seen."},
-				func() float64 { return float64(h.Resources.Cache.Revision()) }))
+			gauge("apiserver_current_inflight_requests", "Requests being served, other than watches.", func() int64 {
+				seated, _ := h.seats.Load()
+				return int64(seated)
+			}),
+			gauge("apiserver_current_inqueue_requests", "Requests that wait for their user's turn.", func() int64 {
+				_, waiting := h.seats.Load()
+				return int64(waiting)
+			}),
+			gauge("coracle_revision", "The latest revision that this server has seen.", h.Resources.Cache.Revision))
 		return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
 	})
 	return m
 }
 
-func (m *metrics) observe(x *exchange, began time.Time) {
-	// Only what is served becomes a label, so that no client can make up series.
-	labels := make([]string, 5, 6)
-	if x.routed {
-		labels = append(labels[:0], strings.ToUpper(x.target.verb), x.target.group, x.target.version, x.target.resource, x.target.subresource)
-	}
-	if labels[0] != "WATCH" {
-		m.durations.WithLabelValues(labels...).Observe(time.Since(began).Seconds())
-	}
-	m.requests.WithLabelValues(append(labels, strconv.Itoa(x.code))...).Inc()
+func (x *exchange) serveMetrics() {
+	x.metrics.requests.prune()
+	x.code = http.StatusOK
+	defer x.limitWrites(x.timeout)()
+	x.metrics.handler().ServeHTTP(x.out, x.in)
 }

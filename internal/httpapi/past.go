@@ -52,6 +52,7 @@ func (x *exchange) servePast(ctx context.Context) error {
 
 // streamUndo sends a line for each step, and a last one that says that there are no more.
 func (x *exchange) streamUndo(ctx context.Context, r rewind.Request, latest, to int64) error {
+	x.outlastTimeouts()
 	lines := json.NewEncoder(x.out)
 	send := func(line any) {
 		if x.code == 0 {
@@ -71,7 +72,7 @@ func (x *exchange) streamUndo(ctx context.Context, r rewind.Request, latest, to 
 		Error string `json:"error,omitempty"`
 	}{Done: true}
 	if err != nil {
-		last.Error = err.Error()
+		last.Error = statusOf(err).Message
 	}
 	send(last)
 	return nil

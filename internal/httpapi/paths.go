@@ -9,6 +9,7 @@ import (
 
 	"github.com/coracle/coracle/internal/catalog"
 	"github.com/coracle/coracle/internal/release"
+	"github.com/coracle/coracle/internal/store"
 )
 
 // servePath serves the URLs that name no resource.
@@ -27,8 +28,7 @@ func (x *exchange) servePath(ctx context.Context) error {
 		x.format.pretty = true
 		return x.sendJSON(release.Info())
 	case "metrics":
-		x.code = http.StatusOK
-		x.metrics.handler().ServeHTTP(x.out, x.in)
+		x.serveMetrics()
 		return nil
 	}
 	kinds, err := x.Catalog.Current(ctx)
@@ -87,7 +87,9 @@ func isHealthCheck(t target) bool {
 func (x *exchange) serveHealth(ctx context.Context) error {
 	probe, only, _ := strings.Cut(strings.Trim(x.target.path, "/"), "/")
 	checks := map[string]func() error{"ping": func() error { return nil }}
-	if probe != "livez" {
+	if probe == "livez" {
+		checks["storage"] = x.checkNotBroken
+	} else {
 		checks["storage"] = func() error { return x.Resources.Cache.Sync(ctx) }
 	}
 	if probe == "readyz" {
@@ -119,4 +121,14 @@ func (x *exchange) serveHealth(ctx context.Context) error {
 		x.sendText(http.StatusOK, "ok")
 	}
 	return nil
+}
+
+// checkNotBroken fails once only a restart can help. It does not ask the store, whose outages end by themselves.
+func (x *exchange) checkNotBroken() error {
+	select {
+	case <-x.Broken:
+		return store.ErrUnavailable
+	default:
+		return nil
+	}
 }

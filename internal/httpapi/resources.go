@@ -15,6 +15,7 @@ import (
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/warning"
 
 	"github.com/coracle/coracle/internal/kind"
@@ -171,11 +172,36 @@ func (x *exchange) list(ctx context.Context, r resource.Request) error {
 	if err := x.options(&options); err != nil {
 		return err
 	}
+	if err := x.checkPast(ctx, r, options); err != nil {
+		return err
+	}
 	list, err := x.Resources.List(ctx, r, options)
 	if err != nil {
 		return err
 	}
 	return x.sendList(ctx, r, list)
+}
+
+// checkPast keeps a list or a watch from reaching back into an earlier namespace of the same name.
+// The answer is that to any revision which is too old, so that a client starts again from the present.
+func (x *exchange) checkPast(ctx context.Context, r resource.Request, options internalversion.ListOptions) error {
+	options.Watch = x.target.verb == "watch"
+	revision := resource.PastRevision(options)
+	if revision == 0 || r.Namespace == "" {
+		return nil
+	}
+	floor, _, err := x.Tenancy.Floor(ctx, x.action())
+	if err != nil || revision >= floor {
+		return err
+	}
+	return apierrors.NewResourceExpired(fmt.Sprintf("too old resource version: %d is from before the namespace %q", revision, r.Namespace))
+}
+
+// action returns what the request was authorized as.
+func (x *exchange) action() authorizer.AttributesRecord {
+	action := x.target.attributes()
+	action.User = x.user
+	return action
 }
 
 // write serves a create, an update or a patch, which differ only in their options.
@@ -211,6 +237,9 @@ func (x *exchange) delete(ctx context.Context, r resource.Request) error {
 	if x.target.verb == "deletecollection" {
 		var selection internalversion.ListOptions
 		if err := x.options(&selection); err != nil {
+			return err
+		}
+		if err := x.checkPast(ctx, r, selection); err != nil {
 			return err
 		}
 		list, err := x.Resources.DeleteCollection(ctx, r, selection, options)

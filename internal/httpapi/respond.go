@@ -2,7 +2,6 @@ package httpapi
 
 import (
 	"context"
-	"errors"
 	"io"
 	"net/http"
 	"slices"
@@ -16,9 +15,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
-
-	"github.com/coracle/coracle/internal/cache"
-	"github.com/coracle/coracle/internal/store"
 )
 
 // begin sends the status and the headers.
@@ -30,8 +26,8 @@ func (x *exchange) begin(code int, contentType string) {
 	x.out.WriteHeader(code)
 }
 
-// buffered is how much fits in a connection's buffers. Only a larger answer can be left waiting.
-const buffered = 64 << 10
+// batchBytes is how much of a list is joined for one write.
+const batchBytes = 256 << 10
 
 // send writes a whole answer. If that fails the client is gone, and there is nobody to tell.
 func (x *exchange) send(code int, contentType string, chunks ...[]byte) {
@@ -56,7 +52,7 @@ func (x *exchange) sendPieces(code int, contentType string, body pieces) {
 		size += len(piece)
 	}
 	defer x.beginSized(code, contentType, size)()
-	batch := make([]byte, 0, min(size, 4*buffered))
+	batch := make([]byte, 0, min(size, batchBytes))
 	for piece := range body {
 		if len(batch)+len(piece) > cap(batch) {
 			if _, err := x.out.Write(batch); err != nil {
@@ -72,11 +68,14 @@ func (x *exchange) sendPieces(code int, contentType string, body pieces) {
 // beginSized begins an answer whose size is known. end must follow its last write.
 func (x *exchange) beginSized(code int, contentType string, size int) (end func()) {
 	x.out.Header().Set("Content-Length", strconv.Itoa(size))
-	if end = func() {}; size > buffered {
-		end = x.limitWrites(requestTimeout)
-	}
+	end = x.limitWrites(x.timeout)
 	x.begin(code, contentType)
 	return end
+}
+
+// outlastTimeouts lifts the deadlines that the HTTP server sets for every request, for an answer that is a stream.
+func (x *exchange) outlastTimeouts() {
+	_ = http.NewResponseController(x.out).SetWriteDeadline(time.Time{}) // it fails only on a closed connection
 }
 
 // limitWrites makes writes fail after a time, until the returned function is called.
@@ -119,45 +118,6 @@ func (x *exchange) sendStatus(code int, status metav1.Status) error {
 func (x *exchange) sendText(code int, text string) {
 	x.out.Header().Set("X-Content-Type-Options", "nosniff")
 	x.send(code, "text/plain; charset=utf-8", []byte(text))
-}
-
-func (x *exchange) fail(err error) {
-	if x.code != 0 {
-		return // the answer has begun
-	}
-	status := statusOf(err)
-	if status.Details != nil && status.Details.RetryAfterSeconds > 0 {
-		x.out.Header().Set("Retry-After", strconv.Itoa(int(status.Details.RetryAfterSeconds)))
-	}
-	x.out.Header().Del("ETag")
-	if err := x.sendStatus(int(status.Code), status); err != nil {
-		x.sendText(http.StatusInternalServerError, err.Error())
-	}
-}
-
-func statusOf(err error) metav1.Status {
-	// An error that only wraps a Status, such as that of a failed conversion, is not that Status.
-	known, isStatus := err.(apierrors.APIStatus)
-	switch {
-	case isStatus:
-		return known.Status()
-	case errors.Is(err, store.ErrUnknownOutcome):
-		// With no Retry-After: a client that repeated a create would be told that the object exists.
-		return apierrors.NewTimeoutError(err.Error(), 0).Status()
-	case errors.Is(err, cache.ErrStopped), errors.Is(err, store.ErrUnavailable):
-		return unavailable(err.Error()).Status()
-	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
-		return apierrors.NewTimeoutError("request did not complete within requested timeout - "+err.Error(), 0).Status()
-	default:
-		return metav1.Status{Status: metav1.StatusFailure, Code: http.StatusInternalServerError, Message: err.Error()}
-	}
-}
-
-// unavailable is the answer that clients retry.
-func unavailable(message string) *apierrors.StatusError {
-	refusal := apierrors.NewServiceUnavailable(message)
-	refusal.ErrStatus.Details = &metav1.StatusDetails{RetryAfterSeconds: 1}
-	return refusal
 }
 
 // readBody reads the request's body, up to the limit and until ctx ends.

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math/rand/v2"
 	"net/http"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/coracle/coracle/internal/resource"
+	"github.com/coracle/coracle/internal/tenancy"
 )
 
 // A watch with no timeout of its own lasts between one and two of these, so that clients do not all return at once.
@@ -32,6 +34,24 @@ func (x *exchange) watch(ctx context.Context, r resource.Request) error {
 	if p.as.Kind == metadataListKind {
 		return notAcceptable("you requested PartialObjectMetadataList, but a watch sends single objects")
 	}
+	uncount, err := x.countWatch()
+	if err != nil {
+		return err
+	}
+	defer uncount()
+	ticket, err := x.takeSeats(ctx, x.watchStarts)
+	if err != nil {
+		return err
+	}
+	started := sync.OnceFunc(ticket.Release)
+	defer started()
+	tenure, err := x.Tenancy.Begin(ctx, x.action())
+	if err != nil {
+		return err
+	}
+	if err := x.checkPast(ctx, r, options); err != nil {
+		return err
+	}
 	accepted, err := x.Resources.Watch(ctx, r, options)
 	if err != nil {
 		return err
@@ -41,7 +61,7 @@ func (x *exchange) watch(ctx context.Context, r resource.Request) error {
 		const year = 365 * 24 * 60 * 60 // more would overflow sooner than it would matter
 		lifetime = time.Duration(min(*seconds, year)) * time.Second
 	}
-	ending, end := context.WithTimeout(x.Stopping, lifetime)
+	ending, end := context.WithTimeout(x.WatchesEnding, lifetime)
 	defer end()
 
 	x.metrics.watches.Inc()
@@ -50,8 +70,9 @@ func (x *exchange) watch(ctx context.Context, r resource.Request) error {
 	if x.format.mediaType == protobufType {
 		contentType = protobufType + ";stream=watch"
 	}
+	x.outlastTimeouts()
 	x.begin(http.StatusOK, contentType)
-	stream := &eventStream{ctx: ctx, exchange: x, presenter: p, unflushed: true}
+	stream := &eventStream{ctx: ctx, exchange: x, presenter: p, tenure: tenure, started: started, unflushed: true}
 	if err := accepted.Run(ctx, ending.Done(), stream); err != nil && !stream.broken && ctx.Err() == nil {
 		stream.fail(err)
 	}
@@ -66,6 +87,11 @@ type eventStream struct {
 	ctx       context.Context
 	exchange  *exchange
 	presenter *presenter
+	tenure    *tenancy.Tenure
+	// checked is set once the tenure has been checked for the events that the watch has in hand.
+	checked bool
+	// started frees the seats that the watch holds while it sends its initial events.
+	started func()
 	// pending holds the frames that are not yet written.
 	pending   []byte
 	unflushed bool
@@ -73,6 +99,12 @@ type eventStream struct {
 }
 
 func (s *eventStream) Send(event watch.EventType, object []byte) error {
+	if !s.checked {
+		if err := s.tenure.Check(s.ctx); err != nil {
+			return err
+		}
+		s.checked = true
+	}
 	data, err := s.presenter.object(s.ctx, object)
 	if err != nil {
 		return err
@@ -100,11 +132,18 @@ func (s *eventStream) frame(event watch.EventType, object []byte) error {
 	if len(s.pending) < flushAt {
 		return nil
 	}
-	return s.Flush()
+	return s.write()
 }
 
-// Flush gives a client that does not read a while, and then ends its stream.
+// Flush implements resource.Stream.
 func (s *eventStream) Flush() error {
+	s.started()
+	s.checked = false
+	return s.write()
+}
+
+// write sends the pending frames. It gives a client that does not read a while, and then ends its stream.
+func (s *eventStream) write() error {
 	if !s.unflushed {
 		return nil
 	}
@@ -126,6 +165,6 @@ func (s *eventStream) fail(cause error) {
 	status := statusOf(cause)
 	status.APIVersion, status.Kind = "v1", "Status"
 	if data, err := s.presenter.encode(&status); err == nil && s.frame(watch.Error, data) == nil {
-		_ = s.Flush()
+		_ = s.write()
 	}
 }

@@ -1,6 +1,7 @@
 package rewind
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -55,7 +56,9 @@ func (u *undo) cascade(ctx context.Context) ([]*item, error) {
 			below = append(below, children[handle]...)
 		}
 		for _, child := range append(below, living...) {
-			if !seen[child.record.UID] {
+			// An owner reference cannot lead into another namespace, so one that tries to has no part in this.
+			foreign := all[next].Namespace != "" && child.Namespace != all[next].Namespace
+			if !foreign && !seen[child.record.UID] {
 				seen[child.record.UID], all = true, append(all, child)
 			}
 		}
@@ -82,7 +85,7 @@ func (u *undo) touched(ctx context.Context) ([]*item, error) {
 			}
 			trails[places[record.UID]] = append(trails[places[record.UID]], record)
 		}
-		more = len(records) == step
+		more = len(records) > 0
 	}
 	items := make([]*item, len(trails))
 	return items, resource.Each(ctx, trails, func(ctx context.Context, trail []store.Record) (err error) {
@@ -96,21 +99,22 @@ func (u *undo) itemFor(ctx context.Context, trail []store.Record) (_ *item, err 
 	first, last := &trail[0], &trail[len(trail)-1]
 	found := &item{Step: history.Step{Ref: refOf(first.Key), Action: history.Relink}, record: last}
 	if ending := slices.IndexFunc(trail, func(r store.Record) bool { return r.Terminating || r.Op == store.Deleted }); ending >= 0 {
-		if found.record, err = u.beforeDeletion(ctx, &trail[ending]); err != nil {
+		earlier, err := u.beforeDeletion(ctx, &trail[ending])
+		if err != nil {
 			return nil, err
 		}
+		found.record, found.forgotten = cmp.Or(earlier, last), earlier == nil
 		if found.Action = history.Restore; last.Op != store.Deleted {
 			found.Error = "its deletion is under way; undo it once it has gone"
 		}
 	}
 	owned := found.record
 	if first.Op == store.Updated && !first.Terminating {
-		if owned, err = u.latest(ctx, found.Ref, first.Revision-1, anyRecord); err == nil && owned == nil {
-			err = u.missing(ctx, found.Ref, true)
-		}
+		earlier, err := u.latest(ctx, found.Ref, first.Revision-1, anyRecord)
 		if err != nil {
 			return nil, err
 		}
+		owned, found.forgotten = cmp.Or(earlier, owned), found.forgotten || earlier == nil
 	}
 	found.owners, err = kind.OwnersIn(owned.Value)
 	return found, err

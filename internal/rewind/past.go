@@ -12,13 +12,12 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/authentication/user"
-	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"github.com/coracle/coracle/history"
 	"github.com/coracle/coracle/internal/catalog"
-	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/resource"
 	"github.com/coracle/coracle/internal/store"
+	"github.com/coracle/coracle/internal/tenancy"
 )
 
 // Verb is the RBAC verb for reading history. It is not a subresource, which roles that may get "*" would have.
@@ -28,6 +27,7 @@ const Verb = "history"
 type Past struct {
 	Catalog   *catalog.Catalog
 	Resources *resource.Service
+	Tenancy   *tenancy.Tenancy
 }
 
 // Request is a user's question about one object.
@@ -37,51 +37,10 @@ type Request struct {
 	ShowSecrets bool
 }
 
-// require refuses a user who lacks any of the verbs on an object.
-func (p *Past) require(ctx context.Context, u user.Info, ref history.Ref, subresource string, verbs ...string) error {
-	of := schema.ParseGroupResource(ref.Resource)
-	for _, verb := range verbs {
-		action := authorizer.AttributesRecord{
-			User: u, Verb: verb, ResourceRequest: true, APIGroup: of.Group, Resource: of.Resource, Subresource: subresource, Namespace: ref.Namespace, Name: ref.Name,
-		}
-		if err := p.Resources.Authorize(ctx, action); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (p *Past) admit(ctx context.Context, r Request) error {
-	if err := p.require(ctx, r.User, r.Ref, "", Verb, "get"); err != nil {
-		return err
-	}
-	if kind.Fleeting(r.Resource) {
-		return apierrors.NewBadRequest(r.Resource + " keep no history")
-	}
-	return p.Resources.Cache.Sync(ctx)
-}
-
 // backward yields the retained records of a name, from a revision back, reading so many at a time.
 func (p *Past) backward(ctx context.Context, ref history.Ref, from int64, step int) iter.Seq2[store.Record, error] {
-	return func(yield func(store.Record, error) bool) {
-		query := store.HistoryQuery{Resource: ref.Resource, Namespace: ref.Namespace, Name: ref.Name, Through: from, Limit: step}
-		for {
-			records, err := p.Resources.Store.History(ctx, query)
-			if err != nil {
-				yield(store.Record{}, err)
-				return
-			}
-			for _, record := range slices.Backward(records) {
-				if !yield(record, nil) {
-					return
-				}
-			}
-			if len(records) < step {
-				return
-			}
-			query.Through = records[0].Revision - 1
-		}
-	}
+	query := store.HistoryQuery{Resource: ref.Resource, Namespace: ref.Namespace, Name: ref.Name, Through: from, Limit: step}
+	return store.Backward(ctx, p.Resources.Store.History, query)
 }
 
 // latest returns the last retained record, up to a revision, that is wanted. It is nil if there is none.
@@ -100,7 +59,8 @@ func anyRecord(*store.Record) bool { return true }
 // History returns the revisions before one, or the latest if that is 0.
 func (p *Past) History(ctx context.Context, r Request, before int64, limit int) (*history.Page, error) {
 	const usualLimit, step, pageBytes = 100, 32, 16 << 20
-	if err := p.admit(ctx, r); err != nil {
+	visible, err := p.admit(ctx, r)
+	if err != nil {
 		return nil, err
 	}
 	if before <= 0 {
@@ -114,6 +74,9 @@ func (p *Past) History(ctx context.Context, r Request, before int64, limit int) 
 		if err != nil {
 			return nil, err
 		}
+		if !visible.has(&record) {
+			break
+		}
 		if page.More = len(page.Revisions) == limit || size > pageBytes; page.More {
 			break
 		}
@@ -124,7 +87,7 @@ func (p *Past) History(ctx context.Context, r Request, before int64, limit int) 
 		})
 	}
 	if len(page.Revisions) == 0 {
-		return nil, p.missing(ctx, r.Ref, before != math.MaxInt64)
+		return nil, p.missing(ctx, r.Ref, visible, before != math.MaxInt64)
 	}
 	slices.Reverse(page.Revisions)
 	reach, err := p.Resources.Store.Reach(ctx)
@@ -136,7 +99,7 @@ func (p *Past) History(ctx context.Context, r Request, before int64, limit int) 
 }
 
 // missing says that there is no such state of an object, or none that early, and how far back history reaches.
-func (p *Past) missing(ctx context.Context, ref history.Ref, earlier bool) error {
+func (p *Past) missing(ctx context.Context, ref history.Ref, visible horizon, earlier bool) error {
 	reach, err := p.Resources.Store.Reach(ctx)
 	if err != nil {
 		return err
@@ -144,6 +107,9 @@ func (p *Past) missing(ctx context.Context, ref history.Ref, earlier bool) error
 	since := "history reaches back to the first write"
 	if !reach.Forgotten.IsZero() {
 		since = "history reaches back to " + reach.Forgotten.UTC().Format(time.RFC3339)
+	}
+	if visible.confined {
+		since += fmt.Sprintf(", and what came before today's namespace %q needs rights in all namespaces", ref.Namespace)
 	}
 	if earlier {
 		return apierrors.NewResourceExpired(fmt.Sprintf("%s %q has no state that early; %s", ref.Resource, ref.Name, since))

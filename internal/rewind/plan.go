@@ -22,12 +22,15 @@ type item struct {
 	record *store.Record
 	// owners are those that it had, by their UIDs of that time.
 	owners []metav1.OwnerReference
+	// forgotten is set if history no longer has the state to go back to.
+	forgotten bool
 }
 
 // undo is the way back for one object.
 type undo struct {
 	*Past
 	request Request
+	visible horizon
 	// last is the latest record of the name.
 	last *store.Record
 	root *item
@@ -40,21 +43,22 @@ func conflict(ref history.Ref, why string) error {
 }
 
 func (p *Past) newUndo(ctx context.Context, r Request, latest, to int64) (*undo, error) {
-	if err := p.admit(ctx, r); err != nil {
+	visible, err := p.admit(ctx, r)
+	if err != nil {
 		return nil, err
 	}
 	last, err := p.latest(ctx, r.Ref, math.MaxInt64, anyRecord)
 	switch {
 	case err != nil:
 		return nil, err
-	case last == nil:
-		return nil, p.missing(ctx, r.Ref, false)
+	case !visible.has(last):
+		return nil, p.missing(ctx, r.Ref, visible, false)
 	case latest != 0 && latest != last.Revision:
 		return nil, conflict(r.Ref, "the object has changed since the undo was planned; look at its history, and try again")
 	case last.Terminating && last.Op != store.Deleted:
 		return nil, conflict(r.Ref, "its deletion is under way, and can be undone once it has gone; see what its finalizers wait for")
 	}
-	u := &undo{Past: p, request: r, last: last, root: &item{Step: history.Step{Ref: r.Ref, Action: history.Delete}, record: last}}
+	u := &undo{Past: p, request: r, visible: visible, last: last, root: &item{Step: history.Step{Ref: r.Ref, Action: history.Delete}, record: last}}
 	target, err := u.target(ctx, to)
 	if err != nil || target == nil {
 		return u, err
@@ -89,25 +93,29 @@ func (u *undo) target(ctx context.Context, to int64) (*store.Record, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case found == nil:
-		return nil, u.missing(ctx, ref, true)
+	case !u.visible.has(found):
+		return nil, u.missing(ctx, ref, u.visible, true)
 	case to != 0 && found.Revision != to:
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("%s %q has no revision %d; the nearest before it is %d", ref.Resource, ref.Name, to, found.Revision))
 	}
-	return u.beforeDeletion(ctx, found)
+	if found, err = u.beforeDeletion(ctx, found); err == nil && !u.visible.has(found) {
+		return nil, u.missing(ctx, ref, u.visible, true)
+	}
+	return found, err
 }
 
 // beforeDeletion returns a record or, if its object was terminating by then, the last one from before that.
+// It is nil if history no longer has that.
 func (p *Past) beforeDeletion(ctx context.Context, record *store.Record) (*store.Record, error) {
 	if !record.Terminating {
 		return record, nil
 	}
 	ref := refOf(record.Key)
 	earlier, err := p.latest(ctx, ref, record.Revision-1, func(other *store.Record) bool { return !other.Terminating })
-	if err == nil && (earlier == nil || earlier.UID != record.UID) {
-		err = p.missing(ctx, ref, true)
+	if err != nil || earlier == nil || earlier.UID != record.UID {
+		return nil, err
 	}
-	return earlier, err
+	return earlier, nil
 }
 
 // items returns all that the undo has to do as things stand, the root first, if the user may do it all.
@@ -120,17 +128,11 @@ func (u *undo) items(ctx context.Context) ([]*item, error) {
 		}
 	}
 	for _, each := range all {
-		verbs := []string{Verb, "get"}
-		switch each.Action {
-		case history.Restore:
-			verbs = append(verbs, "create")
-		case history.Revert, history.Relink:
-			verbs = append(verbs, "update")
-		case history.Delete:
-			verbs = append(verbs, "delete")
-		}
-		if err := u.require(ctx, u.request.User, each.Ref, "", verbs...); err != nil {
+		if err := u.authorize(ctx, each); err != nil {
 			return nil, err
+		}
+		if each.forgotten {
+			return nil, u.missing(ctx, each.Ref, horizon{}, true)
 		}
 	}
 	return all, nil
