@@ -46,7 +46,8 @@ func (s *Server) assemble(ctx context.Context, config Config, objects store.Stor
 	})
 	s.closers = append(s.closers, webhooks.Close)
 	builtins := builtin.Kinds(builtin.Environment{
-		Claimants: objects.Claimants, ServiceRange: config.ServiceRange, EventLifetime: config.EventLifetime,
+		Claimants:    builtin.CachedClaimants(current, objects.Claimants),
+		ServiceRange: config.ServiceRange, EventLifetime: config.EventLifetime,
 	})
 	a := &api{log: config.Logger, guard: guard, catalog: catalog.New(current, builtins, custom.Environment{Convert: webhooks.Convert}, config.Logger)}
 	defaults := admission.Defaults(current)

@@ -2,9 +2,9 @@ package builtin
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
-	"math/big"
 	"math/rand/v2"
 	"net/netip"
 	"slices"
@@ -17,39 +17,22 @@ import (
 
 const firstNodePort, lastNodePort = 30000, 32767
 
-func addressClaim(address string) string { return "ip/" + address }
-func nodePortClaim(port int32) string    { return fmt.Sprint("nodeport/", port) }
-
-func serviceClaims(service *corev1.Service) []string {
-	var claims []string
-	if address := service.Spec.ClusterIP; address != "" && address != corev1.ClusterIPNone {
-		claims = append(claims, addressClaim(address))
-	}
-	for _, port := range service.Spec.Ports {
-		if port.NodePort != 0 {
-			claims = append(claims, nodePortClaim(port.NodePort))
-		}
-	}
-	if port := service.Spec.HealthCheckNodePort; port != 0 {
-		claims = append(claims, nodePortClaim(port))
-	}
-	return claims
-}
-
 // allocator finds a Service its address and node ports. It only picks: the commit claims them,
 // and if another Service has been quicker, the write starts over.
 type allocator struct {
 	env     Environment
 	service *corev1.Service
 	// held are the claims that the Service has already.
-	held  []string
-	check *checker
+	held map[string]bool
+	// chosen are the claims that this write has asked for or picked, and that no pick may repeat.
+	chosen map[string]bool
+	check  *checker
 }
 
 func allocate(ctx context.Context, env Environment, service, old *corev1.Service) error {
-	a := &allocator{env: env, service: service, check: newChecker().at("spec")}
+	a := &allocator{env: env, service: service, chosen: claimSet(service), check: newChecker().at("spec")}
 	if old != nil {
-		a.held = serviceClaims(old)
+		a.held = claimSet(old)
 	}
 	spec := &service.Spec
 	if len(spec.ClusterIPs) > 0 {
@@ -73,6 +56,14 @@ func allocate(ctx context.Context, env Environment, service, old *corev1.Service
 		err = apierrors.NewInvalid(schema.GroupKind{Kind: "Service"}, service.Name, *a.check.errs)
 	}
 	return err
+}
+
+func claimSet(service *corev1.Service) map[string]bool {
+	set := map[string]bool{}
+	for _, claim := range serviceClaims(service) {
+		set[claim] = true
+	}
+	return set
 }
 
 // chooseFamilies answers as a cluster with one address family does.
@@ -108,11 +99,7 @@ func (a *allocator) allocateAddress(ctx context.Context) error {
 		// The range starts with the network's address and the API's own, and ends with the broadcast address.
 		const maxBits = 20
 		size := 1<<min(within.Addr().BitLen()-within.Bits(), maxBits) - 3
-		nth := func(i int) string {
-			number := new(big.Int).SetBytes(within.Addr().AsSlice())
-			address, _ := netip.AddrFromSlice(number.Add(number, big.NewInt(int64(i+2))).FillBytes(make([]byte, within.Addr().BitLen()/8)))
-			return address.String()
-		}
+		nth := func(i int) string { return addressAt(within, i+2).String() }
 		i, err := a.pick(ctx, size, func(i int) string { return addressClaim(nth(i)) })
 		if err != nil {
 			return apierrors.NewInternalError(fmt.Errorf("failed to allocate a serviceIP: %w", err))
@@ -137,27 +124,61 @@ func (a *allocator) allocateAddress(ctx context.Context) error {
 	return err
 }
 
+// addressAt adds an offset to the first address of a range. The offset fits in the host bits, so nothing carries.
+func addressAt(within netip.Prefix, offset int) netip.Addr {
+	first := within.Masked().Addr()
+	octets := first.As16()
+	last := octets[len(octets)-4:]
+	binary.BigEndian.PutUint32(last, binary.BigEndian.Uint32(last)+uint32(offset))
+	if first.Is4() {
+		return netip.AddrFrom16(octets).Unmap()
+	}
+	return netip.AddrFrom16(octets)
+}
+
 func (a *allocator) allocatePorts(ctx context.Context) error {
 	spec := &a.service.Spec
 	wanted := spec.AllocateLoadBalancerNodePorts == nil || *spec.AllocateLoadBalancerNodePorts
+	shared := sharedPorts{}
+	for _, port := range spec.Ports {
+		shared.add(port)
+	}
 	for i := range spec.Ports {
 		port := &spec.Ports[i]
-		// One port number has one node port, whatever its protocols.
-		for _, other := range spec.Ports {
-			if other.Port == port.Port && other.Protocol != port.Protocol {
-				orDefault(&port.NodePort, other.NodePort)
-			}
+		orDefault(&port.NodePort, shared.nodePortFor(*port))
+		if port.NodePort == 0 && !wanted {
+			continue
 		}
-		if port.NodePort != 0 || wanted {
-			if err := a.allocatePort(ctx, a.check.at("ports").index(i).at("nodePort"), &port.NodePort); err != nil {
-				return err
-			}
+		if err := a.allocatePort(ctx, a.check.at("ports").index(i).at("nodePort"), &port.NodePort); err != nil {
+			return err
 		}
+		shared.add(*port)
 	}
 	if !hasHealthCheck(spec) {
 		return nil
 	}
 	return a.allocatePort(ctx, a.check.at("healthCheckNodePort"), &spec.HealthCheckNodePort)
+}
+
+// sharedPorts gives one port number one node port, whatever its protocols. For each number, it
+// holds the first ports with a node port of up to two protocols, so that one is of another protocol.
+type sharedPorts map[int32][]corev1.ServicePort
+
+func (s sharedPorts) add(port corev1.ServicePort) {
+	known := s[port.Port]
+	if port.NodePort != 0 && (len(known) == 0 || (len(known) == 1 && known[0].Protocol != port.Protocol)) {
+		s[port.Port] = append(known, port)
+	}
+}
+
+// nodePortFor returns the node port that the same number has under another protocol, or 0.
+func (s sharedPorts) nodePortFor(port corev1.ServicePort) int32 {
+	for _, other := range s[port.Port] {
+		if other.Protocol != port.Protocol {
+			return other.NodePort
+		}
+	}
+	return 0
 }
 
 func (a *allocator) allocatePort(ctx context.Context, check *checker, port *int32) error {
@@ -179,26 +200,71 @@ func (a *allocator) allocatePort(ctx context.Context, check *checker, port *int3
 }
 
 func (a *allocator) taken(ctx context.Context, claim string) (bool, error) {
-	if slices.Contains(a.held, claim) {
+	if a.held[claim] {
 		return false, nil
 	}
 	holders, err := a.env.Claimants(ctx, claim)
 	return len(holders) > 0, err
 }
 
-// pick returns a free one of so many values. It keeps the lowest sixteenth for last, as people choose those by hand.
+// pick returns a free one of so many values. It asks about them in batches that double in size,
+// so an empty range costs one question, and a full one few more than its size over the largest batch.
 func (a *allocator) pick(ctx context.Context, size int, claimOf func(int) string) (int, error) {
-	own, low := serviceClaims(a.service), size/16
-	start := rand.IntN(size - low)
-	for step := range size {
-		i := size - 1 - step
-		if step < size-low {
-			i = low + (start+step)%(size-low)
+	const largestBatch = 256
+	order := newSearchOrder(size)
+	for done, batch := 0, 1; done < size; done, batch = done+batch, min(2*batch, largestBatch) {
+		if err := ctx.Err(); err != nil {
+			return 0, err
 		}
-		taken, err := a.taken(ctx, claimOf(i))
-		if err != nil || (!taken && !slices.Contains(own, claimOf(i))) {
-			return i, err
+		claims := make([]string, min(batch, size-done))
+		for i := range claims {
+			claims[i] = claimOf(order.at(done + i))
+		}
+		holders, err := a.env.Claimants(ctx, claims...)
+		if err != nil {
+			return 0, err
+		}
+		for i, claim := range claims {
+			_, claimed := holders[claim]
+			if !a.chosen[claim] && (!claimed || a.held[claim]) {
+				a.chosen[claim] = true
+				return order.at(done + i), nil
+			}
 		}
 	}
 	return 0, errors.New("range is full")
+}
+
+// searchOrder is a permutation of the values of a range. The lowest sixteenth comes last, as people choose those by
+// hand. The rest is visited from a random start with a random stride: with a stride of one, the taken values would
+// gather in long runs, which every search would have to cross.
+type searchOrder struct{ size, low, start, stride int }
+
+func newSearchOrder(size int) searchOrder {
+	order := searchOrder{size: size, low: size / 16}
+	if size <= 0 {
+		return order
+	}
+	high := size - order.low
+	order.start, order.stride = rand.IntN(high), 1+rand.IntN(high)
+	// Only a stride that shares no factor with the count visits every value.
+	for greatestCommonDivisor(order.stride, high) != 1 {
+		order.stride++
+	}
+	return order
+}
+
+func (o searchOrder) at(step int) int {
+	high := o.size - o.low
+	if step >= high {
+		return o.size - 1 - step
+	}
+	return o.low + int((int64(o.start)+int64(step)*int64(o.stride))%int64(high))
+}
+
+func greatestCommonDivisor(a, b int) int {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
 }

@@ -1,0 +1,88 @@
+package builtin
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/coracle/coracle/internal/cache"
+	"github.com/coracle/coracle/internal/store"
+)
+
+const addressPrefix, nodePortPrefix = "ip/", "nodeport/"
+
+func addressClaim(address string) string { return addressPrefix + address }
+func nodePortClaim(port int32) string    { return nodePortPrefix + strconv.Itoa(int(port)) }
+
+func isServiceClaim(claim string) bool {
+	return strings.HasPrefix(claim, addressPrefix) || strings.HasPrefix(claim, nodePortPrefix)
+}
+
+func serviceClaims(service *corev1.Service) []string {
+	var claims []string
+	if address := service.Spec.ClusterIP; address != "" && address != corev1.ClusterIPNone {
+		claims = append(claims, addressClaim(address))
+	}
+	for _, port := range service.Spec.Ports {
+		if port.NodePort != 0 {
+			claims = append(claims, nodePortClaim(port.NodePort))
+		}
+	}
+	if port := service.Spec.HealthCheckNodePort; port != 0 {
+		claims = append(claims, nodePortClaim(port))
+	}
+	return claims
+}
+
+// storedServiceClaims is serviceClaims for a Service's JSON, of which it reads only the fields that matter.
+func storedServiceClaims(stored *cache.Object) []string {
+	spec := gjson.GetBytes(stored.Value, "spec")
+	var service corev1.Service
+	service.Spec.ClusterIP = spec.Get("clusterIP").Str
+	service.Spec.HealthCheckNodePort = int32(spec.Get("healthCheckNodePort").Int())
+	for _, port := range spec.Get("ports.#.nodePort").Array() {
+		service.Spec.Ports = append(service.Spec.Ports, corev1.ServicePort{NodePort: int32(port.Int())})
+	}
+	return serviceClaims(&service)
+}
+
+// claimants is the type of [Environment.Claimants].
+type claimants = func(ctx context.Context, claims ...string) (map[string]store.Key, error)
+
+// CachedClaimants puts an index of the cached Services in front of a store's Claimants, so that
+// the search of a nearly full range for a free address or node port runs in memory.
+//
+// The store is still asked about each value that looks free. It has the last word at the
+// commit, and a write that it refuses for a value that looks free would start over for ever.
+func CachedClaimants(objects *cache.Cache, stored claimants) claimants {
+	index := cache.NewIndex(objects, "services", storedServiceClaims)
+	return func(ctx context.Context, claims ...string) (map[string]store.Key, error) {
+		if !slices.ContainsFunc(claims, isServiceClaim) {
+			return stored(ctx, claims...)
+		}
+		found, err := index.Find(ctx, claims...)
+		if err != nil {
+			return nil, err
+		}
+		holders := make(map[string]store.Key, len(claims))
+		var unclaimed []string
+		for i, claim := range claims {
+			if len(found[i]) > 0 {
+				holders[claim] = found[i][0].Key
+			} else {
+				unclaimed = append(unclaimed, claim)
+			}
+		}
+		if len(unclaimed) == 0 {
+			return holders, nil
+		}
+		others, err := stored(ctx, unclaimed...)
+		maps.Copy(holders, others)
+		return holders, err
+	}
+}
