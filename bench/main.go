@@ -95,6 +95,7 @@ func comparisons() []named {
 		{"history-cost", alone(historyCost)}, {"history-read", alone(historyRead)}, {"history-undo", alone(undoOfACRD)},
 		{"growth-crds", alone(growthInCRDs)}, {"growth-objects", alone(growthInObjects)},
 		{"growth-watchers", alone(growthInWatchers)}, {"growth-steady", alone(steadyUpdates)}, {"growth-backup", alone(growthInBackups)},
+		{"growth-costs", alone(growthInCosts)},
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 
 	"github.com/coracle/coracle/internal/cache"
 	"github.com/coracle/coracle/internal/catalog"
+	"github.com/coracle/coracle/internal/lazy"
 	"github.com/coracle/coracle/internal/resource"
 	"github.com/coracle/coracle/internal/store"
 )
@@ -41,8 +42,20 @@ type Config struct {
 type Controller struct {
 	Config
 	queue    workqueue.TypedRateLimitingInterface[task]
-	waiting  waitingList
-	removals removalList
+	progress progress
+
+	// These hold the leader's unfinished work. All of it can be found again in the store.
+	waiting      waitingList
+	removals     removalList
+	checks       checkSchedule
+	foreground   foregroundWaits
+	recounts     recountPauses
+	changedRoles roleChanges
+	// aggregations belongs to the aggregateRoles task. It is nil until that has succeeded.
+	aggregations aggregations
+	// podsByClaim is dropped while no claim is being deleted, as it would hold on to Pods that have gone.
+	podsByClaim *lazy.Value[cache.Index]
+
 	// leading is set while this server is the one that changes the store.
 	leading atomic.Bool
 	// written counts the bytes committed since the last compaction.
@@ -55,6 +68,8 @@ type task struct {
 	key store.Key
 	// gone is set for the job that follows an object's removal.
 	gone removal
+	// group is set for the review of one API group's CRDs.
+	group string
 }
 
 type job string
@@ -81,7 +96,10 @@ const (
 func New(config Config) *Controller {
 	const firstRetry, slowestRetry = 5 * time.Millisecond, 10 * time.Second
 	limiter := workqueue.NewTypedItemExponentialFailureRateLimiter[task](firstRetry, slowestRetry)
-	return &Controller{Config: config, queue: workqueue.NewTypedRateLimitingQueue(limiter)}
+	c := &Controller{Config: config, queue: workqueue.NewTypedRateLimitingQueue(limiter)}
+	c.podsByClaim = lazy.New(func() (*cache.Index, error) { return cache.NewIndex(c.Cache, "pods", claimsInUse), nil })
+	c.progress.observed.Store(c.Cache.Revision())
+	return c
 }
 
 // Run works until ctx ends.
@@ -91,10 +109,10 @@ func (c *Controller) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	running.Go(func() {
-		c.keepHouse(ctx)
+		c.supervise(ctx, "start the periodic work", c.keepHouse)
 		c.queue.ShutDown()
 	})
-	running.Go(func() { c.lead(ctx) })
+	running.Go(func() { c.supervise(ctx, "take the lead", c.lead) })
 	turns := make(chan struct{}, tasksAtOnce)
 	for {
 		turns <- struct{}{}
@@ -116,6 +134,9 @@ func (c *Controller) lead(ctx context.Context) {
 		if err != nil {
 			return
 		}
+		c.forgetWork()
+		// The gap is counted first, so that no task takes the empty lists for a sign that there is no work.
+		c.progress.gaps.Add(1)
 		c.leading.Store(true)
 		c.queue.Add(task{job: resume})
 		select {
@@ -123,34 +144,45 @@ func (c *Controller) lead(ctx context.Context) {
 		case <-ctx.Done():
 		}
 		c.leading.Store(false)
+		c.forgetWork()
 	}
+}
+
+// forgetWork empties the lists of unfinished work. A server that does not lead neither observes nor runs
+// what would take entries off them.
+func (c *Controller) forgetWork() {
+	c.waiting.drain()
+	c.removals.reset()
+	c.checks.reset()
+	c.foreground.reset()
+	c.recounts.reset()
 }
 
 func (c *Controller) work(ctx context.Context, next task) {
 	defer c.queue.Done(next)
 	var err error
 	if next.job == refresh || c.leading.Load() {
-		err = c.do(ctx, next)
+		err = contained(func() error { return c.do(ctx, next) })
 	}
 	if err == nil || ctx.Err() != nil {
 		c.queue.Forget(next)
 		return
 	}
-	if !apierrors.IsConflict(err) && !errors.Is(err, store.ErrConflict) {
-		c.Log.Warn("cannot "+string(next.job)+"; will try again", "resource", next.key.Resource, "namespace", next.key.Namespace, "name", next.key.Name, "error", err)
+	if !apierrors.IsConflict(err) && !errors.Is(err, store.ErrConflict) && !errors.Is(err, errBehind) {
+		c.warn("cannot "+string(next.job)+"; will try again", next.key, err)
 	}
 	c.queue.AddRateLimited(next)
 }
 
-func (c *Controller) do(ctx context.Context, next task) (err error) {
-	defer resource.Contain(&err)
+func (c *Controller) do(ctx context.Context, next task) error {
 	switch next.job {
 	case refresh:
+		c.podsByClaim.Sweep()
 		return c.refresh(ctx)
 	case resume:
 		return c.resume(ctx)
 	case reviewCRDs:
-		return c.reviewCRDs(ctx)
+		return c.reviewCRDs(ctx, next.group)
 	case cleanUpCRD:
 		return c.cleanUpCRD(ctx, next.key)
 	case dropOrphans:
@@ -160,7 +192,7 @@ func (c *Controller) do(ctx context.Context, next task) (err error) {
 	case cleanUpNamespace:
 		return c.cleanUpNamespace(ctx, next.key)
 	case checkOwners:
-		return c.checkOwners(ctx, next.key, removal{})
+		return c.checkOwners(ctx, ownerCheck{key: next.key})
 	case siftRemovals:
 		return c.siftRemovals(ctx)
 	case followOwner:

@@ -16,14 +16,15 @@ import (
 	"github.com/coracle/coracle/internal/store"
 )
 
-// reviewCRDs gives the CRDs that are waiting for a name another try.
-func (c *Controller) reviewCRDs(ctx context.Context) error {
+// reviewCRDs gives the CRDs that are waiting for a name another try. Names
+// conflict only within a group, so it takes those of one group, or all if that is empty.
+func (c *Controller) reviewCRDs(ctx context.Context, group string) error {
 	kinds, err := c.Catalog.Current(ctx)
 	if err != nil {
 		return err
 	}
 	for _, definition := range kinds.Definitions() {
-		if definition.Conflicted {
+		if definition.Conflicted && (group == "" || groupOf(definition.Name) == group) {
 			// Every write to a CRD settles its names, so an empty one is enough.
 			key := kind.BuiltinKey(kind.Definitions, "", definition.Name)
 			err = errors.Join(err, c.editCRD(ctx, key, definition.Collection.Definition, func(*apiextensionsv1.CustomResourceDefinition) {}))
@@ -73,7 +74,9 @@ func (c *Controller) cleanUpCRD(ctx context.Context, key store.Key) error {
 			return err
 		}
 	}
-	// Each delete, and each removal of a last finalizer, brings this task back.
+	if err := c.awaitContents(ctx, task{job: cleanUpCRD, key: key}, crd, objects); err != nil {
+		return err
+	}
 	return c.deleteInstances(ctx, k, slices.DeleteFunc(objects, isTerminating), crd.Cause)
 }
 

@@ -2,7 +2,7 @@ package controller
 
 import (
 	"context"
-	"slices"
+	"math/rand/v2"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -16,13 +16,17 @@ import (
 // settleDependents lets a deleted object go once its dependents are orphaned, or gone, as its finalizers ask.
 func (c *Controller) settleDependents(ctx context.Context, key store.Key) error {
 	owner, err := c.Cache.Get(ctx, key)
-	switch {
-	case err != nil || owner == nil || !owner.Terminating:
+	if err != nil {
 		return err
-	case hasFinalizer(owner, metav1.FinalizerOrphanDependents):
-		return c.orphanDependents(ctx, owner)
-	case awaitsDependents(owner):
+	}
+	terminating := owner != nil && owner.Terminating
+	orphans := terminating && hasFinalizer(owner, metav1.FinalizerOrphanDependents)
+	if terminating && !orphans && awaitsDependents(owner) {
 		return c.deleteDependents(ctx, owner)
+	}
+	c.foreground.forget(key)
+	if orphans {
+		return c.orphanDependents(ctx, owner)
 	}
 	return nil
 }
@@ -36,11 +40,15 @@ func (c *Controller) orphanDependents(ctx context.Context, owner *cache.Object) 
 	if err != nil {
 		return err
 	}
+	leaving := map[types.UID]bool{types.UID(owner.UID): true}
 	err = resource.Each(ctx, dependents, func(ctx context.Context, obj *cache.Object) error {
-		if k := kinds.ByCollection(obj.Collection); k != nil {
-			return c.disown(ctx, request(k, obj.Key, owner.Cause), obj, types.UID(owner.UID))
+		k := kinds.ByCollection(obj.Collection)
+		if k == nil {
+			return nil // its CRD has gone, and takes it along
 		}
-		return nil
+		return c.modify(ctx, request(k, obj.Key, owner.Cause), obj.UID, func(live kind.Object) {
+			live.SetOwnerReferences(withoutOwners(live, leaving))
+		})
 	})
 	if err != nil {
 		return err
@@ -48,68 +56,61 @@ func (c *Controller) orphanDependents(ctx context.Context, owner *cache.Object) 
 	return c.removeFinalizer(ctx, owner, metav1.FinalizerOrphanDependents)
 }
 
+// deleteDependents goes on through the dependents that an owner had left to wait for. Only when there are
+// none does it read them all from the store: at the start, and at the end to see that no new one blocks it.
 func (c *Controller) deleteDependents(ctx context.Context, owner *cache.Object) error {
-	keys, err := c.Store.Find(ctx, store.Filter{Owner: owner.UID})
-	if err != nil {
+	waits, err := c.awaitBlocker(ctx, owner, c.foreground.resume(identityOf(owner)))
+	if err != nil || waits {
 		return err
 	}
-	if err := resource.Each(ctx, keys, func(ctx context.Context, key store.Key) error { return c.checkOwners(ctx, key, removal{}) }); err != nil {
-		return err
-	}
-	blocker, err := c.awaitedBy(ctx, owner)
-	switch {
-	case err != nil:
-		return err
-	case blocker != nil:
-		return c.whenChanged(ctx, blocker, task{job: settleDependents, key: owner.Key})
-	}
-	return c.removeFinalizer(ctx, owner, metav1.FinalizerDeleteDependents)
-}
-
-// awaitedBy returns an object that keeps an owner from going, or nil. It passes over the
-// dependents that wait for the owner in their turn, or objects that own each other would never go.
-func (c *Controller) awaitedBy(ctx context.Context, owner *cache.Object) (*cache.Object, error) {
-	blockers, err := c.blockers(ctx, owner)
-	if err != nil {
-		return nil, err
-	}
-	for _, blocker := range blockers {
-		if circular, err := c.waitsFor(ctx, blocker, owner.UID, map[string]bool{}); err != nil || !circular {
-			return blocker, err
-		}
-	}
-	return nil, nil
-}
-
-// waitsFor reports whether an object is in a foreground deletion that, step by step, waits for the one with the UID.
-func (c *Controller) waitsFor(ctx context.Context, obj *cache.Object, uid string, seen map[string]bool) (bool, error) {
-	if obj.UID == uid || seen[obj.UID] || !awaitsDependents(obj) {
-		return obj.UID == uid, nil
-	}
-	seen[obj.UID] = true
-	blockers, err := c.blockers(ctx, obj)
-	for _, blocker := range blockers {
-		if circular, err := c.waitsFor(ctx, blocker, uid, seen); err != nil || circular {
-			return circular, err
-		}
-	}
-	return false, err
-}
-
-// blockers returns the dependents that ask their owner to wait for them.
-func (c *Controller) blockers(ctx context.Context, owner *cache.Object) (blockers []*cache.Object, err error) {
 	dependents, err := c.find(ctx, store.Filter{Owner: owner.UID})
+	if err != nil {
+		return err
+	}
+	var all, untouched []store.Key
 	for _, obj := range dependents {
-		references, err := kind.OwnersIn(obj.Value)
-		if err != nil {
-			return nil, err
-		}
-		// A reference from outside a namespace to an owner in it has no force, nor has that of an object that will not go.
-		if !resource.Protected(obj) && (owner.Namespace == "" || owner.Namespace == obj.Namespace) && slices.ContainsFunc(references, func(reference metav1.OwnerReference) bool {
-			return string(reference.UID) == owner.UID && reference.BlockOwnerDeletion != nil && *reference.BlockOwnerDeletion
-		}) {
-			blockers = append(blockers, obj)
+		all = append(all, obj.Key)
+		if !obj.Terminating {
+			untouched = append(untouched, obj.Key)
 		}
 	}
-	return blockers, err
+	if err := c.checkAll(ctx, untouched, removal{}); err != nil {
+		return err
+	}
+	// In a random order, the owner is woken by about the logarithm of their number, whatever the order they go in.
+	rand.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
+	c.foreground.ownersFirst(all)
+	waits, err = c.awaitBlocker(ctx, owner, all)
+	if err != nil || waits {
+		return err
+	}
+	if err := c.removeFinalizer(ctx, owner, metav1.FinalizerDeleteDependents); err != nil {
+		return err
+	}
+	c.foreground.forget(owner.Key)
+	return nil
 }
+
+// awaitBlocker makes an owner wait for the first of the dependents that keeps it, and reports whether there is one.
+func (c *Controller) awaitBlocker(ctx context.Context, owner *cache.Object, dependents []store.Key) (bool, error) {
+	for i, key := range dependents {
+		dependent, err := c.Cache.Get(ctx, key)
+		if err != nil {
+			return false, err
+		}
+		if dependent == nil || !blocks(dependent, owner) {
+			continue
+		}
+		waits, released := c.foreground.wait(identityOf(owner), identityOf(dependent), dependents[i:])
+		for _, other := range released {
+			c.queue.Add(task{job: settleDependents, key: other})
+		}
+		if waits {
+			again := task{job: settleDependents, key: owner.Key}
+			return true, c.await(ctx, again, objectChanged, []*cache.Object{owner, dependent})
+		}
+	}
+	return false, nil
+}
+
+func identityOf(obj *cache.Object) identity { return identity{key: obj.Key, uid: obj.UID} }

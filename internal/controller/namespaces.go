@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/tidwall/gjson"
 	corev1 "k8s.io/api/core/v1"
@@ -17,11 +19,56 @@ import (
 	"github.com/coracle/coracle/internal/store"
 )
 
+// recountPauses has, for each terminating namespace, how long after a change its conditions are brought up to date.
+// They count the objects that are left, which takes a pass over all of them. The pause grows with their number, so
+// those passes take a small share of the time however often something changes.
+type recountPauses struct {
+	mu     sync.Mutex
+	pauses map[string]time.Duration
+}
+
+// set is told how many objects a namespace has left. With none, the namespace is forgotten.
+func (r *recountPauses) set(namespace string, objects int) {
+	const pausePerObject = 200 * time.Microsecond
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if objects == 0 {
+		delete(r.pauses, namespace)
+		return
+	}
+	if r.pauses == nil {
+		r.pauses = map[string]time.Duration{}
+	}
+	r.pauses[namespace] = time.Duration(objects) * pausePerObject
+}
+
+func (r *recountPauses) of(namespace string) time.Duration {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.pauses[namespace]
+}
+
+func (r *recountPauses) reset() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.pauses = nil
+}
+
+// queueNamespace has a namespace looked at after a change to it, or in it.
+// The pause never delays its removal, as awaitContents queues the same task at once.
+func (c *Controller) queueNamespace(name string) {
+	c.queue.AddAfter(task{job: cleanUpNamespace, key: kind.BuiltinKey(kind.Namespaces, "", name)}, c.recounts.of(name))
+}
+
 // cleanUpNamespace deletes the objects of a terminating namespace, and lets it go once there are none.
 func (c *Controller) cleanUpNamespace(ctx context.Context, key store.Key) error {
 	namespace, err := c.Cache.Get(ctx, key)
-	if err != nil || namespace == nil || !namespace.Terminating {
+	if err != nil {
 		return err
+	}
+	if namespace == nil || !namespace.Terminating {
+		c.recounts.set(key.Name, 0)
+		return nil
 	}
 	objects, err := c.find(ctx, store.Filter{Namespace: key.Name})
 	if err != nil {
@@ -29,12 +76,14 @@ func (c *Controller) cleanUpNamespace(ctx context.Context, key store.Key) error 
 	}
 	// If somebody has finalized the namespace meanwhile, these may be the objects of its successor.
 	if now, err := c.Cache.Get(ctx, key); err != nil || now == nil || now.UID != namespace.UID {
+		c.recounts.set(key.Name, 0)
 		return err
 	}
 	kinds, err := c.Catalog.Current(ctx)
 	if err != nil {
 		return err
 	}
+	c.recounts.set(key.Name, len(objects))
 	r := request(c.Catalog.Builtin(kind.Namespaces), key, "")
 	if len(objects) == 0 {
 		r.Subresource = "finalize"
@@ -42,6 +91,10 @@ func (c *Controller) cleanUpNamespace(ctx context.Context, key store.Key) error 
 			spec := &obj.(*corev1.Namespace).Spec
 			spec.Finalizers = slices.DeleteFunc(spec.Finalizers, func(name corev1.FinalizerName) bool { return name == corev1.FinalizerKubernetes })
 		})
+	}
+	again := task{job: cleanUpNamespace, key: key}
+	if err := c.awaitContents(ctx, again, namespace, objects); err != nil {
+		return err
 	}
 	untouched := slices.DeleteFunc(slices.Clone(objects), isTerminating)
 	if len(untouched) == 0 {
@@ -56,7 +109,7 @@ func (c *Controller) cleanUpNamespace(ctx context.Context, key store.Key) error 
 		return c.remove(ctx, request(k, obj.Key, namespace.Cause), obj.UID, metav1.DeletePropagationBackground)
 	})
 	if err == nil {
-		c.queue.Add(task{job: cleanUpNamespace, key: key}) // to finish, or to say what is left
+		c.queue.Add(again) // to finish, or to say what is left
 	}
 	return err
 }

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"math/rand/v2"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -73,10 +74,18 @@ func unlessGone(err error) error {
 // find returns the objects that match. It loads only the collections that have one.
 func (c *Controller) find(ctx context.Context, filter store.Filter) ([]*cache.Object, error) {
 	keys, err := c.Store.Find(ctx, filter)
-	if err == nil && len(keys) > 0 {
-		err = c.Cache.Sync(ctx)
-	}
 	if err != nil {
+		return nil, err
+	}
+	return c.load(ctx, keys)
+}
+
+// load returns the objects at those of the keys that have one now.
+func (c *Controller) load(ctx context.Context, keys []store.Key) ([]*cache.Object, error) {
+	if len(keys) == 0 {
+		return nil, nil
+	}
+	if err := c.Cache.Sync(ctx); err != nil {
 		return nil, err
 	}
 	objects := make([]*cache.Object, 0, len(keys))
@@ -90,4 +99,11 @@ func (c *Controller) find(ctx context.Context, filter store.Filter) ([]*cache.Ob
 		}
 	}
 	return objects, nil
+}
+
+// awaitContents queues the task that empties a namespace or a CRD once one of its objects has gone, or it has itself.
+// It cannot finish before that. The object is picked at random, so whatever the order in which n objects go, the
+// task is woken about ln n times, and its passes over what is left add up to about 2n.
+func (c *Controller) awaitContents(ctx context.Context, again task, container *cache.Object, objects []*cache.Object) error {
+	return c.await(ctx, again, objectRemoved, []*cache.Object{container, objects[rand.IntN(len(objects))]})
 }

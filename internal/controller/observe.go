@@ -3,39 +3,70 @@ package controller
 import (
 	"bytes"
 	"context"
-	"sync"
+	"errors"
+	"strings"
+	"sync/atomic"
 
 	"github.com/coracle/coracle/internal/auth/rbac"
-	"github.com/coracle/coracle/internal/cache"
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/resource"
 	"github.com/coracle/coracle/internal/store"
 )
 
+// errBehind makes a task start over, without a warning, once the controller has caught up with the log.
+var errBehind = errors.New("the latest changes have not been observed yet")
+
+// progress tells whether the controller knows of all the work that the log calls for.
+type progress struct {
+	// observed is the revision of the last change that Observe has dealt with.
+	observed atomic.Int64
+	// gaps counts the times that changes went unobserved. resumed is that count as the last complete resume found it.
+	gaps, resumed atomic.Int64
+}
+
+func (p *progress) covers(revision int64) bool {
+	return p.observed.Load() >= revision && p.resumed.Load() == p.gaps.Load()
+}
+
 // Observe queues the work that a change calls for. A nil record means that changes were missed.
 func (c *Controller) Observe(record *store.Record) {
-	if record == nil || record.Collection == definitions() {
+	if record == nil {
+		c.queue.Add(task{job: refresh})
+		c.startOver()
+		c.progress.observed.Store(c.Cache.Revision())
+		return
+	}
+	if err := c.observe(record); err != nil {
+		c.warn("cannot queue the work for a change; will look for it in the store", record.Key, err)
+		c.startOver()
+	}
+	c.progress.observed.Store(record.Revision)
+}
+
+// startOver has all unfinished work found in the store, after changes that were not observed.
+func (c *Controller) startOver() {
+	c.progress.gaps.Add(1)
+	c.queue.Add(task{job: resume})
+}
+
+func (c *Controller) observe(record *store.Record) (err error) {
+	defer resource.Contain(&err)
+	if record.Collection == definitions() {
 		c.queue.Add(task{job: refresh})
 	}
 	if !c.leading.Load() {
-		return
-	}
-	if record == nil {
-		c.queue.Add(task{job: resume})
-		return
+		return nil
 	}
 	if c.written.Add(int64(len(record.Value))) > compactAfterBytes {
 		c.written.Store(0)
 		c.queue.Add(task{job: compact})
 	}
-	c.wake(record.Key)
+	c.wake(event{kind: objectChanged, key: record.Key})
 	switch record.Collection {
 	case definitions():
-		c.wake(anyDefinition())
-		c.queue.Add(task{job: reviewCRDs})
-		if record.Op == store.Deleted {
-			c.queue.Add(task{job: dropOrphans})
-		}
+		c.queueDefinition(record)
 	case store.Collection{Resource: rbac.ClusterRoles}:
+		c.changedRoles.add(record.Name)
 		c.queue.Add(task{job: aggregateRoles})
 	}
 	switch {
@@ -44,25 +75,35 @@ func (c *Controller) Observe(record *store.Record) {
 	case record.Terminating:
 		c.queueTerminating(record.Key)
 	case !c.KeepGarbage && bytes.Contains(record.Value, []byte(`"ownerReferences":`)):
-		c.queue.Add(task{job: checkOwners, key: record.Key})
+		c.queueChecks(record.Key)
 	}
+	return nil
 }
 
 func definitions() store.Collection { return store.Collection{Resource: kind.Definitions} }
 
-// anyDefinition is what a task waits for if any new CRD may let it go on.
-func anyDefinition() store.Key { return store.Key{Collection: definitions()} }
+// groupOf returns the API group of a CRD, whose name is its plural and its group.
+func groupOf(definition string) string {
+	_, group, _ := strings.Cut(definition, ".")
+	return group
+}
+
+func (c *Controller) queueDefinition(record *store.Record) {
+	group := groupOf(record.Name)
+	c.wake(event{kind: groupChanged, group: group})
+	c.queue.Add(task{job: reviewCRDs, group: group})
+	if record.Op == store.Deleted {
+		c.queue.Add(task{job: dropOrphans})
+	}
+}
 
 func (c *Controller) queueRemoved(record *store.Record) {
-	// This may have been the last object that its CRD or its namespace waited for.
-	if record.Definition != "" {
-		c.queue.Add(task{job: cleanUpCRD, key: kind.BuiltinKey(kind.Definitions, "", record.Resource)})
-	}
+	c.wake(event{kind: objectRemoved, key: record.Key})
 	if c.KeepGarbage {
 		return
 	}
 	if record.Namespace != "" {
-		c.queue.Add(task{job: cleanUpNamespace, key: kind.BuiltinKey(kind.Namespaces, "", record.Namespace)})
+		c.queueNamespace(record.Namespace)
 	}
 	c.removals.add(task{job: followOwner, key: record.Key, gone: removal{uid: record.UID, cause: record.Cause}})
 	c.queue.Add(task{job: siftRemovals})
@@ -78,63 +119,36 @@ func (c *Controller) queueTerminating(key store.Key) {
 	c.queue.Add(task{job: settleDependents, key: key})
 	switch key.Resource {
 	case kind.Namespaces:
-		c.queue.Add(task{job: cleanUpNamespace, key: key})
+		c.queueNamespace(key.Name)
 	case volumes, claims:
 		c.queue.Add(task{job: releaseVolume, key: key})
 	}
 }
 
 func (c *Controller) resume(ctx context.Context) error {
+	gaps := c.progress.gaps.Load()
+	// What these tasks wait for may be among the changes that were missed.
+	for _, waiter := range c.waiting.drain() {
+		c.queue.Add(waiter)
+	}
+	c.changedRoles.addAll()
 	for _, each := range []job{reviewCRDs, dropOrphans, aggregateRoles, compact} {
 		c.queue.Add(task{job: each})
 	}
 	terminating, err := c.Store.Find(ctx, store.Filter{Terminating: true})
+	if err != nil {
+		return err
+	}
 	for _, key := range terminating {
 		c.queueTerminating(key)
 	}
-	if err != nil || c.KeepGarbage {
-		return err
+	if !c.KeepGarbage {
+		owned, err := c.Store.Find(ctx, store.Filter{Owned: true})
+		if err != nil {
+			return err
+		}
+		c.queueChecks(owned...)
 	}
-	owned, err := c.Store.Find(ctx, store.Filter{Owned: true})
-	for _, key := range owned {
-		c.queue.Add(task{job: checkOwners, key: key})
-	}
-	return err
-}
-
-// waitingList has the tasks that can go on once an object changes.
-type waitingList struct {
-	mu    sync.Mutex
-	tasks map[store.Key]map[task]struct{}
-}
-
-func (w *waitingList) add(key store.Key, next task) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.tasks == nil {
-		w.tasks = map[store.Key]map[task]struct{}{}
-	}
-	if w.tasks[key] == nil {
-		w.tasks[key] = map[task]struct{}{}
-	}
-	w.tasks[key][next] = struct{}{}
-}
-
-func (c *Controller) wake(key store.Key) {
-	c.waiting.mu.Lock()
-	defer c.waiting.mu.Unlock()
-	for next := range c.waiting.tasks[key] {
-		c.queue.Add(next)
-	}
-	delete(c.waiting.tasks, key)
-}
-
-// whenChanged queues a task once an object is no longer at the revision that it is given in.
-func (c *Controller) whenChanged(ctx context.Context, obj *cache.Object, next task) error {
-	c.waiting.add(obj.Key, next)
-	now, err := c.Cache.Get(ctx, obj.Key)
-	if now == nil || now.Revision != obj.Revision {
-		c.wake(obj.Key)
-	}
-	return err
+	c.progress.resumed.Store(gaps)
+	return nil
 }

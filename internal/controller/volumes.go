@@ -27,24 +27,28 @@ func (c *Controller) releaseVolume(ctx context.Context, key store.Key) error {
 	case key.Resource == volumes:
 		return c.removeFinalizer(ctx, obj, admission.VolumeProtection)
 	}
-	pods, err := c.Cache.Snapshot(ctx, store.Collection{Resource: "pods"})
+	index, err := c.podsByClaim.Get()
 	if err != nil {
 		return err
 	}
-	for pod := range pods.Objects(key.Namespace, "") {
-		if mounts(pod, key.Name) {
-			return c.whenChanged(ctx, pod, task{job: releaseVolume, key: key})
-		}
+	found, err := index.Find(ctx, cache.Path(key.Namespace, key.Name))
+	if err != nil {
+		return err
+	}
+	if pods := found[0]; len(pods) > 0 {
+		return c.await(ctx, task{job: releaseVolume, key: key}, objectChanged, []*cache.Object{obj, pods[0]})
 	}
 	return c.removeFinalizer(ctx, obj, admission.ClaimProtection)
 }
 
-func mounts(pod *cache.Object, claim string) bool {
+// claimsInUse returns the paths of the claims that a Pod mounts, if it is on a node.
+func claimsInUse(pod *cache.Object) (paths []string) {
 	spec := gjson.GetBytes(pod.Value, "spec")
-	for _, name := range spec.Get("volumes.#.persistentVolumeClaim.claimName").Array() {
-		if name.Str == claim {
-			return spec.Get("nodeName").Str != ""
-		}
+	if spec.Get("nodeName").Str == "" {
+		return nil
 	}
-	return false
+	for _, name := range spec.Get("volumes.#.persistentVolumeClaim.claimName").Array() {
+		paths = append(paths, cache.Path(pod.Namespace, name.Str))
+	}
+	return paths
 }

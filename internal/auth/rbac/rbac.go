@@ -27,16 +27,19 @@ const (
 type Authorizer struct {
 	cache           *cache.Cache
 	roles           cache.Reader[rbacv1.Role]
-	bindings        cache.Reader[rbacv1.RoleBinding]
 	clusterRoles    cache.Reader[rbacv1.ClusterRole]
-	clusterBindings cache.Reader[rbacv1.RoleBinding] // the two kinds have the same fields
+	bindings        bindingIndex
+	clusterBindings bindingIndex
 }
 
 // New returns an authorizer that goes by the objects in the cache.
 func New(objects *cache.Cache) *Authorizer {
 	return &Authorizer{
-		cache: objects, roles: cache.NewReader[rbacv1.Role](objects, Roles), bindings: cache.NewReader[rbacv1.RoleBinding](objects, RoleBindings),
-		clusterRoles: cache.NewReader[rbacv1.ClusterRole](objects, ClusterRoles), clusterBindings: cache.NewReader[rbacv1.RoleBinding](objects, ClusterRoleBindings),
+		cache:           objects,
+		roles:           cache.NewReader[rbacv1.Role](objects, Roles),
+		clusterRoles:    cache.NewReader[rbacv1.ClusterRole](objects, ClusterRoles),
+		bindings:        newBindingIndex(objects, RoleBindings),
+		clusterBindings: newBindingIndex(objects, ClusterRoleBindings),
 	}
 }
 
@@ -110,10 +113,10 @@ func (a *Authorizer) Grants(ctx context.Context, u user.Info, namespace string) 
 	if err := a.cache.Sync(ctx); err != nil {
 		return nil, err
 	}
-	bindings, err := a.clusterBindings.List(ctx, "")
+	bindings, err := a.clusterBindings.of(ctx, u, "")
 	if err == nil && namespace != "" {
 		var local []*rbacv1.RoleBinding
-		local, err = a.bindings.List(ctx, namespace)
+		local, err = a.bindings.of(ctx, u, namespace)
 		bindings = append(bindings, local...)
 	}
 	if err != nil {
