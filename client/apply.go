@@ -22,6 +22,7 @@ import (
 
 	"github.com/coracle/coracle/crd"
 	"github.com/coracle/coracle/internal/manifest"
+	"github.com/coracle/coracle/internal/printable"
 )
 
 // SetLabel holds [ApplyOptions.Set] on each object of the set.
@@ -217,7 +218,8 @@ func (a *applier) send(ctx context.Context, e *entry, before *unstructured.Unstr
 	if err != nil {
 		return err
 	}
-	after, err := e.resource.Patch(ctx, e.Object.GetName(), types.ApplyPatchType, data,
+	// kube-apiserver reads the body as YAML, which allows some characters only as escapes.
+	after, err := e.resource.Patch(ctx, e.Object.GetName(), types.ApplyPatchType, printable.JSON(data),
 		metav1.PatchOptions{FieldManager: a.FieldManager, Force: &a.ForceConflicts, DryRun: a.dryRun, FieldValidation: metav1.FieldValidationStrict})
 	switch {
 	case a.DryRun && apierrors.IsNotFound(err) && a.byName[identity{kind: namespaceKind(), name: e.Object.GetNamespace()}] != nil:

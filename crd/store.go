@@ -16,12 +16,14 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/coracle/coracle/internal/follow"
+	"github.com/coracle/coracle/internal/printable"
 	"github.com/coracle/coracle/internal/typeschema"
 )
 
@@ -109,7 +111,12 @@ func (s *Store[T]) Apply(ctx context.Context, value *T, options metav1.ApplyOpti
 		return nil, err
 	}
 	options.FieldManager = cmp.Or(options.FieldManager, s.manager)
-	return decode[T](objects.Apply(ctx, object.GetName(), object, options))
+	data, err := object.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	// kube-apiserver reads the body as YAML, which allows some characters only as escapes.
+	return decode[T](objects.Patch(ctx, object.GetName(), types.ApplyPatchType, printable.JSON(data), options.ToPatchOptions()))
 }
 
 // Update reads an object, lets change edit it, and writes it back if it differs. After a conflict it starts again,

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/yaml"
 
 	"github.com/coracle/coracle/crd"
+	"github.com/coracle/coracle/internal/jsonyaml"
 	"github.com/coracle/coracle/internal/manifest"
 )
 
@@ -131,7 +131,7 @@ func crdConvertCommand() *cobra.Command {
 			}
 			texts, errs := make([][]byte, len(objects)), make([]error, len(objects))
 			for i, object := range objects {
-				texts[i], errs[i] = yaml.Marshal(object)
+				texts[i], errs[i] = jsonyaml.Marshal(object)
 			}
 			if err := errors.Join(errs...); err != nil {
 				return err

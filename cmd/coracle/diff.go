@@ -12,8 +12,8 @@ import (
 	"golang.org/x/term"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
-	"sigs.k8s.io/yaml"
 
+	"github.com/coracle/coracle/internal/jsonyaml"
 	"github.com/coracle/coracle/internal/printable"
 )
 
@@ -39,6 +39,7 @@ func newDiffWriter(out io.Writer) *diffWriter {
 }
 
 func (w *diffWriter) line(style, text string) {
+	text = printable.Lines(text)
 	if w.coloured && style != plain {
 		text = "\x1b[" + style + "m" + text + "\x1b[0m"
 	}
@@ -96,7 +97,7 @@ func (w *diffWriter) lines(state []byte) []string {
 	// These move by themselves, and would bury the change.
 	unstructured.RemoveNestedField(fields, "metadata", "resourceVersion")
 	unstructured.RemoveNestedField(fields, "metadata", "generation")
-	text, err := yaml.Marshal(fields)
+	text, err := jsonyaml.Marshal(fields)
 	w.err = cmp.Or(w.err, err)
 	return strings.Split(strings.TrimSuffix(string(text), "\n"), "\n")
 }

@@ -12,12 +12,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/coracle/coracle/internal/envtest"
+	"github.com/coracle/coracle/internal/printable"
 	"github.com/coracle/coracle/internal/release"
 )
 
 func main() {
 	var err error
 	if program := envtest.Program(os.Args[0]); program != nil {
+		surviveBrokenPipes()
+		surviveHangUps()
 		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 		err = program(ctx, os.Args[1:], os.Stderr)
 		stop()
@@ -32,7 +35,7 @@ func main() {
 		exit = &exitError{status: 1, cause: err}
 	}
 	if exit.cause != nil {
-		fmt.Fprintln(os.Stderr, "coracle:", exit.cause)
+		fmt.Fprintln(os.Stderr, "coracle:", printable.Lines(exit.cause.Error()))
 	}
 	os.Exit(exit.status)
 }

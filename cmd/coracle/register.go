@@ -35,7 +35,7 @@ func registerCommand() *cobra.Command {
 			return err
 		}
 		if options.Logger = slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil)); asJSON {
-			options.Logger = slog.New(slog.NewJSONHandler(command.OutOrStdout(), nil))
+			options.Logger = slog.New(slog.NewJSONHandler(jsonWriter{command.OutOrStdout()}, nil))
 		}
 		controller, err := registration.NewController(config, options)
 		if err != nil {
@@ -44,6 +44,8 @@ func registerCommand() *cobra.Command {
 		ctx, stop := interruptible(command.Context())
 		defer stop()
 		if !once {
+			surviveBrokenPipes()
+			surviveHangUps()
 			controller.Run(ctx)
 			return nil
 		}

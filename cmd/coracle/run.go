@@ -35,6 +35,7 @@ func runCommand() *cobra.Command {
 }
 
 func run(command *cobra.Command, config coracle.Config, args []string) (err error) {
+	surviveBrokenPipes()
 	// A signal that comes while the server starts waits here for the command.
 	signals := make(chan os.Signal, 8)
 	signal.Notify(signals, passedSignals()...)

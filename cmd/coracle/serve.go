@@ -70,6 +70,8 @@ func serve(command *cobra.Command, config coracle.Config, register bool, registe
 	if err != nil {
 		return err
 	}
+	surviveBrokenPipes()
+	surviveHangUps()
 	ctx, stopListening := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stopListening()
 	config.History = cmp.Or(config.History, coracle.NoHistory)

@@ -8,3 +8,7 @@ import (
 )
 
 func passedSignals() []os.Signal { return []os.Signal{os.Interrupt, syscall.SIGTERM} }
+
+// Without SIGPIPE and SIGHUP, a write to a closed stream just fails.
+func surviveBrokenPipes() {}
+func surviveHangUps()     {}

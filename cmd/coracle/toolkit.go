@@ -14,6 +14,8 @@ import (
 	"golang.org/x/term"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/coracle/coracle/internal/printable"
 )
 
 // toolkitCommands are those that reach any Kubernetes API through a kubeconfig.
@@ -46,7 +48,8 @@ func (c *connectionFlags) restConfig(command *cobra.Command) (*rest.Config, erro
 	} else if err != nil {
 		return nil, err
 	}
-	config.WarningHandler = rest.NewWarningWriter(command.ErrOrStderr(), rest.WarningWriterOptions{Deduplicate: true})
+	warnings := rest.NewWarningWriter(command.ErrOrStderr(), rest.WarningWriterOptions{Deduplicate: true})
+	config.WarningHandler = warningPrinter{warnings}
 	return config, nil
 }
 
@@ -80,11 +83,28 @@ func (j *jsonFlag) Set(format string) error {
 	return nil
 }
 
+// warningPrinter keeps a server's warnings from acting on a terminal.
+type warningPrinter struct{ rest.WarningHandler }
+
+func (p warningPrinter) HandleWarningHeader(code int, agent, message string) {
+	p.WarningHandler.HandleWarningHeader(code, agent, printable.Text(message))
+}
+
 func writeIndented[T any](out io.Writer, value T) error {
-	encoder := json.NewEncoder(out)
+	encoder := json.NewEncoder(jsonWriter{out})
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(value)
+}
+
+// jsonWriter escapes what does not print in JSON that an encoder or a logger writes, a whole value at a time.
+type jsonWriter struct{ out io.Writer }
+
+func (w jsonWriter) Write(value []byte) (int, error) {
+	if _, err := w.out.Write(printable.JSON(value)); err != nil {
+		return 0, err
+	}
+	return len(value), nil
 }
 
 // progressLine is one line that is written over, if standard error is a terminal.

@@ -73,7 +73,7 @@ func printVerdicts(out io.Writer, verdicts []validate.Verdict, asJSON bool) erro
 	}
 	var err error
 	if asJSON {
-		err = json.NewEncoder(out).Encode(findings)
+		err = json.NewEncoder(jsonWriter{out}).Encode(findings)
 	} else {
 		_, err = fmt.Fprintf(out, "%s%d of %d objects are valid\n", text.String(), len(verdicts)-invalid, len(verdicts))
 	}

@@ -13,8 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/yaml"
 
+	"github.com/coracle/coracle/internal/jsonyaml"
 	"github.com/coracle/coracle/internal/kind"
 )
 
@@ -118,7 +118,7 @@ func (f format) encode(obj runtime.Object) ([]byte, error) {
 func (f format) fromJSON(data []byte) ([]byte, error) {
 	switch {
 	case f.mediaType == yamlType:
-		return yaml.JSONToYAML(data)
+		return jsonyaml.Convert(data)
 	case f.pretty:
 		var indented bytes.Buffer
 		err := json.Indent(&indented, data, "", "  ")
