@@ -13,7 +13,8 @@ import (
 )
 
 // Activate undoes [Suspend], and a suspended [Restore], for the selected objects.
-// It takes an object out of a ConfigMap only if its kind is registered with stashCR.
+// It takes an object out of a ConfigMap only if its kind is registered with stashCR,
+// and puts a field back only if a rule for the kind suspends it.
 func Activate(ctx context.Context, config *rest.Config, selection Selection) ([]Outcome, error) {
 	s, err := newSweep(ctx, config, selection)
 	if err != nil {
@@ -44,29 +45,58 @@ func (s *sweep) unstashAll(ctx context.Context) error {
 			} else if err != nil {
 				return err
 			}
-			outcome := Outcome{Ref: refOf(stash), Action: Activated}
-			held, err := heldIn(stash)
-			if err == nil {
-				outcome.Ref = refOf(held)
-			}
-			switch k := s.find(outcome.groupKind().String()); {
-			case !s.takesNamespace(outcome.Namespace), err == nil && (!s.takesKind(k) || !s.labels.Matches(labels.Set(held.GetLabels()))):
-				continue
-			case err == nil && !s.selects(held):
-				outcome.Action, outcome.Notes = Skipped, []string{stillSuspended}
-			// Whoever can write a ConfigMap must not get a RoleBinding out of it.
-			case err == nil && k != nil && !k.rules.StashStrategy.StashCR:
-				err = objectErrorf("the ConfigMap %s holds it, but no registration says stashCR for its kind", stash.GetName())
-			case err == nil:
-				err = s.unstash(ctx, stash, held)
-			}
+			outcome, err := s.activateStash(ctx, stash)
 			err = outcome.fail(err)
-			if s.outcomes = append(s.outcomes, outcome); err != nil {
+			if outcome.Action != "" {
+				s.outcomes = append(s.outcomes, outcome)
+			}
+			if err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// activateStash takes an object out of its ConfigMap. The outcome has no action if the object is not selected.
+func (s *sweep) activateStash(ctx context.Context, stash *unstructured.Unstructured) (Outcome, error) {
+	held, err := heldIn(stash)
+	if err != nil {
+		if !s.takesNamespace(stash.GetNamespace()) {
+			return Outcome{}, nil
+		}
+		return Outcome{Ref: refOf(stash)}, err
+	}
+	k := s.find(refOf(held).groupKind().String())
+	// The selection must go by where the object will be, and not by where its manifest says that it is.
+	if k != nil && k.Namespaced {
+		held.SetNamespace(stash.GetNamespace())
+	} else if k != nil {
+		held.SetNamespace("")
+	}
+	outcome := Outcome{Ref: refOf(held), Action: Activated}
+	switch {
+	case !s.takesNamespace(outcome.Namespace) || !s.takesKind(k) || !s.labels.Matches(labels.Set(held.GetLabels())):
+		return Outcome{}, nil
+	case !s.selects(held):
+		outcome.Action, outcome.Notes = Skipped, []string{stillSuspended}
+		return outcome, nil
+	// Whoever can write a ConfigMap must not get a RoleBinding out of it, nor an object of a kind outside the inventory.
+	case k == nil:
+		return outcome, objectErrorf("the ConfigMap %s holds it, but the server has no such kind that can be suspended, "+
+			"so no registration says stashCR for it", stash.GetName())
+	case !k.rules.StashStrategy.StashCR:
+		return outcome, objectErrorf("the ConfigMap %s holds it, but no registration says stashCR for its kind", stash.GetName())
+	}
+	version := held.GroupVersionKind().Version
+	if rules, _ := s.rulesFor(k, version); !rules.KeepStatus && held.Object["status"] != nil {
+		delete(held.Object, "status")
+		outcome.note("left out its status, as no registration says keepStatus for its kind")
+	}
+	if err := resume(held, s.suspendablePaths(k, version)); err != nil {
+		return outcome, err
+	}
+	return outcome, s.unstash(ctx, stash, held)
 }
 
 // activateKind links objects to their pending owners whether they are selected or not, as those are back.
@@ -97,7 +127,7 @@ func (s *sweep) activateKind(ctx context.Context, k *kind) error {
 				return nil
 			}
 			outcome.Action = Activated
-			return resume(object)
+			return resume(object, s.suspendablePaths(k, objects.Version))
 		})
 		if err == nil && len(ownersPending(live)) > 0 {
 			_, err = s.link(ctx, objects, outcome.Name)

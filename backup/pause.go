@@ -84,13 +84,18 @@ func pause(object *unstructured.Unstructured, rules registration.Resource) error
 	return err
 }
 
-// resume undoes pause.
-func resume(object *unstructured.Unstructured) error {
+// resume undoes pause. Whoever can edit the object can write its annotation, so that may name only suspendable fields.
+// Otherwise it could, say, have an administrator's activation give a Role any rules.
+func resume(object *unstructured.Unstructured, suspendable suspendablePaths) error {
 	before, err := suspensionOf(object.GetAnnotations())
 	if err != nil {
 		return err
 	}
 	for _, field := range slices.Backward(before.Fields) {
+		if !suspendable.allow(field) {
+			return objectErrorf("the annotation %s names %q, which no rule for its kind suspends; "+
+				"register that path if it is right, or else remove the annotation", suspendedAnnotation, field.Path)
+		}
 		path := strings.Split(field.Path, ".")
 		if now, _, _ := unstructured.NestedMap(object.Object, path...); field.Parent && len(now) > 0 {
 			continue

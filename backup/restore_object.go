@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
@@ -198,7 +199,8 @@ func (r *restoring) reconcile(ctx context.Context, s *step, objects *collection,
 	}
 	s.outcome.Action = Unchanged
 	before := portable(live, keepStatus)
-	if live.GetAnnotations()[pendingStatus] != "" {
+	// Any editor of the object can set the annotation, and must not get the saved status for other content that way.
+	if live.GetAnnotations()[pendingStatus] != "" && (r.Update || sameContent(before, wanted)) {
 		s.outcome.Action = Updated
 		if r.preview(s, before, wanted); r.DryRun {
 			s.settle(live)
@@ -291,6 +293,17 @@ func overlay(live, portable, wanted map[string]any) {
 			live[name] = value
 		}
 	}
+}
+
+// sameContent compares two objects without their metadata and their status.
+func sameContent(a, b *unstructured.Unstructured) bool {
+	content := func(object *unstructured.Unstructured) map[string]any {
+		fields := maps.Clone(object.Object)
+		delete(fields, "metadata")
+		delete(fields, "status")
+		return fields
+	}
+	return equal(content(a), content(b))
 }
 
 // equal compares JSON values, in which 1 and 1.0 are the same.

@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/coracle/coracle/internal/follow"
@@ -104,6 +105,9 @@ func (t *target) saveStash(ctx context.Context, live *unstructured.Unstructured,
 		}
 		return err
 	}
+	if earlier.GetDeletionTimestamp() != nil {
+		return objectErrorf("the ConfigMap %s, which would hold it, is being deleted", stash.GetName())
+	}
 	was, err := heldIn(earlier)
 	if err != nil || text(earlier, "data", stashUID) != string(live.GetUID()) {
 		return objectErrorf("the ConfigMap %s holds another object of this name; delete one of the two", stash.GetName())
@@ -113,6 +117,9 @@ func (t *target) saveStash(ctx context.Context, live *unstructured.Unstructured,
 		return err
 	}
 	_, err = stashes.change(ctx, earlier, func(object *unstructured.Unstructured) error {
+		// Somebody else may have made the ConfigMap. Without the label, or with an owner, it would lose the object.
+		object.SetLabels(labels.Merge(object.GetLabels(), stash.GetLabels()))
+		object.SetOwnerReferences(nil)
 		object.Object["data"] = stash.Object["data"]
 		return nil
 	})
@@ -152,9 +159,6 @@ func (t *target) unstash(ctx context.Context, stash, held *unstructured.Unstruct
 	}
 	if !objects.Namespaced && stash.GetNamespace() != metav1.NamespaceDefault {
 		return objectErrorf("it is cluster-scoped, and so its ConfigMap %s/%s must be in the default namespace", stash.GetNamespace(), stash.GetName())
-	}
-	if err := resume(held); err != nil {
-		return err
 	}
 	live, err := objects.find(ctx, held.GetName())
 	if live != nil && live.GetDeletionTimestamp() != nil {

@@ -110,6 +110,10 @@ func (t *target) findOwner(ctx context.Context, owner metav1.OwnerReference, nam
 	if objects == nil || objects.Namespaced && namespace == "" {
 		return nil, err
 	}
+	// Any user can write such a reference, and the client's refusal to send it would stop the work on all objects.
+	if ref.Name == "" || len(rest.IsValidPathSegmentName(ref.Name)) > 0 {
+		return nil, nil
+	}
 	live, err := objects.find(ctx, ref.Name)
 	if live == nil || live.GetDeletionTimestamp() != nil {
 		return nil, err
