@@ -30,35 +30,65 @@ type Postgres struct {
 	account       *syscall.Credential
 	process       *Process
 	databases     atomic.Int64
+	// frozen holds the processes that Freeze has stopped.
+	frozen []int
 }
 
 // PostgresPassword is that of the user in every URL, for tests that it is never shown.
 const PostgresPassword = "pa55-w0rd"
 
-// StartPostgres runs a server with the given name=value settings.
+// StartPostgres runs a server with the given name=value settings. Its programs
+// come from the folder that CORACLE_POSTGRES names, or else from the system.
 func StartPostgres(ctx context.Context, settings ...string) (*Postgres, error) {
+	binaries, err := postgresBinaries()
+	if err != nil {
+		return nil, err
+	}
+	p := &Postgres{binaries: binaries, settings: settings}
+	if err := p.create(ctx, p.initialize); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func postgresBinaries() (string, error) {
+	if named := os.Getenv("CORACLE_POSTGRES"); named != "" {
+		return named, nil
+	}
 	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
 	if onPath, err := exec.LookPath("initdb"); err == nil {
 		found = slices.Insert(found, 0, onPath)
 	}
 	if len(found) == 0 {
-		return nil, ErrNoPostgres
+		return "", ErrNoPostgres
 	}
-	p := &Postgres{binaries: filepath.Dir(found[len(found)-1]), settings: settings}
-	var err error
-	if p.dir, err = os.MkdirTemp("", "coracle-postgres-"); err != nil {
-		return nil, err
+	return filepath.Dir(found[len(found)-1]), nil
+}
+
+// create gives the server a folder and an address, has fill make its data, and starts it.
+func (p *Postgres) create(ctx context.Context, fill func(context.Context) error) (err error) {
+	p.dir, err = os.MkdirTemp("", "coracle-postgres-")
+	if err != nil {
+		return err
 	}
-	if err = p.initialize(ctx); err == nil {
+	if os.Getuid() == 0 {
+		const nobody = 65534 // PostgreSQL refuses to run as root
+		p.account = &syscall.Credential{Uid: nobody, Gid: nobody}
+		err = os.Chown(p.dir, nobody, nobody)
+	}
+	if err == nil {
+		err = fill(ctx)
+	}
+	if err == nil {
 		p.Address, err = lastingAddress()
 	}
 	if err == nil {
 		err = p.Start(ctx)
 	}
 	if err != nil {
-		return nil, errors.Join(err, p.Close())
+		return errors.Join(err, p.Close())
 	}
-	return p, nil
+	return nil
 }
 
 // lastingAddress returns a free one below the ports that the system hands out, so that no connection takes it while the server is down.
@@ -75,21 +105,29 @@ func lastingAddress() (address string, err error) {
 }
 
 func (p *Postgres) initialize(ctx context.Context) error {
-	password := filepath.Join(p.dir, "password")
-	if err := os.WriteFile(password, []byte(PostgresPassword), 0o644); err != nil {
+	password, err := p.WriteFile("password", []byte(PostgresPassword))
+	if err != nil {
 		return err
 	}
-	if os.Getuid() == 0 {
-		const nobody = 65534 // PostgreSQL refuses to run as root
-		p.account = &syscall.Credential{Uid: nobody, Gid: nobody}
-		if err := os.Chown(p.dir, nobody, nobody); err != nil {
-			return err
-		}
+	return p.run(ctx, "initdb",
+		"-D", "data", "-U", "coracle", "--pwfile", password, "-A", "scram-sha-256", "-E", "UTF8", "--locale", "C", "--no-sync")
+}
+
+// WriteFile puts a file that only the server's account can read into its folder, and returns the path.
+func (p *Postgres) WriteFile(name string, data []byte) (string, error) {
+	path := filepath.Join(p.dir, name)
+	err := os.WriteFile(path, data, 0o600)
+	if err == nil && p.account != nil {
+		err = os.Chown(path, int(p.account.Uid), int(p.account.Gid))
 	}
-	initdb := p.prepare(exec.CommandContext(ctx, filepath.Join(p.binaries, "initdb"),
-		"-D", "data", "-U", "coracle", "--pwfile", password, "-A", "scram-sha-256", "-E", "UTF8", "--locale", "C", "--no-sync"))
-	if output, err := initdb.CombinedOutput(); err != nil {
-		return fmt.Errorf("initdb: %w: %s", err, output)
+	return path, err
+}
+
+// run runs one of PostgreSQL's programs to its end.
+func (p *Postgres) run(ctx context.Context, program string, args ...string) error {
+	output, err := p.prepare(exec.CommandContext(ctx, filepath.Join(p.binaries, program), args...)).CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("%s: %w: %s", program, err, output)
 	}
 	return nil
 }
@@ -114,6 +152,7 @@ func (p *Postgres) Start(ctx context.Context) (err error) {
 
 // Stop ends the server at once, as a crash would: it recovers from its log at the next Start.
 func (p *Postgres) Stop() {
+	p.Thaw()
 	if p.process != nil {
 		_ = p.process.Process.Signal(syscall.SIGQUIT) // it may have ended by itself
 		<-p.process.Exited

@@ -36,6 +36,11 @@ func (s *Store) Commit(ctx context.Context, batches []store.Batch) ([]store.Outc
 	defer cancel()
 	if len(writes) == 0 {
 		_, _ = conn.Exec(writing, `ROLLBACK`) // the refusals stand, and the lock goes with the session if need be
+		conn.Release()
+		// The refusals tell of the state that was read, so that must be safe from a failover too.
+		if err := s.confirm(state.revision); err != nil {
+			return nil, err
+		}
 		return outcomes, nil
 	}
 	revision := state.revision + int64(len(writes))
@@ -44,12 +49,26 @@ func (s *Store) Commit(ctx context.Context, batches []store.Batch) ([]store.Outc
 	rest.Queue(`UPDATE coracle_position SET revision = $1, kept = kept + $2 RETURNING pg_notify($3, $4)`,
 		revision, replacedBytes(writes), s.channel(), strconv.FormatInt(revision, 10))
 	rest.Queue(`COMMIT`)
-	if err := conn.SendBatch(writing, &rest).Close(); err != nil {
+	err = confirmedCommit(conn.Conn(), func() error { return conn.SendBatch(writing, &rest).Close() })
+	if err != nil {
+		awaitCancellation(conn.Conn())
 		return nil, s.explainCommit(ctx, err)
 	}
-	s.handOut(&writes[len(writes)-1].Record)
+	s.mark(landmark{revision, writes[len(writes)-1].Record.Time.UnixNano()})
 	s.hear(revision)
 	return outcomes, nil
+}
+
+// awaitCancellation gives the database a moment to end a session that pgx has given up, which pgx does in
+// the background. Whatever the session has committed is then visible to other servers before the caller hears.
+func awaitCancellation(conn *pgx.Conn) {
+	if !conn.IsClosed() {
+		return
+	}
+	select {
+	case <-conn.PgConn().CleanupDone():
+	case <-time.After(closeTimeout):
+	}
 }
 
 func replacedBytes(writes []store.Write) (size int64) {
@@ -118,5 +137,5 @@ func (s *Store) lock(ctx context.Context, conn *pgxpool.Conn, batches []store.Ba
 	if err := conn.SendBatch(ctx, &reads).Close(); err != nil {
 		return nil, err
 	}
-	return state, s.saw(state.revision, floor)
+	return state, s.checkRevision(state.revision, floor)
 }

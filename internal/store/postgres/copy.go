@@ -81,30 +81,38 @@ func scanRow(rows pgx.Rows) (row store.Row, err error) {
 
 // Import implements store.Durable.
 func (s *Store) Import(ctx context.Context, content store.Content) error {
+	conn, err := s.pool.Acquire(ctx)
+	if err != nil {
+		return s.explain(ctx, err)
+	}
+	defer conn.Release()
 	var sourceErr error
 	var committing bool
-	err := pgx.BeginTxFunc(ctx, s.pool, readCommitted(), func(tx pgx.Tx) (err error) {
+	fill := func(tx pgx.Tx) error {
 		if err := claimEmpty(ctx, tx, content); err != nil {
 			return err
 		}
 		const bytesPerStatement = 4 << 20
 		pending, size := &columns{}, 0
 		for row, readErr := range content.Rows {
-			if sourceErr = readErr; readErr != nil {
+			if readErr != nil {
+				sourceErr = readErr
 				return readErr
 			}
 			pending.addRow(&row)
-			if size += len(row.Value); size > bytesPerStatement {
+			size += len(row.Value)
+			if size > bytesPerStatement {
 				if _, err := tx.Exec(ctx, insertRows, pending.arguments()...); err != nil {
 					return err
 				}
 				pending, size = &columns{}, 0
 			}
 		}
-		_, err = tx.Exec(ctx, insertRows, pending.arguments()...)
+		_, err := tx.Exec(ctx, insertRows, pending.arguments()...)
 		committing = err == nil
 		return err
-	})
+	}
+	err = confirmedCommit(conn.Conn(), func() error { return pgx.BeginFunc(ctx, conn, fill) })
 	switch {
 	case sourceErr != nil:
 		return sourceErr

@@ -22,9 +22,19 @@ func refusal(err error) *pgconn.PgError {
 	return nil
 }
 
+const readOnly = "25006"
+
+// nameReadOnly adds the likely cause to PostgreSQL's refusal to write, which names none.
+func nameReadOnly(err error) error {
+	if refused := refusal(err); refused != nil && refused.Code == readOnly {
+		return fmt.Errorf("%w; default_transaction_read_only is on for the server, the database or the role", err)
+	}
+	return err
+}
+
 // isPassing reports whether an error code tells of the database's condition, and not of the statement.
 func isPassing(code string) bool {
-	const readOnly, serialization, deadlock, outOfMemory, lockTimeout, cancelled = "25006", "40001", "40P01", "53200", "55P03", "57014"
+	const serialization, deadlock, outOfMemory, lockTimeout, cancelled = "40001", "40P01", "53200", "55P03", "57014"
 	return slices.Contains([]string{readOnly, serialization, deadlock, outOfMemory, lockTimeout, cancelled}, code)
 }
 
@@ -33,6 +43,8 @@ func (s *Store) explainCommit(ctx context.Context, err error) error {
 	if refusal(err) != nil || pgconn.SafeToRetry(err) {
 		return s.explain(ctx, err)
 	}
+	s.inDoubt.Store(true)
+	s.suspectPrimary()
 	return fmt.Errorf("%s: %w: %v", s.name, store.ErrUnknownOutcome, err) //nolint:errorlint // a timeout in here is not the request's
 }
 
@@ -40,13 +52,17 @@ func (s *Store) explainCommit(ctx context.Context, err error) error {
 func (s *Store) explain(ctx context.Context, err error) error {
 	const diskFull = "53100"
 	switch refused := refusal(err); {
-	case err == nil, errors.Is(err, store.ErrCompacted), errors.Is(err, store.ErrUnavailable):
+	case err == nil, errors.Is(err, store.ErrCompacted):
+		return err
+	case errors.Is(err, store.ErrUnavailable):
+		s.suspectPrimary()
 		return err
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case errors.Is(err, store.ErrNotEmpty):
 	case refused == nil, isPassing(refused.Code):
-		err = fmt.Errorf("%w: %v", store.ErrUnavailable, err) //nolint:errorlint // a timeout in here is not the request's
+		s.suspectPrimary()
+		err = fmt.Errorf("%w: %v", store.ErrUnavailable, nameReadOnly(err)) //nolint:errorlint // a timeout in here is not the request's
 	case refused.Code == diskFull:
 		err = fmt.Errorf("%w; free some space and try again: %w", store.ErrDiskFull, err)
 	}
@@ -59,11 +75,15 @@ func (s *Store) attempt(ctx context.Context, timeout time.Duration, run func(ctx
 	if broken := s.broken.Load(); broken != nil {
 		return *broken
 	}
+	if s.pooled.Load() {
+		return s.explain(ctx, errPooled)
+	}
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	err := run(limited)
 	if err != nil && refusal(err) == nil && ctx.Err() == nil && !errors.Is(err, store.ErrCompacted) && !errors.Is(err, store.ErrUnavailable) {
-		if s.pool.Reset(); limited.Err() == nil {
+		s.pool.Reset()
+		if limited.Err() == nil {
 			err = run(limited)
 		}
 	}

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -15,7 +16,11 @@ import (
 // then also reads the revision, so a lost notification delays a change no longer.
 const heartbeat = 500 * time.Millisecond
 
-const beatsPerEviction = 2
+// The listening session does its other jobs once in so many heartbeats.
+const (
+	beatsPerEviction = 2
+	beatsPerIdentity = 20
+)
 
 // leadership is a lock of the listening session, so it ends with that. Only listen touches the fields but wanted.
 type leadership struct {
@@ -44,60 +49,72 @@ func (s *Store) Lead(ctx context.Context) (<-chan struct{}, error) {
 
 func (s *Store) channel() string { return "coracle_" + strconv.FormatInt(s.id, 10) }
 
-// listen keeps a session of its own open, for notifications and for the lead, until ctx ends.
-func (s *Store) listen(ctx context.Context, config *pgx.ConnConfig) {
-	away := false
-	for {
-		err := s.session(ctx, config, func() {
-			if away {
-				s.log.Info("the database is back")
-			}
-			away = false
-		})
+// listen keeps a session of its own open, for notifications and for the lead. It begins with conn, and goes on
+// until ctx ends or the store is broken: such a store never takes the lead from a server that can work.
+func (s *Store) listen(ctx context.Context, conn *pgx.Conn) {
+	for conn != nil {
+		err := s.attend(ctx, conn)
 		if s.lead.lost != nil {
 			close(s.lead.lost)
 			s.lead.lost = nil
 		}
-		if ctx.Err() == nil && !away {
-			s.log.Warn("lost the database; will keep trying", "error", err)
-		}
-		away = true
-		select {
-		case <-time.After(heartbeat):
-		case <-ctx.Done():
+		closeSession(ctx, conn)
+		s.replication.trusted.Store(0)
+		if ctx.Err() != nil || s.broken.Load() != nil {
 			return
 		}
+		s.log.Warn("lost the database; will keep trying", "error", err)
+		conn = s.reconnect(ctx)
 	}
 }
 
-func (s *Store) session(ctx context.Context, config *pgx.ConnConfig, connected func()) error {
-	conn, err := pgx.ConnectConfig(ctx, config)
+// reconnect returns a new session, or nil once ctx has ended or the store is broken.
+func (s *Store) reconnect(ctx context.Context) *pgx.Conn {
+	for {
+		s.suspectPrimary()
+		select {
+		case <-time.After(heartbeat):
+		case <-s.brokenSignal:
+			return nil
+		case <-ctx.Done():
+			return nil
+		}
+		conn, err := s.connect(ctx)
+		if errors.Is(err, errPooled) && !s.pooled.Swap(true) {
+			s.log.Error("cannot use the database", "error", err)
+		}
+		if err != nil {
+			continue
+		}
+		if s.pooled.Load() {
+			s.pool.Reset() // its sessions have lost their settings
+			s.pooled.Store(false)
+		}
+		s.log.Info("the database is back")
+		return conn
+	}
+}
+
+// attend does the work of the listening session until that fails.
+func (s *Store) attend(ctx context.Context, conn *pgx.Conn) error {
+	process, err := s.subscribe(ctx, conn)
 	if err != nil {
 		return err
 	}
-	defer func() {
-		closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), heartbeat)
-		defer cancel()
-		_ = conn.Close(closing) // the session is over in any case
-	}()
-	starting, cancel := context.WithTimeout(ctx, answerTimeout)
-	defer cancel()
-	if err := s.prepareSession(starting, conn); err != nil {
-		return err
-	}
-	if _, err := conn.Exec(starting, fmt.Sprintf(`SET idle_session_timeout = %d; LISTEN %s`, silenceTimeout.Milliseconds(), s.channel())); err != nil {
-		return err
-	}
-	if broken := s.broken.Load(); broken != nil {
-		return *broken // and never takes the lead from a server that can work
-	}
-	connected()
 	for beats := 1; ; beats++ {
-		if err := s.beat(ctx, conn); err != nil {
+		if err := s.beat(ctx, conn, process); err != nil {
 			return err
 		}
 		if beats%beatsPerEviction == 0 {
 			s.evict(ctx, conn)
+		}
+		if s.identityPending && beats%beatsPerIdentity == 0 {
+			limited, cancel := context.WithTimeout(ctx, answerTimeout)
+			err := s.addReplicaIdentity(limited, conn)
+			cancel()
+			if err != nil {
+				return err
+			}
 		}
 		if err := s.relay(ctx, conn); err != nil {
 			return err
@@ -105,20 +122,42 @@ func (s *Store) session(ctx context.Context, config *pgx.ConnConfig, connected f
 	}
 }
 
-func (s *Store) beat(ctx context.Context, conn *pgx.Conn) error {
+// subscribe asks for the store's notifications, and returns the ID of the server process that will send them.
+func (s *Store) subscribe(ctx context.Context, conn *pgx.Conn) (process int64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
+	_, err = conn.Exec(ctx, fmt.Sprintf(`SET idle_session_timeout = %d; LISTEN %s`, silenceTimeout.Milliseconds(), s.channel()))
+	if err == nil {
+		err = conn.QueryRow(ctx, `SELECT pg_backend_pid()`).Scan(&process)
+	}
+	return process, err
+}
+
+// beat checks the log and the session, and tries for the lead if that is wanted.
+func (s *Store) beat(ctx context.Context, conn *pgx.Conn, process int64) error {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	if err := s.recognize(ctx, conn); err != nil {
+		return err
+	}
 	lead := &s.lead
 	select {
 	case lead.waiting = <-lead.wanted:
 	default:
 	}
-	var revision int64
+	var revision, servedBy int64
 	var won bool
 	floor := s.Heard()
-	err := conn.QueryRow(ctx, `SELECT revision, CASE WHEN $1 THEN pg_try_advisory_lock($2) ELSE false END FROM coracle_position`,
-		lead.waiting != nil && lead.lost == nil, s.id).Scan(&revision, &won)
+	err := conn.QueryRow(ctx, `
+		SELECT revision, pg_backend_pid(), CASE WHEN $1 THEN pg_try_advisory_lock($2) ELSE false END FROM coracle_position`,
+		lead.waiting != nil && lead.lost == nil, s.id).Scan(&revision, &servedBy, &won)
 	if err != nil {
+		return err
+	}
+	if servedBy != process {
+		return errPooled
+	}
+	if err := s.checkRevision(revision, floor); err != nil {
 		return err
 	}
 	if won {
@@ -128,7 +167,8 @@ func (s *Store) beat(ctx context.Context, conn *pgx.Conn) error {
 		lead.waiting <- lead.lost
 		lead.waiting = nil
 	}
-	return s.saw(revision, floor)
+	s.announce(revision)
+	return nil
 }
 
 // evict ends the session of a server that has the lock on the log, and fell silent in the middle of a
@@ -161,10 +201,7 @@ func (s *Store) relay(ctx context.Context, conn *pgx.Conn) error {
 			return err
 		}
 		// Anyone can send one, so it is only a reason to ask.
-		if revision, _ := strconv.ParseInt(notification.Payload, 10, 64); revision > s.Heard() {
-			if _, err := s.Position(ctx); err != nil {
-				return err
-			}
-		}
+		revision, _ := strconv.ParseInt(notification.Payload, 10, 64)
+		s.announce(revision)
 	}
 }

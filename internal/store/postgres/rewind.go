@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
@@ -21,42 +22,86 @@ type landmark struct{ revision, time int64 }
 
 // handOut takes note of the latest record that a caller has been given.
 func (s *Store) handOut(record *store.Record) {
-	next := &landmark{record.Revision, record.Time.UnixNano()}
+	// A record that no standby is known to have may yet be withheld, and a failover may lose it without harm.
+	if record.Revision > s.Heard() && s.replication.synchronous.Load() {
+		return
+	}
+	s.mark(landmark{record.Revision, record.Time.UnixNano()})
+}
+
+func (s *Store) mark(next landmark) {
 	for known := s.landmark.Load(); known == nil || known.revision < next.revision; known = s.landmark.Load() {
-		s.landmark.CompareAndSwap(known, next)
+		s.landmark.CompareAndSwap(known, new(next))
 	}
 }
 
-// recognize checks that a new session finds the same log as the earlier ones. The
-// revision alone cannot tell, as other servers may have written past it since.
-func (s *Store) recognize(ctx context.Context, conn *pgx.Conn) error {
-	mark := s.landmark.Load()
-	if mark == nil {
+// markRevision takes note of the record at a revision, if it is retained. A server
+// that starts there relies on it without being given it, as when it is a deletion.
+func (s *Store) markRevision(ctx context.Context, conn *pgx.Conn, revision int64) error {
+	next := landmark{revision: revision}
+	err := conn.QueryRow(ctx, `SELECT time FROM coracle_log WHERE revision = $1`, revision).Scan(&next.time)
+	if errors.Is(err, pgx.ErrNoRows) {
 		return nil
 	}
-	var same bool
-	err := conn.QueryRow(ctx, `SELECT coalesce((SELECT time = $2 FROM coracle_log WHERE revision = $1), compacted >= $1) FROM coracle_position`,
-		mark.revision, mark.time).Scan(&same)
-	if err == nil && !same {
-		err = s.rewound(mark.revision)
+	if err == nil {
+		s.mark(next)
 	}
 	return err
 }
 
+// recognize checks that a session finds the log that the store has been following.
+// The revision alone cannot tell, as other servers may have written past it since.
+func (s *Store) recognize(ctx context.Context, conn *pgx.Conn) error {
+	const undefinedTable = "42P01"
+	var mark landmark
+	if known := s.landmark.Load(); known != nil {
+		mark = *known
+	}
+	floor := s.Heard()
+	var same bool
+	err := conn.QueryRow(ctx, `
+		SELECT revision >= $3 AND coalesce((SELECT time = $2 FROM coracle_log WHERE revision = $1), compacted >= $1)
+		FROM coracle_position`, mark.revision, mark.time, floor).Scan(&same)
+	refused := refusal(err)
+	emptied := errors.Is(err, pgx.ErrNoRows) || (refused != nil && refused.Code == undefinedTable)
+	if same || (err != nil && !emptied) {
+		return err
+	}
+	// A deposed primary lacks its successor's writes too, but nothing is lost then, and no standby confirms it.
+	if s.replication.synchronous.Load() {
+		// The shorter limit lets the cause reach a caller who is waiting for this connection.
+		ctx, cancel := context.WithTimeout(ctx, answerTimeout/2)
+		defer cancel()
+		if err := s.awaitStandby(ctx, conn); err != nil {
+			return err
+		}
+	}
+	return s.rewound(max(floor, mark.revision))
+}
+
 // saw takes note of the revision that a query read. floor is what had been heard before the query began.
+// The caller must have released its connection, and must pass on nothing that it read if saw fails.
 func (s *Store) saw(revision, floor int64) error {
+	if err := s.checkRevision(revision, floor); err != nil {
+		return err
+	}
+	return s.confirm(revision)
+}
+
+// checkRevision is saw for a revision that is not passed on.
+func (s *Store) checkRevision(revision, floor int64) error {
 	if revision < floor {
 		return s.rewound(floor)
 	}
 	if broken := s.broken.Load(); broken != nil {
 		return *broken
 	}
-	s.hear(revision)
 	return nil
 }
 
 func (s *Store) rewound(lost int64) error {
-	err := fmt.Errorf("%s: %w: its log has gone back to before revision %d, as after a restore; restart this server", s.name, store.ErrUnavailable, lost)
+	err := fmt.Errorf("%s: %w: its log has gone back to before revision %d, as after a restore; restart this server",
+		s.name, store.ErrUnavailable, lost)
 	if s.broken.CompareAndSwap(nil, &err) {
 		s.log.Error("the store has lost writes", "error", err)
 		close(s.brokenSignal)

@@ -68,3 +68,8 @@ CREATE INDEX coracle_claims_by_revision ON coracle_claims (revision);
 CREATE INDEX coracle_claims_by_claim ON coracle_claims (sha256(claim));
 
 CREATE TABLE coracle_secrets (name text PRIMARY KEY, value bytea NOT NULL);
+
+-- A table that is in a publication refuses updates and deletes unless its rows can be identified. These have no primary key.
+ALTER TABLE coracle_position REPLICA IDENTITY FULL;
+ALTER TABLE coracle_owners REPLICA IDENTITY FULL;
+ALTER TABLE coracle_claims REPLICA IDENTITY FULL;
