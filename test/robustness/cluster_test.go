@@ -26,7 +26,8 @@ type cluster struct {
 	t        *testing.T
 	kind     storeKind
 	replicas []*replica
-	database *testbed.Postgres
+	// database is PostgreSQL's primary. standby is nil unless the kind is replicated.
+	database, standby *testbed.Postgres
 	// address is the store's, to "coracle store copy".
 	address string
 	// tables reaches the store behind the servers' backs. It is nil for memory.
@@ -50,7 +51,6 @@ type replica struct {
 func startCluster(t *testing.T, kind storeKind, flags ...string) *cluster {
 	c := &cluster{t: t, kind: kind}
 	flags = slices.Concat([]string{"--history", "0", "--watch-window", "1s"}, flags)
-	var err error
 	switch kind {
 	case memory:
 		// Its log comes from a watch, which must not fall out of the window.
@@ -58,24 +58,30 @@ func startCluster(t *testing.T, kind storeKind, flags ...string) *cluster {
 	case sqlite:
 		c.add(nil, flags)
 		c.address = c.replicas[0].file()
-		c.tables, err = sql.Open("sqlite", c.address+"?_pragma=busy_timeout(30000)")
+		c.openTables("sqlite", c.address+"?_pragma=busy_timeout(30000)")
 	case postgres:
 		c.address = c.startOnPostgres(flags)
-		c.tables, err = sql.Open("pgx", c.address)
-	}
-	check(t, err)
-	if c.tables != nil {
-		// An open connection would spare a restarted SQLite its recovery, and not outlive PostgreSQL's restart.
-		c.tables.SetMaxIdleConns(0)
-		t.Cleanup(func() { check(t, c.tables.Close()) })
+		c.openTables("pgx", c.address)
+	case replicated:
+		c.address = c.startWithStandby(flags)
+		c.openTables("pgx", c.address)
 	}
 	c.replicas[0].insist("POST", crdsPath, definition("Cell"))
 	return c
 }
 
-func (c *cluster) startOnPostgres(flags []string) (url string) {
-	// Without fsync, a commit still survives any crash of processes. With the other two settings, it does so only if the store insists.
-	database, err := testbed.StartPostgres(c.t.Context(), "fsync=off", "synchronous_commit=off", "wal_writer_delay=10s")
+func (c *cluster) openTables(driver, address string) {
+	tables, err := sql.Open(driver, address)
+	check(c.t, err)
+	// An open connection would spare a restarted SQLite its recovery, and not outlive PostgreSQL's restart.
+	tables.SetMaxIdleConns(0)
+	c.t.Cleanup(func() { check(c.t, tables.Close()) })
+	c.tables = tables
+}
+
+// startDatabase starts PostgreSQL, and returns the URL of an empty database.
+func (c *cluster) startDatabase(settings ...string) (url string) {
+	database, err := testbed.StartPostgres(c.t.Context(), settings...)
 	if errors.Is(err, testbed.ErrNoPostgres) {
 		c.t.Skip(err)
 	}
@@ -84,8 +90,14 @@ func (c *cluster) startOnPostgres(flags []string) (url string) {
 	c.database = database
 	url, err = database.NewDatabase(c.t.Context())
 	check(c.t, err)
+	return url
+}
+
+func (c *cluster) startOnPostgres(flags []string) (url string) {
+	// Without fsync, a commit still survives any crash of processes. With the other two settings, it does so only if the store insists.
+	url = c.startDatabase("fsync=off", "synchronous_commit=off", "wal_writer_delay=10s")
 	for i := range 3 {
-		proxy, err := testbed.StartProxy(database.Address)
+		proxy, err := testbed.StartProxy(c.database.Address)
 		check(c.t, err)
 		c.t.Cleanup(proxy.Close)
 		c.add(proxy, slices.Concat(flags, []string{"--store", fmt.Sprint(proxy.URL(url), "&application_name=replica", i)}))
@@ -115,7 +127,7 @@ func (c *cluster) awaitReady() {
 // leader waits until a replica other than except has the lead.
 func (c *cluster) leader(except *replica) *replica {
 	c.t.Helper()
-	if c.kind != postgres {
+	if c.database == nil {
 		return c.replicas[0]
 	}
 	found := -1

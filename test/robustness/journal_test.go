@@ -23,7 +23,7 @@ func (c *cluster) keepJournal() func(through int64) []event {
 		return c.watchAsJournal()
 	case sqlite:
 		c.exec(`CREATE TABLE journal (revision, op, value); CREATE TRIGGER journal AFTER INSERT ON log WHEN ` + isCell + ` BEGIN ` + note + `; END`)
-	case postgres:
+	case postgres, replicated:
 		c.exec(`CREATE TABLE journal (revision bigint, op bigint, value bytea);
 			CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN ` + note + `; RETURN NEW; END';
 			CREATE TRIGGER journal BEFORE INSERT ON coracle_log FOR EACH ROW WHEN (` + isCell + `) EXECUTE FUNCTION note()`)

@@ -46,6 +46,8 @@ const (
 	memory   storeKind = "memory"
 	sqlite   storeKind = "sqlite"
 	postgres storeKind = "postgres"
+	// replicated is PostgreSQL with a synchronous standby.
+	replicated storeKind = "replicated"
 )
 
 // fault breaks something under traffic, checks how the servers take it, and mends it.
@@ -55,6 +57,11 @@ type fault struct {
 }
 
 func faultsOf(kind storeKind) []fault {
+	if kind == replicated {
+		return []fault{
+			{"primary-killed", killPrimary}, {"primary-frozen", freezePrimary}, {"unconfirmed-commit", loseUnconfirmedCommit},
+		}
+	}
 	faults := []fault{{"watchers-never-read", stallWatchers}}
 	if kind != memory {
 		faults = append(faults, fault{"kill", killReplica}, fault{"kill-in-crd-deletion", killInCRDDeletion}, fault{"live-copy", copyLiveStore})
@@ -79,7 +86,7 @@ func faultsOf(kind storeKind) []fault {
 
 func TestEachFault(t *testing.T) {
 	t.Parallel()
-	for _, kind := range []storeKind{postgres, sqlite, memory} {
+	for _, kind := range []storeKind{replicated, postgres, sqlite, memory} {
 		for _, each := range faultsOf(kind) {
 			t.Run(string(kind)+"/"+each.name, func(t *testing.T) { survive(t, kind, *seed, each) })
 		}
@@ -89,7 +96,7 @@ func TestEachFault(t *testing.T) {
 func TestAllFaultsInTurn(t *testing.T) {
 	t.Parallel()
 	for round := range uint64(*rounds) {
-		for _, kind := range []storeKind{postgres, sqlite, memory} {
+		for _, kind := range []storeKind{replicated, postgres, sqlite, memory} {
 			faults := slices.Repeat(faultsOf(kind), 2)
 			rand.New(rand.NewPCG(*seed+round, 0)).Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
 			t.Run(fmt.Sprint(kind, "/seed-", *seed+round), func(t *testing.T) { survive(t, kind, *seed+round, faults...) })
