@@ -1,5 +1,6 @@
-# CORACLE_REFERENCE (a folder with kube-apiserver, kube-controller-manager, etcd, kubectl, helm and k9s) and
-# CORACLE_CORPUS (a folder of published CRDs) add the tests that need them. See docs/development.md.
+# CORACLE_REFERENCE (a folder with kube-apiserver, kube-controller-manager, etcd, kubectl, helm and k9s),
+# CORACLE_CORPUS (a folder of published CRDs) and CORACLE_POSTGRES_18 (the folder of PostgreSQL 18's programs)
+# add the tests that need them. See docs/development.md.
 
 TOOLS := $(CURDIR)/.tools
 export PATH := $(PATH):$(TOOLS)
@@ -7,20 +8,30 @@ export PATH := $(PATH):$(TOOLS)
 TEST := go test -vet=off -parallel 8 -timeout 20m $(TESTFLAGS)
 HAVE_KUBECTL := $(or $(wildcard $(CORACLE_REFERENCE)/kubectl),$(shell command -v kubectl))
 FIND_POSTGRES := command -v initdb || ls /usr/lib/postgresql/*/bin/initdb
+FIND_PGBOUNCER := command -v pgbouncer || ls /usr/sbin/pgbouncer
+APT_INSTALL = { sudo=$$(test "$$(id -u)" = 0 || echo sudo -n); $$sudo apt-get update -qq && \
+  $$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(1); } >/dev/null 2>&1
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-.PHONY: build test race robustness lint bench dist generate clients postgres
+.PHONY: build test test-postgres-18 race robustness lint bench dist generate clients postgres pgbouncer
 
 build:
 	go build -buildvcs=auto -o bin/coracle ./cmd/coracle
 
-test: clients postgres
+test: clients postgres pgbouncer
 	@test -n "$(CORACLE_REFERENCE)" || echo "CORACLE_REFERENCE is not set: skipping the runs against kube-apiserver, and those with helm or k9s unless they are on the PATH"
 	@test -n "$(CORACLE_CORPUS)" || echo "CORACLE_CORPUS is not set: skipping the tests with published CRDs and charts"
+	@test -n "$(CORACLE_POSTGRES_18)" || echo "CORACLE_POSTGRES_18 is not set: skipping the second run of the store's tests, on PostgreSQL 18"
 	$(TEST) ./...
+	$(if $(CORACLE_POSTGRES_18),$(MAKE) test-postgres-18)
+
+test-postgres-18: pgbouncer
+	@"$(CORACLE_POSTGRES_18)/postgres" --version | grep -F '(PostgreSQL) 18' || \
+	  { echo "CORACLE_POSTGRES_18 must name the folder of PostgreSQL 18's programs" >&2; exit 1; }
+	CORACLE_POSTGRES="$(CORACLE_POSTGRES_18)" $(TEST) ./internal/store ./internal/store/postgres
 
 # Only the server's own code, in the test's process, can be seen to race. The reference and the corpus stay out of it.
-race: clients postgres
+race: clients postgres pgbouncer
 	PATH="$(CORACLE_REFERENCE):$$PATH" CORACLE_REFERENCE= CORACLE_CORPUS= $(TEST) -race $(or $(PACKAGES),$$(go list ./... | grep -v /robustness))
 
 robustness: postgres
@@ -50,9 +61,12 @@ generate:
 clients: $(if $(HAVE_KUBECTL),,$(TOOLS)/kubectl)
 
 postgres:
-	@($(FIND_POSTGRES)) >/dev/null 2>&1 || { sudo=$$(test "$$(id -u)" = 0 || echo sudo -n); \
-	  $$sudo apt-get update -qq && $$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends postgresql; } >/dev/null 2>&1 || \
+	@($(FIND_POSTGRES)) >/dev/null 2>&1 || $(call APT_INSTALL,postgresql) || \
 	  echo "PostgreSQL is not installed, and apt-get could not install it: skipping the tests on PostgreSQL"
+
+pgbouncer: postgres
+	@($(FIND_PGBOUNCER)) >/dev/null 2>&1 || $(call APT_INSTALL,pgbouncer) || \
+	  echo "PgBouncer is not installed, and apt-get could not install it: skipping the tests with a connection pooler"
 
 $(TOOLS)/kubectl: tools/kubectl/go.sum
 	go build -C tools/kubectl -o $@ .
