@@ -11,12 +11,12 @@ import (
 
 	"github.com/coracle/coracle/internal/store"
 	"github.com/coracle/coracle/internal/store/postgres"
-	"github.com/coracle/coracle/internal/store/sqlite"
 )
 
 // CopyStore copies all of one store into another that has never been used: objects with their
 // UIDs and resourceVersions, history and credentials. Each is a data folder or a postgres:// URL.
 // Servers may go on using the source, and the copy is of one moment. It is made whole or not at all.
+// A damaged record is copied without its value, and so stays damaged. The copy is then made, and the error is a [*DamageError].
 // If progress is not nil, it is told the revision that the copy has reached, and the last one.
 func CopyStore(ctx context.Context, from, to string, progress func(reached, last int64)) (err error) {
 	source, err := locateStore(from)
@@ -32,12 +32,19 @@ func CopyStore(ctx context.Context, from, to string, progress func(reached, last
 	}
 	holder := newServer()
 	defer func() { err = errors.Join(err, holder.Close()) }()
-	reading, err := holder.openToRead(ctx, source)
+	reading, err := holder.openDamaged(ctx, source)
 	if err != nil {
 		return err
 	}
 	if reading.Heard() == store.FirstRevision {
 		return errors.New("there is nothing to copy: no server has used the source")
+	}
+	faults, err := reading.Faults(ctx)
+	if err != nil {
+		return err
+	}
+	if len(faults) > 0 {
+		return fmt.Errorf("the source is damaged so that a copy could miss objects (%s); run coracle store repair first", faults[0])
 	}
 	if err := holder.lockDataDir(target.DataDir); err != nil {
 		return err
@@ -46,17 +53,35 @@ func CopyStore(ctx context.Context, from, to string, progress func(reached, last
 	if err != nil {
 		return err
 	}
-	return reading.Export(ctx, func(content store.Content) error {
-		if rows := content.Rows; progress != nil {
-			content.Rows = func(yield func(store.Row, error) bool) {
-				rows(func(row store.Row, err error) bool {
+	var damaged []DamagedRecord
+	err = reading.Export(ctx, func(content store.Content) error {
+		rows := content.Rows
+		content.Rows = func(yield func(store.Row, error) bool) {
+			rows(func(row store.Row, err error) bool {
+				if err == nil && isDamaged(&row) {
+					damaged = append(damaged, damagedRecord(&row))
+				}
+				if progress != nil {
 					progress(row.Revision, content.Position.Revision)
-					return yield(row, err)
-				})
-			}
+				}
+				return yield(row, err)
+			})
 		}
 		return writing.Import(ctx, content)
 	})
+	if err == nil && len(damaged) > 0 {
+		return &DamageError{Records: damaged}
+	}
+	return err
+}
+
+// DamageError says that [CopyStore] has made its copy, but without the values of some records.
+type DamageError struct {
+	Records []DamagedRecord
+}
+
+func (e *DamageError) Error() string {
+	return fmt.Sprintf("the copy was made without the values of damaged records (%d)", len(e.Records))
 }
 
 // requireDatabase refuses a folder with no database, as opening it would create one.
@@ -66,19 +91,6 @@ func requireDatabase(config Config) error {
 	}
 	_, err := os.Stat(filepath.Join(config.DataDir, databaseName))
 	return err
-}
-
-// openToRead opens a store that a server may be using.
-func (s *Server) openToRead(ctx context.Context, config Config) (store.Durable, error) {
-	if config.Store != SQLite {
-		return s.openDurable(ctx, config)
-	}
-	opened, err := sqlite.Open(ctx, filepath.Join(config.DataDir, databaseName))
-	if err != nil {
-		return nil, err
-	}
-	s.closers = append(s.closers, opened.Close)
-	return opened, nil
 }
 
 func locateStore(address string) (Config, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/coracle/coracle/internal/store"
 )
@@ -29,7 +30,17 @@ func (r Reader[T]) Get(ctx context.Context, namespace, name string) (*T, error) 
 	if err != nil || stored == nil {
 		return nil, err
 	}
-	return r.parse(stored)
+	value, err := r.parse(stored)
+	if err != nil && r.onlyGrants() {
+		return nil, nil
+	}
+	return value, err
+}
+
+// onlyGrants reports whether the resource's objects can only allow something. To pass over a damaged
+// one is then safe. Any other may stand for a refusal, as a webhook does, so the read fails in its place.
+func (r Reader[T]) onlyGrants() bool {
+	return strings.HasSuffix(r.collection.Resource, ".rbac.authorization.k8s.io")
 }
 
 // List returns the objects of one namespace, or of all if it is empty, in order of Path.
@@ -40,11 +51,20 @@ func (r Reader[T]) List(ctx context.Context, namespace string) ([]*T, error) {
 			stored = append(stored, obj)
 		}
 	})
-	values := make([]*T, len(stored))
-	for i := 0; i < len(stored) && err == nil; i++ {
-		values[i], err = r.parse(stored[i])
+	if err != nil {
+		return nil, err
 	}
-	return values, err
+	values := make([]*T, 0, len(stored))
+	for _, obj := range stored {
+		value, err := r.parse(obj)
+		switch {
+		case err == nil:
+			values = append(values, value)
+		case !r.onlyGrants():
+			return nil, err
+		}
+	}
+	return values, nil
 }
 
 func (r Reader[T]) parse(stored *Object) (*T, error) {
@@ -52,6 +72,9 @@ func (r Reader[T]) parse(stored *Object) (*T, error) {
 		if value, same := known.value.(*T); same {
 			return value, nil
 		}
+	}
+	if stored.Lost() {
+		return nil, fmt.Errorf("%s %q is damaged in the store, and this request depends on it", stored.Resource, stored.path)
 	}
 	value := new(T)
 	if err := json.Unmarshal(stored.Value, value); err != nil {

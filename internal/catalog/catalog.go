@@ -73,6 +73,10 @@ func (c *Catalog) Current(ctx context.Context) (*Snapshot, error) {
 func (c *Catalog) parse(stored cache.Snapshot, previous *Snapshot) map[string]*custom.Definition {
 	definitions := make(map[string]*custom.Definition, len(previous.definitions)+1)
 	for crd := range stored.Objects("", "") {
+		if crd.Lost() {
+			c.log.Error("cannot serve a damaged definition; its objects are kept", "name", crd.Name)
+			continue
+		}
 		definition := previous.definitions[crd.Name]
 		if definition == nil || definition.Revision != crd.Revision {
 			var err error

@@ -42,7 +42,7 @@ func (c *Controller) compact(ctx context.Context) error {
 	if c.History > 0 {
 		retention.HistorySince = now.Add(-c.History)
 	}
-	return errors.Join(err, c.Resources.Purge(ctx, "", expired...), c.Cache.Compact(ctx, retention))
+	return errors.Join(err, c.Resources.Purge(ctx, "", expired...), c.Cache.Compact(ctx, retention), c.finishUnreadable(ctx))
 }
 
 // refresh ends the watches of changed CRDs, by bringing the catalog up to date, and frees the memory of removed ones.

@@ -1,6 +1,7 @@
 package resource
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/warning"
@@ -51,17 +53,14 @@ func (w *write) delete(ctx context.Context) (Result, error) {
 	if err := w.checkPreconditions(current); err != nil {
 		return Result{}, err
 	}
-	if err := w.checkProtection(ctx, current); err != nil {
+	old, loadErr := w.load(ctx, current)
+	if loadErr != nil && Unreadable(ctx, w.Kind, &current.Record) {
+		return w.deleteUnreadable(ctx, current)
+	}
+	if err := cmp.Or(w.checkProtection(ctx, current), loadErr); err != nil {
 		return Result{}, err
 	}
-	old, err := w.load(ctx, current)
-	if err != nil {
-		return Result{}, err
-	}
-	if _, err := w.mutate(ctx, admissionv1.Delete, nil, old); err != nil {
-		return Result{}, err
-	}
-	if err := w.admit(ctx, admissionv1.Delete, nil, old); err != nil {
+	if err := w.admitDelete(ctx, old); err != nil {
 		return Result{}, err
 	}
 	obj := kind.Copy(old)
@@ -83,9 +82,21 @@ func (w *write) delete(ctx context.Context) (Result, error) {
 	if w.rules.Deletion.ReturnsObject {
 		return answer(ctx, w.Request, last)
 	}
+	return w.deleted(old.GetUID()), nil
+}
+
+// deleted is the answer to a completed delete that does not return the object.
+func (w *write) deleted(uid types.UID) Result {
 	return Result{Status: &metav1.Status{Status: metav1.StatusSuccess, Details: &metav1.StatusDetails{
-		Name: w.Name, Group: w.Kind.Group, Kind: w.Kind.Resource, UID: old.GetUID(),
-	}}}, nil
+		Name: w.Name, Group: w.Kind.Group, Kind: w.Kind.Resource, UID: uid,
+	}}}
+}
+
+func (w *write) admitDelete(ctx context.Context, old kind.Object) error {
+	if _, err := w.mutate(ctx, admissionv1.Delete, nil, old); err != nil {
+		return err
+	}
+	return w.admit(ctx, admissionv1.Delete, nil, old)
 }
 
 func (w *write) checkPreconditions(current *cache.Object) error {
@@ -174,6 +185,7 @@ func (w *write) applyPolicy(obj kind.Object) {
 }
 
 // DeleteCollection deletes what a list with the same options holds, and returns that list.
+// It also deletes the unreadable objects that are known to match.
 func (s *Service) DeleteCollection(ctx context.Context, r Request, selection internalversion.ListOptions, options metav1.DeleteOptions) (*List, error) {
 	if err := invalidOptions("DeleteOptions", metav1validation.ValidateDeleteOptions(&options)); err != nil {
 		return nil, err
@@ -182,7 +194,7 @@ func (s *Service) DeleteCollection(ctx context.Context, r Request, selection int
 	if err != nil {
 		return nil, err
 	}
-	return list, Each(ctx, list.objects, func(ctx context.Context, obj *cache.Object) error {
+	return list, Each(ctx, slices.Concat(list.objects, list.unreadableMatches), func(ctx context.Context, obj *cache.Object) error {
 		one := r
 		one.Namespace, one.Name = obj.Namespace, obj.Name
 		if _, err := s.Delete(ctx, one, options); !apierrors.IsNotFound(err) {
@@ -198,6 +210,9 @@ func (s *Service) Purge(ctx context.Context, cause string, objects ...*cache.Obj
 	const atOnce = 512
 	w := &write{service: s, verb: "delete", Request: Request{Cause: cause, User: &user.DefaultInfo{Name: user.APIServerUser}}}
 	return eachOf(ctx, atOnce, objects, func(ctx context.Context, obj *cache.Object) error {
+		if obj.Lost() {
+			return w.removeUnread(ctx, obj)
+		}
 		_, err := w.remove(ctx, obj)
 		return err
 	})

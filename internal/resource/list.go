@@ -22,21 +22,39 @@ type List struct {
 	Items   [][]byte
 	objects []*cache.Object
 	view    cache.ViewKey
+	// unreadableMatches were left out, though their names alone show that they match.
+	unreadableMatches []*cache.Object
+	// leaveOut warns the client of an object that has failed to encode, and reports true, if the object is unreadable.
+	leaveOut func(*cache.Object) bool
 }
 
 // Encode replaces each item by what encode makes of it. All lists that name the same form share the results.
-func (l *List) Encode(form string, encode func(item []byte) ([]byte, error)) (err error) {
+func (l *List) Encode(form string, encode func(item []byte) ([]byte, error)) error {
 	key := l.view
 	key.Form = form
+	return l.render(func(i int) ([]byte, error) {
+		return l.objects[i].View(key, func() ([]byte, error) { return encode(l.Items[i]) })
+	})
+}
+
+// render sets each item to what it is given for that index, and drops those whose objects prove unreadable.
+func (l *List) render(item func(i int) ([]byte, error)) error {
+	kept := 0
 	for i, obj := range l.objects {
-		if l.Items[i], err = obj.View(key, func() ([]byte, error) { return encode(l.Items[i]) }); err != nil {
+		data, err := item(i)
+		switch {
+		case err == nil:
+			l.objects[kept], l.Items[kept] = obj, data
+			kept++
+		case !l.leaveOut(obj):
 			return err
 		}
 	}
+	l.objects, l.Items = l.objects[:kept], l.Items[:kept]
 	return nil
 }
 
-// List returns the objects that match, as they all were at one revision.
+// List returns the objects that match, as they all were at one revision. It leaves out unreadable ones, with a warning.
 func (s *Service) List(ctx context.Context, r Request, options internalversion.ListOptions) (*List, error) {
 	selected, err := newSelector(r, &options)
 	if err != nil {
@@ -55,24 +73,44 @@ func (s *Service) List(ctx context.Context, r Request, options internalversion.L
 		limit = 0 // informers rely on getting everything at once
 	}
 	list := &List{ListMeta: metav1.ListMeta{ResourceVersion: formatRevision(snapshot.Revision)}, view: viewKey(r.Kind)}
+	var unreadable []*cache.Object
+	names := nameFilter{r, &options}
 	for obj := range selected.candidates(snapshot, page.Start) {
 		if limit > 0 && int64(len(list.objects)) == limit {
+			page.Remaining -= int64(len(unreadable))
 			list.continueAfter(snapshot, selected, page)
 			break
 		}
-		if matches, err := selected.matches(ctx, obj); err != nil {
+		if obj.Lost() {
+			if names.mayMatch(obj) {
+				unreadable = append(unreadable, obj)
+			}
+			continue
+		}
+		matches, err := selected.matches(ctx, obj)
+		switch {
+		case isUnreadable(err):
+			unreadable = append(unreadable, obj)
+		case err != nil:
 			return nil, err
-		} else if matches {
+		case matches:
 			list.objects = append(list.objects, obj)
 		}
 	}
-	list.Items = make([][]byte, len(list.objects))
-	for i, obj := range list.objects {
-		if list.Items[i], err = View(ctx, r.Kind, obj); err != nil {
-			return nil, err
-		}
+	warnLeftOut(ctx, r.Kind, unreadable)
+	if len(unreadable) > 0 && names.isExact() {
+		list.unreadableMatches = unreadable
 	}
-	return list, nil
+	list.leaveOut = func(obj *cache.Object) bool {
+		if !Unreadable(ctx, r.Kind, &obj.Record) {
+			return false
+		}
+		warnLeftOut(ctx, r.Kind, []*cache.Object{obj})
+		list.unreadableMatches = append(list.unreadableMatches, obj)
+		return true
+	}
+	list.Items = make([][]byte, len(list.objects))
+	return list, list.render(func(i int) ([]byte, error) { return View(ctx, r.Kind, list.objects[i]) })
 }
 
 func (s *Service) snapshotFor(ctx context.Context, r Request, options internalversion.ListOptions, page pageToken) (cache.Snapshot, error) {

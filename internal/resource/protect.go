@@ -3,6 +3,7 @@ package resource
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 
 	"github.com/tidwall/gjson"
@@ -21,22 +22,30 @@ const (
 )
 
 // Protected reports whether an object may not be deleted. It is too late for one whose deletion has begun.
+// One that cannot be parsed is not protected, as no write could lift that.
 func Protected(obj *cache.Object) bool {
 	return !obj.Terminating && bytes.Contains(obj.Value, []byte(protectAnnotation)) &&
-		gjson.GetBytes(obj.Value, "metadata.annotations."+gjson.Escape(protectAnnotation)).Str == "true"
+		gjson.GetBytes(obj.Value, "metadata.annotations."+gjson.Escape(protectAnnotation)).Str == "true" && json.Valid(obj.Value)
 }
 
 // checkProtection holds for the server's own deletes too. So an object that is protected
 // just as its CRD or namespace is deleted keeps that terminating, and is not lost.
 func (w *write) checkProtection(ctx context.Context, current *cache.Object) error {
-	obj, subject := current, "it"
-	if !Protected(current) {
-		var err error
-		if obj, err = w.protectedContent(ctx, current); err != nil || obj == nil {
-			return err
-		}
-		subject = fmt.Sprintf("it holds %s %q, which", obj.Resource, cache.Path(obj.Namespace, obj.Name))
+	if Protected(current) {
+		return w.refuseProtected(current, "it")
 	}
+	return w.checkProtectedContent(ctx, current)
+}
+
+func (w *write) checkProtectedContent(ctx context.Context, container *cache.Object) error {
+	obj, err := w.protectedContent(ctx, container)
+	if err != nil || obj == nil {
+		return err
+	}
+	return w.refuseProtected(obj, fmt.Sprintf("it holds %s %q, which", obj.Resource, cache.Path(obj.Namespace, obj.Name)))
+}
+
+func (w *write) refuseProtected(obj *cache.Object, subject string) error {
 	lift := fmt.Sprintf("kubectl annotate %s %q %s-", obj.Resource, obj.Name, protectAnnotation)
 	if obj.Namespace != "" {
 		lift += " -n " + obj.Namespace

@@ -99,7 +99,8 @@ func answer(ctx context.Context, r Request, stored *cache.Object) (Result, error
 	if err != nil {
 		return Result{}, err
 	}
-	return answerFrom(ctx, rules, rules.Endpoints[r.Subresource], stored.Value)
+	result, err := answerFrom(ctx, rules, rules.Endpoints[r.Subresource], stored.Value)
+	return result, blame(ctx, r.Kind, stored, err)
 }
 
 func answerFrom(ctx context.Context, rules *kind.Rules, endpoint *kind.Endpoint, stored []byte) (Result, error) {
@@ -121,6 +122,9 @@ func settled(k *kind.Kind, stored *cache.Object) bool {
 
 // View returns a stored object as JSON of a kind. Most often that is the stored bytes, and nothing is compiled.
 func View(ctx context.Context, k *kind.Kind, stored *cache.Object) ([]byte, error) {
+	if stored.Lost() {
+		return nil, unreadableError(k, stored)
+	}
 	if settled(k, stored) {
 		return stored.Value, nil
 	}
@@ -133,7 +137,7 @@ func View(ctx context.Context, k *kind.Kind, stored *cache.Object) ([]byte, erro
 		if bytes.Equal(shown.JSON, stored.Value) {
 			return stored.Value, nil
 		}
-		return shown.JSON, err
+		return shown.JSON, blame(ctx, k, stored, err)
 	})
 }
 

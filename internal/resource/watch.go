@@ -34,6 +34,8 @@ type Watch struct {
 	position int64
 	// rested is when the watch may send again.
 	rested time.Time
+	// announced has the revisions of the damaged objects that the client has been warned of.
+	announced map[int64]bool
 }
 
 // Each send costs a frame and a system call, whatever its size. So a watch that shares its events with many
@@ -65,6 +67,9 @@ func (s *Service) Watch(ctx context.Context, r Request, options internalversion.
 	if w.position == 0 && !w.startsWithState() {
 		err = s.Cache.Sync(ctx)
 		w.position = s.Cache.Revision()
+	}
+	if w.startsWithState() {
+		w.warnOfDamage(ctx)
 	}
 	return w, err
 }
@@ -131,6 +136,9 @@ func (w *Watch) sendState(ctx context.Context, stream Stream) error {
 		return err
 	}
 	for obj := range w.selected.candidates(snapshot, "") {
+		if w.announced[obj.Revision] {
+			continue
+		}
 		if err := w.sendEvent(ctx, stream, cache.Event{Object: obj}); err != nil {
 			return err
 		}
@@ -164,6 +172,9 @@ func (w *Watch) sendChanges(ctx context.Context, follower *cache.Follower, strea
 
 // sendEvent tells of a change as the selector sees it: to enter it is to be added, to leave it to be deleted.
 func (w *Watch) sendEvent(ctx context.Context, stream Stream, event cache.Event) (err error) {
+	if event.Object.Lost() || (event.Previous != nil && event.Previous.Lost()) {
+		return w.sendDamaged(ctx, stream, event)
+	}
 	var was, is bool
 	if event.Previous != nil {
 		if was, err = w.selected.matches(ctx, event.Previous); err != nil {

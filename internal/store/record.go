@@ -59,13 +59,16 @@ type Record struct {
 	Revision int64
 	Op       Op
 	Time     time.Time
-	// Value is the object as JSON. That of a delete is the object's last state.
+	// Value is the object as JSON. That of a delete is the object's last state. It is nil if the record is Lost.
 	Value []byte
+	// Damage is why the read has withheld the value, if it has.
+	Damage Damage
 	// Previous is the record that this one replaced, where the reader asked for it.
 	Previous *Record
 }
 
 // Template is an object's JSON with a gap for the revision, which is known only at commit.
+// The zero Template makes a record with no value.
 type Template struct {
 	Before, After []byte
 }
@@ -75,6 +78,9 @@ func (t Template) Size() int64 { return int64(len(t.Before) + len(t.After)) }
 
 // Fill returns the JSON with the revision in its gap.
 func (t Template) Fill(revision int64) []byte {
+	if t.Size() == 0 {
+		return nil
+	}
 	var digits [20]byte
 	number := strconv.AppendInt(digits[:0], revision, 10)
 	value := make([]byte, 0, len(t.Before)+len(number)+len(t.After))

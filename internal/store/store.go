@@ -37,6 +37,7 @@ var (
 
 // Store is a durable log. It is safe for concurrent use, also by several servers.
 // Returned values are shared, and must not be modified.
+// Damage to a record fails no read: the record is returned without its value. See Record.Lost.
 type Store interface {
 	// Commit applies the batches in order, in one transaction, and returns once
 	// they are durable. Each batch succeeds or is refused whole, as its Outcome says.

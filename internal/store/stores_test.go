@@ -78,9 +78,6 @@ func TestSQLiteRefusesAndKeepsABadFile(t *testing.T) {
 		"text":        {func(*testing.T, string, []byte) []byte { return bytes.Repeat([]byte("text\n"), 999) }, sqlite.ErrDamaged},
 		"cut short":   {func(_ *testing.T, _ string, data []byte) []byte { return data[:len(data)/2] }, sqlite.ErrDamaged},
 		"zeroed page": {func(_ *testing.T, _ string, data []byte) []byte { clear(data[len(data)-8192:]); return data }, sqlite.ErrDamaged},
-		"flipped value": {func(_ *testing.T, _ string, data []byte) []byte {
-			return bytes.ReplaceAll(data, []byte("vvvvvvvv"), []byte("vvvvwvvv"))
-		}, sqlite.ErrDamaged},
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "db")

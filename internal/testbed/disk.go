@@ -3,7 +3,9 @@ package testbed
 import (
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 )
 
@@ -38,4 +40,28 @@ func (p *Process) limitFiles(ctx context.Context, pid int, full bool) error {
 		return fmt.Errorf("prlimit: %w: %s", err, output)
 	}
 	return nil
+}
+
+// MountVolume mounts a new tmpfs of so many bytes on a folder. That needs Linux, and the right to mount.
+func MountVolume(ctx context.Context, dir string, size int64) (unmount func() error, err error) {
+	run := func(ctx context.Context, program string, args ...string) error {
+		if output, err := exec.CommandContext(ctx, program, args...).CombinedOutput(); err != nil {
+			return fmt.Errorf("%s: %w: %s", program, err, output)
+		}
+		return nil
+	}
+	if err := run(ctx, "mount", "-t", "tmpfs", "-o", fmt.Sprintf("size=%d", size), "tmpfs", dir); err != nil {
+		return nil, err
+	}
+	return func() error { return run(context.WithoutCancel(ctx), "umount", dir) }, nil
+}
+
+// LimitFileSize writes a script into dir that runs a program with a limit on the size of each file. It needs no privilege.
+func LimitFileSize(dir, program string, size int64) (script string, err error) {
+	if err := os.Symlink(program, filepath.Join(dir, "limited.program")); err != nil {
+		return "", err
+	}
+	const block = 512 // the unit of ulimit -f in a POSIX shell
+	script = filepath.Join(dir, "limited")
+	return script, os.WriteFile(script, fmt.Appendf(nil, "#!/bin/sh\nulimit -f %d && exec \"$0.program\" \"$@\"\n", size/block), 0o700)
 }

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -25,6 +26,9 @@ func scanRecords(rows pgx.Rows) (records []store.Record, err error) {
 	_, err = pgx.ForEachRow(rows, recordTargets(&r, &nanoseconds), func() error {
 		r.Time = time.Unix(0, nanoseconds)
 		records = append(records, r)
+		// The table has no checksums, so the value has to speak for itself.
+		added := &records[len(records)-1]
+		added.Withhold(store.Verify(added))
 		return nil
 	})
 	return records, err
@@ -35,8 +39,14 @@ func keyTargets(k *store.Key) []any {
 }
 
 // query runs one statement, and gives its rows to scan.
-func query[T any](ctx context.Context, s *Store, scan func(pgx.Rows) (T, error), sql string, args ...any) (result T, err error) {
-	err = s.attempt(ctx, workTimeout, func(ctx context.Context) error {
+func query[T any](ctx context.Context, s *Store, scan func(pgx.Rows) (T, error), sql string, args ...any) (T, error) {
+	return queryWithin(ctx, s, workTimeout, scan, sql, args...)
+}
+
+func queryWithin[T any](
+	ctx context.Context, s *Store, timeout time.Duration, scan func(pgx.Rows) (T, error), sql string, args ...any,
+) (result T, err error) {
+	err = s.attempt(ctx, timeout, func(ctx context.Context) error {
 		rows, err := s.pool.Query(ctx, sql, args...)
 		if err == nil {
 			result, err = scan(rows)
@@ -82,10 +92,19 @@ func (s *Store) snapshot(ctx context.Context, timeout time.Duration, queries ...
 
 // Load implements store.Store.
 func (s *Store) Load(ctx context.Context, collection store.Collection) (records []store.Record, revision int64, err error) {
+	// A record that is missing, or is another object's, comes back with no operation.
 	position, err := s.snapshot(ctx, loadTimeout, recordQuery{&records, `
-		SELECT * FROM coracle_log WHERE revision = ANY (ARRAY(SELECT revision FROM coracle_objects WHERE resource = $1 AND definition = $2))`,
+		SELECT o.revision, o.resource, o.definition, o.namespace, o.name, coalesce(l.op, 0), coalesce(l.time, 0), o.uid,
+			coalesce(l.schema, 0), o.terminating, l.username, coalesce(l.verb, ''), coalesce(l.cause, ''), l.value
+		FROM coracle_objects o LEFT JOIN LATERAL (SELECT * FROM coracle_log WHERE revision = o.revision LIMIT 1) l ON ` + sameObject + `
+		WHERE o.resource = $1 AND o.definition = $2`,
 		[]any{collection.Resource, collection.Definition}})
-	return records, position.Revision, err
+	revision = position.Revision
+	if isCorrupt(err) || slices.ContainsFunc(records, func(r store.Record) bool { return r.Op == 0 }) {
+		records, revision, err = s.loadAroundDamage(ctx, collection)
+	}
+	store.LogLost(s.log, records)
+	return records, revision, err
 }
 
 // Collections implements store.Store.

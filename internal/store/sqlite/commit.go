@@ -81,7 +81,7 @@ func (tx *transaction) release(after int64) {
 func (tx *transaction) insert(r *store.Row) {
 	tx.exec(`INSERT INTO log VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		r.Revision, r.Resource, r.Definition, r.Namespace, r.Name, int64(r.Op), r.Time.UnixNano(),
-		r.UID, r.Schema, r.Terminating, r.User, r.Verb, r.Cause, checksum(r.Value), r.Value)
+		r.UID, r.Schema, r.Terminating, r.User, r.Verb, r.Cause, checksum(r.Value), r.StoredValue())
 	if old := r.Replaces; old.Revision != 0 {
 		tx.exec(`INSERT INTO replaced VALUES (?, ?, ?, ?, ?, ?)`, r.Revision, old.Revision, r.Resource, r.Time.UnixNano(), old.Size, old.Deleted)
 	}

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/hex"
 	"errors"
+	"iter"
 	"strings"
 
 	"github.com/coracle/coracle/internal/store"
@@ -12,6 +13,13 @@ import (
 
 // Export implements store.Durable. The file's server may be running, in this process or another.
 func (s *Store) Export(ctx context.Context, use func(store.Content) error) error {
+	return s.export(ctx, logRows, use)
+}
+
+// rowSource is a way to read all the retained records.
+type rowSource func(ctx context.Context, tx *sql.Tx) iter.Seq2[store.Row, error]
+
+func (s *Store) export(ctx context.Context, source rowSource, use func(store.Content) error) error {
 	var useErr error
 	err := s.snapshot(ctx, func(tx *sql.Tx, position store.Position) (err error) {
 		content := store.Content{Position: position, Secrets: map[string][]byte{}}
@@ -27,38 +35,43 @@ func (s *Store) Export(ctx context.Context, use func(store.Content) error) error
 		if err != nil {
 			return err
 		}
-		rows, err := tx.QueryContext(ctx, `
-			SELECT log.*, coalesce(replaced.revision, 0), coalesce(replaced.size, 0), objects.revision IS NOT NULL, coalesce(objects.expires, 0),
-				(SELECT group_concat(hex(owner)) FROM owners WHERE owners.revision = log.revision),
-				(SELECT group_concat(hex(claim)) FROM claims WHERE claims.revision = log.revision)
-			FROM log LEFT JOIN replaced ON successor = log.revision LEFT JOIN objects
-				ON (objects.resource, objects.definition, objects.namespace, objects.name, objects.revision) = (log.resource, log.definition, log.namespace, log.name, log.revision)
-			ORDER BY log.revision`)
-		if err != nil {
-			return err
-		}
 		content.Rows = func(yield func(store.Row, error) bool) {
-			for rows.Next() {
-				if row, err := scanRow(rows); !yield(row, s.explain(err)) || err != nil {
-					return
-				}
-			}
-			if err := rows.Err(); err != nil {
-				yield(store.Row{}, s.explain(err))
-			}
+			source(ctx, tx)(func(row store.Row, err error) bool { return yield(row, s.explain(err)) })
 		}
 		useErr = use(content)
-		return rows.Close()
+		return nil
 	})
 	return errors.Join(useErr, err)
 }
 
-func scanRow(rows *sql.Rows) (row store.Row, err error) {
-	var expires int64
-	var owners, claims sql.NullString
-	row.Record, err = scanRecord(rows, &row.Replaces.Revision, &row.Replaces.Size, &row.Current, &expires, &owners, &claims)
-	row.Replaces.Deleted, row.Expires, row.Owners, row.Claims = row.Op == store.Deleted, store.TimeAt(expires), fromHexList(owners), fromHexList(claims)
-	return row, err
+func logRows(ctx context.Context, tx *sql.Tx) iter.Seq2[store.Row, error] {
+	return eachRow(ctx, tx, func(rows *sql.Rows) (row store.Row, err error) {
+		var beside sideColumns
+		row.Record, row.Remains, err = scanRecord(rows, beside.targets(&row)...)
+		beside.complete(&row)
+		return row, err
+	}, `
+		SELECT log.*, coalesce(replaced.revision, 0), coalesce(replaced.size, 0), objects.revision IS NOT NULL, coalesce(objects.expires, 0),
+			(SELECT group_concat(hex(owner)) FROM owners WHERE owners.revision = log.revision),
+			(SELECT group_concat(hex(claim)) FROM claims WHERE claims.revision = log.revision)
+		FROM log LEFT JOIN replaced ON successor = log.revision LEFT JOIN objects ON objects.revision = log.revision AND `+sameObject+`
+		ORDER BY log.revision`)
+}
+
+// sideColumns hold what lies beside a record, where a row has it in another form than a query gives it.
+type sideColumns struct {
+	expires        int64
+	owners, claims sql.NullString
+}
+
+func (c *sideColumns) targets(row *store.Row) []any {
+	return []any{&row.Replaces.Revision, &row.Replaces.Size, &row.Current, &c.expires, &c.owners, &c.claims}
+}
+
+func (c *sideColumns) complete(row *store.Row) {
+	row.Replaces.Deleted = row.Op == store.Deleted
+	row.Expires = store.TimeAt(c.expires)
+	row.Owners, row.Claims = fromHexList(c.owners), fromHexList(c.claims)
 }
 
 func fromHexList(list sql.NullString) (texts []string) {

@@ -28,6 +28,8 @@ func resultCode(err error) int {
 	return 0
 }
 
+func isCorrupt(err error) bool { return resultCode(err)&primary == codes.SQLITE_CORRUPT }
+
 // explain adds the file, the cause and the next step to an error.
 func (s *Store) explain(err error) error {
 	if err == nil {
@@ -38,11 +40,11 @@ func (s *Store) explain(err error) error {
 		err = fmt.Errorf("%w; free some space and try again: %w", store.ErrDiskFull, err)
 	case code == codes.SQLITE_IOERR_WRITE, code == codes.SQLITE_IOERR_SHMSIZE:
 		err = fmt.Errorf("%w, over a quota or failing; free some space and try again: %w", store.ErrDiskFull, err)
-	case code&primary == codes.SQLITE_CORRUPT, code&primary == codes.SQLITE_NOTADB:
+	case isCorrupt(err), code&primary == codes.SQLITE_NOTADB:
 		err = fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
 	if errors.Is(err, ErrDamaged) {
-		return fmt.Errorf("%s: %w; restore the data folder from a copy", s.path, err)
+		return fmt.Errorf("%s: %w; run coracle store repair, or if that fails, restore the data folder from a copy", s.path, err)
 	}
 	return fmt.Errorf("%s: %w", s.path, err)
 }

@@ -55,6 +55,13 @@ func OpenAsOwner(ctx context.Context, path string, log *slog.Logger) (*Store, er
 	return newStore(ctx, path, log, (*Store).openAsOwner)
 }
 
+// OpenDamaged is Open without its check of the file's pages, for Faults and Inspect.
+func OpenDamaged(ctx context.Context, path string) (*Store, error) {
+	return newStore(ctx, path, slog.New(slog.DiscardHandler), func(s *Store, ctx context.Context) error {
+		return s.openChecking(ctx, 0)
+	})
+}
+
 func newStore(ctx context.Context, path string, log *slog.Logger, open func(*Store, context.Context) error) (*Store, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
@@ -79,7 +86,10 @@ func (s *Store) openAsOwner(ctx context.Context) error {
 	return nil
 }
 
-func (s *Store) open(ctx context.Context) error {
+func (s *Store) open(ctx context.Context) error { return s.openChecking(ctx, checkedSize) }
+
+// openChecking checks every page of a file that is no larger than the given size.
+func (s *Store) openChecking(ctx context.Context, checkedSize int64) error {
 	if fileSize(s.rescuePath()) > 0 {
 		return errors.New("its recovery from a full disk has not finished; start a server on the folder first")
 	}
@@ -100,7 +110,7 @@ func (s *Store) open(ctx context.Context) error {
 	s.reads.SetMaxOpenConns(readers)
 	s.reads.SetMaxIdleConns(readers)
 	if !created {
-		if err := s.check(ctx, info.Size()); err != nil {
+		if err := s.check(ctx, info.Size() <= checkedSize); err != nil {
 			return err
 		}
 	}
@@ -164,7 +174,7 @@ func connect(path string, pragmas ...string) (*sql.DB, error) {
 }
 
 // check refuses a file that is not ours, too new or damaged, before anything is written to it.
-func (s *Store) check(ctx context.Context, size int64) error {
+func (s *Store) check(ctx context.Context, everyPage bool) error {
 	var application, found int
 	err := s.reads.QueryRowContext(ctx, `SELECT * FROM pragma_application_id, pragma_user_version`).Scan(&application, &found)
 	switch {
@@ -174,7 +184,7 @@ func (s *Store) check(ctx context.Context, size int64) error {
 		return ErrForeign
 	case found > format:
 		return fmt.Errorf("%w (the file has format %d, this build reads up to %d); upgrade Coracle", store.ErrTooNew, found, format)
-	case size > checkedSize:
+	case !everyPage:
 		return nil
 	}
 	var verdict string

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"iter"
 	"strings"
 	"time"
 
@@ -31,11 +32,19 @@ func (s *Store) Changed() <-chan struct{} { return s.changed.Next() }
 func (s *Store) Load(ctx context.Context, collection store.Collection) (records []store.Record, revision int64, err error) {
 	err = s.snapshot(ctx, func(tx *sql.Tx, position store.Position) (err error) {
 		revision = position.Revision
-		records, err = readRecords(ctx, tx, `
-			SELECT log.* FROM objects CROSS JOIN log USING (revision) WHERE objects.resource = ? AND objects.definition = ?`,
-			collection.Resource, collection.Definition)
+		// The checksum does not cover the key. A record that is missing, or is another object's, gives NULLs, which fail the scan.
+		var scanErr error
+		records, err = readRows(ctx, tx, func(rows *sql.Rows) (record store.Record, _ error) {
+			record, _, scanErr = scanRecord(rows)
+			return record, scanErr
+		}, `SELECT log.* FROM objects LEFT JOIN log ON log.revision = objects.revision AND `+sameObject+`
+			WHERE objects.resource = ? AND objects.definition = ?`, collection.Resource, collection.Definition)
+		if scanErr != nil || isCorrupt(err) {
+			records, err = loadAroundDamage(ctx, tx, collection)
+		}
 		return err
 	})
+	store.LogLost(s.log, records)
 	return records, revision, err
 }
 
@@ -152,34 +161,54 @@ func readPosition(ctx context.Context, from querier) (position store.Position, e
 }
 
 func readRecords(ctx context.Context, from querier, query string, args ...any) ([]store.Record, error) {
-	return readRows(ctx, from, func(rows *sql.Rows) (store.Record, error) { return scanRecord(rows) }, query, args...)
+	return readRows(ctx, from, func(rows *sql.Rows) (store.Record, error) {
+		record, _, err := scanRecord(rows)
+		return record, err
+	}, query, args...)
 }
 
-// scanRecord reads the columns of the log, and then any more into targets.
-func scanRecord(rows *sql.Rows, targets ...any) (r store.Record, err error) {
+// scanRecord reads the columns of the log, and then any more into targets. It returns a damaged value apart from its record.
+func scanRecord(rows *sql.Rows, targets ...any) (r store.Record, remains []byte, err error) {
 	var nanoseconds, sum int64
 	err = rows.Scan(append([]any{&r.Revision, &r.Resource, &r.Definition, &r.Namespace, &r.Name, &r.Op, &nanoseconds,
 		&r.UID, &r.Schema, &r.Terminating, &r.User, &r.Verb, &r.Cause, &sum, &r.Value}, targets...)...)
-	if err == nil && sum != checksum(r.Value) {
-		err = fmt.Errorf("%w: %s %q at revision %d fails its checksum", ErrDamaged, r.Resource, r.Name, r.Revision)
-	}
 	r.Time = time.Unix(0, nanoseconds)
-	return r, err
+	damage := store.Sound
+	if sum != checksum(r.Value) {
+		damage = store.BadChecksum
+	}
+	remains = r.Withhold(damage)
+	return r, remains, err
 }
 
 func readRows[T any](ctx context.Context, from querier, scan func(*sql.Rows) (T, error), query string, args ...any) ([]T, error) {
-	rows, err := from.QueryContext(ctx, query, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = rows.Close() }() // rows.Err has the verdict
 	var all []T
-	for rows.Next() {
-		one, err := scan(rows)
+	for one, err := range eachRow(ctx, from, scan, query, args...) {
 		if err != nil {
 			return nil, err
 		}
 		all = append(all, one)
 	}
-	return all, rows.Err()
+	return all, nil
+}
+
+// eachRow yields the rows of a query, and stops at an error.
+func eachRow[T any](ctx context.Context, from querier, scan func(*sql.Rows) (T, error), query string, args ...any) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		var none T
+		rows, err := from.QueryContext(ctx, query, args...)
+		if err != nil {
+			yield(none, err)
+			return
+		}
+		defer func() { _ = rows.Close() }() // rows.Err has the verdict
+		for rows.Next() {
+			if one, err := scan(rows); !yield(one, err) || err != nil {
+				return
+			}
+		}
+		if err := rows.Err(); err != nil {
+			yield(none, err)
+		}
+	}
 }

@@ -1,0 +1,179 @@
+package coracle
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/coracle/coracle/internal/auth"
+	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/kind/builtin"
+	"github.com/coracle/coracle/internal/resource"
+	"github.com/coracle/coracle/internal/store"
+	"github.com/coracle/coracle/internal/store/sqlite"
+)
+
+// StoreReport is what [CheckStore] or [RepairStore] has found.
+type StoreReport struct {
+	// Records counts the records that were read: the current objects, and the earlier states that history keeps.
+	Records int64 `json:"records"`
+	// Checksums is false for PostgreSQL, whose records have none. A change that leaves well-formed JSON goes unseen there.
+	Checksums bool            `json:"checksums"`
+	Damaged   []DamagedRecord `json:"damaged"`
+	// Faults describes the damage that lies outside the records, as in pages and indexes.
+	Faults []string `json:"faults"`
+	// Credentials describes the damage to the store's certificate authority, if it has any. No repair can mend that.
+	Credentials string `json:"credentials,omitempty"`
+	// Repaired describes the faults that RepairStore has removed.
+	Repaired []string `json:"repaired,omitempty"`
+	// OldDatabase is where RepairStore has kept a SQLite file that it had to rebuild.
+	OldDatabase string `json:"oldDatabase,omitempty"`
+}
+
+// Sound reports whether nothing was found.
+func (r *StoreReport) Sound() bool {
+	return len(r.Damaged)+len(r.Faults)+len(r.Repaired) == 0 && r.Credentials == ""
+}
+
+// DamagedRecord is one state of an object that cannot be read.
+type DamagedRecord struct {
+	// Resource is the plural name with its group, such as "widgets.example.com".
+	Resource  string `json:"resource"`
+	Namespace string `json:"namespace,omitempty"`
+	// Name is empty for a record of history whose whole row is lost.
+	Name     string `json:"name"`
+	UID      string `json:"uid,omitempty"`
+	Revision int64  `json:"revision"`
+	// Current is set if the record is the object's present state, and not a part of its history.
+	Current bool   `json:"current"`
+	Damage  string `json:"damage"`
+
+	// File is where RepairStore has put the record's bytes, if there were any.
+	File string `json:"file,omitempty"`
+	// Deleted is set if RepairStore has deleted the object. If it has left a current one in place, Kept says why.
+	Deleted bool   `json:"deleted,omitempty"`
+	Kept    string `json:"kept,omitempty"`
+}
+
+func damagedRecord(row *store.Row) DamagedRecord {
+	return DamagedRecord{
+		Resource: row.Resource, Namespace: row.Namespace, Name: row.Name, UID: row.UID, Revision: row.Revision,
+		Current: row.Current, Damage: cmp.Or(row.Damage, store.Erased).String(),
+	}
+}
+
+// isDamaged verifies a row, and reports whether it is damaged. A gap in history that was left on purpose is not.
+func isDamaged(row *store.Row) bool {
+	if !row.Lost() {
+		row.Remains = row.Withhold(store.Verify(&row.Record))
+	}
+	return row.Damage != store.Sound || (row.Current && row.Lost())
+}
+
+// CheckStore reads every record of a store, and changes none. The store is a data folder or a postgres:// URL.
+// Servers may go on using it. Damage is not an error: see [StoreReport.Sound].
+// If progress is not nil, it is told the revision that the check has reached, and the last one.
+func CheckStore(ctx context.Context, address string, progress func(reached, last int64)) (report *StoreReport, err error) {
+	config, err := locateUsedStore(address)
+	if err != nil {
+		return nil, err
+	}
+	holder := newServer()
+	defer func() { err = errors.Join(err, holder.Close()) }()
+	opened, err := holder.openDamaged(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	report = &StoreReport{Checksums: config.Store == SQLite}
+	return report, report.inspect(ctx, opened, progress, func(*store.Row, *DamagedRecord) error { return nil })
+}
+
+func locateUsedStore(address string) (Config, error) {
+	config, err := locateStore(address)
+	if err != nil {
+		return config, err
+	}
+	if err := requireDatabase(config); err != nil {
+		return config, fmt.Errorf("there is no store: %w", err)
+	}
+	return config, nil
+}
+
+// openDamaged opens a store that a server may be using, or may refuse.
+func (s *Server) openDamaged(ctx context.Context, config Config) (store.Durable, error) {
+	if config.Store != SQLite {
+		return s.openDurable(ctx, config)
+	}
+	opened, err := sqlite.OpenDamaged(ctx, filepath.Join(config.DataDir, databaseName))
+	if err != nil {
+		return nil, err
+	}
+	s.closers = append(s.closers, opened.Close)
+	return opened, nil
+}
+
+// inspect fills in the report. It calls found for each damaged record, which may add to its entry.
+func (r *StoreReport) inspect(
+	ctx context.Context, s store.Durable, progress func(reached, last int64), found func(*store.Row, *DamagedRecord) error,
+) error {
+	if s.Heard() == store.FirstRevision {
+		return errors.New("there is nothing to check: no server has used the store")
+	}
+	faults, err := s.Faults(ctx)
+	if err != nil {
+		return err
+	}
+	r.Faults, r.Damaged = append([]string{}, faults...), []DamagedRecord{}
+	secrets := &existingSecrets{Store: s}
+	if _, err := auth.LoadAuthority(ctx, secrets); secrets.failure != nil {
+		return secrets.failure
+	} else if err != nil {
+		r.Credentials = err.Error()
+	}
+	kinds, last := storedKinds(), s.Heard()
+	return s.Inspect(ctx, func(row *store.Row) error {
+		r.Records++
+		if progress != nil {
+			progress(min(row.Revision, last), last)
+		}
+		if !isDamaged(row) {
+			if !row.Current || !resource.Unreadable(ctx, kinds[row.Collection], &row.Record) {
+				return ctx.Err()
+			}
+			row.Remains = row.Withhold(store.Undecodable)
+		}
+		entry := damagedRecord(row)
+		err := found(row, &entry)
+		r.Damaged = append(r.Damaged, entry)
+		return err
+	})
+}
+
+// storedKinds returns the built-in kinds, each in the version in which it is stored.
+func storedKinds() map[store.Collection]*kind.Kind {
+	kinds := map[store.Collection]*kind.Kind{}
+	for _, k := range builtin.Kinds(builtin.Environment{}) {
+		if k.Stored() && k.StoredAs == k.GroupVersionKind {
+			kinds[k.Collection] = k
+		}
+	}
+	return kinds
+}
+
+// existingSecrets is a store that makes no secret that it lacks.
+type existingSecrets struct {
+	store.Store
+	// failure is an error of the store that is no sign of damage.
+	failure error
+}
+
+func (s *existingSecrets) Secret(ctx context.Context, name string, _ func() ([]byte, error)) ([]byte, error) {
+	missing := fmt.Errorf("the stored secret %q is missing", name)
+	value, err := s.Store.Secret(ctx, name, func() ([]byte, error) { return nil, missing })
+	if !errors.Is(err, missing) && !errors.Is(err, sqlite.ErrDamaged) {
+		s.failure = err
+	}
+	return value, err
+}
