@@ -13,11 +13,19 @@ import (
 	kjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
+	"github.com/coracle/coracle/internal/bounds"
 	"github.com/coracle/coracle/internal/oldcrd"
 	"github.com/coracle/coracle/internal/printable"
 )
 
-// Parse returns the objects of one file, in the file's order. The error names every document that cannot be read.
+const (
+	// maxAliasBytes bounds what the YAML aliases of one file add to it.
+	maxAliasBytes = 32 << 20
+	// maxUnreadable is the number of unreadable documents at which a file is given up.
+	maxUnreadable = 100
+)
+
+// Parse returns the objects of one file, in the file's order. The error names the documents that cannot be read.
 func Parse(file string, data []byte) ([]Document, error) {
 	text, err := toText(data)
 	if err != nil {
@@ -25,16 +33,23 @@ func Parse(file string, data []byte) ([]Document, error) {
 	}
 	var documents []Document
 	var errs []error
-	number := 1
+	number, unreadable := 1, 0
+	aliases := &bounds.Aliases{Limit: maxAliasBytes}
 	for _, source := range split(text) {
 		source.File, source.Number = file, number
-		value, err := decode(source)
+		value, err := decode(source, aliases)
 		if err == nil && value == nil {
 			continue
 		}
 		number++
 		if err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", source, err))
+			// To word an error, decode goes over as many lines as come before the document.
+			unreadable++
+			if unreadable == maxUnreadable {
+				errs = append(errs, fmt.Errorf("%s: too many errors; the rest of the file was not read", printable.Text(file)))
+				break
+			}
 			continue
 		}
 		found, err := objectsOf(value, source, nil)
@@ -91,9 +106,12 @@ func splitJSON(text []byte, line int) []Source {
 }
 
 // decode returns nil for an empty document.
-func decode(source Source) (any, error) {
+func decode(source Source, aliases *bounds.Aliases) (any, error) {
 	data := source.text
 	if !json.Valid(data) {
+		if err := aliases.Spend(data); err != nil {
+			return nil, errors.New(printable.Text(err.Error()))
+		}
 		convert := yaml.YAMLToJSONStrict
 		// To the strict reader, overriding a merged key is repeating it.
 		if bytes.Contains(data, []byte("<<:")) {
