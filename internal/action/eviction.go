@@ -11,10 +11,10 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/coracle/coracle/internal/cache"
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/labelmatch"
 )
 
 const budgets = "poddisruptionbudgets.policy"
@@ -68,8 +68,7 @@ func (a *Actions) chargeBudget(ctx context.Context, c call, pod *corev1.Pod) err
 		return err
 	}
 	covering = slices.DeleteFunc(covering, func(budget *policyv1.PodDisruptionBudget) bool {
-		selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
-		return err != nil || !selector.Matches(labels.Set(pod.Labels))
+		return !labelmatch.Selects(budget.Spec.Selector, pod.Labels)
 	})
 	switch {
 	case len(covering) == 0:

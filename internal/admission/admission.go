@@ -29,6 +29,8 @@ type Review struct {
 	Options runtime.Object
 	DryRun  bool
 	User    user.Info
+	// MaxObjectBytes is the limit on an object's size, from which those on a webhook's patch derive.
+	MaxObjectBytes int64
 }
 
 // Forbid returns the answer that refuses the write.
@@ -62,6 +64,9 @@ func (c *Chain) Validate(ctx context.Context, review *Review) error {
 
 func run(ctx context.Context, steps []Step, review *Review) error {
 	for _, step := range steps {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		if err := step(ctx, review); err != nil {
 			return err
 		}

@@ -10,9 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/labelmatch"
 )
 
 // exempt keeps what configures admission out of its reach, so that a broken webhook or policy can always be removed.
@@ -32,10 +32,10 @@ func (r *Registered) match(ctx context.Context, review *Review, criteria *regist
 	if as == nil || firstCovered(review, versions, criteria.ExcludeResourceRules) != nil {
 		return nil, nil
 	}
-	selected, err := selectsObject(criteria.ObjectSelector, review)
-	if err == nil && selected {
-		selected, err = r.selectsNamespace(ctx, criteria.NamespaceSelector, review)
+	if !selectsObject(criteria.ObjectSelector, review) {
+		return nil, nil
 	}
+	selected, err := r.selectsNamespace(ctx, criteria.NamespaceSelector, review)
 	if !selected {
 		return nil, err
 	}
@@ -70,14 +70,10 @@ func selectsAll(selector *metav1.LabelSelector) bool {
 	return selector == nil || len(selector.MatchLabels)+len(selector.MatchExpressions) == 0
 }
 
-func selectsObject(selector *metav1.LabelSelector, review *Review) (bool, error) {
-	if selectsAll(selector) {
-		return true, nil
-	}
-	parsed, err := metav1.LabelSelectorAsSelector(selector)
-	return err == nil && slices.ContainsFunc([]kind.Object{review.Object, review.Old}, func(obj kind.Object) bool {
-		return obj != nil && parsed.Matches(labels.Set(obj.GetLabels()))
-	}), err
+func selectsObject(selector *metav1.LabelSelector, review *Review) bool {
+	return selectsAll(selector) || slices.ContainsFunc([]kind.Object{review.Object, review.Old}, func(obj kind.Object) bool {
+		return obj != nil && labelmatch.Selects(selector, obj.GetLabels())
+	})
 }
 
 func (r *Registered) selectsNamespace(ctx context.Context, selector *metav1.LabelSelector, review *Review) (bool, error) {
@@ -85,16 +81,12 @@ func (r *Registered) selectsNamespace(ctx context.Context, selector *metav1.Labe
 	if selectsAll(selector) || (!review.Kind.Namespaced && !isNamespace) {
 		return true, nil
 	}
-	parsed, err := metav1.LabelSelectorAsSelector(selector)
-	if err != nil {
-		return false, err
-	}
 	if isNamespace && review.Subresource == "" && review.Operation != admissionv1.Delete {
-		return parsed.Matches(labels.Set(review.Object.GetLabels())), nil
+		return labelmatch.Selects(selector, review.Object.GetLabels()), nil
 	}
 	namespace, err := r.namespaces.Get(ctx, "", review.namespace())
 	if err == nil && namespace == nil {
 		err = apierrors.NewNotFound(corev1.Resource(kind.Namespaces), review.namespace())
 	}
-	return err == nil && parsed.Matches(labels.Set(namespace.Labels)), err
+	return err == nil && labelmatch.Selects(selector, namespace.Labels), err
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/coracle/coracle/internal/cache"
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/labelmatch"
 )
 
 func (r *Registered) paramKind(ctx context.Context, stated *registrationv1.ParamKind) (*kind.Kind, error) {
@@ -76,8 +77,9 @@ func (r *Registered) selectParams(ctx context.Context, k *kind.Kind, namespace s
 	if err != nil {
 		return nil, err
 	}
+	matcher := labelmatch.New(selector)
 	for obj := range snapshot.Objects(namespace, "") {
-		if selector.Matches(obj.Labels()) {
+		if matcher.Matches(obj.Labels()) {
 			stored = append(stored, obj)
 		}
 	}

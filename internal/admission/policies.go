@@ -142,6 +142,9 @@ func (r *Registered) applyBinding(ctx context.Context, binding *policyBinding, r
 		}
 	}
 	for _, in.params = range params {
+		if err := ctx.Err(); err != nil {
+			return nil, false, err
+		}
 		violations = append(violations, r.check(ctx, p, v, in)...)
 	}
 	return violations, false, nil

@@ -11,7 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/coracle/coracle/internal/bounds"
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/plainjson"
 )
 
 // CallMutating is the step that calls the mutating webhooks, one after the other.
@@ -93,10 +95,15 @@ func (v view) patched(ctx context.Context, patch jsonpatch.Patch) (kind.Object, 
 		return nil, err
 	}
 	data, err := json.Marshal(v.object)
-	if err == nil {
-		data, err = patch.Apply(data)
-	}
 	if err != nil {
+		return nil, err
+	}
+	limit, before := v.review.MaxObjectBytes, bounds.MeasureJSON(data, codec.Shape())
+	data, err = plainjson.Patch(ctx, data, patch, max(limit, int64(len(data))))
+	if err != nil {
+		return nil, err
+	}
+	if err := bounds.MeasureJSON(data, codec.Shape()).Check(limit, before); err != nil {
 		return nil, err
 	}
 	obj, _, err := codec.Decode(data, false)

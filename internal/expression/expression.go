@@ -22,7 +22,11 @@ func NewCompiler(params bool) *Compiler {
 	return &Compiler{
 		options: admissioncel.OptionalVariableDeclarations{HasParams: params, HasAuthorizer: true},
 		compiler: sync.OnceValues(func() (*admissioncel.CompositedCompiler, error) {
-			return admissioncel.NewCompositedCompiler(environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()))
+			base, err := environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()).Extend(boundedQuantities())
+			if err != nil {
+				return nil, err
+			}
+			return admissioncel.NewCompositedCompiler(base)
 		}),
 	}
 }

@@ -8,11 +8,13 @@ import (
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	optionsscheme "k8s.io/apimachinery/pkg/apis/meta/internalversion/scheme"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
+	"github.com/coracle/coracle/internal/bounds"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/resource"
 )
@@ -22,8 +24,14 @@ func (x *exchange) options(into runtime.Object) error {
 	if x.in.URL.RawQuery == "" {
 		return nil
 	}
-	if err := optionsscheme.ParameterCodec.DecodeParameters(x.in.URL.Query(), metav1.SchemeGroupVersion, into); err != nil {
-		return apierrors.NewBadRequest(err.Error())
+	query := x.in.URL.Query()
+	if _, selects := into.(*internalversion.ListOptions); selects {
+		if err := bounds.CheckLabelSelector(query.Get("labelSelector")); err != nil {
+			return apierrors.NewBadRequest(err.Error())
+		}
+	}
+	if err := optionsscheme.ParameterCodec.DecodeParameters(query, metav1.SchemeGroupVersion, into); err != nil {
+		return bounds.Shorten(apierrors.NewBadRequest(err.Error()))
 	}
 	return nil
 }
@@ -59,6 +67,10 @@ func (x *exchange) deleteOptions(ctx context.Context) (options metav1.DeleteOpti
 	case body.MediaType == protobufType:
 		_, err = kind.UnmarshalProtobuf(body.Data, &options)
 	case body.MediaType == yamlType:
+		aliases := bounds.Aliases{Limit: x.MaxBodyBytes}
+		if err := aliases.Spend(body.Data); err != nil {
+			return options, apierrors.NewBadRequest(err.Error())
+		}
 		err = yaml.Unmarshal(body.Data, &options)
 	default:
 		_, err = kind.UnmarshalJSON(body.Data, &options, false)
@@ -66,5 +78,5 @@ func (x *exchange) deleteOptions(ctx context.Context) (options metav1.DeleteOpti
 	if err == nil && options.Kind != "" && options.Kind != "DeleteOptions" {
 		err = fmt.Errorf("the body of a delete must be DeleteOptions, not %q", options.Kind)
 	}
-	return options, err // a 500, as from the reference
+	return options, bounds.Shorten(err) // a 500, as from the reference
 }

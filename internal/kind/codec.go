@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -12,17 +14,25 @@ import (
 	jsonserializer "k8s.io/apimachinery/pkg/runtime/serializer/json"
 	kjson "sigs.k8s.io/json"
 
+	"github.com/coracle/coracle/internal/bounds"
 	"github.com/coracle/coracle/internal/plainjson"
 )
+
+// MaxComplaints is the most unknown and repeated fields that an answer names. Its headers hold fewer warnings than this.
+const MaxComplaints = 1000
 
 // Codec reads objects of one type.
 type Codec interface {
 	// New returns an empty object that states its type.
 	New() Object
-	// Decode reads JSON, and applies defaults. If strict, it also lists the unknown and duplicate fields.
+	// Decode reads JSON, and calls Default. If strict, it also lists the unknown and duplicate fields.
 	Decode(data []byte, strict bool) (obj Object, complaints []error, err error)
-	// Default applies defaults.
+	// Default applies defaults, unless CheckDefaults refuses them.
 	Default(obj Object)
+	// CheckDefaults returns an error if defaults would add more than an object may hold.
+	CheckDefaults(obj Object) error
+	// Shape describes the Go type, so that what comes from outside can be measured before it is decoded.
+	Shape() *bounds.Shape
 }
 
 // Typed is the Codec of a Go struct.
@@ -30,7 +40,20 @@ type Typed struct {
 	Type     schema.GroupVersionKind
 	Make     func() Object
 	Defaults func(Object)
+	shape    func() *bounds.Shape
 }
+
+// NewTyped returns the codec of the struct that newObject makes.
+func NewTyped(of schema.GroupVersionKind, newObject func() Object) Typed {
+	shape := sync.OnceValue(func() *bounds.Shape { return bounds.ShapeOf(reflect.TypeOf(newObject())) })
+	return Typed{Type: of, Make: newObject, shape: shape}
+}
+
+// Shape implements Codec.
+func (t Typed) Shape() *bounds.Shape { return t.shape() }
+
+// CheckDefaults implements Codec. The defaults of a struct are about as large as the struct, which Shape accounts for.
+func (Typed) CheckDefaults(Object) error { return nil }
 
 // New implements Codec.
 func (t Typed) New() Object {
@@ -56,14 +79,24 @@ func (t Typed) Decode(data []byte, strict bool) (Object, []error, error) {
 	return obj, complaints, t.complete(obj, obj.GetObjectKind().GroupVersionKind())
 }
 
-// DecodeProtobuf reads the protobuf form, and applies defaults.
-func (t Typed) DecodeProtobuf(data []byte) (Object, error) {
-	obj := t.Make()
-	stated, err := UnmarshalProtobuf(data, obj)
+// DecodeProtobuf reads the protobuf form, and applies defaults. It first has check judge what that would cost.
+func (t Typed) DecodeProtobuf(data []byte, check func(bounds.Cost) error) (Object, error) {
+	envelope, err := openEnvelope(data)
 	if err != nil {
 		return nil, err
 	}
-	return obj, t.complete(obj, stated)
+	cost, err := bounds.MeasureProtobuf(envelope.Raw, t.Shape())
+	if err == nil {
+		err = check(cost)
+	}
+	if err != nil {
+		return nil, err
+	}
+	obj := t.Make()
+	if err := unmarshalMessage(envelope.Raw, obj); err != nil {
+		return nil, err
+	}
+	return obj, t.complete(obj, envelope.GroupVersionKind())
 }
 
 // complete fills in the type where the client left it out.
@@ -117,17 +150,26 @@ const ProtobufPrefix = "k8s\x00"
 
 // UnmarshalProtobuf decodes an object in its envelope, and returns the type that the envelope states.
 func UnmarshalProtobuf(data []byte, into runtime.Object) (schema.GroupVersionKind, error) {
-	message, supported := into.(interface{ Unmarshal(data []byte) error })
-	if !supported {
-		return schema.GroupVersionKind{}, fmt.Errorf("%T has no protobuf form", into)
-	}
-	body, prefixed := bytes.CutPrefix(data, []byte(ProtobufPrefix))
-	if !prefixed {
-		return schema.GroupVersionKind{}, errors.New("the data is not a protobuf message: it lacks the prefix k8s\\x00")
-	}
-	var envelope runtime.Unknown
-	if err := envelope.Unmarshal(body); err != nil {
+	envelope, err := openEnvelope(data)
+	if err != nil {
 		return schema.GroupVersionKind{}, err
 	}
-	return envelope.GroupVersionKind(), message.Unmarshal(envelope.Raw)
+	return envelope.GroupVersionKind(), unmarshalMessage(envelope.Raw, into)
+}
+
+func openEnvelope(data []byte) (*runtime.Unknown, error) {
+	body, prefixed := bytes.CutPrefix(data, []byte(ProtobufPrefix))
+	if !prefixed {
+		return nil, errors.New("the data is not a protobuf message: it lacks the prefix k8s\\x00")
+	}
+	envelope := &runtime.Unknown{}
+	return envelope, envelope.Unmarshal(body)
+}
+
+func unmarshalMessage(data []byte, into runtime.Object) error {
+	message, supported := into.(interface{ Unmarshal(data []byte) error })
+	if !supported {
+		return fmt.Errorf("%T has no protobuf form", into)
+	}
+	return message.Unmarshal(data)
 }

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/authentication/user"
+	"sigs.k8s.io/structured-merge-diff/v6/typed"
 )
 
 // Rules are the parts of the verbs that depend on the kind.
@@ -37,6 +38,8 @@ type Saved struct {
 	JSON []byte
 	// Settled is true if loading JSON in the storage version would change nothing.
 	Settled bool
+	// DefaultBytes is how much loading would add. It is exact only up to the limit on an object's size.
+	DefaultBytes int64
 	// Claims are the values that the object alone may hold.
 	Claims []string
 	// Lifetime, if set, is how long the object is kept after this write.
@@ -48,6 +51,8 @@ type Endpoint struct {
 	Codec Codec
 	// Fields returns the keeper of managedFields.
 	Fields func() (*managedfields.FieldManager, error)
+	// Types returns the type by which Fields tracks the endpoint's objects.
+	Types func() (*typed.ParseableType, error)
 	// Shortcut, if set, is tried before Fields.
 	Shortcut Shortcut
 	// Projection is set if the endpoint shows the object as another type.

@@ -41,7 +41,7 @@ func ScaleSubresource() Subresource {
 
 // Endpoint returns the scale subresource of the kind whose own path is main.
 func (s Scaling) Endpoint(main *Endpoint, builtinType func(name string) (*typed.ParseableType, error)) *Endpoint {
-	codec := Typed{Type: ScaleSubresource().Type, Make: func() Object { return &autoscalingv1.Scale{} }}
+	codec := NewTyped(ScaleSubresource().Type, func() Object { return &autoscalingv1.Scale{} })
 	scaleTypes := sync.OnceValues(func() (*typed.ParseableType, error) { return builtinType(ScaleSubresource().ModelName) })
 	family := Family{
 		Types:   func(schema.GroupVersion) (*typed.ParseableType, error) { return scaleTypes() },
@@ -49,7 +49,7 @@ func (s Scaling) Endpoint(main *Endpoint, builtinType func(name string) (*typed.
 	}
 	endpoint := *main
 	endpoint.Codec, endpoint.Projection, endpoint.Fields = codec, s, family.FieldManager(codec, "scale", nil)
-	endpoint.Shortcut = nil
+	endpoint.Shortcut, endpoint.Types = nil, scaleTypes
 	return &endpoint
 }
 

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/apiserver/pkg/storage/names"
 
+	"github.com/coracle/coracle/internal/bounds"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/store"
 )
@@ -33,7 +34,8 @@ func (s *Service) Create(ctx context.Context, r Request, body Body, options meta
 		return Result{}, err
 	}
 	if r.Subresource != "" || !r.Kind.Stored() {
-		return w.act(ctx, body)
+		result, err := w.act(ctx, body)
+		return result, bounds.Shorten(err)
 	}
 	// A generated name may be taken. So many tries all fail only when the names are used up.
 	const nameTries = 8

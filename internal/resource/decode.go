@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"strings"
 
+	yamlv2 "go.yaml.in/yaml/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -16,6 +17,7 @@ import (
 	"k8s.io/apiserver/pkg/warning"
 	"sigs.k8s.io/yaml"
 
+	"github.com/coracle/coracle/internal/bounds"
 	"github.com/coracle/coracle/internal/kind"
 )
 
@@ -29,12 +31,25 @@ func (w *write) strict() bool { return w.validation != metav1.FieldValidationIgn
 
 // decode reads the object of a create or an update, and checks that it belongs at the request's URL.
 func (w *write) decode(ctx context.Context, body Body) (kind.Object, error) {
-	obj, complaints, err := w.read(body)
+	w.inputBytes = len(body.Data)
+	data := body.Data
+	var obj kind.Object
+	var complaints, more []error
+	var err error
+	if body.MediaType == runtime.ContentTypeYAML {
+		data, complaints, err = w.yamlToJSON(data)
+	}
 	if err == nil {
-		err = w.complain(ctx, complaints)
+		obj, more, err = w.read(body.MediaType, data)
+	}
+	if err == nil {
+		err = w.complain(ctx, append(complaints, more...))
+	}
+	if isOverLimit(err) {
+		return nil, err
 	}
 	if err != nil {
-		return nil, w.undecodable(body, err)
+		return nil, w.undecodable(body, data, err)
 	}
 	wanted := w.Kind.TypeOf(w.Subresource).GroupVersion()
 	if stated := obj.GetObjectKind().GroupVersionKind().GroupVersion(); stated != wanted {
@@ -43,32 +58,57 @@ func (w *write) decode(ctx context.Context, body Body) (kind.Object, error) {
 	return obj, w.settleNamespace(obj)
 }
 
-func (w *write) read(body Body) (kind.Object, []error, error) {
-	if body.MediaType == runtime.ContentTypeProtobuf {
-		typed, isTyped := w.endpoint.Codec.(kind.Typed)
-		if !isTyped {
-			return nil, nil, errors.New("a custom resource has no protobuf form")
-		}
-		obj, err := typed.DecodeProtobuf(body.Data)
-		return obj, nil, err
-	}
-	data := body.Data
-	var complaints []error
-	if body.MediaType == runtime.ContentTypeYAML {
-		var err error
-		if data, complaints, err = yamlToJSON(data, w.strict()); err != nil {
-			return nil, nil, err
-		}
-	}
-	obj, more, err := w.endpoint.Codec.Decode(data, w.strict())
-	return obj, append(complaints, more...), err
+// isOverLimit tells the errors of decoding that are answers already, which are those of the limits.
+func isOverLimit(err error) bool {
+	_, isStatus := errors.AsType[*apierrors.StatusError](err)
+	return isStatus
 }
 
-// yamlToJSON converts YAML. If strict, it also complains of repeated keys.
-func yamlToJSON(data []byte, strict bool) (converted []byte, complaints []error, err error) {
-	if strict {
-		if converted, err = yaml.YAMLToJSONStrict(data); err == nil {
-			return converted, nil, nil
+// read decodes protobuf, or else JSON.
+func (w *write) read(mediaType string, data []byte) (kind.Object, []error, error) {
+	if mediaType != runtime.ContentTypeProtobuf {
+		if err := w.checkJSON(data, nil); err != nil {
+			return nil, nil, err
+		}
+		return w.endpoint.Codec.Decode(data, w.strict())
+	}
+	typed, isTyped := w.endpoint.Codec.(kind.Typed)
+	if !isTyped {
+		return nil, nil, errors.New("a custom resource has no protobuf form")
+	}
+	obj, err := typed.DecodeProtobuf(data, func(cost bounds.Cost) error {
+		return cost.Check(w.service.MaxObjectBytes, bounds.Cost{})
+	})
+	return obj, nil, err
+}
+
+// checkJSON refuses JSON that would cost too much as an object of the endpoint. live is nil unless it is a patched one.
+func (w *write) checkJSON(data []byte, live kind.Object) error {
+	w.inputBytes = max(w.inputBytes, len(data))
+	shape := w.endpoint.Codec.Shape()
+	cost := bounds.MeasureJSON(data, shape)
+	refusal := cost.Check(w.service.MaxObjectBytes, bounds.Cost{})
+	if refusal == nil || live == nil {
+		return refusal
+	}
+	before, err := kind.MarshalJSON(live)
+	if err != nil {
+		return refusal
+	}
+	return cost.Check(w.service.MaxObjectBytes, bounds.MeasureJSON(before, shape))
+}
+
+// yamlToJSON converts YAML. If the request is strict, it also complains of repeated keys.
+func (w *write) yamlToJSON(data []byte) (converted []byte, complaints []error, err error) {
+	aliases := bounds.Aliases{Limit: w.service.MaxObjectBytes}
+	if err := aliases.Spend(data); err != nil {
+		return nil, nil, err
+	}
+	if w.strict() {
+		converted, err = yaml.YAMLToJSONStrict(data)
+		// Only repeated keys give a TypeError. Any other error would just come again.
+		if _, repeats := errors.AsType[*yamlv2.TypeError](err); !repeats {
+			return converted, nil, err
 		}
 		complaints = []error{err}
 	}
@@ -83,6 +123,9 @@ func isJSON(data []byte) bool {
 
 // complain turns unknown and repeated fields into an error or into warnings, as fieldValidation says.
 func (w *write) complain(ctx context.Context, complaints []error) error {
+	if len(complaints) > kind.MaxComplaints {
+		complaints = append(complaints[:kind.MaxComplaints], errors.New("and more"))
+	}
 	if len(complaints) > 0 && w.validation == metav1.FieldValidationStrict {
 		return runtime.NewStrictDecodingError(complaints)
 	}
@@ -90,7 +133,7 @@ func (w *write) complain(ctx context.Context, complaints []error) error {
 		// YAML lists its repeated keys on the lines after a heading.
 		lines := strings.Split(complaint.Error(), "\n")
 		if len(lines) > 1 {
-			lines = lines[1:]
+			lines = lines[1:min(len(lines), kind.MaxComplaints)]
 		}
 		for _, line := range lines {
 			warning.AddWarning(ctx, "", strings.TrimSpace(line))
@@ -99,12 +142,10 @@ func (w *write) complain(ctx context.Context, complaints []error) error {
 	return nil
 }
 
-func (w *write) undecodable(body Body, cause error) error {
+// undecodable words the refusal of a body. data is the body as JSON, if it was YAML.
+func (w *write) undecodable(body Body, data []byte, cause error) error {
 	wanted := w.Kind.TypeOf(w.Subresource)
-	stated, data := wanted, body.Data
-	if body.MediaType == runtime.ContentTypeYAML {
-		data, _ = yaml.YAMLToJSON(data)
-	}
+	stated := wanted
 	found, err := jsonserializer.DefaultMetaFactory.Interpret(data)
 	_, typed := w.endpoint.Codec.(kind.Typed)
 	if err == nil && (found.Kind != "" || !typed) {

@@ -1,6 +1,7 @@
 package resource
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,9 +16,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/mergepatch"
-	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/coracle/coracle/internal/bounds"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/plainjson"
 )
@@ -59,23 +60,31 @@ func (s *Service) Patch(ctx context.Context, r Request, patch Body, options meta
 }
 
 func (w *write) apply(ctx context.Context, live kind.Object, data []byte, force bool) (kind.Object, error) {
-	if fields, plain := plainjson.Decode(data); plain {
-		return w.merge(live, &unstructured.Unstructured{Object: fields}, force)
-	}
-	var repeated []error
+	wanted := &unstructured.Unstructured{}
+	var repeated, more []error
 	var err error
-	if !isJSON(data) {
-		if data, repeated, err = yamlToJSON(data, w.strict()); err != nil {
+	fields, plain := plainjson.Decode(data)
+	if !plain && !isJSON(data) {
+		if data, repeated, err = w.yamlToJSON(data); err != nil {
 			return nil, apierrors.NewBadRequest(fmt.Sprintf("error decoding YAML: error converting YAML to JSON: %v", err))
 		}
 	}
-	wanted := &unstructured.Unstructured{}
-	more, err := kind.UnmarshalJSON(data, &wanted.Object, w.strict())
-	if err != nil {
+	if err := w.checkJSON(data, nil); err != nil {
+		return nil, err
+	}
+	if plain {
+		wanted.Object = fields
+	} else if more, err = kind.UnmarshalJSON(data, &wanted.Object, w.strict()); err != nil {
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("error decoding YAML: %v", err))
+	}
+	if err := w.checkWidth(wanted, live); err != nil {
+		return nil, err
 	}
 	applied, err := w.merge(live, wanted, force)
 	if err != nil {
+		return nil, err
+	}
+	if err := w.checkWidth(applied, live); err != nil {
 		return nil, err
 	}
 	if repeated = append(repeated, more...); w.complain(ctx, repeated) != nil {
@@ -107,8 +116,11 @@ func (w *write) merge(live, wanted kind.Object, force bool) (kind.Object, error)
 
 // edit applies one of the patches that work on the object's JSON.
 func (w *write) edit(ctx context.Context, live kind.Object, patchType types.PatchType, patch []byte) (kind.Object, error) {
-	document, complaints, err := w.patched(live, patchType, patch)
+	document, complaints, err := w.patched(ctx, live, patchType, patch)
 	if err != nil {
+		return nil, err
+	}
+	if err := w.checkJSON(document, live); err != nil {
 		return nil, err
 	}
 	obj, unknown, err := w.endpoint.Codec.Decode(document, w.strict())
@@ -119,12 +131,19 @@ func (w *write) edit(ctx context.Context, live kind.Object, patchType types.Patc
 		if patchType == types.StrategicMergePatchType {
 			document = patch
 		}
-		return nil, apierrors.NewInvalid(schema.GroupKind{}, "", field.ErrorList{field.Invalid(field.NewPath("patch"), string(document), err.Error())})
+		fault := field.Invalid(field.NewPath("patch"), string(document), err.Error())
+		return nil, bounds.Invalid(schema.GroupKind{}, "", field.ErrorList{fault})
 	}
 	return w.trackFields(live, obj)
 }
 
-func (w *write) patched(live kind.Object, patchType types.PatchType, patch []byte) (document []byte, complaints []error, err error) {
+func (w *write) patched(
+	ctx context.Context, live kind.Object, patchType types.PatchType, patch []byte,
+) (document []byte, complaints []error, err error) {
+	// A patch has the paths of the values that it sets, and their nesting.
+	if err := bounds.MeasureJSON(patch, nil).Check(w.service.MaxObjectBytes, bounds.Cost{}); err != nil {
+		return nil, nil, err
+	}
 	if loose, isLoose := live.(*unstructured.Unstructured); isLoose && patchType == types.MergePatchType {
 		if changes, plain := plainjson.Decode(patch); plain {
 			if merged, done := plainjson.Merge(loose.Object, changes); done {
@@ -137,24 +156,25 @@ func (w *write) patched(live kind.Object, patchType types.PatchType, patch []byt
 		return nil, nil, err
 	}
 	if patchType == types.JSONPatchType {
-		return w.jsonPatch(document, patch)
+		return w.jsonPatch(ctx, document, patch)
 	}
-	return w.mergePatch(document, patch, patchType)
+	return w.mergePatch(ctx, document, patch, patchType)
 }
 
-func (w *write) mergePatch(document, patch []byte, patchType types.PatchType) ([]byte, []error, error) {
+func (w *write) mergePatch(ctx context.Context, document, patch []byte, patchType types.PatchType) ([]byte, []error, error) {
 	var fields map[string]any
 	complaints, err := kind.UnmarshalJSON(patch, &fields, w.strict())
 	if err != nil {
 		return nil, nil, apierrors.NewBadRequest(fmt.Sprintf("error decoding patch: %v", json.Unmarshal(patch, &fields)))
 	}
 	if patchType == types.MergePatchType {
-		if document, err = jsonpatch.MergePatch(document, patch); err != nil {
-			return nil, nil, apierrors.NewBadRequest(err.Error())
+		document, err = plainjson.MergePatch(ctx, document, patch, w.patchBytes(document))
+		if err != nil {
+			return nil, nil, patchFailure(ctx, err, apierrors.NewBadRequest(err.Error()))
 		}
 		return document, complaints, nil
 	}
-	document, err = strategicpatch.StrategicMergePatch(document, patch, w.endpoint.Codec.New())
+	document, err = strategicMerge(document, fields, w.endpoint.Codec.New())
 	switch {
 	case errors.Is(err, mergepatch.ErrBadJSONDoc), errors.Is(err, mergepatch.ErrBadPatchFormatForPrimitiveList),
 		errors.Is(err, mergepatch.ErrBadPatchFormatForRetainKeys), errors.Is(err, mergepatch.ErrBadPatchFormatForSetElementOrderList):
@@ -165,7 +185,7 @@ func (w *write) mergePatch(document, patch []byte, patchType types.PatchType) ([
 	return document, complaints, err
 }
 
-func (w *write) jsonPatch(document, patch []byte) ([]byte, []error, error) {
+func (w *write) jsonPatch(ctx context.Context, document, patch []byte) ([]byte, []error, error) {
 	var complaints []error
 	if w.strict() {
 		var shapes []struct {
@@ -190,27 +210,24 @@ func (w *write) jsonPatch(document, patch []byte) ([]byte, []error, error) {
 		return nil, nil, apierrors.NewRequestEntityTooLargeError(
 			fmt.Sprintf("The allowed maximum operations in a JSON patch is %d, got %d", maxPatchOperations, len(operations)))
 	}
-	document, err = w.runOperations(document, operations)
-	return document, complaints, err
+	document, err = plainjson.Patch(ctx, document, operations, w.patchBytes(document))
+	if err != nil {
+		return nil, nil, patchFailure(ctx, err, unprocessable(err))
+	}
+	return document, complaints, nil
 }
 
-// runOperations bounds what copies add, as each can double the document. The
-// library's own bound is one for the whole process, and so is not ours to set.
-func (w *write) runOperations(document []byte, operations jsonpatch.Patch) ([]byte, error) {
-	for len(operations) > 0 {
-		run := 1
-		for run < len(operations) && operations[run-1].Kind() != "copy" {
-			run++
-		}
-		var err error
-		if document, err = operations[:run].Apply(document); err != nil {
-			return nil, unprocessable(err)
-		}
-		if operations = operations[run:]; len(operations) > 0 && int64(len(document)) > 2*w.service.MaxObjectBytes {
-			return nil, apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the patch copies too much; limit is %d", w.service.MaxObjectBytes))
-		}
+// patchBytes is the size from which the limits of a patch derive. An object may be over the limit already.
+func (w *write) patchBytes(document []byte) int64 {
+	return max(w.service.MaxObjectBytes, int64(len(document)))
+}
+
+// patchFailure returns the answer for a patch that failed: otherwise, unless it was cut short.
+func patchFailure(ctx context.Context, cause, otherwise error) error {
+	if limit, over := errors.AsType[plainjson.LimitError](cause); over {
+		return apierrors.NewRequestEntityTooLargeError(limit.Error())
 	}
-	return document, nil
+	return cmp.Or(ctx.Err(), otherwise)
 }
 
 func unprocessable(cause error) error {

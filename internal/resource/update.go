@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -94,6 +93,7 @@ func (w *write) replace(ctx context.Context, orCreate bool, build func(live kind
 		}
 		return w.insert(ctx, obj)
 	}
+	w.inputBytes = max(w.inputBytes, len(current.Value))
 	old, err := w.load(ctx, current)
 	if err != nil {
 		return Result{}, err
@@ -219,15 +219,22 @@ func (w *write) onlyTimesMoved(ctx context.Context, obj, old kind.Object, curren
 		return false, nil
 	}
 	now, before := obj.GetManagedFields(), old.GetManagedFields()
+	if len(now) != len(before) {
+		return false, nil
+	}
+	earlier := make(map[fieldOwner]*metav1.ManagedFieldsEntry, len(before))
+	for i := range before {
+		earlier[fieldOwnerOf(before[i])] = &before[i]
+	}
 	moved := false
 	for _, entry := range now {
-		i := slices.IndexFunc(before, func(other metav1.ManagedFieldsEntry) bool { return sameOwnership(entry, other) })
-		if i < 0 {
+		was := earlier[fieldOwnerOf(entry)]
+		if was == nil || was.FieldsV1.String() != entry.FieldsV1.String() {
 			return false, nil
 		}
-		moved = moved || !entry.Time.Equal(before[i].Time)
+		moved = moved || !entry.Time.Equal(was.Time)
 	}
-	if !moved || len(now) != len(before) {
+	if !moved {
 		return false, nil
 	}
 	probe := kind.Copy(obj)
@@ -243,9 +250,16 @@ func sameLooseStatus(obj, old kind.Object) bool {
 	return !isLoose || value.Equals(value.NewValueInterface(now.Object["status"]), value.NewValueInterface(before.Object["status"]))
 }
 
-func sameOwnership(a, b metav1.ManagedFieldsEntry) bool {
-	return a.Manager == b.Manager && a.Operation == b.Operation && a.APIVersion == b.APIVersion &&
-		a.Subresource == b.Subresource && a.FieldsV1.String() == b.FieldsV1.String()
+// fieldOwner identifies an entry of managedFields.
+type fieldOwner struct {
+	manager, apiVersion, subresource string
+	operation                        metav1.ManagedFieldsOperationType
+}
+
+func fieldOwnerOf(entry metav1.ManagedFieldsEntry) fieldOwner {
+	return fieldOwner{
+		manager: entry.Manager, apiVersion: entry.APIVersion, subresource: entry.Subresource, operation: entry.Operation,
+	}
 }
 
 // remove deletes the stored object, and returns its last state at the revision of the delete.

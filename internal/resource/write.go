@@ -1,6 +1,7 @@
 package resource
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,7 @@ import (
 	"k8s.io/apiserver/pkg/warning"
 
 	"github.com/coracle/coracle/internal/admission"
+	"github.com/coracle/coracle/internal/bounds"
 	"github.com/coracle/coracle/internal/cache"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/store"
@@ -40,6 +42,8 @@ type write struct {
 	outdated bool
 	// restoring is set for an undo.
 	restoring *restoration
+	// inputBytes is the size of the largest document that the write has read: its body, or the object.
+	inputBytes int
 	// deleteOptions are those of a delete.
 	deleteOptions *metav1.DeleteOptions
 }
@@ -78,7 +82,7 @@ func (w *write) retry(ctx context.Context, attempt func() (Result, error)) (Resu
 	}
 	result, err := attempt()
 	if !lostRace(err) {
-		return result, err
+		return result, bounds.Shorten(err)
 	}
 	unlock, lockErr := w.service.contended.lock(ctx, w.key())
 	if lockErr != nil {
@@ -91,7 +95,7 @@ func (w *write) retry(ctx context.Context, attempt func() (Result, error)) (Resu
 		}
 		result, err = attempt()
 	}
-	return result, err
+	return result, bounds.Shorten(err)
 }
 
 func lostRace(err error) bool {
@@ -108,6 +112,9 @@ func (w *write) load(ctx context.Context, stored *cache.Object) (kind.Object, er
 
 // trackFields records the manager as the owner of what changed from live to obj.
 func (w *write) trackFields(live, obj kind.Object) (kind.Object, error) {
+	if err := w.checkWidth(obj, live); err != nil {
+		return nil, err
+	}
 	if w.hasShortcut() && w.endpoint.Shortcut.Update(live, obj, w.manager) {
 		return obj, nil
 	}
@@ -124,6 +131,14 @@ func (w *write) trackFields(live, obj kind.Object) (kind.Object, error) {
 	return asObject(tracked)
 }
 
+// checkWidth spares small objects the count, and never stands in the way of the server's own writes.
+func (w *write) checkWidth(obj, live kind.Object) error {
+	if w.inputBytes < kind.WideBytes || w.Trusted {
+		return nil
+	}
+	return w.endpoint.CheckWidth(obj, live, w.inputBytes)
+}
+
 func (w *write) hasShortcut() bool { return w.endpoint.Shortcut != nil && !w.outdated }
 
 func asObject(obj runtime.Object) (kind.Object, error) {
@@ -137,6 +152,7 @@ func (w *write) review(operation admissionv1.Operation, obj, old kind.Object) *a
 	review := &admission.Review{
 		Kind: w.Kind, Subresource: w.Subresource, Namespace: w.Namespace, Name: w.Name, Operation: operation,
 		Object: obj, Old: old, Codec: w.endpoint.Codec, DryRun: w.dryRun, User: w.User,
+		MaxObjectBytes: w.service.MaxObjectBytes,
 	}
 	// An undo names the object that it creates, but stands for a POST, which does not.
 	review.NameInURL = w.Name != "" && (w.restoring == nil || operation != admissionv1.Create)
@@ -169,6 +185,10 @@ func (w *write) review(operation admissionv1.Operation, obj, old kind.Object) *a
 
 // mutate runs mutating admission, and returns the object that it leaves.
 func (w *write) mutate(ctx context.Context, operation admissionv1.Operation, obj, old kind.Object) (kind.Object, error) {
+	// The libraries cannot be interrupted, so each stage of a write first looks whether its caller has left.
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	dropRepeatedOwners(ctx, obj)
 	if w.Trusted {
 		return obj, nil
@@ -188,8 +208,8 @@ func (w *write) mutate(ctx context.Context, operation admissionv1.Operation, obj
 }
 
 func (w *write) admit(ctx context.Context, operation admissionv1.Operation, obj, old kind.Object) error {
-	if w.Trusted {
-		return nil
+	if err := ctx.Err(); err != nil || w.Trusted {
+		return err
 	}
 	return w.service.Admission.Validate(ctx, w.review(operation, obj, old))
 }
@@ -217,12 +237,18 @@ func dropRepeatedOwners(ctx context.Context, obj kind.Object) {
 
 // check prepares an object, and judges it by the rules of its kind and by those of all metadata.
 func (w *write) check(ctx context.Context, obj, old kind.Object) error {
+	// Defaults that are too large have been left out. Only an object that is stored without them may go on so.
+	codec := w.endpoint.Codec
+	if err := codec.CheckDefaults(obj); err != nil && (old == nil || codec.CheckDefaults(old) == nil) {
+		return err
+	}
 	change := kind.Write{Object: obj, Old: old, User: w.User}
 	if err := w.prepare(ctx, change); err != nil {
 		return err
 	}
 	errs, err := w.endpoint.Validate(ctx, change)
-	if err != nil {
+	// A CEL rule that is interrupted reports that as a fault of the object.
+	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}
 	path := field.NewPath("metadata")
@@ -235,7 +261,7 @@ func (w *write) check(ctx context.Context, obj, old kind.Object) error {
 		errs = metavalidation.ValidateObjectMetaAccessor(obj, w.Kind.Namespaced, fitsInPath, path)
 	}
 	if len(errs) > 0 {
-		return apierrors.NewInvalid(obj.GetObjectKind().GroupVersionKind().GroupKind(), obj.GetName(), errs)
+		return bounds.Invalid(obj.GetObjectKind().GroupVersionKind().GroupKind(), obj.GetName(), errs)
 	}
 	return nil
 }
@@ -292,13 +318,28 @@ func (w *write) origin(current *cache.Object) store.Origin {
 	return origin
 }
 
-// checkSize lets an object that is over the limit already be changed, as long as it does not grow.
+// checkSize lets an object that is over a limit already be changed, as long as it does not grow.
 func (w *write) checkSize(saved kind.Saved, current *cache.Object) error {
-	size, limit := int64(len(saved.JSON)), w.service.MaxObjectBytes
-	if size <= limit || (current != nil && size <= int64(len(current.Value))) {
-		return nil
+	size, limit := int64(len(saved.JSON))+saved.DefaultBytes, w.service.MaxObjectBytes
+	switch {
+	case size <= limit || (current != nil && len(saved.JSON) <= len(current.Value)):
+		return checkNesting(saved.JSON, current, limit)
+	case saved.DefaultBytes > 0:
+		return apierrors.NewRequestEntityTooLargeError(
+			fmt.Sprintf("the defaults of its storage version would make the object too large; limit is %d", limit))
 	}
 	return apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the object would take %d bytes; limit is %d", size, limit))
+}
+
+// checkNesting judges an object as it is stored. That can be nested further than the request was: by its managedFields,
+// by defaults and webhooks, and by the JSON that a protobuf message carries as bytes.
+func checkNesting(stored []byte, current *cache.Object, maxObjectBytes int64) error {
+	cost := bounds.MeasureJSON(stored, nil)
+	refusal := cost.Check(maxObjectBytes, bounds.Cost{})
+	if refusal == nil || current == nil {
+		return refusal
+	}
+	return cost.Check(maxObjectBytes, bounds.MeasureJSON(current.Value, nil))
 }
 
 func (w *write) commit(ctx context.Context, change store.Change) (Result, error) {

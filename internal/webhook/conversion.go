@@ -17,6 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
+
+	"github.com/coracle/coracle/internal/bounds"
 )
 
 // ReviewVersion returns the first of the versions that a webhook accepts that we can send.
@@ -81,6 +83,7 @@ func restoreMetadata(converted, original *unstructured.Unstructured, apiVersion 
 	if changed := !maps.Equal(labels, original.GetLabels()) || !maps.Equal(annotations, original.GetAnnotations()); !changed {
 		errs = nil // the object's own validation reports those
 	}
+	errs = errs[:min(len(errs), bounds.MaxCauses)]
 	if err := errors.Join(labelErr, annotationErr, errs.ToAggregate()); err != nil {
 		return fmt.Errorf("it returned invalid metadata: %w", err)
 	}

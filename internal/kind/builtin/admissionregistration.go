@@ -253,6 +253,7 @@ func admissionPolicyBinding(Environment) behavior[policyBinding] {
 				if (reference.Name == "") == (reference.Selector == nil) {
 					check.at("paramRef").required("exactly one of name or selector must be specified")
 				}
+				check.at("paramRef", "selector").selector(reference.Selector)
 				if reference.ParameterNotFoundAction == nil {
 					check.at("paramRef", "parameterNotFoundAction").required("")
 				}

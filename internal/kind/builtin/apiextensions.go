@@ -11,12 +11,14 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	crdvalidation "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation"
 	schemavalidation "k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/cel/environment"
 	"k8s.io/apiserver/pkg/warning"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 
+	"github.com/coracle/coracle/internal/expression"
 	"github.com/coracle/coracle/internal/kind"
 )
 
@@ -85,15 +87,18 @@ func withInternal(check *checker, d, old *crd, validate func(d, old *apiextensio
 
 func validateDefinition(ctx context.Context, check *checker, d, old *crd) {
 	withInternal(check, d, old, func(d, old *apiextensions.CustomResourceDefinition) field.ErrorList {
-		var errs field.ErrorList
-		var known []string
+		errs := hugeDefaults(d)
+		if len(errs) > 0 {
+			return errs
+		}
+		var known sets.Set[string]
 		if old == nil {
 			errs = crdvalidation.ValidateCustomResourceDefinition(ctx, d)
 		} else {
-			errs, known = crdvalidation.ValidateCustomResourceDefinitionUpdate(ctx, d, old), schemaWarnings(old)
+			errs, known = crdvalidation.ValidateCustomResourceDefinitionUpdate(ctx, d, old), sets.New(schemaWarnings(old)...)
 		}
 		for _, text := range schemaWarnings(d) {
-			if len(errs) == 0 && !slices.Contains(known, text) {
+			if len(errs) == 0 && !known.Has(text) {
 				warning.AddWarning(ctx, "", text)
 			}
 		}
@@ -125,16 +130,41 @@ func schemaWarnings(d *apiextensions.CustomResourceDefinition) []string {
 		}
 		return false
 	}
+	anySchemaHas(d, inspect)
+	return warnings
+}
+
+// anySchemaHas tries each node of each of a CRD's schemas.
+func anySchemaHas(d *apiextensions.CustomResourceDefinition, holds func(*apiextensions.JSONSchemaProps) bool) bool {
 	schemas := []*apiextensions.CustomResourceValidation{d.Spec.Validation}
 	for _, version := range d.Spec.Versions {
 		schemas = append(schemas, version.Schema)
 	}
-	for _, s := range schemas {
-		if s != nil {
-			crdvalidation.SchemaHas(s.OpenAPIV3Schema, inspect)
-		}
+	return slices.ContainsFunc(schemas, func(s *apiextensions.CustomResourceValidation) bool {
+		return s != nil && crdvalidation.SchemaHas(s.OpenAPIV3Schema, holds)
+	})
+}
+
+// hugeDefaults refuses a default in which a rule could meet a huge quantity.
+// The library runs the rules on the defaults when it validates a CRD, and has no limit on quantities.
+func hugeDefaults(d *apiextensions.CustomResourceDefinition) field.ErrorList {
+	parsesQuantities := func(s *apiextensions.JSONSchemaProps) bool {
+		return slices.ContainsFunc(s.XValidations, func(rule apiextensions.ValidationRule) bool {
+			return expression.ParsesQuantities(rule.Rule) || expression.ParsesQuantities(rule.MessageExpression)
+		})
 	}
-	return warnings
+	var exposed []any
+	anySchemaHas(d, func(s *apiextensions.JSONSchemaProps) bool {
+		if s.Default != nil && crdvalidation.SchemaHas(s, parsesQuantities) {
+			exposed = append(exposed, any(*s.Default))
+		}
+		return false
+	})
+	if len(exposed) == 0 || !expression.HasHugeQuantity(exposed) {
+		return nil
+	}
+	return field.ErrorList{field.Forbidden(field.NewPath("spec", "versions"),
+		"a default has a quantity with too many digits, or too large an exponent, for the rules that apply to it")}
 }
 
 func beginCleanup(d *crd) {

@@ -9,6 +9,8 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	"k8s.io/apiserver/pkg/util/webhook"
+
+	"github.com/coracle/coracle/internal/bounds"
 )
 
 // Within a group, the names in URLs share one pool, and the kinds another.
@@ -88,7 +90,7 @@ func acceptNames(ctx context.Context, env Environment, d *crd) error {
 	} {
 		var taken []error
 		for _, name := range group.names {
-			if holder, held := holders[group.claim(d, name)]; held && holder.Name != d.Name {
+			if holder, held := holders[group.claim(d, name)]; held && holder.Name != d.Name && len(taken) < bounds.MaxCauses {
 				taken = append(taken, fmt.Errorf("%q is already in use", name))
 			}
 		}

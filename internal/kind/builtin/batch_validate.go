@@ -52,6 +52,10 @@ func validateFailurePolicy(check *checker, spec *batchv1.JobSpec) {
 	if pod.RestartPolicy == corev1.RestartPolicyOnFailure {
 		check.at("template", "spec", "restartPolicy").invalid(pod.RestartPolicy, `only "Never" is supported when podFailurePolicy is specified`)
 	}
+	containers := map[string]bool{}
+	for container := range containersOf(pod) {
+		containers[container.Name] = true
+	}
 	for i, rule := range spec.PodFailurePolicy.Rules {
 		at := check.at("podFailurePolicy", "rules").index(i)
 		if at.at("action").present(string(rule.Action)) {
@@ -65,14 +69,14 @@ func validateFailurePolicy(check *checker, spec *batchv1.JobSpec) {
 			at.invalid(field.OmitValueType{}, "exactly one of onExitCodes and onPodConditions must be specified")
 		}
 		if rule.OnExitCodes != nil {
-			validateExitCodes(at.at("onExitCodes"), rule.OnExitCodes, pod)
+			validateExitCodes(at.at("onExitCodes"), rule.OnExitCodes, containers)
 		}
 	}
 }
 
-func validateExitCodes(check *checker, codes *batchv1.PodFailurePolicyOnExitCodesRequirement, pod *corev1.PodSpec) {
+func validateExitCodes(check *checker, codes *batchv1.PodFailurePolicyOnExitCodesRequirement, containers map[string]bool) {
 	oneOf(check.at("operator"), codes.Operator, batchv1.PodFailurePolicyOnExitCodesOpIn, batchv1.PodFailurePolicyOnExitCodesOpNotIn)
-	if name := codes.ContainerName; name != nil && !slices.ContainsFunc(slices.Collect(containersOf(pod)), func(c *corev1.Container) bool { return c.Name == *name }) {
+	if name := codes.ContainerName; name != nil && !containers[*name] {
 		check.at("containerName").invalid(*name, "must be one of the container or initContainer names in the pod template")
 	}
 	if len(codes.Values) == 0 {

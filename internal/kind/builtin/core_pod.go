@@ -113,7 +113,7 @@ func validatePod(_ context.Context, check *checker, pod, old *corev1.Pod) {
 		check.at("containers").forbidden("pod updates may not add or remove containers")
 		return
 	}
-	if !containsAll(pod.Spec.Tolerations, old.Spec.Tolerations, func(a, b corev1.Toleration) bool { return a.MatchToleration(&b) }) {
+	if !containsAll(pod.Spec.Tolerations, old.Spec.Tolerations, withoutSeconds) {
 		check.at("tolerations").forbidden("existing toleration can not be modified except its tolerationSeconds")
 	}
 	// With all that may change put back, nothing may differ.
@@ -123,7 +123,8 @@ func validatePod(_ context.Context, check *checker, pod, old *corev1.Pod) {
 	for i, container := range slices.Collect(containersOf(rest)) {
 		container.Image = was[i].Image
 	}
-	if len(old.Spec.SchedulingGates) > 0 && containsAll(old.Spec.SchedulingGates, rest.SchedulingGates, func(a, b corev1.PodSchedulingGate) bool { return a == b }) {
+	gateName := func(gate corev1.PodSchedulingGate) string { return gate.Name }
+	if len(old.Spec.SchedulingGates) > 0 && containsAll(old.Spec.SchedulingGates, rest.SchedulingGates, gateName) {
 		rest.SchedulingGates, rest.NodeSelector, rest.Affinity = old.Spec.SchedulingGates, old.Spec.NodeSelector, old.Spec.Affinity
 	}
 	if !same(*rest, old.Spec) {
@@ -132,8 +133,18 @@ func validatePod(_ context.Context, check *checker, pod, old *corev1.Pod) {
 	}
 }
 
-func containsAll[T any](all, wanted []T, equal func(a, b T) bool) bool {
-	return !slices.ContainsFunc(wanted, func(one T) bool { return !slices.ContainsFunc(all, func(other T) bool { return equal(one, other) }) })
+// containsAll compares items by their keys.
+func containsAll[T any, K comparable](all, wanted []T, keyOf func(T) K) bool {
+	known := make(map[K]bool, len(all))
+	for _, item := range all {
+		known[keyOf(item)] = true
+	}
+	return !slices.ContainsFunc(wanted, func(item T) bool { return !known[keyOf(item)] })
+}
+
+func withoutSeconds(toleration corev1.Toleration) corev1.Toleration {
+	toleration.TolerationSeconds = nil
+	return toleration
 }
 
 // restorePod makes a Pod the old one again, and returns the spec that was asked for.
@@ -148,18 +159,25 @@ func addEphemeralContainers(check *checker, pod, old *corev1.Pod) {
 	wanted := restorePod(pod, old)
 	pod.Spec.EphemeralContainers = wanted.EphemeralContainers
 	validatePodSpec(check.at("spec"), &pod.Spec)
-	if !containsAll(wanted.EphemeralContainers, old.Spec.EphemeralContainers, func(a, b corev1.EphemeralContainer) bool { return same(a, b) }) {
+	byName := map[string]corev1.EphemeralContainer{}
+	for _, container := range slices.Backward(wanted.EphemeralContainers) {
+		byName[container.Name] = container
+	}
+	changed := func(was corev1.EphemeralContainer) bool { return !same(was, byName[was.Name]) }
+	if slices.ContainsFunc(old.Spec.EphemeralContainers, changed) {
 		check.at("spec", "ephemeralContainers").forbidden("existing ephemeral containers may not be changed or removed")
 	}
 }
 
 func resizePod(check *checker, pod, old *corev1.Pod) {
 	wanted := restorePod(pod, old)
+	byName := map[string]*corev1.Container{}
+	for container := range containersOf(&wanted) {
+		byName[container.Name] = container
+	}
 	for container := range containersOf(&pod.Spec) {
-		for resized := range containersOf(&wanted) {
-			if resized.Name == container.Name {
-				container.Resources, container.ResizePolicy = resized.Resources, resized.ResizePolicy
-			}
+		if resized := byName[container.Name]; resized != nil {
+			container.Resources, container.ResizePolicy = resized.Resources, resized.ResizePolicy
 		}
 	}
 	validatePodSpec(check.at("spec"), &pod.Spec)

@@ -1,8 +1,6 @@
 package builtin
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
@@ -44,7 +42,9 @@ func validateGatesAndClaims(check *checker, spec *corev1.PodSpec) {
 		check.at("schedulingGates").index(i).qualified(gate.Name)
 		unique(check.at("schedulingGates").index(i), gates, gate.Name)
 	}
+	claims := map[string]bool{}
 	for i, claim := range spec.ResourceClaims {
+		claims[claim.Name] = true
 		at := check.at("resourceClaims").index(i)
 		if at.at("name").label(claim.Name); len(chosen(claim)) != 1 {
 			at.invalid(claim, "must specify exactly one of `resourceClaimName` or `resourceClaimTemplateName`")
@@ -58,7 +58,7 @@ func validateGatesAndClaims(check *checker, spec *corev1.PodSpec) {
 	}
 	for i := range spec.Containers {
 		for j, claim := range spec.Containers[i].Resources.Claims {
-			if !slices.ContainsFunc(spec.ResourceClaims, func(known corev1.PodResourceClaim) bool { return known.Name == claim.Name }) {
+			if !claims[claim.Name] {
 				check.add(field.NotFound(check.at("containers").index(i).at("resources", "claims").index(j).path, claim.Name))
 			}
 		}

@@ -127,18 +127,7 @@ func carryOver(service, previous *corev1.Service) {
 	case hasClusterIP(old) && (spec.ClusterIP == old.ClusterIP || spec.ClusterIP == ""):
 		spec.ClusterIP, spec.ClusterIPs, spec.IPFamilies, spec.IPFamilyPolicy = "", nil, nil, nil
 	}
-	uses := func(ports []corev1.ServicePort, nodePort int32) bool {
-		return slices.ContainsFunc(ports, func(port corev1.ServicePort) bool { return port.NodePort == nodePort })
-	}
-	for i := range spec.Ports {
-		port := &spec.Ports[i]
-		named := slices.IndexFunc(old.Ports, func(was corev1.ServicePort) bool { return was.Name == port.Name })
-		if !hasNodePorts(spec) && uses(old.Ports, port.NodePort) {
-			port.NodePort = 0
-		} else if hasNodePorts(spec) && port.NodePort == 0 && named >= 0 && !uses(spec.Ports, old.Ports[named].NodePort) {
-			port.NodePort = old.Ports[named].NodePort
-		}
-	}
+	keepNodePorts(spec, old)
 	if hasHealthCheck(spec) {
 		orDefault(&spec.HealthCheckNodePort, old.HealthCheckNodePort)
 	} else if spec.HealthCheckNodePort == old.HealthCheckNodePort {
@@ -218,6 +207,26 @@ func validateServicePorts(check *checker, spec *corev1.ServiceSpec) {
 		unique(at.at("nodePort"), nodePorts, corev1.ServicePort{Protocol: port.Protocol, NodePort: port.NodePort})
 		if spec.Type == corev1.ServiceTypeClusterIP {
 			at.at("nodePort").forbidden("may not be used when `type` is 'ClusterIP'")
+		}
+	}
+}
+
+// keepNodePorts gives each port that states no node port the one that it had, and takes them away if the type has none.
+func keepNodePorts(spec, old *corev1.ServiceSpec) {
+	byName, had, used := map[string]int32{}, map[int32]bool{}, map[int32]bool{}
+	for _, port := range slices.Backward(old.Ports) {
+		byName[port.Name], had[port.NodePort] = port.NodePort, true
+	}
+	for _, port := range spec.Ports {
+		used[port.NodePort] = true
+	}
+	for i := range spec.Ports {
+		port := &spec.Ports[i]
+		earlier := byName[port.Name]
+		if !hasNodePorts(spec) && had[port.NodePort] {
+			port.NodePort = 0
+		} else if hasNodePorts(spec) && port.NodePort == 0 && !used[earlier] {
+			port.NodePort, used[earlier] = earlier, true
 		}
 	}
 }

@@ -197,7 +197,7 @@ func twinOf[T, Other any, P object[Other]](version schema.GroupVersion, defaults
 }
 
 func codecOf[T any, P object[T]](of schema.GroupVersionKind, defaults func(*T)) kind.Typed {
-	codec := kind.Typed{Type: of, Make: func() kind.Object { return P(new(T)) }}
+	codec := kind.NewTyped(of, func() kind.Object { return P(new(T)) })
 	if defaults != nil {
 		codec.Defaults = func(obj kind.Object) { defaults(as[T](obj)) }
 	}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/openapi"
@@ -24,6 +25,7 @@ func (c *compiler[T, P]) endpoints() map[string]*kind.Endpoint {
 			byVersion[c.twin.codec.Type.GroupVersion()] = ignored
 		}
 		e := &kind.Endpoint{Codec: c.codec, Fields: family.FieldManager(c.codec, subresource, byVersion)}
+		e.Types = func() (*typed.ParseableType, error) { return family.Types(c.version) }
 		if c.finish != nil {
 			e.Finish = func(ctx context.Context, write kind.Write) error {
 				return c.finish(ctx, as[T](write.Object), as[T](write.Old))

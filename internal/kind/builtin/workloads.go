@@ -6,12 +6,12 @@ import (
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/labelmatch"
 )
 
 // workload is what the kinds that keep Pods running have in common.
@@ -65,8 +65,9 @@ func validateWorkload(check *checker, what string, w workload, old *metav1.Label
 
 // validateSelected checks a template, and that the selector finds the Pods made from it.
 func validateSelected(check *checker, selector *metav1.LabelSelector, template *corev1.PodTemplateSpec) {
+	faults := len(*check.errs)
 	check.at("selector").selector(selector)
-	if parsed, err := metav1.LabelSelectorAsSelector(selector); err == nil && !parsed.Matches(labels.Set(template.Labels)) {
+	if len(*check.errs) == faults && !labelmatch.Selects(selector, template.Labels) {
 		check.at("template", "metadata", "labels").invalid(template.Labels, "`selector` does not match template `labels`")
 	}
 	validateTemplate(check.at("template"), template)

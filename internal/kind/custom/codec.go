@@ -1,6 +1,7 @@
 package custom
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -9,10 +10,12 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/coracle/coracle/internal/bounds"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/plainjson"
 )
@@ -21,6 +24,7 @@ import (
 type codec struct {
 	version    *version
 	structural *schema.Structural
+	defaults   *defaults
 	embeds     bool
 }
 
@@ -29,7 +33,7 @@ func (v *version) codec() (codec, error) {
 	if err != nil {
 		return codec{}, err
 	}
-	return codec{version: v, structural: compiled.structural, embeds: compiled.embeds}, nil
+	return codec{version: v, structural: compiled.structural, defaults: compiled.defaults, embeds: compiled.embeds}, nil
 }
 
 func (c codec) New() kind.Object {
@@ -38,7 +42,29 @@ func (c codec) New() kind.Object {
 	return obj
 }
 
-func (c codec) Default(obj kind.Object) { defaulting.Default(content(obj), c.structural) }
+func (codec) Shape() *bounds.Shape { return nil }
+
+func (c codec) Default(obj kind.Object) {
+	if added := c.defaultBytes(obj); added > 0 && added <= c.maxObjectBytes() {
+		c.defaults.apply(content(obj))
+	}
+}
+
+func (c codec) CheckDefaults(obj kind.Object) error {
+	if limit := c.maxObjectBytes(); c.defaultBytes(obj) > limit {
+		return apierrors.NewRequestEntityTooLargeError(
+			fmt.Sprintf("the defaults of its schema would make the object too large; limit is %d", limit))
+	}
+	return nil
+}
+
+func (c codec) defaultBytes(obj kind.Object) int64 {
+	return c.defaults.growth(content(obj), c.maxObjectBytes())
+}
+
+func (c codec) maxObjectBytes() int64 {
+	return cmp.Or(c.version.spec.env.MaxObjectBytes, bounds.DefaultObjectBytes)
+}
 
 func (c codec) Decode(data []byte, strict bool) (kind.Object, []error, error) {
 	obj := &unstructured.Unstructured{}
@@ -60,7 +86,7 @@ func (c codec) Decode(data []byte, strict bool) (kind.Object, []error, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, path := range unknown {
+	for _, path := range unknown[:min(len(unknown), kind.MaxComplaints+1)] {
 		complaints = append(complaints, fmt.Errorf("unknown field %q", path))
 	}
 	if obj.GroupVersionKind() == c.version.groupVersionKind() {
@@ -131,6 +157,7 @@ func (v *version) load(ctx context.Context, stored []byte) (kind.Object, error) 
 		if _, err := codec.prune(obj, pruneOptions{forgive: true}); err != nil {
 			return nil, err
 		}
+		// An object that newer defaults would make too large goes without them, so that it can be read and deleted.
 		codec.Default(obj)
 	}
 	if written == v {
@@ -154,27 +181,8 @@ func (s *spec) save(ctx context.Context, obj kind.Object) (kind.Saved, error) {
 	if err != nil {
 		return kind.Saved{}, err
 	}
-	// Defaulting only adds values, so the count tells whether a read would default anything.
-	before := countValues(stored.Object)
-	codec.Default(stored)
-	return kind.Saved{JSON: data, Settled: countValues(stored.Object) == before}, nil
-}
-
-func countValues(value any) int {
-	count := 1
-	switch value := value.(type) {
-	case nil:
-		return 0
-	case map[string]any:
-		for _, child := range value {
-			count += countValues(child)
-		}
-	case []any:
-		for _, child := range value {
-			count += countValues(child)
-		}
-	}
-	return count
+	added := codec.defaultBytes(stored)
+	return kind.Saved{JSON: data, Settled: added == 0, DefaultBytes: added}, nil
 }
 
 // convertAndPrune may modify the object that it is given.

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -26,6 +25,8 @@ import (
 type Environment struct {
 	// Convert asks a conversion webhook for an object in another version.
 	Convert func(ctx context.Context, webhook *apiextensionsv1.WebhookConversion, obj *unstructured.Unstructured, apiVersion string) (*unstructured.Unstructured, error)
+	// MaxObjectBytes bounds what defaults add to an object. Zero stands for the default limit on an object's size.
+	MaxObjectBytes int64
 }
 
 // Definition is one revision of a CRD.
@@ -134,8 +135,12 @@ func (s *spec) parse(crd []byte) error {
 	if conversion.Strategy == apiextensionsv1.WebhookConverter {
 		s.webhook = conversion.Webhook
 	}
-	for i := range int(body.Get("versions.#").Int()) {
-		entry := body.Get("versions." + strconv.Itoa(i))
+	var entries []gjson.Result
+	body.Get("versions").ForEach(func(_, entry gjson.Result) bool {
+		entries = append(entries, entry)
+		return true
+	})
+	for _, entry := range entries {
 		v := &version{spec: s}
 		rest := entry.Raw
 		if found := entry.Get("schema.openAPIV3Schema"); found.Exists() {

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
+	schemavalidation "k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -36,9 +37,11 @@ func TestScreenAgreesWithTheLibrary(t *testing.T) {
 		check(t, err)
 		validator, err := newScreened(internal)
 		check(t, err)
+		library, _, err := schemavalidation.NewSchemaValidator(internal)
+		check(t, err)
 		for range 12 {
 			value := g.value(&root)
-			valid := validator.SchemaValidator.Validate(value).IsValid()
+			valid := library.Validate(value).IsValid()
 			if counts[map[bool]string{true: "valid", false: "invalid"}[valid]]++; validator.screen.passes(value) != valid {
 				schema, _ := json.Marshal(root)
 				t.Fatalf("the library says valid: %t, of %#v in %s", valid, value, schema)

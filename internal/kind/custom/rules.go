@@ -32,6 +32,7 @@ func (v *version) compileRules() (*kind.Rules, error) {
 	}
 	main := &kind.Endpoint{Codec: codec, Fields: family.FieldManager(codec, "", ignored), Prepare: v.prepare, Validate: v.validate}
 	types := func() (*typed.ParseableType, error) { return family.Types(own) }
+	main.Types = types
 	main.Shortcut = shortcut{codec: codec, types: types, ignored: ignored[own]}
 	rules := &kind.Rules{Endpoints: map[string]*kind.Endpoint{"": main}, Load: v.load, LoadSettled: loadSettled, Save: v.spec.save, Table: v.table()}
 	rules.Convert = func(ctx context.Context, obj kind.Object) (kind.Object, error) {
@@ -42,7 +43,7 @@ func (v *version) compileRules() (*kind.Rules, error) {
 		rules.Endpoints["status"] = &kind.Endpoint{
 			Codec: codec, Fields: family.FieldManager(codec, "status", map[schema.GroupVersion][]string{own: rest}),
 			Shortcut: shortcut{codec: codec, types: types, subresource: "status", ignored: rest},
-			Prepare:  prepareStatus, Validate: v.validateStatus,
+			Prepare:  prepareStatus, Validate: v.validateStatus, Types: types,
 		}
 	}
 	if v.scale() != nil {

@@ -22,6 +22,7 @@ import (
 // compiledSchema is a version's schema, ready to prune and default. What only writes need follows on their first use.
 type compiledSchema struct {
 	structural *structuralschema.Structural
+	defaults   *defaults
 	// embeds is set if the schema has an embedded resource anywhere.
 	embeds     bool
 	validators func() (*validators, error)
@@ -52,7 +53,7 @@ func (v *version) compileSchema() (*compiledSchema, error) {
 	}
 	embeds := bytes.Contains(v.schemaJSON, []byte("x-kubernetes-embedded-resource"))
 	return &compiledSchema{
-		structural: structural, embeds: embeds,
+		structural: structural, defaults: compileDefaults(structural), embeds: embeds,
 		validators: sync.OnceValues(func() (*validators, error) { return newValidators(props, structural, embeds) }),
 		applyTypes: sync.OnceValues(func() (*typed.ParseableType, error) {
 			return openapi.CustomType(v.modelName(), v.model(structural.DeepCopy(), false))

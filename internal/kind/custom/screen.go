@@ -9,8 +9,9 @@ import (
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	schemavalidation "k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	"k8s.io/apiserver/pkg/cel/common"
+	celopenapi "k8s.io/apiserver/pkg/cel/openapi"
 	openapispec "k8s.io/kube-openapi/pkg/validation/spec"
-	"k8s.io/kube-openapi/pkg/validation/strfmt"
 	"k8s.io/kube-openapi/pkg/validation/validate"
 )
 
@@ -79,7 +80,7 @@ func (s *screen) passes(value any) bool {
 			}
 		}
 	}
-	return validate.NewSchemaValidator(s.schema, nil, "", strfmt.Default).Validate(value).IsValid()
+	return (&capped{schema: s.schema}).Validate(value).IsValid()
 }
 
 func (s *screen) passesObject(parts screenParts, members map[string]any) bool {
@@ -120,27 +121,29 @@ func within(count int, low, high *int64) bool {
 	return (low == nil || int64(count) >= *low) && (high == nil || int64(count) <= *high)
 }
 
-// screened is the library's validator behind a screen.
-type screened struct {
-	schemavalidation.SchemaValidator
-	screen *screen
-}
+// screened is the library's validation behind a screen. It implements schemavalidation.SchemaValidator.
+type screened struct{ screen *screen }
 
 func newScreened(props *apiextensions.JSONSchemaProps) (screened, error) {
-	validator, schema, err := schemavalidation.NewSchemaValidator(props)
-	return screened{SchemaValidator: validator, screen: newScreen(schema)}, err
+	_, schema, err := schemavalidation.NewSchemaValidator(props)
+	return screened{screen: newScreen(schema)}, err
 }
 
-func (s screened) Validate(value any, options ...schemavalidation.ValidationOption) *validate.Result {
+func (s screened) Validate(value any, _ ...schemavalidation.ValidationOption) *validate.Result {
 	if s.screen.passes(value) {
 		return &validate.Result{}
 	}
-	return s.SchemaValidator.Validate(value, options...)
+	return (&capped{schema: s.screen.schema}).Validate(value)
 }
 
 func (s screened) ValidateUpdate(value, old any, options ...schemavalidation.ValidationOption) *validate.Result {
 	if s.screen.passes(value) {
 		return &validate.Result{}
 	}
-	return s.SchemaValidator.ValidateUpdate(value, old, options...)
+	wanted := schemavalidation.NewValidationOptions(options...)
+	change := wanted.CorrelatedObject
+	if wanted.Ratcheting && change == nil {
+		change = common.NewCorrelatedObject(value, old, &celopenapi.Schema{Schema: s.screen.schema})
+	}
+	return (&capped{schema: s.screen.schema, change: change}).Validate(value)
 }

@@ -17,6 +17,7 @@ import (
 	metavalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
@@ -36,7 +37,7 @@ type validators struct {
 }
 
 func newValidators(props *apiextensions.JSONSchemaProps, structural *structuralschema.Structural, embeds bool) (*validators, error) {
-	v := &validators{structural: structural, embeds: embeds, rules: cel.NewValidator(structural, true, celconfig.PerCallLimit)}
+	v := &validators{structural: structural, embeds: embeds, rules: compileCEL(structural)}
 	var err error
 	if v.object, err = newScreened(props); err != nil {
 		return nil, err
@@ -182,12 +183,12 @@ func validateReplicas(fields map[string]any, path string) field.ErrorList {
 
 // warnOfFinalizers warns of each new finalizer whose name another writer might pick too.
 func warnOfFinalizers(ctx context.Context, write kind.Write) {
-	known := []string{metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents, "kubernetes"}
+	known := sets.New(metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents, "kubernetes")
 	if write.Old != nil {
-		known = append(known, write.Old.GetFinalizers()...)
+		known.Insert(write.Old.GetFinalizers()...)
 	}
 	for _, name := range write.Object.GetFinalizers() {
-		if strings.Contains(name, "/") || slices.Contains(known, name) || len(validation.IsQualifiedName(name)) > 0 {
+		if strings.Contains(name, "/") || known.Has(name) || len(validation.IsQualifiedName(name)) > 0 {
 			continue
 		}
 		advice := "prefer a domain-qualified finalizer name"
