@@ -43,7 +43,8 @@ func (p *Postgres) StartPgBouncer(ctx context.Context, settings ...string) (*PgB
 	if err != nil {
 		return nil, err
 	}
-	err = b.process.await(ctx, 10*time.Millisecond, func() bool { return p.Exec(ctx, b.URL(p.url("postgres")), "SELECT") == nil })
+	ready := func() bool { return p.Exec(ctx, b.URL(p.url("postgres")), "SELECT") == nil }
+	err = b.process.await(ctx, 10*time.Millisecond, ready)
 	if err != nil {
 		b.Close()
 		return nil, err

@@ -43,7 +43,8 @@ func (p *Postgres) copyFrom(ctx context.Context, primary *Postgres) error {
 func (p *Postgres) RequireStandby(ctx context.Context, required bool) error {
 	names, inForce := "", `SELECT current_setting('synchronous_standby_names') = ''`
 	if required {
-		names, inForce = "*", `SELECT EXISTS (SELECT FROM pg_stat_replication WHERE sync_state = 'sync' AND state = 'streaming')`
+		names = "*"
+		inForce = `SELECT EXISTS (SELECT FROM pg_stat_replication WHERE sync_state = 'sync' AND state = 'streaming')`
 	}
 	for _, statement := range []string{
 		fmt.Sprintf(`ALTER SYSTEM SET synchronous_standby_names = '%s'`, names), `SELECT pg_reload_conf()`,

@@ -168,7 +168,8 @@ func TestACommitWaitsForTheStandbyWhateverTheDefault(t *testing.T) {
 		CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS
 			$$BEGIN INSERT INTO levels VALUES (current_setting('synchronous_commit')); RETURN NULL; END$$;
 		CREATE TRIGGER note AFTER INSERT ON coracle_log EXECUTE FUNCTION note()`)
-	for level, want := range map[string]string{"off": "on", "local": "on", "remote_write": "on", "remote_apply": "remote_apply"} {
+	levels := map[string]string{"off": "on", "local": "on", "remote_write": "on", "remote_apply": "remote_apply"}
+	for level, want := range levels {
 		d.exec(`ALTER ROLE plain SET synchronous_commit = ` + level)
 		d.expect(d.create(d.open(d.url), level), nil)
 		var got string
@@ -293,6 +294,28 @@ func TestAnIdleStoreFindsThatItsLogWasRewound(t *testing.T) {
 				}
 				d.expectText(d.create(s, "c"), "gone back")
 			}
+		})
+	}
+}
+
+func TestADamagedLatestRecordIsNoRewind(t *testing.T) {
+	d := newDatabase(t)
+	running := d.open(d.url)
+	d.expect(d.create(running, "a"), nil)
+	var file string
+	d.expect(d.server.Exec(t.Context(), d.url, `SELECT pg_relation_filepath('coracle_log')`, &file), nil)
+	// Hint bits are set now, so that recovery has nothing to restore the page from.
+	d.asSuperuser(`VACUUM FREEZE coracle_log`)
+	d.asSuperuser(`CHECKPOINT`)
+	d.server.Stop()
+	_, err := d.server.WriteFile("data/"+file, []byte(strings.Repeat("x", 8192)))
+	d.expect(err, nil)
+	d.expect(d.server.Start(t.Context()), nil)
+	d.expectText(d.server.Exec(t.Context(), d.url, `SELECT time FROM coracle_log`), "invalid page")
+	for _, s := range []*postgres.Store{running, d.open(d.url)} {
+		d.eventually("the store answers", func() error {
+			_, err := s.Position(t.Context())
+			return err
 		})
 	}
 }

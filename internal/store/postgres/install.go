@@ -38,7 +38,8 @@ func (s *Store) install(ctx context.Context, conn *pgx.Conn) error {
 				return err
 			}
 		}
-		return tx.QueryRow(ctx, `SELECT format, revision, tableoid::bigint FROM coracle_position`).Scan(&found, &revision, &s.id)
+		return tx.QueryRow(ctx, `SELECT format, revision, tableoid::bigint FROM coracle_position`).
+			Scan(&found, &revision, &s.id)
 	})
 	if err != nil {
 		return nameReadOnly(err)
@@ -130,7 +131,8 @@ func (s *Store) addReplicaIdentity(ctx context.Context, conn *pgx.Conn) error {
 		return err
 	}
 	if !s.identityPending {
-		s.log.Warn("cannot set the tables' replica identity for now; a publication of them would stop all writes", "error", refused)
+		s.log.Warn("cannot set the tables' replica identity for now; a publication of them would stop all writes",
+			"error", refused)
 	}
 	s.identityPending = true
 	return nil

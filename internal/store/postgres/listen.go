@@ -178,7 +178,8 @@ func (s *Store) evict(ctx context.Context, conn *pgx.Conn) {
 	defer cancel()
 	ended, err := conn.Exec(limited, `
 		SELECT pg_terminate_backend(pid) FROM pg_stat_get_activity(NULL)
-		WHERE backend_xid = (SELECT xmax FROM coracle_position) AND state = 'active' AND wait_event_type = 'Client' AND state_change < now() - $1::interval`,
+		WHERE backend_xid = (SELECT xmax FROM coracle_position)
+			AND state = 'active' AND wait_event_type = 'Client' AND state_change < now() - $1::interval`,
 		silenceTimeout)
 	switch {
 	case refusal(err) != nil: // the next beat meets any other error

@@ -81,7 +81,8 @@ func (s *Store) confirm(revision int64) error {
 	}
 	// Another server's log may have other writes at the same revisions.
 	if position.Revision < revision || (server != 0 && server != s.replication.trusted.Load()) {
-		return fmt.Errorf("%s: %w: a failover may have lost the unconfirmed revision %d", s.name, store.ErrUnavailable, revision)
+		return fmt.Errorf("%s: %w: a failover may have lost the unconfirmed revision %d",
+			s.name, store.ErrUnavailable, revision)
 	}
 	return nil
 }

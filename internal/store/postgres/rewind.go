@@ -35,12 +35,12 @@ func (s *Store) mark(next landmark) {
 	}
 }
 
-// markRevision takes note of the record at a revision, if it is retained. A server
+// markRevision takes note of the record at a revision, if it can be read. A server
 // that starts there relies on it without being given it, as when it is a deletion.
 func (s *Store) markRevision(ctx context.Context, conn *pgx.Conn, revision int64) error {
 	next := landmark{revision: revision}
 	err := conn.QueryRow(ctx, `SELECT time FROM coracle_log WHERE revision = $1`, revision).Scan(&next.time)
-	if errors.Is(err, pgx.ErrNoRows) {
+	if errors.Is(err, pgx.ErrNoRows) || isCorrupt(err) {
 		return nil
 	}
 	if err == nil {
@@ -62,6 +62,9 @@ func (s *Store) recognize(ctx context.Context, conn *pgx.Conn) error {
 	err := conn.QueryRow(ctx, `
 		SELECT revision >= $3 AND coalesce((SELECT time = $2 FROM coracle_log WHERE revision = $1), compacted >= $1)
 		FROM coracle_position`, mark.revision, mark.time, floor).Scan(&same)
+	if isCorrupt(err) {
+		return nil // a damaged page must not keep every session from the sound ones
+	}
 	refused := refusal(err)
 	emptied := errors.Is(err, pgx.ErrNoRows) || (refused != nil && refused.Code == undefinedTable)
 	if same || (err != nil && !emptied) {

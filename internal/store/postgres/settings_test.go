@@ -229,7 +229,8 @@ func TestACopyInheritsNoTimeLimit(t *testing.T) {
 	// The source is larger than the sockets' buffers, so that its query lasts as long as the copy.
 	filler := d.open(d.url)
 	for i := range objects {
-		change := store.Change{Key: store.Key{Collection: store.Collection{Resource: "things"}, Name: fmt.Sprint(i)}, Op: store.Created}
+		key := store.Key{Collection: store.Collection{Resource: "things"}, Name: fmt.Sprint(i)}
+		change := store.Change{Key: key, Op: store.Created}
 		change.Value.Before = make([]byte, 1<<20)
 		_, err := filler.Commit(t.Context(), []store.Batch{{change}})
 		d.expect(err, nil)
@@ -237,7 +238,8 @@ func TestACopyInheritsNoTimeLimit(t *testing.T) {
 	d.open(d.url + "&search_path=target")
 	d.asSuperuser(`DO $$DECLARE setting text; BEGIN
 			FOR setting IN SELECT name FROM pg_settings WHERE name IN
-				('statement_timeout', 'lock_timeout', 'idle_in_transaction_session_timeout', 'idle_session_timeout', 'transaction_timeout')
+				('statement_timeout', 'lock_timeout', 'idle_in_transaction_session_timeout',
+				'idle_session_timeout', 'transaction_timeout')
 			LOOP EXECUTE format('ALTER ROLE plain SET %I = 1000', setting); END LOOP;
 		END$$;
 		ALTER ROLE plain SET default_transaction_isolation = serializable`)
@@ -250,7 +252,8 @@ func TestACopyInheritsNoTimeLimit(t *testing.T) {
 	released := make(chan error, 1)
 	go func() {
 		err := d.server.Await(t.Context(), `
-			SELECT EXISTS (SELECT FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND query_start < now() - interval '2s')`)
+			SELECT EXISTS (SELECT FROM pg_stat_activity
+				WHERE wait_event_type = 'Lock' AND query_start < now() - interval '2s')`)
 		if err == nil {
 			_, err = holder.Exec(t.Context(), `COMMIT`)
 		}
@@ -258,7 +261,8 @@ func TestACopyInheritsNoTimeLimit(t *testing.T) {
 	}()
 	target, err := d.copyInto(d.open(d.url), func() {
 		d.expect(d.server.Await(t.Context(), `
-			SELECT NOT EXISTS (SELECT FROM pg_stat_activity WHERE state = 'idle in transaction' AND state_change > now() - interval '6s')`), nil)
+			SELECT NOT EXISTS (SELECT FROM pg_stat_activity
+				WHERE state = 'idle in transaction' AND state_change > now() - interval '6s')`), nil)
 	})
 	d.expect(err, nil)
 	d.expect(<-released, nil)
