@@ -36,6 +36,7 @@ func costs(s settings) []cost {
 	const nodePorts, addresses = 2768, 4093 // the latter are those of the range that growthInCosts sets
 	few, many := s.objects/100, s.objects
 	return []cost{
+		{"A node port, with %d taken", 0, nodePorts * 95 / 100, allocation("NodePort")},
 		{"A node port, with %d taken", 0, nodePorts - 1, allocation("NodePort")},
 		{"A cluster IP, with %d taken", 0, addresses - 1, allocation("ClusterIP")},
 		{"An access review among %d ClusterRoleBindings", few, many, reviews("/clusterrolebindings")},

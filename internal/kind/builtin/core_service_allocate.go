@@ -207,59 +207,69 @@ func (a *allocator) taken(ctx context.Context, claim string) (bool, error) {
 	return len(holders) > 0, err
 }
 
-// pick returns a free one of so many values. It asks about them in batches that double in size,
-// so an empty range costs one question, and a full one few more than its size over the largest batch.
+// pick returns a free one of so many values. It keeps the lowest sixteenth for last, as people choose those by hand.
 func (a *allocator) pick(ctx context.Context, size int, claimOf func(int) string) (int, error) {
-	const largestBatch = 256
-	order := newSearchOrder(size)
-	for done, batch := 0, 1; done < size; done, batch = done+batch, min(2*batch, largestBatch) {
-		if err := ctx.Err(); err != nil {
-			return 0, err
-		}
-		claims := make([]string, min(batch, size-done))
-		for i := range claims {
-			claims[i] = claimOf(order.at(done + i))
-		}
-		holders, err := a.env.Claimants(ctx, claims...)
-		if err != nil {
-			return 0, err
-		}
-		for i, claim := range claims {
-			_, claimed := holders[claim]
-			if !a.chosen[claim] && (!claimed || a.held[claim]) {
-				a.chosen[claim] = true
-				return order.at(done + i), nil
-			}
+	low := size / 16
+	for _, band := range []searchOrder{randomOrder(low, size-low), randomOrder(0, low)} {
+		if value, found, err := a.search(ctx, band, claimOf); found || err != nil {
+			return value, err
 		}
 	}
 	return 0, errors.New("range is full")
 }
 
-// searchOrder is a permutation of the values of a range. The lowest sixteenth comes last, as people choose those by
-// hand. The rest is visited from a random start with a random stride: with a stride of one, the taken values would
-// gather in long runs, which every search would have to cross.
-type searchOrder struct{ size, low, start, stride int }
+// search asks about values in batches that double in size. So an empty band costs one question,
+// and the batch that ends the search has few free values, which are the ones that cost a query.
+func (a *allocator) search(ctx context.Context, band searchOrder, claimOf func(int) string) (int, bool, error) {
+	const largestBatch = 256
+	for done, batch := 0, 1; done < band.count; done, batch = done+batch, min(2*batch, largestBatch) {
+		if err := ctx.Err(); err != nil {
+			return 0, false, err
+		}
+		var values []int
+		var claims []string
+		for step := done; step < min(done+batch, band.count); step++ {
+			value := band.at(step)
+			if claim := claimOf(value); !a.chosen[claim] {
+				values, claims = append(values, value), append(claims, claim)
+			}
+		}
+		if len(claims) == 0 {
+			continue
+		}
+		holders, err := a.env.Claimants(ctx, claims...)
+		if err != nil {
+			return 0, false, err
+		}
+		for i, claim := range claims {
+			if _, claimed := holders[claim]; !claimed || a.held[claim] {
+				a.chosen[claim] = true
+				return values[i], true, nil
+			}
+		}
+	}
+	return 0, false, nil
+}
 
-func newSearchOrder(size int) searchOrder {
-	order := searchOrder{size: size, low: size / 16}
-	if size <= 0 {
+// searchOrder is a permutation of consecutive values, from a random start with a random stride. With a
+// stride of one, the taken values would gather in long runs, which every search would have to cross.
+type searchOrder struct{ first, count, start, stride int }
+
+func randomOrder(first, count int) searchOrder {
+	order := searchOrder{first: first, count: count}
+	if count == 0 {
 		return order
 	}
-	high := size - order.low
-	order.start, order.stride = rand.IntN(high), 1+rand.IntN(high)
+	order.start, order.stride = rand.IntN(count), 1+rand.IntN(count)
 	// Only a stride that shares no factor with the count visits every value.
-	for greatestCommonDivisor(order.stride, high) != 1 {
+	for greatestCommonDivisor(order.stride, count) != 1 {
 		order.stride++
 	}
 	return order
 }
 
 func (o searchOrder) at(step int) int {
-	high := o.size - o.low
-	if step >= high {
-		return o.size - 1 - step
-	}
-	return o.low + int((int64(o.start)+int64(step)*int64(o.stride))%int64(high))
+	return o.first + int((int64(o.start)+int64(step)*int64(o.stride))%int64(o.count))
 }
 
 func greatestCommonDivisor(a, b int) int {
