@@ -48,11 +48,10 @@ func (b bindingIndex) of(ctx context.Context, u user.Info, namespace string) ([]
 		if obj.Namespace != namespace {
 			continue
 		}
-		binding, err := b.reader.Parse(obj)
-		if err != nil {
-			return nil, err
+		// A binding that cannot be decoded grants nothing, and must not take away what the others grant.
+		if binding, err := b.reader.Parse(obj); err == nil {
+			bindings = append(bindings, binding)
 		}
-		bindings = append(bindings, binding)
 	}
 	return bindings, nil
 }
