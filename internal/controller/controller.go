@@ -161,14 +161,20 @@ func (c *Controller) forgetWork() {
 func (c *Controller) work(ctx context.Context, next task) {
 	defer c.queue.Done(next)
 	var err error
+	// A race that was lost is no reason for a warning. The error is looked at in here, as its methods can panic too.
+	lostRace := false
 	if next.job == refresh || c.leading.Load() {
-		err = contained(func() error { return c.do(ctx, next) })
+		err = contained(func() error {
+			err := c.do(ctx, next)
+			lostRace = apierrors.IsConflict(err) || errors.Is(err, store.ErrConflict) || errors.Is(err, errBehind)
+			return err
+		})
 	}
 	if err == nil || ctx.Err() != nil {
 		c.queue.Forget(next)
 		return
 	}
-	if !apierrors.IsConflict(err) && !errors.Is(err, store.ErrConflict) && !errors.Is(err, errBehind) {
+	if !lostRace {
 		c.warn("cannot "+string(next.job)+"; will try again", next.key, err)
 	}
 	c.queue.AddRateLimited(next)
