@@ -86,7 +86,8 @@ func (s *sweep) activateStash(ctx context.Context, stash *unstructured.Unstructu
 		return outcome, objectErrorf("the ConfigMap %s holds it, but the server has no such kind that can be suspended, "+
 			"so no registration says stashCR for it", stash.GetName())
 	case !k.rules.StashStrategy.StashCR:
-		return outcome, objectErrorf("the ConfigMap %s holds it, but no registration says stashCR for its kind", stash.GetName())
+		return outcome, objectErrorf("the ConfigMap %s holds it, but no registration says stashCR for its kind",
+			stash.GetName())
 	}
 	version := held.GroupVersionKind().Version
 	if rules, _ := s.rulesFor(k, version); !rules.KeepStatus && held.Object["status"] != nil {

@@ -116,7 +116,8 @@ func (s *Store[T]) Apply(ctx context.Context, value *T, options metav1.ApplyOpti
 		return nil, err
 	}
 	// kube-apiserver reads the body as YAML, which allows some characters only as escapes.
-	return decode[T](objects.Patch(ctx, object.GetName(), types.ApplyPatchType, printable.JSON(data), options.ToPatchOptions()))
+	data = printable.JSON(data)
+	return decode[T](objects.Patch(ctx, object.GetName(), types.ApplyPatchType, data, options.ToPatchOptions()))
 }
 
 // Update reads an object, lets change edit it, and writes it back if it differs. After a conflict it starts again,

@@ -64,8 +64,9 @@ func (c *Controller) checkDependentsOf(ctx context.Context, k *kind.Kind) error 
 	if err != nil {
 		return err
 	}
+	namesKind := func(reference gjson.Result) bool { return reference.Get("kind").Str == k.Kind }
 	suspects = slices.DeleteFunc(suspects, func(obj *cache.Object) bool {
-		return !slices.ContainsFunc(references(obj), func(owner gjson.Result) bool { return owner.Get("kind").Str == k.Kind })
+		return !slices.ContainsFunc(references(obj), namesKind)
 	})
 	// One that a webhook keeps must not keep the CRD. followOwner goes on trying it.
 	_ = resource.Each(ctx, suspects, func(ctx context.Context, obj *cache.Object) error {
@@ -151,7 +152,9 @@ func (c *Controller) checkOwners(ctx context.Context, check ownerCheck) error {
 }
 
 // examine looks up an object's owners, and judges it by them.
-func (c *Controller) examine(ctx context.Context, kinds *catalog.Snapshot, obj *cache.Object, gone removal) (verdict, error) {
+func (c *Controller) examine(
+	ctx context.Context, kinds *catalog.Snapshot, obj *cache.Object, gone removal,
+) (verdict, error) {
 	stated, err := kind.OwnersIn(obj.Value)
 	if err != nil {
 		return verdict{}, err

@@ -104,6 +104,8 @@ func (c *Controller) load(ctx context.Context, keys []store.Key) ([]*cache.Objec
 // awaitContents queues the task that empties a namespace or a CRD once one of its objects has gone, or it has itself.
 // It cannot finish before that. The object is picked at random, so whatever the order in which n objects go, the
 // task is woken about ln n times, and its passes over what is left add up to about 2n.
-func (c *Controller) awaitContents(ctx context.Context, again task, container *cache.Object, objects []*cache.Object) error {
+func (c *Controller) awaitContents(
+	ctx context.Context, again task, container *cache.Object, objects []*cache.Object,
+) error {
 	return c.await(ctx, again, objectRemoved, []*cache.Object{container, objects[rand.IntN(len(objects))]})
 }

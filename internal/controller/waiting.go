@@ -91,7 +91,9 @@ func (c *Controller) wake(e event) {
 
 // await queues a task once one of the objects has changed or been removed since the task read it, whichever is
 // asked for, or at one of the further events. The objects must include the one that the task is about.
-func (c *Controller) await(ctx context.Context, waiter task, until eventKind, objects []*cache.Object, further ...event) error {
+func (c *Controller) await(
+	ctx context.Context, waiter task, until eventKind, objects []*cache.Object, further ...event,
+) error {
 	events := slices.Clone(further)
 	for _, obj := range objects {
 		events = append(events, event{kind: until, key: obj.Key})
