@@ -2,6 +2,8 @@ package store_test
 
 import (
 	"bytes"
+	"database/sql"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -163,13 +165,20 @@ func TestSQLiteReadsAroundABrokenPage(t *testing.T) {
 	}
 }
 
+// The only damage here is that one object refers to the record of another.
 func TestSQLiteRebuildKeepsEverything(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "db")
 	s := open(t, path)
 	fill(t, s)
+	commit(t, s, change("other", 0, 10))
 	want := dumpOf(t, s)
 	want.Position.Compacted = want.Position.Revision
 	check(t, s.Close())
+	db, err := sql.Open("sqlite", path)
+	check(t, err)
+	_, err = db.ExecContext(t.Context(), `UPDATE objects SET revision = (SELECT revision FROM objects WHERE name = 'a') WHERE name = 'other'`)
+	check(t, errors.Join(err, db.Close()))
+
 	check(t, sqlite.Rebuild(t.Context(), path, path+".old"))
 	if diff := cmp.Diff(want, dumpOf(t, open(t, path))); diff != "" {
 		t.Errorf("(-before +after):\n%s", diff)

@@ -54,6 +54,7 @@ func (s *Store) Inspect(ctx context.Context, visit func(*store.Row) error) error
 
 // salvageRows yields the retained records without scanning the log, which would end at its first broken page.
 // The other tables list them all: each is current, has been replaced, or is the delete that replaced one.
+// If damage has given two objects one revision, the log tells which record is whose.
 func salvageRows(ctx context.Context, tx *sql.Tx) iter.Seq2[store.Row, error] {
 	return eachRow(ctx, tx, func(rows *sql.Rows) (store.Row, error) {
 		var row store.Row
@@ -72,7 +73,9 @@ func salvageRows(ctx context.Context, tx *sql.Tx) iter.Seq2[store.Row, error] {
 			listed.resource, definition, namespace, name, uid, terminating
 		FROM (
 			SELECT revision, max(current) AS current, resource, definition, namespace, name, uid, terminating, expires FROM (
-				SELECT revision, true AS current, resource, definition, namespace, name, uid, terminating, expires FROM objects
+				SELECT iif(revision IN (SELECT revision FROM objects GROUP BY revision HAVING count(*) > 1),
+						(SELECT max(log.revision) FROM log WHERE `+sameObject+`), revision) AS revision,
+					true AS current, resource, definition, namespace, name, uid, terminating, expires FROM objects
 				UNION ALL SELECT revision, false, resource, '', '', '', '', false, NULL FROM replaced
 				UNION ALL SELECT successor, false, resource, '', '', '', '', false, NULL FROM replaced WHERE deleted
 			) GROUP BY revision
