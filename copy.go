@@ -16,7 +16,8 @@ import (
 // CopyStore copies all of one store into another that has never been used: objects with their
 // UIDs and resourceVersions, history and credentials. Each is a data folder or a postgres:// URL.
 // Servers may go on using the source, and the copy is of one moment. It is made whole or not at all.
-// A damaged record is copied without its value, and so stays damaged. The copy is then made, and the error is a [*DamageError].
+// A damaged record is copied without its value, and so stays damaged.
+// The copy is then made, and the error is a [*DamageError].
 // If progress is not nil, it is told the revision that the copy has reached, and the last one.
 func CopyStore(ctx context.Context, from, to string, progress func(reached, last int64)) (err error) {
 	source, err := locateStore(from)

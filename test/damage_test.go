@@ -76,11 +76,15 @@ func (s *spoiledStore) flip(text string) {
 	s.stop()
 	sound, flipped := `"`+text, `#`+text
 	if s.url != "" {
-		check(s.t, s.database.Exec(s.t.Context(), s.url,
-			fmt.Sprintf(`UPDATE coracle_log SET value = convert_to(replace(convert_from(value, 'UTF8'), '%s', '%s'), 'UTF8')`, sound, flipped)))
+		s.replaceInTable(sound, flipped)
 		return
 	}
 	s.editFile(func(data []byte) []byte { return bytes.ReplaceAll(data, []byte(sound), []byte(flipped)) })
+}
+
+func (s *spoiledStore) replaceInTable(old, replacement string) {
+	const update = `UPDATE coracle_log SET value = convert_to(replace(convert_from(value, 'UTF8'), '%s', '%s'), 'UTF8')`
+	check(s.t, s.database.Exec(s.t.Context(), s.url, fmt.Sprintf(update, old, replacement)))
 }
 
 func (s *spoiledStore) editFile(edit func(data []byte) []byte) {
@@ -94,8 +98,7 @@ func (s *spoiledStore) rewrite(old, replacement string) {
 	s.stop()
 	ctx := s.t.Context()
 	if s.url != "" {
-		check(s.t, s.database.Exec(ctx, s.url,
-			fmt.Sprintf(`UPDATE coracle_log SET value = convert_to(replace(convert_from(value, 'UTF8'), '%s', '%s'), 'UTF8')`, old, replacement)))
+		s.replaceInTable(old, replacement)
 		return
 	}
 	db := must(sql.Open("sqlite", filepath.Join(s.dir, "coracle.db")))(s.t)
@@ -171,7 +174,8 @@ func TestADamagedObjectHarmsNoOther(t *testing.T) {
 		contains(t, initial.Header.Get("Warning"), warning)
 		check(t, initial.Body.Close())
 		equal(t, "a replay", s.watch(spoiledMaps+"?watch=1&resourceVersion="+before).expect("ERROR").Get("object.code").Int(), 410)
-		all, labelled := s.watch(spoiledMaps+"?watch=1"), s.watch(spoiledMaps+"?watch=1&labelSelector=app=x&resourceVersion="+list.version())
+		all := s.watch(spoiledMaps + "?watch=1")
+		labelled := s.watch(spoiledMaps+"?watch=1&labelSelector=app=x&resourceVersion="+list.version())
 		all.expect("ADDED a", "ADDED c")
 
 		s.expect(500, "PATCH", spoiledMaps+"/b", `{"data":{"other":"x"}}`, mergePatch)
@@ -240,7 +244,8 @@ func TestDamageFailsSafe(t *testing.T) {
 		widgets := s.widgets()
 		s.expect(201, "POST", widgets, s.widget("w", "", ""))
 		s.expect(200, "PATCH", crdsPath+"/widgets."+s.group(), "metadata: {"+mark+"}", mergePatch)
-		s.expect(201, "POST", rbac+"clusterroles", "{metadata: {name: spoiled, "+mark+"}, rules: [{apiGroups: [''], resources: ['*'], verbs: ['*']}]}")
+		s.expect(201, "POST", rbac+"clusterroles",
+			"{metadata: {name: spoiled, "+mark+"}, rules: [{apiGroups: [''], resources: ['*'], verbs: ['*']}]}")
 		s.expect(201, "POST", rbac+"clusterrolebindings", fmt.Sprintf(binding, "ann", "", "edit"))
 		s.expect(201, "POST", rbac+"clusterrolebindings", fmt.Sprintf(binding, "bob", mark, "edit"))
 		s.expect(201, "POST", rbac+"clusterrolebindings", fmt.Sprintf(binding, "cy", "", "spoiled"))
@@ -248,14 +253,15 @@ func TestDamageFailsSafe(t *testing.T) {
 		s.expect(201, "POST", "/api/v1/namespaces", "metadata: {name: tenant, "+mark+"}")
 		s.expect(201, "POST", "/api/v1/namespaces/tenant/secrets", "metadata: {name: key}")
 		owner := s.expect(201, "POST", spoiledMaps, spoiledMap("owner", "", "spoil-me")).get("metadata.uid").Str
-		s.expect(201, "POST", spoiledMaps, spoiledMap("child", "ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: owner, uid: "+owner+"}]", "fine"))
+		s.expect(201, "POST", spoiledMaps, spoiledMap("child",
+			"ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: owner, uid: "+owner+"}]", "fine"))
 		s.flip("spoil-me")
 
-		// Repair deletes the role and the binding, and none of the four that others depend on.
 		s.start()
 		for user, code := range map[string]int{"ann": 200, "bob": 403, "cy": 403} {
 			s.expect(code, "GET", spoiledMaps, "", "Impersonate-User: "+user)
 		}
+		// Repair deletes the role and the binding, and none of the four that others depend on.
 		s.stop()
 		report := gjson.Parse(s.storeCommand(2, "repair", s.address(), "-o", "json"))
 		equal(t, "deleted", report.Get(`damaged.#(deleted==true)#.name|@ugly`).Raw, `["spoiled","bob"]`)

@@ -27,7 +27,8 @@ func (r copyResult) text() string {
 // finishReport prints a report, also one that an error has cut short, and returns the command's error.
 // summarize gives the last line of the text, and tells whether the store is sound.
 func finishReport(
-	command *cobra.Command, report *coracle.StoreReport, err error, asJSON jsonFlag, summarize func(*coracle.StoreReport) (string, bool),
+	command *cobra.Command, report *coracle.StoreReport, err error, asJSON jsonFlag,
+	summarize func(*coracle.StoreReport) (string, bool),
 ) error {
 	if report == nil || (err != nil && report.Sound()) {
 		return err

@@ -194,7 +194,8 @@ func (s *Service) DeleteCollection(ctx context.Context, r Request, selection int
 	if err != nil {
 		return nil, err
 	}
-	return list, Each(ctx, slices.Concat(list.objects, list.unreadableMatches), func(ctx context.Context, obj *cache.Object) error {
+	matches := slices.Concat(list.objects, list.unreadableMatches)
+	return list, Each(ctx, matches, func(ctx context.Context, obj *cache.Object) error {
 		one := r
 		one.Namespace, one.Name = obj.Namespace, obj.Name
 		if _, err := s.Delete(ctx, one, options); !apierrors.IsNotFound(err) {

@@ -182,7 +182,8 @@ func (w *write) refuseToOrphan(ctx context.Context, old kind.Object) error {
 	if err != nil || len(owners) == 0 {
 		return err
 	}
-	return w.conflict(errors.New("it cannot be read, and so cannot orphan its dependents; take it out of their ownerReferences first"))
+	return w.conflict(errors.New("it cannot be read, and so cannot orphan its dependents; " +
+		"take it out of their ownerReferences first"))
 }
 
 // removeUnread deletes an object with a record that has no value, as there is no last state to give it.

@@ -63,5 +63,6 @@ func LimitFileSize(dir, program string, size int64) (script string, err error) {
 	}
 	const block = 512 // the unit of ulimit -f in a POSIX shell
 	script = filepath.Join(dir, "limited")
-	return script, os.WriteFile(script, fmt.Appendf(nil, "#!/bin/sh\nulimit -f %d && exec \"$0.program\" \"$@\"\n", size/block), 0o700)
+	text := fmt.Appendf(nil, "#!/bin/sh\nulimit -f %d && exec \"$0.program\" \"$@\"\n", size/block)
+	return script, os.WriteFile(script, text, 0o700)
 }

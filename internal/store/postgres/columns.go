@@ -80,7 +80,8 @@ func (c *columns) addRow(r *store.Row) {
 	c.revision, c.op, c.time = append(c.revision, r.Revision), append(c.op, int64(r.Op)), append(c.time, r.Time.UnixNano())
 	c.uid, c.schema, c.terminating = append(c.uid, []byte(r.UID)), append(c.schema, r.Schema), append(c.terminating, r.Terminating)
 	c.username, c.verb, c.cause = append(c.username, []byte(r.User)), append(c.verb, r.Verb), append(c.cause, r.Cause)
-	c.value, c.replaces, c.size = append(c.value, r.StoredValue()), append(c.replaces, r.Replaces.Revision), append(c.size, r.Replaces.Size)
+	c.value = append(c.value, r.StoredValue())
+	c.replaces, c.size = append(c.replaces, r.Replaces.Revision), append(c.size, r.Replaces.Size)
 	c.current, c.expires = append(c.current, r.Current), append(c.expires, store.Nanoseconds(r.Expires))
 	if r.Current {
 		c.owners.add(r.Revision, r.Owners)

@@ -17,7 +17,8 @@ func isCorrupt(err error) bool {
 }
 
 // sameObject holds if the row l of the log is the one that the row o of the objects refers to.
-const sameObject = `(l.resource, l.definition, l.namespace, l.name, l.uid) = (o.resource, o.definition, o.namespace, o.name, o.uid)`
+const sameObject = `(l.resource, l.definition, l.namespace, l.name, l.uid) =
+	(o.resource, o.definition, o.namespace, o.name, o.uid)`
 
 // Faults implements store.Durable. PostgreSQL's own structures are for pg_amcheck to check.
 func (s *Store) Faults(ctx context.Context) ([]string, error) {
@@ -41,7 +42,8 @@ type listed struct {
 	size int64
 }
 
-const selectCurrent = `SELECT revision, true AS current, size, resource, definition, namespace, name, uid, terminating FROM coracle_objects`
+const selectCurrent = `
+	SELECT revision, true AS current, size, resource, definition, namespace, name, uid, terminating FROM coracle_objects`
 
 func scanListed(rows pgx.Rows) ([]listed, error) {
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (l listed, err error) {
@@ -77,7 +79,9 @@ func (s *Store) Inspect(ctx context.Context, visit func(*store.Row) error) error
 }
 
 // loadAroundDamage is Load for a collection with a record that the database refuses to read.
-func (s *Store) loadAroundDamage(ctx context.Context, collection store.Collection) (records []store.Record, revision int64, err error) {
+func (s *Store) loadAroundDamage(
+	ctx context.Context, collection store.Collection,
+) (records []store.Record, revision int64, err error) {
 	var all []listed
 	err = s.attempt(ctx, loadTimeout, func(ctx context.Context) error {
 		floor := s.Heard()
@@ -159,7 +163,8 @@ func scanByRevision(rows pgx.Rows) (map[int64]store.Row, error) {
 	return found, err
 }
 
-// identifyUnreadable marks a row whose record could not be read. It reports false if compaction has dropped it since it was listed.
+// identifyUnreadable marks a row whose record could not be read.
+// It reports false if compaction has dropped it since it was listed.
 func (s *Store) identifyUnreadable(ctx context.Context, row *store.Row) (retained bool, err error) {
 	row.Op, row.Time, row.Damage = store.Updated, time.Unix(0, 0), store.Unreadable
 	// Most often only the value is broken, which is stored apart.
@@ -184,5 +189,6 @@ func (s *Store) Erase(ctx context.Context, r *store.Record) error {
 	return s.exec(ctx, `
 		INSERT INTO coracle_log VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 0, $9, '', '', '', '')
 		ON CONFLICT (revision) DO UPDATE SET resource = $2, definition = $3, namespace = $4, name = $5, uid = $8, value = ''`,
-		r.Revision, r.Resource, r.Definition, []byte(r.Namespace), []byte(r.Name), int64(r.Op), r.Time.UnixNano(), []byte(r.UID), r.Terminating)
+		r.Revision, r.Resource, r.Definition, []byte(r.Namespace), []byte(r.Name),
+		int64(r.Op), r.Time.UnixNano(), []byte(r.UID), r.Terminating)
 }

@@ -96,7 +96,8 @@ func (s *Store) Load(ctx context.Context, collection store.Collection) (records 
 	position, err := s.snapshot(ctx, loadTimeout, recordQuery{&records, `
 		SELECT o.revision, o.resource, o.definition, o.namespace, o.name, coalesce(l.op, 0), coalesce(l.time, 0), o.uid,
 			coalesce(l.schema, 0), o.terminating, l.username, coalesce(l.verb, ''), coalesce(l.cause, ''), l.value
-		FROM coracle_objects o LEFT JOIN LATERAL (SELECT * FROM coracle_log WHERE revision = o.revision LIMIT 1) l ON ` + sameObject + `
+		FROM coracle_objects o LEFT JOIN LATERAL (SELECT * FROM coracle_log WHERE revision = o.revision LIMIT 1) l
+			ON ` + sameObject + `
 		WHERE o.resource = $1 AND o.definition = $2`,
 		[]any{collection.Resource, collection.Definition}})
 	revision = position.Revision

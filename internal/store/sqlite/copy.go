@@ -51,10 +51,12 @@ func logRows(ctx context.Context, tx *sql.Tx) iter.Seq2[store.Row, error] {
 		beside.complete(&row)
 		return row, err
 	}, `
-		SELECT log.*, coalesce(replaced.revision, 0), coalesce(replaced.size, 0), objects.revision IS NOT NULL, coalesce(objects.expires, 0),
+		SELECT log.*, coalesce(replaced.revision, 0), coalesce(replaced.size, 0),
+			objects.revision IS NOT NULL, coalesce(objects.expires, 0),
 			(SELECT group_concat(hex(owner)) FROM owners WHERE owners.revision = log.revision),
 			(SELECT group_concat(hex(claim)) FROM claims WHERE claims.revision = log.revision)
-		FROM log LEFT JOIN replaced ON successor = log.revision LEFT JOIN objects ON objects.revision = log.revision AND `+sameObject+`
+		FROM log LEFT JOIN replaced ON successor = log.revision
+			LEFT JOIN objects ON objects.revision = log.revision AND `+sameObject+`
 		ORDER BY log.revision`)
 }
 

@@ -115,7 +115,8 @@ func loadAroundDamage(ctx context.Context, tx *sql.Tx, collection store.Collecti
 			err = salvage(ctx, tx, &row)
 		}
 		return row.Record, err
-	}, `SELECT resource, definition, namespace, name, uid, terminating, revision FROM objects WHERE resource = ? AND definition = ?`,
+	}, `SELECT resource, definition, namespace, name, uid, terminating, revision FROM objects
+		WHERE resource = ? AND definition = ?`,
 		collection.Resource, collection.Definition)
 }
 

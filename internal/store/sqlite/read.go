@@ -193,7 +193,9 @@ func readRows[T any](ctx context.Context, from querier, scan func(*sql.Rows) (T,
 }
 
 // eachRow yields the rows of a query, and stops at an error.
-func eachRow[T any](ctx context.Context, from querier, scan func(*sql.Rows) (T, error), query string, args ...any) iter.Seq2[T, error] {
+func eachRow[T any](
+	ctx context.Context, from querier, scan func(*sql.Rows) (T, error), query string, args ...any,
+) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		var none T
 		rows, err := from.QueryContext(ctx, query, args...)

@@ -26,8 +26,9 @@ type budget struct {
 	warned map[string]time.Time
 }
 
-// makeRoom tries to leave need bytes free above the margins, and reports whether it did. If not, it takes them out of the reserve.
-// It only logs a failure: what keeps space from being freed, such as a damaged page of history, need not stop the caller.
+// makeRoom tries to leave need bytes free above the margins, and reports whether it did. If not, it takes them out
+// of the reserve. It only logs a failure: what keeps space from being freed, such as a damaged page of history, need
+// not stop the caller.
 func (s *Store) makeRoom(ctx context.Context, need int64) bool {
 	s.budget.mu.Lock()
 	defer s.budget.mu.Unlock()

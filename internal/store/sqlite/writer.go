@@ -47,7 +47,7 @@ func (w *writer) takeTurn(ctx context.Context) error {
 	}
 	if err := w.settle(ctx); err != nil {
 		w.endTurn()
-		return fmt.Errorf("%w: the disk does not confirm writes: %v", store.ErrUnavailable, err) //nolint:errorlint // its code must not be explained again
+		return fmt.Errorf("%w: the disk does not confirm writes: %s", store.ErrUnavailable, err.Error())
 	}
 	return nil
 }
@@ -94,7 +94,8 @@ func (w *writer) rollBack(ctx context.Context, cause error) error {
 	if w.settle(ctx) != nil {
 		outcome = store.ErrUnknownOutcome
 	}
-	return fmt.Errorf("%w: the disk did not confirm the write: %v", outcome, cause) //nolint:errorlint // its code must not be explained again
+	// The cause is not wrapped, as its code could be taken for a full disk, which means that the write was not made.
+	return fmt.Errorf("%w: the disk did not confirm the write: %s", outcome, cause.Error())
 }
 
 // settle makes sure that a transaction whose sync has failed stays rolled back. Its frames are whole in the
