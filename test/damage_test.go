@@ -175,7 +175,7 @@ func TestADamagedObjectHarmsNoOther(t *testing.T) {
 		check(t, initial.Body.Close())
 		equal(t, "a replay", s.watch(spoiledMaps+"?watch=1&resourceVersion="+before).expect("ERROR").Get("object.code").Int(), 410)
 		all := s.watch(spoiledMaps + "?watch=1")
-		labelled := s.watch(spoiledMaps+"?watch=1&labelSelector=app=x&resourceVersion="+list.version())
+		labelled := s.watch(spoiledMaps + "?watch=1&labelSelector=app=x&resourceVersion=" + list.version())
 		all.expect("ADDED a", "ADDED c")
 
 		s.expect(500, "PATCH", spoiledMaps+"/b", `{"data":{"other":"x"}}`, mergePatch)
