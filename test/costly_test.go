@@ -275,6 +275,25 @@ func TestCostlyListsAndMaps(t *testing.T) {
 	c.refusesCostly(413, tooLong, "PATCH", costlyPods+"/a", `{"spec":{"containers":[`+repeats+`]}}`, costlyStrategic)
 }
 
+func TestCostlyDefinitions(t *testing.T) {
+	c := costlyServer(t)
+	const reason = "limit is 10000"
+	c.refusesCostly(422, reason, "POST", crdsPath,
+		c.costlyCRD(`{"type":"integer","x-kubernetes-validations":[`+costlySeries(10_001, `{"rule":"self != #"}`)+`]}`))
+	conditions := costlySeries(10_001, `{"name":"c#","expression":"true"}`)
+	c.refusesCostly(422, reason, "POST", registrationPath+"/validatingadmissionpolicies",
+		`{"metadata":{"name":"a"},"spec":{"variables":[`+conditions+`]}}`)
+	c.refusesCostly(422, reason, "POST", registrationPath+"/mutatingwebhookconfigurations",
+		`{"metadata":{"name":"a"},"webhooks":[{"matchConditions":[`+conditions+`]}]}`)
+
+	withDefault := func(items, item string) string {
+		return c.costlyCRD(`{"type":"array","items":` + items + `,"default":[` + costlySeries(50_000, item) + `]}`)
+	}
+	c.refusesCostly(422, "a default has very many errors", "POST", crdsPath, withDefault(`{"type":"integer"}`, `""`))
+	c.refusesCostly(422, "$ref is not supported", "POST", crdsPath, withDefault(`{"$ref":"a"}`, "#"))
+	c.expect(201, "POST", crdsPath, withDefault(`{"type":"integer"}`, "#"))
+}
+
 func TestCostlyNesting(t *testing.T) {
 	c := costlyServer(t)
 	widgets := c.costlyWidgets(costlyOpenSpec)

@@ -11,6 +11,9 @@ import (
 	"k8s.io/apiserver/pkg/cel/environment"
 )
 
+// MaxCount bounds the expressions of one CRD, policy or webhook configuration. Each takes up to a millisecond to compile.
+const MaxCount = 10000
+
 // Compiler compiles the expressions of one webhook or one policy.
 type Compiler struct {
 	options  admissioncel.OptionalVariableDeclarations

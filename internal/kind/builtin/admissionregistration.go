@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
@@ -94,6 +95,13 @@ func defaultMatching(match **registrationv1.MatchPolicyType, namespaces, objects
 }
 
 func validateWebhooks(check *checker, hooks []registrationv1.ValidatingWebhook) {
+	conditions := 0
+	for _, hook := range hooks {
+		conditions += len(hook.MatchConditions)
+	}
+	if !check.at("webhooks").fewExpressions(conditions) {
+		return
+	}
 	names := map[string]bool{}
 	for i, hook := range hooks {
 		at := check.at("webhooks").index(i)
@@ -147,6 +155,14 @@ func validateAdmissionRule(check *checker, rule registrationv1.RuleWithOperation
 			registrationv1.OperationAll, registrationv1.Connect, registrationv1.Create, registrationv1.Delete, registrationv1.Update)
 	}
 	oneOf(check.at("scope"), *rule.Scope, registrationv1.AllScopes, registrationv1.ClusterScope, registrationv1.NamespacedScope)
+}
+
+// fewExpressions refuses more expressions than are worth compiling, and reports whether there are few enough.
+func (c *checker) fewExpressions(count int) bool {
+	if count > expression.MaxCount {
+		c.forbidden(fmt.Sprintf("there are %d expressions; limit is %d", count, expression.MaxCount))
+	}
+	return count <= expression.MaxCount
 }
 
 // compiles requires an expression, and reports what is wrong with it.
@@ -217,6 +233,9 @@ func validatePolicy(_ context.Context, check *checker, p, _ *policy) {
 		const problem = "validations or auditAnnotations must contain at least one item"
 		check.at("validations").required(problem)
 		check.at("auditAnnotations").required(problem)
+	}
+	if !check.fewExpressions(len(spec.MatchConditions) + len(spec.Variables) + len(spec.Validations)) {
+		return
 	}
 	compiler := expression.NewCompiler(spec.ParamKind != nil)
 	validateConditions(check, compiler, spec.MatchConditions)

@@ -18,8 +18,8 @@ import (
 	"k8s.io/apiserver/pkg/warning"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 
-	"github.com/coracle/coracle/internal/expression"
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/kind/custom"
 )
 
 type crd = apiextensionsv1.CustomResourceDefinition
@@ -87,7 +87,7 @@ func withInternal(check *checker, d, old *crd, validate func(d, old *apiextensio
 
 func validateDefinition(ctx context.Context, check *checker, d, old *crd) {
 	withInternal(check, d, old, func(d, old *apiextensions.CustomResourceDefinition) field.ErrorList {
-		errs := hugeDefaults(d)
+		errs := custom.CheckCost(d, old)
 		if len(errs) > 0 {
 			return errs
 		}
@@ -116,7 +116,7 @@ func validateDefinitionStatus(ctx context.Context, check *checker, d, old *crd) 
 func schemaWarnings(d *apiextensions.CustomResourceDefinition) []string {
 	var warnings []string
 	compatibility := environment.DefaultCompatibilityVersion()
-	inspect := func(s *apiextensions.JSONSchemaProps) bool {
+	inspect := func(s *apiextensions.JSONSchemaProps) {
 		if s.Format != "" {
 			for _, format := range schemavalidation.GetUnrecognizedFormats(new(spec.Schema).Typed(s.Type, s.Format), compatibility) {
 				warnings = append(warnings, fmt.Sprintf("unrecognized format %q", format))
@@ -128,43 +128,9 @@ func schemaWarnings(d *apiextensions.CustomResourceDefinition) []string {
 					"x-kubernetes-list-type: set for items of type %q is not supported by server-side apply or CEL validation rules", item))
 			}
 		}
-		return false
 	}
-	anySchemaHas(d, inspect)
+	custom.EachSchema(d, inspect)
 	return warnings
-}
-
-// anySchemaHas tries each node of each of a CRD's schemas.
-func anySchemaHas(d *apiextensions.CustomResourceDefinition, holds func(*apiextensions.JSONSchemaProps) bool) bool {
-	schemas := []*apiextensions.CustomResourceValidation{d.Spec.Validation}
-	for _, version := range d.Spec.Versions {
-		schemas = append(schemas, version.Schema)
-	}
-	return slices.ContainsFunc(schemas, func(s *apiextensions.CustomResourceValidation) bool {
-		return s != nil && crdvalidation.SchemaHas(s.OpenAPIV3Schema, holds)
-	})
-}
-
-// hugeDefaults refuses a default in which a rule could meet a huge quantity.
-// The library runs the rules on the defaults when it validates a CRD, and has no limit on quantities.
-func hugeDefaults(d *apiextensions.CustomResourceDefinition) field.ErrorList {
-	parsesQuantities := func(s *apiextensions.JSONSchemaProps) bool {
-		return slices.ContainsFunc(s.XValidations, func(rule apiextensions.ValidationRule) bool {
-			return expression.ParsesQuantities(rule.Rule) || expression.ParsesQuantities(rule.MessageExpression)
-		})
-	}
-	var exposed []any
-	anySchemaHas(d, func(s *apiextensions.JSONSchemaProps) bool {
-		if s.Default != nil && crdvalidation.SchemaHas(s, parsesQuantities) {
-			exposed = append(exposed, any(*s.Default))
-		}
-		return false
-	})
-	if len(exposed) == 0 || !expression.HasHugeQuantity(exposed) {
-		return nil
-	}
-	return field.ErrorList{field.Forbidden(field.NewPath("spec", "versions"),
-		"a default has a quantity with too many digits, or too large an exponent, for the rules that apply to it")}
 }
 
 func beginCleanup(d *crd) {

@@ -1,0 +1,104 @@
+package custom
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	crdvalidation "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/coracle/coracle/internal/bounds"
+	"github.com/coracle/coracle/internal/expression"
+)
+
+// EachSchema calls visit with each node of each of a CRD's schemas.
+func EachSchema(crd *apiextensions.CustomResourceDefinition, visit func(*apiextensions.JSONSchemaProps)) {
+	roots := []*apiextensions.CustomResourceValidation{crd.Spec.Validation}
+	for _, version := range crd.Spec.Versions {
+		roots = append(roots, version.Schema)
+	}
+	for _, root := range roots {
+		if root != nil {
+			crdvalidation.SchemaHas(root.OpenAPIV3Schema, func(node *apiextensions.JSONSchemaProps) bool {
+				visit(node)
+				return false
+			})
+		}
+	}
+}
+
+// CheckCost refuses a CRD that the library would take too long to validate. old is nil for a new one.
+// The library compiles every rule, and judges every default by its schema and its rules, with none of our limits.
+func CheckCost(crd, old *apiextensions.CustomResourceDefinition) field.ErrorList {
+	refuse := func(reason string) field.ErrorList {
+		return field.ErrorList{field.Forbidden(field.NewPath("spec", "versions"), reason)}
+	}
+	if rules := countRules(crd); rules > expression.MaxCount && (old == nil || rules > countRules(old)) {
+		return refuse(fmt.Sprintf("the schemas have %d validation rules; limit is %d", rules, expression.MaxCount))
+	}
+	var underRules []any
+	var flood error
+	EachSchema(crd, func(node *apiextensions.JSONSchemaProps) {
+		if node.Default == nil {
+			return
+		}
+		if crdvalidation.SchemaHas(node, parsesQuantities) {
+			underRules = append(underRules, any(*node.Default))
+		}
+		if flood == nil {
+			flood = firstOfMany(node)
+		}
+	})
+	if flood != nil {
+		return refuse("a default has very many errors, such as: " + flood.Error())
+	}
+	if len(underRules) > 0 && expression.HasHugeQuantity(underRules) {
+		return refuse("a default has a quantity with too many digits, or too large an exponent, for the rules that apply to it")
+	}
+	return nil
+}
+
+func countRules(crd *apiextensions.CustomResourceDefinition) int {
+	count := 0
+	EachSchema(crd, func(node *apiextensions.JSONSchemaProps) { count += len(node.XValidations) })
+	return count
+}
+
+func parsesQuantities(node *apiextensions.JSONSchemaProps) bool {
+	return slices.ContainsFunc(node.XValidations, func(rule apiextensions.ValidationRule) bool {
+		return expression.ParsesQuantities(rule.Rule) || expression.ParsesQuantities(rule.MessageExpression)
+	})
+}
+
+// firstOfMany returns an error of a node's default, if that has more of them than an answer lists.
+func firstOfMany(node *apiextensions.JSONSchemaProps) error {
+	// The validator panics on a reference. The library refuses such a schema, and then looks at no default.
+	hasReference := func(inner *apiextensions.JSONSchemaProps) bool { return inner.Ref != nil }
+	if countValues(*node.Default) <= bounds.MaxCauses || crdvalidation.SchemaHas(node, hasReference) {
+		return nil
+	}
+	validator, err := newScreened(node)
+	if err != nil {
+		return nil //nolint:nilerr // the library reports what is wrong with the schema
+	}
+	if errs := validator.Validate(*node.Default).Errors; len(errs) > bounds.MaxCauses {
+		return errs[0]
+	}
+	return nil
+}
+
+func countValues(value any) int {
+	count := 1
+	switch value := value.(type) {
+	case map[string]any:
+		for _, child := range value {
+			count += countValues(child)
+		}
+	case []any:
+		for _, child := range value {
+			count += countValues(child)
+		}
+	}
+	return count
+}
