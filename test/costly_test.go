@@ -306,6 +306,11 @@ func TestCostlyNesting(t *testing.T) {
 	c.refusesCostly(400, "nested too deeply", "POST", "/apis/apps/v1/namespaces/default/controllerrevisions",
 		costlyEnvelope(raw), costlyProtobuf)
 
+	c.expect(201, "POST", widgets, c.widget("b", "", objects(4000)))
+	c.refusesCostly(400, "too deeply to apply", "PATCH", widgets+"/b?fieldManager=m", c.widget("b", "", objects(4001)), applyPatch)
+	c.expect(200, "PATCH", widgets+"/b?fieldManager=m", c.widget("b", "", `"z":1`), applyPatch)
+	c.expect(200, "DELETE", widgets+"/b", "")
+
 	// The deepest object that is accepted can be decoded from every answer that holds it.
 	events := c.watch(widgets + "?watch=1")
 	c.expect(201, "POST", widgets, c.widget("a", "", arrays(bounds.MaxDepth-2)))

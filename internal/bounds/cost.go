@@ -61,3 +61,16 @@ func (c Cost) Check(maxObjectBytes int64, before Cost) error {
 	}
 	return nil
 }
+
+// CheckApply refuses JSON that is nested too deeply for the field manager to merge, which copies every path many times:
+// 24 KB that are nested 4,000 deep take it 400 MB. The limit is that of about 2,000 levels, or grows with the size.
+func CheckApply(data []byte) error {
+	const leastLimit = 20_000_000
+	limit := max(leastLimit, pathFactor*int64(len(data)))
+	if paths := MeasureJSON(data, nil).PathBytes; paths > limit {
+		return apierrors.NewBadRequest(fmt.Sprintf(
+			"the object is nested too deeply to apply: the paths of its values take %d bytes; limit is %d; "+
+				"use another type of patch, or an update", paths, limit))
+	}
+	return nil
+}

@@ -80,7 +80,7 @@ func (w *write) apply(ctx context.Context, live kind.Object, data []byte, force 
 	if err := w.checkWidth(wanted, live); err != nil {
 		return nil, err
 	}
-	applied, err := w.merge(live, wanted, force)
+	applied, err := w.merge(live, wanted, data, force)
 	if err != nil {
 		return nil, err
 	}
@@ -93,11 +93,15 @@ func (w *write) apply(ctx context.Context, live kind.Object, data []byte, force 
 	return applied, nil
 }
 
-func (w *write) merge(live, wanted kind.Object, force bool) (kind.Object, error) {
+// merge takes the applied object also as JSON.
+func (w *write) merge(live, wanted kind.Object, data []byte, force bool) (kind.Object, error) {
 	if w.hasShortcut() {
 		if merged, done := w.endpoint.Shortcut.Apply(live, wanted, w.manager); done {
 			return merged, nil
 		}
+	}
+	if err := bounds.CheckApply(data); err != nil {
+		return nil, err
 	}
 	if err := kind.CheckMergeable(live, wanted); err != nil {
 		return nil, apierrors.NewBadRequest(err.Error())
