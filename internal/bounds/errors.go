@@ -34,7 +34,9 @@ func Invalid(kind schema.GroupKind, name string, errs field.ErrorList) *apierror
 			break
 		}
 		cause := metav1.StatusCause{
-			Type: metav1.CauseType(err.Type), Field: clip(err.Field, maxTextBytes), Message: clip(err.ErrorBody(), maxTextBytes),
+			Type:    metav1.CauseType(err.Type),
+			Field:   clip(err.Field, maxTextBytes),
+			Message: clip(err.ErrorBody(), maxTextBytes),
 		}
 		details.Causes = append(details.Causes, cause)
 		message := cause.Field + ": " + cause.Message

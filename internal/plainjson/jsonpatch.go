@@ -131,8 +131,7 @@ func (p *patcher) add(path string, value *node) error {
 		return err
 	}
 	if parent.isObject() {
-		parent.members[key] = value
-		return nil
+		return parent.set(key, value)
 	}
 	i := len(parent.items)
 	if key != "-" {
@@ -178,13 +177,18 @@ func (p *patcher) replace(path string, value *node) error {
 	if err != nil {
 		return err
 	}
-	if parent.isObject() {
-		parent.members[key] = value
+	return parent.set(key, value)
+}
+
+// set adds a member that an object does not have, but no item to an array.
+func (n *node) set(key string, value *node) error {
+	if n.isObject() {
+		n.members[key] = value
 		return nil
 	}
-	i, err := index(key, len(parent.items))
+	i, err := index(key, len(n.items))
 	if err == nil {
-		parent.items[i] = value
+		n.items[i] = value
 	}
 	return err
 }

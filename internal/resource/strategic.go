@@ -31,7 +31,8 @@ func strategicMerge(document []byte, patch map[string]any, of kind.Object) ([]by
 	if (&mergeTarget{live: live}).objectCost(patch, meta) > maxMergedEntries*maxMergedEntries {
 		return nil, apierrors.NewRequestEntityTooLargeError(fmt.Sprintf(
 			"the lists that the patch merges are too long; limit is %d entries in one, "+
-				"and fewer if there are several or they are reordered; use another type of patch, or an update", maxMergedEntries))
+				"and fewer if there are several or they are reordered; "+
+				"use another type of patch, or an update", maxMergedEntries))
 	}
 	merged, err := strategicpatch.StrategicMergeMapPatchUsingLookupPatchMeta(live, patch, meta)
 	if err != nil {

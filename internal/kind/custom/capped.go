@@ -55,7 +55,9 @@ func (c *capped) withoutFloods(value any) (*openapispec.Schema, []error) {
 		return c.schema, nil
 	}
 	schema := *c.schema
-	schema.AllOf, schema.AnyOf, schema.OneOf = slices.Clone(schema.AllOf), slices.Clone(schema.AnyOf), slices.Clone(schema.OneOf)
+	schema.AllOf = slices.Clone(schema.AllOf)
+	schema.AnyOf = slices.Clone(schema.AnyOf)
+	schema.OneOf = slices.Clone(schema.OneOf)
 	if schema.Not != nil {
 		schema.Not = new(*schema.Not)
 	}
