@@ -49,7 +49,7 @@ func (s *Server) assemble(ctx context.Context, config Config, objects store.Stor
 		Claimants:    builtin.CachedClaimants(current, objects.Claimants),
 		ServiceRange: config.ServiceRange, EventLifetime: config.EventLifetime,
 	})
-	a := &api{log: config.Logger, guard: guard, catalog: catalog.New(current, builtins, custom.Environment{Convert: webhooks.Convert}, config.Logger)}
+	a := &api{log: config.Logger, guard: guard, catalog: catalog.New(current, builtins, custom.Environment{Convert: webhooks.Convert, MaxObjectBytes: config.MaxRequestBytes}, config.Logger)}
 	defaults := admission.Defaults(current)
 	registered := admission.NewRegistered(admission.Environment{Cache: current, Catalog: a.catalog, Caller: webhooks, Authorizer: guard.Roles, Defaults: defaults})
 	a.resources = &resource.Service{

@@ -355,3 +355,29 @@ func TestCostlySelectorOfAWatch(t *testing.T) {
 	c.expect(200, "GET", costlyMaps+"?"+selector, "")
 	c.refusesCostly(400, "limit for a watch", "GET", costlyMaps+"?watch=1&"+selector, "")
 }
+
+func TestCostlyRole(t *testing.T) {
+	c := costlyServer(t)
+	const rbac, user = "/apis/rbac.authorization.k8s.io/v1/namespaces/default/", "Impersonate-User: u"
+	c.expect(201, "POST", rbac+"rolebindings", `{metadata: {name: a}, roleRef: {kind: ClusterRole, name: admin}, subjects: [{kind: User, name: u}]}`)
+	role := func(width int) string {
+		return fmt.Sprintf(`{"metadata":{"name":"a"},"rules":[{"verbs":[%s],"apiGroups":[%[1]s],"resources":[%[1]s],"resourceNames":[%[1]s]}]}`,
+			costlySeries(width, `"#"`))
+	}
+	c.refusesCostly(403, "not currently held", "POST", rbac+"roles", role(15), user)
+	c.refusesCostly(413, "too many to compare", "POST", rbac+"roles", role(100), user)
+	c.expect(201, "POST", rbac+"roles", role(100))
+}
+
+func TestCostlyOptions(t *testing.T) {
+	c := costlyServer(t)
+	c.refusesCostly(422, "bytes left out", "DELETE", costlyMaps+"/a", `{"dryRun":[`+costlySeries(200_000, `"#"`)+`]}`)
+}
+
+func TestDefaultsFollowTheSizeLimit(t *testing.T) {
+	t.Parallel()
+	_, c := ownServer(t, coracle.Config{MaxRequestBytes: 8 << 20})
+	widgets := c.costlyWidgets(`{"type":"object","additionalProperties":{"type":"object","properties":{
+		"a":{"type":"string","default":"` + strings.Repeat("x", 10_000) + `"}}}}`)
+	c.expect(201, "POST", widgets, c.widget("a", "", costlySeries(500, `"#":{}`)))
+}

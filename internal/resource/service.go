@@ -20,6 +20,7 @@ import (
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"github.com/coracle/coracle/internal/admission"
+	"github.com/coracle/coracle/internal/bounds"
 	"github.com/coracle/coracle/internal/cache"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/store"
@@ -189,7 +190,7 @@ func invalidOptions(name string, errs field.ErrorList) error {
 	if len(errs) == 0 {
 		return nil
 	}
-	return apierrors.NewInvalid(schema.GroupKind{Group: metav1.GroupName, Kind: name}, "", errs)
+	return bounds.Invalid(schema.GroupKind{Group: metav1.GroupName, Kind: name}, "", errs)
 }
 
 // Collection returns the request for the collection that holds r's object.

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
-	"k8s.io/component-helpers/auth/rbac/validation"
 
 	"github.com/coracle/coracle/internal/admission"
 	"github.com/coracle/coracle/internal/kind"
@@ -98,9 +97,9 @@ func (a *Authorizer) requireHeld(ctx context.Context, review *admission.Review, 
 	if err != nil {
 		return err
 	}
-	covered, lacking := validation.Covers(held.Rules(), wanted)
-	if covered {
-		return nil
+	lacking, err := notHeld(ctx, held.Rules(), wanted)
+	if err != nil || len(lacking) == 0 {
+		return err
 	}
 	message := fmt.Sprintf("user %q (groups=%q) is attempting to grant RBAC permissions not currently held:\n%s",
 		review.User.GetName(), review.User.GetGroups(), strings.Join(describeRules(lacking), "\n"))

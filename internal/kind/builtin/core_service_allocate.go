@@ -13,6 +13,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/coracle/coracle/internal/bounds"
 )
 
 const firstNodePort, lastNodePort = 30000, 32767
@@ -53,7 +55,7 @@ func allocate(ctx context.Context, env Environment, service, old *corev1.Service
 		err = a.allocatePorts(ctx)
 	}
 	if err == nil && len(*a.check.errs) > 0 {
-		err = apierrors.NewInvalid(schema.GroupKind{Kind: "Service"}, service.Name, *a.check.errs)
+		err = bounds.Invalid(schema.GroupKind{Kind: "Service"}, service.Name, *a.check.errs)
 	}
 	return err
 }
