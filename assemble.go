@@ -42,7 +42,7 @@ func (s *Server) assemble(ctx context.Context, config Config, objects store.Stor
 	current.WatchWindow = config.WatchWindow
 	guard.Accounts, guard.Roles = s.authority.Accounts(config.TokenIssuer, current), rbac.New(current)
 	webhooks := webhook.New(webhook.Config{
-		Cache: current, Addresses: config.WebhookAddresses, MaxCalls: max(config.MaxInFlight/4, 1), MaxAnswerBytes: 4 * config.MaxRequestBytes,
+		Cache: current, Addresses: config.WebhookAddresses, MaxCalls: max(config.MaxInFlight/2, 1), MaxAnswerBytes: 4 * config.MaxRequestBytes,
 	})
 	s.closers = append(s.closers, webhooks.Close)
 	builtins := builtin.Kinds(builtin.Environment{

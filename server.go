@@ -98,6 +98,9 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	if err := s.api.apply(ctx, documents); err != nil {
 		return err
 	}
+	if database, is := objects.(*postgres.Store); is {
+		database.Conceal()
+	}
 	s.serve(config, listener)
 	if config.DataDir == "" {
 		return nil

@@ -7,10 +7,16 @@ import (
 	"encoding/base64"
 	"encoding/pem"
 	"fmt"
+	"log/slog"
+	"net/url"
 	"strings"
+	"sync"
 	"testing"
 
+	"k8s.io/client-go/rest"
+
 	"github.com/coracle/coracle"
+	"github.com/coracle/coracle/internal/testbed"
 )
 
 const rbacPath = "/apis/rbac.authorization.k8s.io/v1"
@@ -167,4 +173,51 @@ func TestEscalateWithResourceNamesCoversOnlyAURLWithTheName(t *testing.T) {
 		contains(t, c.expect(403, "POST", roles, role, ann).String(), "not currently held")
 		c.expect(201, "PUT", roles+"/wide", role, ann)
 	})
+}
+
+func TestProtectionNamesNothingThatItsUserMayNotSee(t *testing.T) {
+	t.Parallel()
+	_, c := ownServer(t, coracle.Config{})
+	c.createNamespace("team")
+	c.expect(201, "POST", "/api/v1/namespaces/team/secrets", `metadata: {name: hidden, annotations: {coracle.dev/protect: "true"}}`)
+	c.allow("", "janitor", `{apiGroups: [""], resources: [namespaces], verbs: [delete]}`)
+	refusal := c.expect(403, "DELETE", "/api/v1/namespaces/team", "", "Impersonate-User: janitor").String()
+	contains(t, refusal, "it holds secrets that are protected")
+	equal(t, "the Secret is named", strings.Contains(refusal, "hidden"), false)
+}
+
+func TestAnOutageTellsNobodyWhereTheDatabaseIs(t *testing.T) {
+	t.Parallel()
+	direct := emptyDatabase(t)
+	address := must(url.Parse(direct))(t)
+	proxy := must(testbed.StartProxy(address.Host))(t)
+	defer proxy.Close()
+	var log lockedLog
+	_, c := ownServer(t, coracle.Config{Store: proxy.URL(direct), Logger: slog.New(slog.NewTextHandler(&log, nil))})
+	proxy.Close()
+	_, port, _ := strings.Cut(proxy.Address, ":")
+	for _, caller := range []*client{c, c.as(func(*rest.Config) {})} {
+		for _, path := range []string{"/api", defaultNamespace + "/secrets", pastOfDefault + "/secrets/s/history"} {
+			equal(t, path, caller.expect(503, "GET", path, "").get("message").Str, "the store is unavailable; the server's log has the cause")
+		}
+	}
+	contains(t, log.String(), "the database has failed a request", port)
+}
+
+// lockedLog collects what a server logs.
+type lockedLog struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (l *lockedLog) Write(line []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.Write(line)
+}
+
+func (l *lockedLog) String() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.String()
 }

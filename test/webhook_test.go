@@ -296,6 +296,14 @@ func TestStuckWebhookHoldsUpOnlyItsOwnRequests(t *testing.T) {
 	defer stuck.Wait()
 	defer close(release)
 	c.expect(429, "POST", widgets, c.widget("more", "", ""))
+	c.grant(c.id, "ann", "cluster-admin")
+	stuck.Go(func() {
+		if got, err := c.try("POST", widgets, c.widget("anns", "", ""), "Impersonate-User: ann"); err != nil || got.code != 201 {
+			t.Errorf("another user's create: %s, %v", got, err)
+			entered <- struct{}{}
+		}
+	})
+	<-entered
 	c.expect(201, "POST", "/api/v1/namespaces/default/configmaps", "metadata: {name: free}")
 	c.expect(200, "GET", widgets, "")
 }

@@ -37,7 +37,7 @@ func serveCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&config.DataDir, "data-dir", "./coracle-data", "the `folder` for the database and the kubeconfig")
 	flags.StringVar(&config.Listen, "listen", "127.0.0.1:6443", "the `address` to serve on; port 0 picks a free one")
-	flags.StringVar(&config.Store, "store", coracle.SQLite, "where to keep the objects: sqlite, memory, or a postgres:// URL, which the PG* variables complete")
+	flags.StringVar(&config.Store, "store", "", "where to keep the objects: sqlite (the default), memory, or a postgres:// URL, which the PG* variables complete")
 	addApplyFlag(command, &config)
 	flags.StringSliceVar(&config.Hosts, "tls-san", nil, "a further host `name` or address for the generated certificate; repeatable")
 	flags.StringVar(&config.TLSCertFile, "tls-cert-file", "", "serve the certificate in this PEM `file`, not a generated one")
@@ -50,6 +50,7 @@ func serveCommand() *cobra.Command {
 	flags.DurationVar(&config.EventLifetime, "event-ttl", time.Hour, "how long an Event is kept after its last write")
 	flags.Var((*byteSize)(&config.MaxRequestBytes), "max-request-bytes", "the largest request body, and stored object")
 	flags.IntVar(&config.MaxInFlight, "max-requests-inflight", 600, "the most requests to serve at once, other than watches")
+	flags.IntVar(&config.MaxWatchesPerUser, "max-watches-per-user", 5000, "the most watches that a user outside system:masters can have open")
 	flags.DurationVar(&config.History, "history", 24*time.Hour, "how long to keep the earlier states of objects, for history and undo; 0 keeps none")
 	flags.Var((*byteSize)(&config.HistoryBytes), "history-size", "the most of them to keep; the oldest go first (default 1Gi, or 256Mi in memory)")
 	flags.DurationVar(&config.WatchWindow, "watch-window", 5*time.Minute, "how far back a watch can resume and a list can be paged")
@@ -93,7 +94,7 @@ func serve(command *cobra.Command, config coracle.Config, register bool, registe
 		_, _ = controller.Sync(ctx) // so that a backup can follow the message below; Run logs what fails
 		background.Go(func() { controller.Run(ctx) })
 	}
-	storeName, _, _ := strings.Cut(config.Store, ":") // the rest may hold a password
+	storeName, _, _ := strings.Cut(cmp.Or(config.Store, coracle.SQLite), ":") // the rest may hold a password
 	defer runtime.KeepAlive(headroom())
 	// Nobody may be reading, and that is no reason to stop serving.
 	_, _ = fmt.Fprintf(command.OutOrStdout(), "Coracle is ready at %s (store: %s). To reach it:\n\n  export KUBECONFIG=%s\n  kubectl api-resources\n\n",

@@ -104,7 +104,7 @@ func (r *Registered) call(ctx context.Context, h *hook, v *view) (*admissionv1.A
 	version := webhook.ReviewVersion(h.AdmissionReviewVersions)
 	review := admissionv1.AdmissionReview{TypeMeta: metav1.TypeMeta{APIVersion: admissionv1.GroupName + "/" + version, Kind: "AdmissionReview"}, Request: request}
 	var answer admissionv1.AdmissionReview
-	err := r.Caller.Call(ctx, h.target, time.Duration(*h.TimeoutSeconds)*time.Second, review, &answer)
+	err := r.Caller.Call(ctx, h.target, v.review.User, time.Duration(*h.TimeoutSeconds)*time.Second, review, &answer)
 	switch {
 	case apierrors.IsTooManyRequests(err):
 		return nil, err // the webhook was not asked, so it has not failed

@@ -128,8 +128,14 @@ func (r *Registered) CallValidating(ctx context.Context, review *Review) error {
 	var calls errgroup.Group
 	for i, v := range views {
 		if v != nil {
-			calls.Go(func() error {
-				_, err := r.call(ctx, hooks[i], v)
+			calls.Go(func() (err error) {
+				// The handler's own recovery does not reach this goroutine.
+				defer func() {
+					if cause := recover(); cause != nil {
+						err = fmt.Errorf("panic while calling a webhook: %v", cause)
+					}
+				}()
+				_, err = r.call(ctx, hooks[i], v)
 				return err
 			})
 		}

@@ -9,6 +9,8 @@ import (
 	"github.com/tidwall/gjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"github.com/coracle/coracle/internal/cache"
 	"github.com/coracle/coracle/internal/kind"
@@ -42,6 +44,17 @@ func (w *write) checkProtectedContent(ctx context.Context, container *cache.Obje
 	if err != nil || obj == nil {
 		return err
 	}
+	// The right to delete a namespace or a CRD is not the right to learn the names in it.
+	of := schema.ParseGroupResource(obj.Resource)
+	err = w.service.Authorize(ctx, authorizer.AttributesRecord{
+		User: w.User, Verb: "get", ResourceRequest: true, APIGroup: of.Group, Resource: of.Resource, Namespace: obj.Namespace, Name: obj.Name,
+	})
+	if apierrors.IsForbidden(err) {
+		return w.protectedError(fmt.Errorf("it holds %s that are protected by the annotation %s", obj.Resource, protectAnnotation))
+	}
+	if err != nil {
+		return err
+	}
 	return w.refuseProtected(obj, fmt.Sprintf("it holds %s %q, which", obj.Resource, cache.Path(obj.Namespace, obj.Name)))
 }
 
@@ -50,7 +63,11 @@ func (w *write) refuseProtected(obj *cache.Object, subject string) error {
 	if obj.Namespace != "" {
 		lift += " -n " + obj.Namespace
 	}
-	refusal := apierrors.NewForbidden(w.Kind.GroupResource(), w.Name, fmt.Errorf("%s is protected; to lift that, run: %s", subject, lift))
+	return w.protectedError(fmt.Errorf("%s is protected; to lift that, run: %s", subject, lift))
+}
+
+func (w *write) protectedError(why error) error {
+	refusal := apierrors.NewForbidden(w.Kind.GroupResource(), w.Name, why)
 	refusal.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: ProtectedCause, Field: "metadata.annotations[" + protectAnnotation + "]"}}
 	return refusal
 }

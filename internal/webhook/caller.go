@@ -20,8 +20,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/coracle/coracle/internal/cache"
+	"github.com/coracle/coracle/internal/fairness"
 	"github.com/coracle/coracle/internal/kind"
 )
 
@@ -31,6 +33,7 @@ type Config struct {
 	// Addresses has the host and port of a Service, under its "namespace/name".
 	Addresses map[string]string
 	// MaxCalls bounds the calls that wait for one webhook, so that a stuck one cannot take up all of the server.
+	// Users share them as they do requests, so one user has at most half.
 	MaxCalls int
 	// MaxAnswerBytes bounds an answer.
 	MaxAnswerBytes int64
@@ -56,8 +59,9 @@ type Target struct {
 
 type peer struct {
 	transport *http.Transport
-	calls     int
-	lastUsed  time.Time
+	// seats has a seat for each call.
+	seats    *fairness.Seats
+	lastUsed time.Time
 }
 
 const idleTimeout = 90 * time.Second
@@ -82,8 +86,9 @@ func (c *Caller) Close() error {
 }
 
 // Call posts a review as JSON, and decodes the answer. If too many calls wait already, its error is a 429.
-func (c *Caller) Call(ctx context.Context, target Target, timeout time.Duration, review, answer any) error {
-	transport, done, err := c.enter(target)
+// The caller is nil for a conversion, which serves all readers of an object.
+func (c *Caller) Call(ctx context.Context, target Target, caller user.Info, timeout time.Duration, review, answer any) error {
+	transport, done, err := c.enter(ctx, target, caller)
 	if err != nil {
 		return err
 	}
@@ -139,32 +144,39 @@ func (c *Caller) post(ctx context.Context, transport *http.Transport, address st
 }
 
 // enter counts a call, until done is called.
-func (c *Caller) enter(target Target) (transport *http.Transport, done func(), err error) {
+func (c *Caller) enter(ctx context.Context, target Target, caller user.Info) (transport *http.Transport, done func(), err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	p := c.peers[target]
 	if p == nil {
 		c.forgetUnused()
-		p = &peer{}
+		p = &peer{seats: fairness.New(c.MaxCalls)}
 		if p.transport, err = c.transportFor(target); err != nil {
 			return nil, nil, err
 		}
 		c.peers[target] = p
 	}
-	if p.calls >= c.MaxCalls {
+	// Nothing is reserved, so all flows have the priority that reaches every seat.
+	flow := fairness.Flow{Priority: fairness.Vital}
+	if caller != nil {
+		flow.Owner = fairness.FlowOf(caller).Owner
+	}
+	ticket, err := p.seats.Take(ctx, flow, 1, 0)
+	if err != nil {
 		return nil, nil, apierrors.NewTooManyRequests("Too many requests are waiting for a webhook, please try again later.", 1)
 	}
-	p.calls++
 	return p.transport, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		p.calls, p.lastUsed = p.calls-1, time.Now()
+		ticket.Release()
+		p.lastUsed = time.Now()
 	}, nil
 }
 
 func (c *Caller) forgetUnused() {
 	for target, p := range c.peers {
-		if p.calls == 0 && time.Since(p.lastUsed) > idleTimeout {
+		calls, _ := p.seats.Load()
+		if calls == 0 && time.Since(p.lastUsed) > idleTimeout {
 			p.transport.CloseIdleConnections()
 			delete(c.peers, target)
 		}

@@ -43,7 +43,7 @@ func (c *Caller) Convert(ctx context.Context, hook *apiextensionsv1.WebhookConve
 		Request:  &apiextensionsv1.ConversionRequest{UID: uuid.NewUUID(), DesiredAPIVersion: apiVersion, Objects: []runtime.RawExtension{{Object: obj}}},
 	}
 	var answer apiextensionsv1.ConversionReview
-	if err := c.Call(ctx, target, timeout, review, &answer); err != nil {
+	if err := c.Call(ctx, target, nil, timeout, review, &answer); err != nil {
 		return nil, err
 	}
 	switch response := answer.Response; {

@@ -46,7 +46,7 @@ func (s *Store) Changes(ctx context.Context, span store.Span) ([]store.Record, e
 	case span.After < position.Compacted:
 		return nil, store.ErrCompacted
 	case span.Collection != nil && !store.LinkPrevious(records, earlier):
-		return nil, errors.New(s.name + ": a record within the watch window is missing")
+		return nil, errors.New("a record within the watch window is missing")
 	}
 	return records, nil
 }

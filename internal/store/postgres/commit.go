@@ -38,7 +38,7 @@ func (s *Store) Commit(ctx context.Context, batches []store.Batch) ([]store.Outc
 		_, _ = conn.Exec(writing, `ROLLBACK`) // the refusals stand, and the lock goes with the session if need be
 		conn.Release()
 		// The refusals tell of the state that was read, so that must be safe from a failover too.
-		if err := s.confirm(state.revision); err != nil {
+		if err := s.confirm(ctx, state.revision); err != nil {
 			return nil, err
 		}
 		return outcomes, nil

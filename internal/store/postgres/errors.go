@@ -45,7 +45,7 @@ func (s *Store) explainCommit(ctx context.Context, err error) error {
 	}
 	s.inDoubt.Store(true)
 	s.suspectPrimary()
-	return fmt.Errorf("%s: %w: %v", s.name, store.ErrUnknownOutcome, err) //nolint:errorlint // a timeout in here is not the request's
+	return s.report(fmt.Errorf("%s: %w: %v", s.name, store.ErrUnknownOutcome, err)) //nolint:errorlint // a timeout in here is not the request's
 }
 
 // explain names the database in the error of something that had no effect.
@@ -56,7 +56,7 @@ func (s *Store) explain(ctx context.Context, err error) error {
 		return err
 	case errors.Is(err, store.ErrUnavailable):
 		s.suspectPrimary()
-		return err
+		return s.report(err)
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case errors.Is(err, store.ErrNotEmpty):
@@ -66,7 +66,7 @@ func (s *Store) explain(ctx context.Context, err error) error {
 	case refused.Code == diskFull:
 		err = fmt.Errorf("%w; free some space and try again: %w", store.ErrDiskFull, err)
 	}
-	return fmt.Errorf("%s: %w", s.name, err)
+	return s.report(fmt.Errorf("%s: %w", s.name, err))
 }
 
 // attempt runs something that has no effect if it fails. A connection that has died in

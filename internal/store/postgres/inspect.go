@@ -97,7 +97,7 @@ func (s *Store) loadAroundDamage(
 		if err := s.pool.SendBatch(ctx, &batch).Close(); err != nil {
 			return err
 		}
-		return s.saw(revision, floor)
+		return s.saw(ctx, revision, floor)
 	})
 	if err != nil {
 		return nil, 0, err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
+	"golang.org/x/time/rate"
 
 	"github.com/coracle/coracle/internal/store"
 )
@@ -31,6 +32,10 @@ const (
 
 // Store implements store.Durable.
 type Store struct {
+	// concealing is set by Conceal, and causes limits how often it logs.
+	concealing atomic.Bool
+	causes     rate.Sometimes
+
 	pool *pgxpool.Pool
 	log  *slog.Logger
 	// name says which database this is, without its password.
@@ -75,7 +80,7 @@ func Open(ctx context.Context, url string, log *slog.Logger) (*Store, error) {
 		return nil, err
 	}
 	settings := newSource(url, config.ConnConfig)
-	s := &Store{
+	s := &Store{causes: rate.Sometimes{Interval: 5 * time.Second},
 		log: log, name: settings.String(), source: settings,
 		suspicions:   make(chan struct{}, 1),
 		asks:         make(chan chan positionAnswer),
@@ -116,9 +121,9 @@ func (s *Store) start(ctx context.Context, config *pgxpool.Config) error {
 	}
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	s.stopped = ctx.Done()
-	s.running.Go(func() { s.answerPositions(ctx) })
-	s.running.Go(func() { s.listen(ctx, conn) })
-	s.running.Go(func() { s.followPrimary(ctx) })
+	s.background(func() { s.answerPositions(ctx) })
+	s.background(func() { s.listen(ctx, conn) })
+	s.background(func() { s.followPrimary(ctx) })
 	return nil
 }
 

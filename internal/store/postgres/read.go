@@ -85,7 +85,7 @@ func (s *Store) snapshot(ctx context.Context, timeout time.Duration, queries ...
 				s.handOut(&(*q.into)[i])
 			}
 		}
-		return s.saw(position.Revision, floor)
+		return s.saw(ctx, position.Revision, floor)
 	})
 	return position, err
 }

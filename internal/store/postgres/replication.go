@@ -62,27 +62,27 @@ func (s *Store) awaitStandby(ctx context.Context, conn *pgx.Conn) error {
 		return err
 	})
 	if errors.Is(err, errWaitCancelled) || (err != nil && ctx.Err() != nil) {
-		return fmt.Errorf("%s: %w: no synchronous standby has confirmed its latest writes", s.name, store.ErrUnavailable)
+		return fmt.Errorf("%w: no synchronous standby has confirmed its latest writes", store.ErrUnavailable)
 	}
 	return err
 }
 
 // confirm makes a revision that a query has read known to Heard, once it is safe from a failover.
 // It shares the wait of Position, which answerTimeout bounds.
-func (s *Store) confirm(revision int64) error {
+func (s *Store) confirm(ctx context.Context, revision int64) error {
 	if revision <= s.Heard() || !s.replication.synchronous.Load() {
 		s.hear(revision)
 		return nil
 	}
 	server := s.replication.trusted.Load()
-	position, err := s.Position(context.Background())
+	position, err := s.Position(ctx)
 	if err != nil {
 		return err
 	}
 	// Another server's log may have other writes at the same revisions.
 	if position.Revision < revision || (server != 0 && server != s.replication.trusted.Load()) {
-		return fmt.Errorf("%s: %w: a failover may have lost the unconfirmed revision %d",
-			s.name, store.ErrUnavailable, revision)
+		return fmt.Errorf("%w: a failover may have lost the unconfirmed revision %d",
+			store.ErrUnavailable, revision)
 	}
 	return nil
 }

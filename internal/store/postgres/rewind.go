@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 
 	"github.com/jackc/pgx/v5"
 
@@ -84,11 +85,11 @@ func (s *Store) recognize(ctx context.Context, conn *pgx.Conn) error {
 
 // saw takes note of the revision that a query read. floor is what had been heard before the query began.
 // The caller must have released its connection, and must pass on nothing that it read if saw fails.
-func (s *Store) saw(revision, floor int64) error {
+func (s *Store) saw(ctx context.Context, revision, floor int64) error {
 	if err := s.checkRevision(revision, floor); err != nil {
 		return err
 	}
-	return s.confirm(revision)
+	return s.confirm(ctx, revision)
 }
 
 // checkRevision is saw for a revision that is not passed on.
@@ -103,11 +104,29 @@ func (s *Store) checkRevision(revision, floor int64) error {
 }
 
 func (s *Store) rewound(lost int64) error {
-	err := fmt.Errorf("%s: %w: its log has gone back to before revision %d, as after a restore; restart this server",
-		s.name, store.ErrUnavailable, lost)
+	return s.breakDown("the store has lost writes", fmt.Sprintf("its log has gone back to before revision %d, as after a restore", lost))
+}
+
+// breakDown makes the store refuse all work from now on, and returns the error that it gives.
+func (s *Store) breakDown(headline, cause string) error {
+	err := fmt.Errorf("%w: %s; restart this server", store.ErrUnavailable, cause)
 	if s.broken.CompareAndSwap(nil, &err) {
-		s.log.Error("the store has lost writes", "error", err)
+		s.log.Error(headline, "database", s.name, "error", err)
 		close(s.brokenSignal)
 	}
 	return err
+}
+
+// background runs work until Close. A panic would end the program that embeds the server, so it breaks the store instead.
+func (s *Store) background(work func()) {
+	s.running.Go(func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				s.log.Error("panic in the store", "cause", cause, "stack", string(debug.Stack()))
+				_ = s.breakDown("the store has stopped", "its background work has failed") // later calls return it
+				s.stop()
+			}
+		}()
+		work()
+	})
 }

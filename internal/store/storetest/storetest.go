@@ -18,7 +18,7 @@ func Run(t *testing.T, open func(t *testing.T) store.Store) {
 		"conditions": conditions, "batches": batches, "requirements": requirements, "claims": claims,
 		"records": records, "indexes": indexes, "secrets": secrets,
 		"watch window": watchWindow, "window size": windowSize, "history window": historyWindow, "history size": historySize, "history pages": historyPages,
-		"lost value": lostValue, "any text": anyText, "narrow follower": narrowFollower,
+		"lost value": lostValue, "any text": anyText, "large values": largeValues, "narrow follower": narrowFollower,
 		"model": model, "two servers": twoServers, "server left behind": serverLeftBehind,
 	} {
 		t.Run(name, func(t *testing.T) {
