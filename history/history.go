@@ -38,6 +38,8 @@ type Revision struct {
 	// Object is the state after the change, or the last one before a deletion. It is
 	// in the version in which it was stored, and has no managedFields.
 	Object json.RawMessage `json:"object"`
+	// Damaged is set if the store has lost that state. Object is then null.
+	Damaged bool `json:"damaged,omitempty"`
 }
 
 // Page is a run of an object's revisions.

@@ -104,6 +104,10 @@ func (r *pastRun) printHistory(ctx context.Context, options history.Options) err
 		if revision.Operation == history.Created {
 			previous = nil
 		}
+		if revision.Damaged {
+			out.note("This state is damaged in the store, and cannot be shown.")
+			continue
+		}
 		out.diff(previous, revision.Object)
 		previous = revision.Object
 	}

@@ -56,6 +56,9 @@ func (r *Registered) paramsFor(ctx context.Context, p *policy, binding *policyBi
 	rules, err := k.Rules.Get()
 	params = make([]runtime.Object, len(stored))
 	for i := 0; i < len(stored) && err == nil; i++ {
+		if stored[i].Lost() {
+			return nil, fmt.Errorf("%s %q, which may be a param, is damaged in the store", k.GroupResource(), stored[i].Name)
+		}
 		params[i], err = rules.Load(ctx, stored[i].Value)
 	}
 	return params, err
@@ -79,7 +82,8 @@ func (r *Registered) selectParams(ctx context.Context, k *kind.Kind, namespace s
 	}
 	matcher := labelmatch.New(selector)
 	for obj := range snapshot.Objects(namespace, "") {
-		if matcher.Matches(obj.Labels()) {
+		// A damaged object has no labels, and may be the param that refuses the write.
+		if obj.Lost() || matcher.Matches(obj.Labels()) {
 			stored = append(stored, obj)
 		}
 	}

@@ -15,12 +15,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
 	"github.com/coracle/coracle/crd"
 	"github.com/coracle/coracle/internal/connection"
+	"github.com/coracle/coracle/internal/printable"
 )
 
 // Server holds the clients of one server, over one connection.
@@ -53,14 +55,22 @@ func New(config *rest.Config) (*Server, error) {
 }
 
 // quietReads drops the warnings of reads. To go through every kind is to be told of each deprecated one, used or not.
+// It fails a list from which Coracle has left damaged objects out, as whoever reads it would take them for absent.
 type quietReads struct{ next http.RoundTripper }
 
 func (q quietReads) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := q.next.RoundTrip(request)
-	if err == nil && request.Method == http.MethodGet {
-		response.Header.Del("Warning")
+	if err != nil || request.Method != http.MethodGet {
+		return response, err
 	}
-	return response, err
+	warnings, _ := utilnet.ParseWarningHeaders(response.Header.Values("Warning")) // a malformed one is not Coracle's
+	response.Header.Del("Warning")
+	for _, warning := range warnings {
+		if strings.HasPrefix(warning.Text, "damaged objects were left out") {
+			return nil, errors.Join(fmt.Errorf("%s; replace or delete them first", printable.Text(warning.Text)), response.Body.Close())
+		}
+	}
+	return response, nil
 }
 
 // WrappedRoundTripper lets client-go reach the connection, to close it.

@@ -38,7 +38,11 @@ func (s *Service) Restore(ctx context.Context, r Request, obj kind.Object) (Rest
 	w.restoring = &restoration{earlier: obj}
 	result, err := w.retry(ctx, func() (Result, error) {
 		if obj.GetResourceVersion() != "" {
-			return w.replace(ctx, false, func(kind.Object) (kind.Object, error) { return kind.Copy(obj), nil })
+			result, err := w.replace(ctx, false, func(kind.Object) (kind.Object, error) { return kind.Copy(obj), nil })
+			if isUnreadable(err) {
+				return w.overwrite(ctx, kind.Copy(obj))
+			}
+			return result, err
 		}
 		result, err := w.insert(ctx, kind.Copy(obj))
 		if errors.Is(err, store.ErrExists) {

@@ -38,7 +38,7 @@ func (s *Service) Update(ctx context.Context, r Request, body Body, options meta
 		if err := w.checkName(obj); err != nil {
 			return Result{}, err
 		}
-		return w.replace(ctx, w.rules.CreateOnUpdate, func(live kind.Object) (kind.Object, error) {
+		result, err := w.replace(ctx, w.rules.CreateOnUpdate, func(live kind.Object) (kind.Object, error) {
 			if uid := obj.GetUID(); uid != "" && uid != live.GetUID() {
 				return nil, w.conflict(fmt.Errorf("Precondition failed: UID in precondition: %v, UID in object meta: %v", uid, live.GetUID())) //nolint:staticcheck // the API's wording
 			}
@@ -47,6 +47,10 @@ func (s *Service) Update(ctx context.Context, r Request, body Body, options meta
 			}
 			return w.trackFields(live, obj)
 		})
+		if isUnreadable(err) {
+			return w.overwrite(ctx, obj)
+		}
+		return result, err
 	})
 }
 
@@ -96,7 +100,7 @@ func (w *write) replace(ctx context.Context, orCreate bool, build func(live kind
 	w.inputBytes = max(w.inputBytes, len(current.Value))
 	old, err := w.load(ctx, current)
 	if err != nil {
-		return Result{}, err
+		return Result{}, blame(ctx, w.Kind, current, err)
 	}
 	live, projection := old, w.endpoint.Projection
 	if projection != nil {

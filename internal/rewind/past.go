@@ -83,6 +83,7 @@ func (p *Past) History(ctx context.Context, r Request, before int64, limit int) 
 		size += len(record.Value)
 		page.Revisions = append(page.Revisions, history.Revision{
 			Revision: record.Revision, Time: record.Time.UTC(), User: record.User, Verb: record.Verb, Object: record.Value,
+			Damaged:   record.Lost(),
 			Operation: map[store.Op]history.Operation{store.Created: history.Created, store.Updated: history.Updated, store.Deleted: history.Deleted}[record.Op],
 		})
 	}

@@ -63,6 +63,10 @@ func (p *Past) newUndo(ctx context.Context, r Request, latest, to int64) (*undo,
 	if err != nil || target == nil {
 		return u, err
 	}
+	if target.Lost() {
+		why := fmt.Sprintf("its state at revision %d is damaged in the store; look at its history, and choose another", target.Revision)
+		return nil, conflict(r.Ref, why)
+	}
 	u.root.record, u.root.Action = target, history.Revert
 	if last.Op == store.Deleted {
 		u.root.Action = history.Restore

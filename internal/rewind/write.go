@@ -93,6 +93,9 @@ func (r *run) lastVersion() string { return strconv.FormatInt(r.last.Revision, 1
 
 // earlierState returns the object to write.
 func (r *run) earlierState(ctx context.Context, kinds *catalog.Snapshot, k *kind.Kind, i *item) (kind.Object, error) {
+	if i.record.Lost() {
+		return nil, fmt.Errorf("its state at revision %d is damaged in the store", i.record.Revision)
+	}
 	rules, err := k.Rules.Get()
 	if err != nil {
 		return nil, err

@@ -48,22 +48,27 @@ func (s *Store) Changes(ctx context.Context, span store.Span) ([]store.Record, e
 	case span.Collection != nil && !store.LinkPrevious(records, earlier):
 		return nil, errors.New("a record within the watch window is missing")
 	}
+	store.LogDamage(s.log, records)
 	return records, nil
 }
 
 // History implements store.Store.
 func (s *Store) History(ctx context.Context, q store.HistoryQuery) ([]store.Record, error) {
 	// Comparing rows keeps the planner off the index by revision, which would read the whole log.
-	return query(ctx, s, scanRecords, recordsAt(bounded(`
+	records, err := query(ctx, s, scanRecords, recordsAt(bounded(`
 		SELECT revision, octet_length(value) AS size FROM coracle_log
 		WHERE resource = $1 AND namespace = $2 AND sha256(name) >= sha256($3) AND (sha256(name), revision) <= (sha256($3), $4)
 		ORDER BY sha256(name) DESC, revision DESC LIMIT $5`, "DESC")),
 		q.Resource, []byte(q.Namespace), []byte(q.Name), q.Through, q.Limit)
+	store.LogDamage(s.log, records)
+	return records, err
 }
 
 // Caused implements store.Store.
 func (s *Store) Caused(ctx context.Context, cause string, after int64, limit int) ([]store.Record, error) {
-	return query(ctx, s, scanRecords, recordsAt(bounded(`
+	records, err := query(ctx, s, scanRecords, recordsAt(bounded(`
 		SELECT revision, octet_length(value) AS size FROM coracle_log
 		WHERE cause <> '' AND cause = $1 AND revision > $2 ORDER BY revision LIMIT $3`, "ASC")), cause, after, limit)
+	store.LogDamage(s.log, records)
+	return records, err
 }

@@ -45,6 +45,7 @@ func (s *Store) Changes(ctx context.Context, span store.Span) ([]store.Record, e
 		}
 		return linkPrevious(ctx, tx, records)
 	})
+	store.LogDamage(s.log, records)
 	return records, err
 }
 
@@ -67,6 +68,7 @@ func (s *Store) History(ctx context.Context, query store.HistoryQuery) ([]store.
 		SELECT revision, length(value) AS size FROM log INDEXED BY log_by_key
 		WHERE resource = ? AND namespace = ? AND name = ? AND revision <= ? ORDER BY revision DESC LIMIT ?`, "DESC"),
 		query.Resource, query.Namespace, query.Name, query.Through, query.Limit)
+	store.LogDamage(s.log, records)
 	return records, s.explain(err)
 }
 
@@ -75,5 +77,6 @@ func (s *Store) Caused(ctx context.Context, cause string, after int64, limit int
 	records, err := readRecords(ctx, s.reads, bounded(`
 		SELECT revision, length(value) AS size FROM log INDEXED BY log_by_cause
 		WHERE cause != '' AND cause = ? AND revision > ? ORDER BY revision LIMIT ?`, "ASC"), cause, after, limit)
+	store.LogDamage(s.log, records)
 	return records, s.explain(err)
 }
