@@ -210,3 +210,14 @@ func TestOneBusyObjectExpiresNoOtherKindsPages(t *testing.T) {
 }
 
 const metadataOnly = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
+
+func TestADeepObjectIsNotIndentedToManyTimesItsSize(t *testing.T) {
+	t.Parallel()
+	_, c := ownServer(t, coracle.Config{})
+	const revisions, depth = "/apis/apps/v1/namespaces/default/controllerrevisions", 4000
+	deep := strings.Repeat(`{"a":`, depth) + "1" + strings.Repeat("}", depth)
+	size := len(c.expect(201, "POST", revisions, `{"metadata":{"name":"deep"},"revision":1,"data":`+deep+"}").body)
+	for _, got := range []answer{c.expect(200, "GET", revisions+"/deep?pretty=true", ""), c.expect(200, "GET", revisions, "", "Accept: application/yaml")} {
+		equal(t, "the answer is under twice the object's size", len(got.body) < 2*size, true)
+	}
+}

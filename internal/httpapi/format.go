@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/coracle/coracle/internal/bounds"
 	"github.com/coracle/coracle/internal/jsonyaml"
 	"github.com/coracle/coracle/internal/kind"
 )
@@ -117,6 +118,8 @@ func (f format) encode(obj runtime.Object) ([]byte, error) {
 // fromJSON returns JSON in one of the text formats.
 func (f format) fromJSON(data []byte) ([]byte, error) {
 	switch {
+	case (f.mediaType == yamlType || f.pretty) && indentsTooFar(data):
+		return data, nil // compact JSON is YAML too
 	case f.mediaType == yamlType:
 		return jsonyaml.Convert(data)
 	case f.pretty:
@@ -126,4 +129,11 @@ func (f format) fromJSON(data []byte) ([]byte, error) {
 	default:
 		return data, nil
 	}
+}
+
+// indentsTooFar reports whether a document nests so deeply that its indentation, which grows
+// with the square of the depth, would be many times its size.
+func indentsTooFar(data []byte) bool {
+	const perByte, allowance = 200, 16 << 20
+	return bounds.MeasureJSON(data, nil).PathBytes > perByte*int64(len(data))+allowance
 }
