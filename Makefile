@@ -28,7 +28,7 @@ test: clients postgres pgbouncer
 test-postgres-18: pgbouncer
 	@"$(CORACLE_POSTGRES_18)/postgres" --version | grep -F '(PostgreSQL) 18' || \
 	  { echo "CORACLE_POSTGRES_18 must name the folder of PostgreSQL 18's programs" >&2; exit 1; }
-	CORACLE_POSTGRES="$(CORACLE_POSTGRES_18)" $(TEST) ./internal/store ./internal/store/postgres
+	CORACLE_POSTGRES="$(CORACLE_POSTGRES_18)" $(TEST) ./internal/storage/store ./internal/storage/store/postgres
 
 # Only the server's own code, in the test's process, can be seen to race. The reference and the corpus stay out of it.
 race: clients postgres pgbouncer

@@ -15,11 +15,11 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/warning"
 
-	"github.com/coracle/coracle/internal/catalog"
+	"github.com/coracle/coracle/internal/api/catalog"
+	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/custom"
 	"github.com/coracle/coracle/internal/manifest"
-	"github.com/coracle/coracle/internal/resource"
 )
 
 // apply applies the documents server-side, in order, and stops at the first that is refused.
@@ -41,7 +41,7 @@ type warnFunc func(text string)
 func (warn warnFunc) AddWarning(_, text string) { warn(text) }
 
 func (a *api) applyOne(ctx context.Context, document manifest.Document) (err error) {
-	defer resource.Contain(&err)
+	defer verbs.Contain(&err)
 	kinds, err := a.catalog.Current(ctx)
 	if err != nil {
 		return err
@@ -64,11 +64,11 @@ func (a *api) applyOne(ctx context.Context, document manifest.Document) (err err
 		return err
 	}
 	const manager = "coracle-apply"
-	result, err := a.resources.Patch(ctx, r, resource.Body{MediaType: string(types.ApplyYAMLPatchType), Data: data},
+	result, err := a.resources.Patch(ctx, r, verbs.Body{MediaType: string(types.ApplyYAMLPatchType), Data: data},
 		metav1.PatchOptions{FieldManager: manager, Force: new(true), FieldValidation: metav1.FieldValidationStrict})
 	if _, isStatus := errors.AsType[*apierrors.StatusError](err); err != nil && !isStatus {
 		// Apply reports a field of the wrong name or type in the terms of its library. A create says it better.
-		_, clearer := a.resources.Create(ctx, r.Collection(), resource.Body{MediaType: runtime.ContentTypeJSON, Data: data},
+		_, clearer := a.resources.Create(ctx, r.Collection(), verbs.Body{MediaType: runtime.ContentTypeJSON, Data: data},
 			metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict})
 		if apierrors.IsInvalid(clearer) || apierrors.IsBadRequest(clearer) {
 			return clearer
@@ -80,8 +80,8 @@ func (a *api) applyOne(ctx context.Context, document manifest.Document) (err err
 	return err
 }
 
-func requestFor(kinds *catalog.Snapshot, of schema.GroupVersionKind, namespace, name string) (resource.Request, bool) {
-	r := resource.Request{
+func requestFor(kinds *catalog.Snapshot, of schema.GroupVersionKind, namespace, name string) (verbs.Request, bool) {
+	r := verbs.Request{
 		Kind: kinds.ByType(of), Name: name,
 		User: &user.DefaultInfo{Name: user.APIServerUser, Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated}},
 	}
@@ -99,7 +99,7 @@ func (a *api) relinkOwners(ctx context.Context, kinds *catalog.Snapshot, obj kin
 	}
 	var linked []metav1.OwnerReference
 	for _, owner := range obj.GetOwnerReferences() {
-		var found resource.Result
+		var found verbs.Result
 		if r, served := requestFor(kinds, schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind), obj.GetNamespace(), owner.Name); served {
 			var err error
 			if found, err = a.resources.Get(ctx, r, ""); err != nil && !apierrors.IsNotFound(err) {

@@ -5,27 +5,27 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/coracle/coracle/internal/action"
-	"github.com/coracle/coracle/internal/admission"
-	"github.com/coracle/coracle/internal/auth"
-	"github.com/coracle/coracle/internal/auth/rbac"
-	"github.com/coracle/coracle/internal/cache"
-	"github.com/coracle/coracle/internal/catalog"
+	"github.com/coracle/coracle/internal/api/action"
+	"github.com/coracle/coracle/internal/api/admission"
+	"github.com/coracle/coracle/internal/api/auth"
+	"github.com/coracle/coracle/internal/api/auth/rbac"
+	"github.com/coracle/coracle/internal/api/auth/tenancy"
+	"github.com/coracle/coracle/internal/api/catalog"
+	"github.com/coracle/coracle/internal/api/undo"
+	"github.com/coracle/coracle/internal/api/verbs"
+	"github.com/coracle/coracle/internal/api/webhook"
 	"github.com/coracle/coracle/internal/controller"
 	"github.com/coracle/coracle/internal/kind/builtin"
 	"github.com/coracle/coracle/internal/kind/custom"
-	"github.com/coracle/coracle/internal/resource"
-	"github.com/coracle/coracle/internal/rewind"
-	"github.com/coracle/coracle/internal/store"
-	"github.com/coracle/coracle/internal/tenancy"
-	"github.com/coracle/coracle/internal/webhook"
+	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage/store"
 )
 
 // api is everything of a server that lies behind HTTP.
 type api struct {
 	catalog   *catalog.Catalog
-	resources *resource.Service
-	past      *rewind.Past
+	resources *verbs.Service
+	past      *undo.Past
 	tenancy   *tenancy.Tenancy
 	guard     *auth.Guard
 	// broken is closed if the store refuses all work until a restart.
@@ -52,7 +52,7 @@ func (s *Server) assemble(ctx context.Context, config Config, objects store.Stor
 	a := &api{log: config.Logger, guard: guard, catalog: catalog.New(current, builtins, custom.Environment{Convert: webhooks.Convert, MaxObjectBytes: config.MaxRequestBytes}, config.Logger)}
 	defaults := admission.Defaults(current)
 	registered := admission.NewRegistered(admission.Environment{Cache: current, Catalog: a.catalog, Caller: webhooks, Authorizer: guard.Roles, Defaults: defaults})
-	a.resources = &resource.Service{
+	a.resources = &verbs.Service{
 		Store: objects, Cache: current, Authorize: guard.Require, MaxObjectBytes: config.MaxRequestBytes, BookmarkEvery: min(config.WatchWindow/5, time.Minute),
 		Admission: &admission.Chain{
 			Mutating:   []admission.Step{admission.KeepSystemNamespaces, defaults, registered.CallMutating, guard.Roles.PreventEscalation},
@@ -61,7 +61,7 @@ func (s *Server) assemble(ctx context.Context, config Config, objects store.Stor
 	}
 	a.resources.Actions = (&action.Actions{Catalog: a.catalog, Resources: a.resources, Guard: guard}).ByPath()
 	a.tenancy = tenancy.New(objects, current, guard.Require)
-	a.past = &rewind.Past{Catalog: a.catalog, Resources: a.resources, Tenancy: a.tenancy}
+	a.past = &undo.Past{Catalog: a.catalog, Resources: a.resources, Tenancy: a.tenancy}
 	if breakable, is := objects.(interface{ Broken() <-chan struct{} }); is {
 		a.broken = breakable.Broken()
 	}

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/coracle/coracle/internal/store/postgres"
+	"github.com/coracle/coracle/internal/storage/store/postgres"
 )
 
 // The values of [Config.Store].

@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/coracle/coracle/internal/store"
-	"github.com/coracle/coracle/internal/store/postgres"
+	"github.com/coracle/coracle/internal/storage/store"
+	"github.com/coracle/coracle/internal/storage/store/postgres"
 )
 
 // CopyStore copies all of one store into another that has never been used: objects with their

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/coracle/coracle/internal/auth"
+	"github.com/coracle/coracle/internal/api/auth"
+	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/builtin"
-	"github.com/coracle/coracle/internal/resource"
-	"github.com/coracle/coracle/internal/store"
-	"github.com/coracle/coracle/internal/store/sqlite"
+	"github.com/coracle/coracle/internal/storage/store"
+	"github.com/coracle/coracle/internal/storage/store/sqlite"
 )
 
 // StoreReport is what [CheckStore] or [RepairStore] has found.
@@ -139,7 +139,7 @@ func (r *StoreReport) inspect(
 			progress(min(row.Revision, last), last)
 		}
 		if !isDamaged(row) {
-			if !row.Current || !resource.Unreadable(ctx, kinds[row.Collection], &row.Record) {
+			if !row.Current || !verbs.Unreadable(ctx, kinds[row.Collection], &row.Record) {
 				return ctx.Err()
 			}
 			row.Remains = row.Withhold(store.Undecodable)

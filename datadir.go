@@ -8,10 +8,10 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/coracle/coracle/internal/store"
-	"github.com/coracle/coracle/internal/store/memory"
-	"github.com/coracle/coracle/internal/store/postgres"
-	"github.com/coracle/coracle/internal/store/sqlite"
+	"github.com/coracle/coracle/internal/storage/store"
+	"github.com/coracle/coracle/internal/storage/store/memory"
+	"github.com/coracle/coracle/internal/storage/store/postgres"
+	"github.com/coracle/coracle/internal/storage/store/sqlite"
 )
 
 // lockDataDir makes the folder, and keeps other servers out. The lock ends with the process, however that ends.

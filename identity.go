@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
 
-	"github.com/coracle/coracle/internal/auth"
+	"github.com/coracle/coracle/internal/api/auth"
 )
 
 // ownName is the name by which a kubeconfig asks for the generated certificate of a server that has another too.

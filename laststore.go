@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/coracle/coracle/internal/auth"
-	"github.com/coracle/coracle/internal/store"
+	"github.com/coracle/coracle/internal/api/auth"
+	"github.com/coracle/coracle/internal/storage/store"
 )
 
 // A data folder records which kind of store it was last used with. Without that,

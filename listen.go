@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/coracle/coracle/internal/auth"
-	"github.com/coracle/coracle/internal/httpapi"
+	"github.com/coracle/coracle/internal/api/auth"
+	"github.com/coracle/coracle/internal/api/httpapi"
 )
 
 const (

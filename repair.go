@@ -14,8 +14,8 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/store"
-	"github.com/coracle/coracle/internal/store/sqlite"
+	"github.com/coracle/coracle/internal/storage/store"
+	"github.com/coracle/coracle/internal/storage/store/sqlite"
 )
 
 // RepairOptions are the choices of [RepairStore].

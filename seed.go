@@ -7,16 +7,16 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/coracle/coracle/internal/auth/rbac"
+	"github.com/coracle/coracle/internal/api/auth/rbac"
+	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/resource"
 )
 
 // seed creates the objects that clients expect of every cluster, where they are missing.
 func (a *api) seed(ctx context.Context, config Config) error {
-	var seeds []resource.Seed
+	var seeds []verbs.Seed
 	add := func(resourceName string, obj kind.Object) {
-		seeds = append(seeds, resource.Seed{Kind: a.catalog.Builtin(resourceName), Object: obj})
+		seeds = append(seeds, verbs.Seed{Kind: a.catalog.Builtin(resourceName), Object: obj})
 	}
 	for _, name := range []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease} {
 		add(kind.Namespaces, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})

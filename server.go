@@ -9,10 +9,10 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/coracle/coracle/internal/auth"
+	"github.com/coracle/coracle/internal/api/auth"
 	"github.com/coracle/coracle/internal/kubeconfig"
 	"github.com/coracle/coracle/internal/manifest"
-	"github.com/coracle/coracle/internal/store/postgres"
+	"github.com/coracle/coracle/internal/storage/store/postgres"
 )
 
 // Server is a running API server.

@@ -18,8 +18,8 @@ import (
 	"k8s.io/apimachinery/pkg/version"
 
 	"github.com/coracle/coracle/crd"
-	"github.com/coracle/coracle/internal/follow"
-	"github.com/coracle/coracle/internal/remote"
+	"github.com/coracle/coracle/internal/toolkit/follow"
+	"github.com/coracle/coracle/internal/toolkit/remote"
 	"github.com/coracle/coracle/registration"
 )
 

@@ -16,8 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/coracle/coracle/internal/follow"
-	"github.com/coracle/coracle/internal/remote"
+	"github.com/coracle/coracle/internal/toolkit/follow"
+	"github.com/coracle/coracle/internal/toolkit/remote"
 )
 
 // A stash is a ConfigMap with this label. It has the manifest of one object, and the UID if that was deleted for it.

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
-	"github.com/coracle/coracle/internal/remote"
+	"github.com/coracle/coracle/internal/toolkit/remote"
 	"github.com/coracle/coracle/registration"
 )
 

@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
-	"github.com/coracle/coracle/internal/remote"
+	"github.com/coracle/coracle/internal/toolkit/remote"
 )
 
 // The annotations of an object that is not whole yet. They let a later run finish it.

@@ -23,7 +23,7 @@ import (
 	"k8s.io/client-go/rest"
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/coracle/coracle/internal/connection"
+	"github.com/coracle/coracle/internal/toolkit/connection"
 )
 
 // Client is the bundle. It is safe for concurrent use.

@@ -20,8 +20,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 
-	"github.com/coracle/coracle/internal/follow"
 	"github.com/coracle/coracle/internal/manifest"
+	"github.com/coracle/coracle/internal/toolkit/follow"
 )
 
 // prune deletes the former members of the set, in the reverse of the order in which they would be applied.

@@ -11,8 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/coracle/coracle/internal/follow"
 	"github.com/coracle/coracle/internal/printable"
+	"github.com/coracle/coracle/internal/toolkit/follow"
 )
 
 // await watches the objects that are not yet ready, or not yet gone, if the options ask for it.

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/coracle/coracle/internal/auth"
+	"github.com/coracle/coracle/internal/api/auth"
 	"github.com/coracle/coracle/internal/manifest"
 )
 

@@ -9,7 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/coracle/coracle/internal/follow"
+	"github.com/coracle/coracle/internal/toolkit/follow"
 )
 
 // passage is a way that stored data takes: from a version of the live definition to one of the next.

@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/coracle/coracle/internal/manifest"
-	"github.com/coracle/coracle/internal/oldcrd"
-	"github.com/coracle/coracle/internal/typeschema"
+	"github.com/coracle/coracle/internal/toolkit/oldcrd"
+	"github.com/coracle/coracle/internal/toolkit/typeschema"
 )
 
 // Definition is a CRD. It is the Kubernetes type itself, so whatever this package does not set can be set directly.

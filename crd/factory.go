@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
-	"github.com/coracle/coracle/internal/connection"
+	"github.com/coracle/coracle/internal/toolkit/connection"
 )
 
 const definitionsResource = "customresourcedefinitions"

@@ -13,8 +13,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/coracle/coracle/internal/follow"
 	"github.com/coracle/coracle/internal/printable"
+	"github.com/coracle/coracle/internal/toolkit/follow"
 )
 
 // Count returns the number of objects of an installed definition, in all namespaces.

@@ -19,7 +19,7 @@ import (
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"github.com/coracle/coracle/internal/follow"
+	"github.com/coracle/coracle/internal/toolkit/follow"
 )
 
 // rewriter patches the objects of a definition without changing what they hold.

@@ -22,9 +22,9 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 
-	"github.com/coracle/coracle/internal/follow"
 	"github.com/coracle/coracle/internal/printable"
-	"github.com/coracle/coracle/internal/typeschema"
+	"github.com/coracle/coracle/internal/toolkit/follow"
+	"github.com/coracle/coracle/internal/toolkit/typeschema"
 )
 
 // Store reads and writes the objects of one kind as values of T. It is safe for concurrent use.

@@ -13,7 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/coracle/coracle/internal/follow"
+	"github.com/coracle/coracle/internal/toolkit/follow"
 )
 
 // ErrNameConflict means that another CRD of the group has a name that this one asks for.

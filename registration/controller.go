@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
-	"github.com/coracle/coracle/internal/follow"
-	"github.com/coracle/coracle/internal/remote"
+	"github.com/coracle/coracle/internal/toolkit/follow"
+	"github.com/coracle/coracle/internal/toolkit/remote"
 )
 
 // DefaultSkipGroups returns the groups that are not registered unless [Options.SkipGroups] is set.

@@ -17,8 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/coracle/coracle/crd"
-	"github.com/coracle/coracle/internal/follow"
-	"github.com/coracle/coracle/internal/remote"
+	"github.com/coracle/coracle/internal/toolkit/follow"
+	"github.com/coracle/coracle/internal/toolkit/remote"
 )
 
 // revision is one state of an object.

@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/coracle/coracle/crd"
-	"github.com/coracle/coracle/internal/follow"
+	"github.com/coracle/coracle/internal/toolkit/follow"
 )
 
 // Action is what became of a registration.

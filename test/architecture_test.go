@@ -32,7 +32,7 @@ func TestImportsFollowTheArchitecture(t *testing.T) {
 			layers[name[1]] = i + 1
 		}
 	}
-	equal(t, "the store is the lowest layer", layers["internal/store"] > layers["."] && layers["."] > 0, true)
+	equal(t, "the store is the lowest layer", layers["internal/storage/store"] > layers["."] && layers["."] > 0, true)
 	for name, imports := range listPackages(t, "Imports") {
 		for _, imported := range imports {
 			if layers[name] > layers[imported] && layers[imported] > 0 {

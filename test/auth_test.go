@@ -9,7 +9,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/coracle/coracle"
-	"github.com/coracle/coracle/internal/auth"
+	"github.com/coracle/coracle/internal/api/auth"
 )
 
 const authenticationPath = "/apis/authentication.k8s.io/v1"

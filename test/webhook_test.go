@@ -17,7 +17,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/coracle/coracle"
-	"github.com/coracle/coracle/internal/auth"
+	"github.com/coracle/coracle/internal/api/auth"
 )
 
 const registrationPath = "/apis/admissionregistration.k8s.io/v1"

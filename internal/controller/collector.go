@@ -12,11 +12,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/coracle/coracle/internal/cache"
-	"github.com/coracle/coracle/internal/catalog"
+	"github.com/coracle/coracle/internal/api/catalog"
+	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/resource"
-	"github.com/coracle/coracle/internal/store"
+	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage/store"
 )
 
 // ownerCheck is a request to check the owners of one object.
@@ -42,7 +42,7 @@ func (c *Controller) followOwner(ctx context.Context, gone removal) error {
 
 // checkAll checks the owners of some objects, or leaves that to a later task if an object's turn has not come.
 func (c *Controller) checkAll(ctx context.Context, keys []store.Key, gone removal) error {
-	return resource.Each(ctx, c.checks.expect(keys...), func(ctx context.Context, key store.Key) error {
+	return verbs.Each(ctx, c.checks.expect(keys...), func(ctx context.Context, key store.Key) error {
 		return c.checkOwners(ctx, ownerCheck{key: key, gone: gone})
 	})
 }
@@ -69,7 +69,7 @@ func (c *Controller) checkDependentsOf(ctx context.Context, k *kind.Kind) error 
 		return !slices.ContainsFunc(references(obj), namesKind)
 	})
 	// One that a webhook keeps must not keep the CRD. followOwner goes on trying it.
-	_ = resource.Each(ctx, suspects, func(ctx context.Context, obj *cache.Object) error {
+	_ = verbs.Each(ctx, suspects, func(ctx context.Context, obj *cache.Object) error {
 		return c.checkOwners(ctx, ownerCheck{key: obj.Key, urgent: true})
 	})
 	return ctx.Err()
@@ -128,7 +128,7 @@ func (c *Controller) checkOwners(ctx context.Context, check ownerCheck) error {
 		return nil // its CRD has gone, and takes it along
 	}
 	obj, err := c.Cache.Get(ctx, check.key)
-	if err != nil || obj == nil || obj.Terminating || resource.Protected(obj) {
+	if err != nil || obj == nil || obj.Terminating || verbs.Protected(obj) {
 		return err
 	}
 	v, err := c.examine(ctx, kinds, obj, check.gone)
@@ -269,7 +269,7 @@ func (c *Controller) causeOf(ctx context.Context, lost []owner) (string, error) 
 }
 
 // collect deletes an object, unless it has changed, and so may have gained an owner.
-func (c *Controller) collect(ctx context.Context, r resource.Request, obj *cache.Object, awaited bool) error {
+func (c *Controller) collect(ctx context.Context, r verbs.Request, obj *cache.Object, awaited bool) error {
 	handDown := false
 	if awaited {
 		owning, err := c.Store.Owners(ctx, []string{obj.UID})
@@ -284,7 +284,7 @@ func (c *Controller) collect(ctx context.Context, r resource.Request, obj *cache
 			UID: new(types.UID(obj.UID)), ResourceVersion: new(strconv.FormatInt(obj.Revision, 10)),
 		},
 	})
-	if apierrors.HasStatusCause(err, resource.ProtectedCause) {
+	if apierrors.HasStatusCause(err, verbs.ProtectedCause) {
 		return nil // it is a CRD or a namespace, with a protected object in it
 	}
 	return unlessGone(err)

@@ -4,14 +4,14 @@ import (
 	"context"
 	"time"
 
-	"github.com/coracle/coracle/internal/resource"
-	"github.com/coracle/coracle/internal/store"
+	"github.com/coracle/coracle/internal/api/verbs"
+	"github.com/coracle/coracle/internal/storage/store"
 )
 
 // contained returns the error of a call, or its panic as one. The process may be an application that embeds the
 // server, so every goroutine of the controller does its work through this.
 func contained(call func() error) (err error) {
-	defer resource.Contain(&err)
+	defer verbs.Contain(&err)
 	return call()
 }
 

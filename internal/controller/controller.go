@@ -15,11 +15,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/util/workqueue"
 
-	"github.com/coracle/coracle/internal/cache"
-	"github.com/coracle/coracle/internal/catalog"
-	"github.com/coracle/coracle/internal/lazy"
-	"github.com/coracle/coracle/internal/resource"
-	"github.com/coracle/coracle/internal/store"
+	"github.com/coracle/coracle/internal/api/catalog"
+	"github.com/coracle/coracle/internal/api/verbs"
+	"github.com/coracle/coracle/internal/kind/lazy"
+	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage/store"
 )
 
 // Config is what the controllers work on.
@@ -27,7 +27,7 @@ type Config struct {
 	Store     store.Store
 	Cache     *cache.Cache
 	Catalog   *catalog.Catalog
-	Resources *resource.Service
+	Resources *verbs.Service
 	Log       *slog.Logger
 	// WatchWindow is how far back watches and pages can reach.
 	WatchWindow time.Duration

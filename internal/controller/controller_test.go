@@ -17,14 +17,14 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 
-	"github.com/coracle/coracle/internal/admission"
-	"github.com/coracle/coracle/internal/cache"
-	"github.com/coracle/coracle/internal/catalog"
+	"github.com/coracle/coracle/internal/api/admission"
+	"github.com/coracle/coracle/internal/api/catalog"
+	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind/builtin"
 	"github.com/coracle/coracle/internal/kind/custom"
-	"github.com/coracle/coracle/internal/resource"
-	"github.com/coracle/coracle/internal/store"
-	"github.com/coracle/coracle/internal/store/memory"
+	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage/store"
+	"github.com/coracle/coracle/internal/storage/store/memory"
 )
 
 // countingStore counts the keys that the controller finds.
@@ -68,7 +68,7 @@ func newWorld(t *testing.T, log slog.Handler, wrap func(store.Store) store.Store
 	w.Controller = New(Config{
 		Store: w.counted, Cache: current, Log: logger, WatchWindow: time.Hour,
 		Catalog:   catalog.New(current, builtin.Kinds(builtin.Environment{Claimants: objects.Claimants}), custom.Environment{}, logger),
-		Resources: &resource.Service{Store: objects, Cache: current, Admission: &admission.Chain{}, MaxObjectBytes: 1 << 20},
+		Resources: &verbs.Service{Store: objects, Cache: current, Admission: &admission.Chain{}, MaxObjectBytes: 1 << 20},
 	})
 	w.running.Go(func() { current.Run(t.Context(), w.Observe) })
 	t.Cleanup(w.running.Wait)
@@ -106,7 +106,7 @@ func (w *world) check(_ any, err error) {
 	}
 }
 
-func (w *world) request(typeName, name string) resource.Request {
+func (w *world) request(typeName, name string) verbs.Request {
 	kinds, err := w.Catalog.Current(w.t.Context())
 	w.check(nil, err)
 	apiVersion, kindName, _ := strings.Cut(typeName, " ")
@@ -125,7 +125,7 @@ func (w *world) create(typeName, name, metadata, members string) string {
 	join := func(first, rest string) string { return strings.TrimSuffix(first+","+rest, ",") }
 	body := "{" + join(typed+`,"metadata":{`+join(fmt.Sprintf(`"name":%q`, name), metadata)+"}", members) + "}"
 	result, err := w.Resources.Create(w.t.Context(), r,
-		resource.Body{MediaType: runtime.ContentTypeJSON, Data: []byte(body)}, metav1.CreateOptions{})
+		verbs.Body{MediaType: runtime.ContentTypeJSON, Data: []byte(body)}, metav1.CreateOptions{})
 	w.check(nil, err)
 	uid := gjson.GetBytes(result.JSON, "metadata.uid").Str
 	return fmt.Sprintf(`{%s,"name":%q,"uid":%q,"blockOwnerDeletion":true}`, typed, name, uid)
@@ -139,7 +139,7 @@ func (w *world) defineWidgets() {
 
 func (w *world) patch(typeName, name, metadata string) {
 	w.t.Helper()
-	body := resource.Body{MediaType: string(types.MergePatchType), Data: []byte(`{"metadata":{` + metadata + `}}`)}
+	body := verbs.Body{MediaType: string(types.MergePatchType), Data: []byte(`{"metadata":{` + metadata + `}}`)}
 	w.check(w.Resources.Patch(w.t.Context(), w.request(typeName, name), body, metav1.PatchOptions{}))
 }
 

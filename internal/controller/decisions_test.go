@@ -9,9 +9,9 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/coracle/coracle/internal/auth/rbac"
-	"github.com/coracle/coracle/internal/cache"
-	"github.com/coracle/coracle/internal/store"
+	"github.com/coracle/coracle/internal/api/auth/rbac"
+	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage/store"
 )
 
 func named(name string) store.Key { return store.Key{Name: name} }

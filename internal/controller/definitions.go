@@ -9,11 +9,11 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
-	"github.com/coracle/coracle/internal/cache"
+	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/builtin"
-	"github.com/coracle/coracle/internal/resource"
-	"github.com/coracle/coracle/internal/store"
+	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage/store"
 )
 
 // reviewCRDs gives the CRDs that are waiting for a name another try. Names
@@ -83,13 +83,13 @@ func (c *Controller) cleanUpCRD(ctx context.Context, key store.Key) error {
 func (c *Controller) deleteInstances(ctx context.Context, k *kind.Kind, objects []*cache.Object, cause string) error {
 	var plain, held []*cache.Object
 	for _, obj := range objects {
-		if gjson.GetBytes(obj.Value, "metadata.finalizers").Exists() || resource.Protected(obj) {
+		if gjson.GetBytes(obj.Value, "metadata.finalizers").Exists() || verbs.Protected(obj) {
 			held = append(held, obj)
 		} else {
 			plain = append(plain, obj)
 		}
 	}
-	err := resource.Each(ctx, held, func(ctx context.Context, obj *cache.Object) error {
+	err := verbs.Each(ctx, held, func(ctx context.Context, obj *cache.Object) error {
 		r := request(k, obj.Key, cause)
 		r.Trusted = true
 		return c.remove(ctx, r, obj.UID, "")

@@ -7,10 +7,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/coracle/coracle/internal/cache"
+	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/resource"
-	"github.com/coracle/coracle/internal/store"
+	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage/store"
 )
 
 // settleDependents lets a deleted object go once its dependents are orphaned, or gone, as its finalizers ask.
@@ -41,7 +41,7 @@ func (c *Controller) orphanDependents(ctx context.Context, owner *cache.Object) 
 		return err
 	}
 	leaving := map[types.UID]bool{types.UID(owner.UID): true}
-	err = resource.Each(ctx, dependents, func(ctx context.Context, obj *cache.Object) error {
+	err = verbs.Each(ctx, dependents, func(ctx context.Context, obj *cache.Object) error {
 		k := kinds.ByCollection(obj.Collection)
 		if k == nil {
 			return nil // its CRD has gone, and takes it along

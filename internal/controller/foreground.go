@@ -3,7 +3,7 @@ package controller
 import (
 	"sync"
 
-	"github.com/coracle/coracle/internal/store"
+	"github.com/coracle/coracle/internal/storage/store"
 )
 
 // identity names one object, and no successor of the same name.

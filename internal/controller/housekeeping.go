@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/store"
+	"github.com/coracle/coracle/internal/storage/store"
 )
 
 const (

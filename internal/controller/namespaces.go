@@ -13,10 +13,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/coracle/coracle/internal/cache"
+	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/resource"
-	"github.com/coracle/coracle/internal/store"
+	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage/store"
 )
 
 // recountPauses has, for each terminating namespace, how long after a change its conditions are brought up to date.
@@ -101,7 +101,7 @@ func (c *Controller) cleanUpNamespace(ctx context.Context, key store.Key) error 
 		r.Subresource = "status"
 		return c.modify(ctx, r, namespace.UID, func(obj kind.Object) { explainWait(obj.(*corev1.Namespace), objects) })
 	}
-	err = resource.Each(ctx, untouched, func(ctx context.Context, obj *cache.Object) error {
+	err = verbs.Each(ctx, untouched, func(ctx context.Context, obj *cache.Object) error {
 		k := kinds.ByCollection(obj.Collection)
 		if k == nil {
 			return c.Resources.Purge(ctx, "", obj) // its CRD has gone

@@ -10,22 +10,22 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/authentication/user"
 
-	"github.com/coracle/coracle/internal/cache"
+	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/resource"
-	"github.com/coracle/coracle/internal/store"
+	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage/store"
 )
 
 // request addresses an object as the server itself.
-func request(k *kind.Kind, key store.Key, cause string) resource.Request {
-	return resource.Request{
+func request(k *kind.Kind, key store.Key, cause string) verbs.Request {
+	return verbs.Request{
 		Kind: k, Namespace: key.Namespace, Name: key.Name, Cause: cause, Agent: "coracle",
 		User: &user.DefaultInfo{Name: user.APIServerUser, Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated}},
 	}
 }
 
 // remove deletes one particular object, unless it is gone already.
-func (c *Controller) remove(ctx context.Context, r resource.Request, uid string, policy metav1.DeletionPropagation) error {
+func (c *Controller) remove(ctx context.Context, r verbs.Request, uid string, policy metav1.DeletionPropagation) error {
 	options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: new(types.UID(uid))}}
 	if policy != "" {
 		options.PropagationPolicy = &policy
@@ -35,7 +35,7 @@ func (c *Controller) remove(ctx context.Context, r resource.Request, uid string,
 }
 
 // modify edits one particular object, unless it is gone already.
-func (c *Controller) modify(ctx context.Context, r resource.Request, uid string, edit func(kind.Object)) error {
+func (c *Controller) modify(ctx context.Context, r verbs.Request, uid string, edit func(kind.Object)) error {
 	_, err := c.Resources.Modify(ctx, r, false, func(obj kind.Object) error {
 		if string(obj.GetUID()) != uid {
 			return apierrors.NewNotFound(r.Kind.GroupResource(), r.Name)

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/coracle/coracle/internal/auth/rbac"
+	"github.com/coracle/coracle/internal/api/auth/rbac"
+	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/resource"
-	"github.com/coracle/coracle/internal/store"
+	"github.com/coracle/coracle/internal/storage/store"
 )
 
 // errBehind makes a task start over, without a warning, once the controller has caught up with the log.
@@ -50,7 +50,7 @@ func (c *Controller) startOver() {
 }
 
 func (c *Controller) observe(record *store.Record) (err error) {
-	defer resource.Contain(&err)
+	defer verbs.Contain(&err)
 	if record.Collection == definitions() {
 		c.queue.Add(task{job: refresh})
 	}

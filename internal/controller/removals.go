@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/coracle/coracle/internal/store"
+	"github.com/coracle/coracle/internal/storage/store"
 )
 
 // removal is an object that is known to be gone, and the delete that took it.

@@ -7,9 +7,9 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
-	"github.com/coracle/coracle/internal/auth/rbac"
-	"github.com/coracle/coracle/internal/cache"
+	"github.com/coracle/coracle/internal/api/auth/rbac"
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/storage/cache"
 )
 
 // roleChanges has the ClusterRoles that have changed since aggregateRoles last ran.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/coracle/coracle/internal/store"
+	"github.com/coracle/coracle/internal/storage/store"
 )
 
 // checkSchedule knows which objects are due for a check of their owners, and lets owners be checked before their

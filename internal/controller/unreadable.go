@@ -5,10 +5,10 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/coracle/coracle/internal/cache"
+	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/resource"
-	"github.com/coracle/coracle/internal/store"
+	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage/store"
 )
 
 // finishUnreadable deletes again each terminating object that cannot be read, if it keeps a namespace or a CRD from going.
@@ -31,14 +31,14 @@ func (c *Controller) finishUnreadable(ctx context.Context) error {
 			going[obj.Key] = true
 		}
 	}
-	return resource.Each(ctx, terminating, func(ctx context.Context, obj *cache.Object) error {
+	return verbs.Each(ctx, terminating, func(ctx context.Context, obj *cache.Object) error {
 		blocks := going[obj.Key] || going[kind.BuiltinKey(kind.Namespaces, "", obj.Namespace)] ||
 			going[kind.BuiltinKey(kind.Definitions, "", obj.Resource)]
 		if !blocks {
 			return nil
 		}
 		k := kinds.ByCollection(obj.Collection)
-		if k == nil || !resource.Unreadable(ctx, k, &obj.Record) {
+		if k == nil || !verbs.Unreadable(ctx, k, &obj.Record) {
 			return nil
 		}
 		c.Log.Warn("finishing the deletion of an object that cannot be read, without its finalizers",

@@ -7,9 +7,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/coracle/coracle/internal/cache"
-	"github.com/coracle/coracle/internal/resource"
-	"github.com/coracle/coracle/internal/store"
+	"github.com/coracle/coracle/internal/api/verbs"
+	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage/store"
 )
 
 // standing is what has become of an owner.
@@ -99,7 +99,7 @@ func propagation(obj *cache.Object, handDown bool) metav1.DeletionPropagation {
 // blocks reports whether an owner that is being deleted in the foreground has to wait for an object.
 // A reference from outside a namespace to an owner in it has no force, nor has that of an object that will not go.
 func blocks(dependent, owner *cache.Object) bool {
-	if (owner.Namespace != "" && owner.Namespace != dependent.Namespace) || resource.Protected(dependent) {
+	if (owner.Namespace != "" && owner.Namespace != dependent.Namespace) || verbs.Protected(dependent) {
 		return false
 	}
 	return slices.ContainsFunc(references(dependent), func(reference gjson.Result) bool {

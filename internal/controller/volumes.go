@@ -6,9 +6,9 @@ import (
 	"github.com/tidwall/gjson"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/coracle/coracle/internal/admission"
-	"github.com/coracle/coracle/internal/cache"
-	"github.com/coracle/coracle/internal/store"
+	"github.com/coracle/coracle/internal/api/admission"
+	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage/store"
 )
 
 const (

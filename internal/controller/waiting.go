@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/coracle/coracle/internal/cache"
-	"github.com/coracle/coracle/internal/store"
+	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage/store"
 )
 
 // event is something in the log that a task can wait for.

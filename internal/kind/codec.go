@@ -15,7 +15,7 @@ import (
 	kjson "sigs.k8s.io/json"
 
 	"github.com/coracle/coracle/internal/bounds"
-	"github.com/coracle/coracle/internal/plainjson"
+	"github.com/coracle/coracle/internal/kind/plainjson"
 )
 
 // MaxComplaints is the most unknown and repeated fields that an answer names. Its headers hold fewer warnings than this.

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/coracle/coracle/internal/lazy"
-	"github.com/coracle/coracle/internal/store"
+	"github.com/coracle/coracle/internal/kind/lazy"
+	"github.com/coracle/coracle/internal/storage/store"
 )
 
 // Object is an API object: a Go struct for a built-in kind, unstructured for a custom one.

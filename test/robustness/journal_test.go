@@ -9,7 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/coracle/coracle/internal/store"
+	"github.com/coracle/coracle/internal/storage/store"
 )
 
 // keepJournal starts to note every change to the cells, out of compaction's reach. In a database, a trigger

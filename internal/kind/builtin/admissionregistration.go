@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apiserver/pkg/util/webhook"
 
-	"github.com/coracle/coracle/internal/expression"
+	"github.com/coracle/coracle/internal/kind/expression"
 )
 
 type (

@@ -10,8 +10,8 @@ import (
 	"github.com/tidwall/gjson"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/coracle/coracle/internal/cache"
-	"github.com/coracle/coracle/internal/store"
+	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage/store"
 )
 
 const addressPrefix, nodePortPrefix = "ip/", "nodeport/"

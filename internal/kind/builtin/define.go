@@ -19,10 +19,10 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
+	"github.com/coracle/coracle/internal/api/openapi"
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/lazy"
-	"github.com/coracle/coracle/internal/openapi"
-	"github.com/coracle/coracle/internal/store"
+	"github.com/coracle/coracle/internal/kind/lazy"
+	"github.com/coracle/coracle/internal/storage/store"
 )
 
 // schemaGeneration must grow whenever a built-in kind gains a default, so that stored objects get it too.

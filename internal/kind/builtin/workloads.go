@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/coracle/coracle/internal/api/labelmatch"
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/labelmatch"
 )
 
 // workload is what the kinds that keep Pods running have in common.

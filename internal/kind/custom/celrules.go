@@ -7,7 +7,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 
-	"github.com/coracle/coracle/internal/expression"
+	"github.com/coracle/coracle/internal/kind/expression"
 )
 
 // compileCEL compiles a schema's rules so that they refuse huge quantities. It returns nil if there are none.

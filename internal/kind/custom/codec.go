@@ -17,7 +17,7 @@ import (
 
 	"github.com/coracle/coracle/internal/bounds"
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/plainjson"
+	"github.com/coracle/coracle/internal/kind/plainjson"
 )
 
 // codec implements kind.Codec for one version.

@@ -17,8 +17,8 @@ import (
 	kubeversion "k8s.io/apimachinery/pkg/version"
 
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/lazy"
-	"github.com/coracle/coracle/internal/store"
+	"github.com/coracle/coracle/internal/kind/lazy"
+	"github.com/coracle/coracle/internal/storage/store"
 )
 
 // Environment is what compiled kinds need from their server.

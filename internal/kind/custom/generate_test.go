@@ -11,7 +11,7 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
-	"github.com/coracle/coracle/internal/store"
+	"github.com/coracle/coracle/internal/storage/store"
 )
 
 var seedFlag = flag.Uint64("seed", 1, "the seed of the property tests; 0 takes a random one")

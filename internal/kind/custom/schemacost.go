@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/coracle/coracle/internal/bounds"
-	"github.com/coracle/coracle/internal/expression"
+	"github.com/coracle/coracle/internal/kind/expression"
 )
 
 // EachSchema calls visit with each node of each of a CRD's schemas.

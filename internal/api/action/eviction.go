@@ -1,0 +1,118 @@
+package action
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/coracle/coracle/internal/api/labelmatch"
+	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/storage/cache"
+)
+
+const budgets = "poddisruptionbudgets.policy"
+
+// evict deletes a Pod, if its disruption budget allows.
+func (a *Actions) evict(ctx context.Context, c call, eviction *policyv1.Eviction) (kind.Object, error) {
+	if c.Name != eviction.Name {
+		return nil, apierrors.NewBadRequest("name in URL does not match name in Eviction object")
+	}
+	var options metav1.DeleteOptions
+	if eviction.DeleteOptions != nil {
+		options = *eviction.DeleteOptions
+	}
+	if c.dryRun = c.dryRun || len(options.DryRun) > 0; c.dryRun {
+		options.DryRun = []string{metav1.DryRunAll}
+	}
+	pod, err := cache.NewReader[corev1.Pod](a.Resources.Cache, "pods").Get(ctx, c.Namespace, c.Name)
+	if err != nil {
+		return nil, err
+	}
+	if pod == nil {
+		return nil, apierrors.NewNotFound(corev1.Resource("pods"), c.Name)
+	}
+	target := a.onBehalf(c, "pods", c.Name, "")
+	// A delete that would be refused must not use up the budget.
+	trial := options
+	trial.DryRun = []string{metav1.DryRunAll}
+	if _, err := a.Resources.Delete(ctx, target, trial); err != nil {
+		return nil, err
+	}
+	if err := a.chargeBudget(ctx, c, pod); err != nil || c.dryRun {
+		return nil, err
+	}
+	_, err = a.Resources.Modify(ctx, a.onBehalf(c, "pods", c.Name, "status"), false, func(obj kind.Object) error {
+		setCondition(obj.(*corev1.Pod), corev1.PodCondition{Type: corev1.DisruptionTarget, Reason: "EvictionByEvictionAPI", Message: "Eviction API: evicting"})
+		return nil
+	})
+	if err == nil {
+		options.Preconditions = &metav1.Preconditions{UID: &pod.UID}
+		_, err = a.Resources.Delete(ctx, target, options)
+	}
+	return nil, err
+}
+
+func (a *Actions) chargeBudget(ctx context.Context, c call, pod *corev1.Pod) error {
+	if pod.DeletionTimestamp != nil || slices.Contains([]corev1.PodPhase{corev1.PodPending, corev1.PodSucceeded, corev1.PodFailed}, pod.Status.Phase) {
+		return nil // it serves nobody
+	}
+	covering, err := cache.NewReader[policyv1.PodDisruptionBudget](a.Resources.Cache, budgets).List(ctx, c.Namespace)
+	if err != nil {
+		return err
+	}
+	covering = slices.DeleteFunc(covering, func(budget *policyv1.PodDisruptionBudget) bool {
+		return !labelmatch.Selects(budget.Spec.Selector, pod.Labels)
+	})
+	switch {
+	case len(covering) == 0:
+		return nil
+	case len(covering) > 1:
+		return &apierrors.StatusError{ErrStatus: metav1.Status{
+			Status: metav1.StatusFailure, Code: http.StatusInternalServerError,
+			Message: "This pod has more than one PodDisruptionBudget, which the eviction subresource does not support.",
+		}}
+	case goesFree(pod, covering[0]):
+		return nil
+	}
+	_, err = a.Resources.Modify(ctx, a.onBehalf(c, budgets, covering[0].Name, "status"), c.dryRun, func(obj kind.Object) error {
+		return charge(obj.(*policyv1.PodDisruptionBudget), pod.Name)
+	})
+	return err
+}
+
+// goesFree reports whether a Pod is unready, and the budget lets such Pods go.
+func goesFree(pod *corev1.Pod, budget *policyv1.PodDisruptionBudget) bool {
+	ready := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue })
+	policy, status := budget.Spec.UnhealthyPodEvictionPolicy, budget.Status
+	return !ready && ((policy != nil && *policy == policyv1.AlwaysAllow) || (status.DesiredHealthy > 0 && status.CurrentHealthy >= status.DesiredHealthy))
+}
+
+func charge(budget *policyv1.PodDisruptionBudget, pod string) error {
+	refuse := func(retryAfter int, cause string) error {
+		refusal := apierrors.NewTooManyRequests("Cannot evict pod as it would violate the pod's disruption budget.", retryAfter)
+		refusal.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: policyv1.DisruptionBudgetCause, Message: "The disruption budget " + budget.Name + cause}}
+		return refusal
+	}
+	status := &budget.Status
+	switch {
+	case status.ObservedGeneration < budget.Generation:
+		return refuse(10, " is still being processed by the server.")
+	case status.DisruptionsAllowed < 0:
+		return apierrors.NewForbidden(policyv1.Resource("poddisruptionbudget"), budget.Name, errors.New("pdb disruptions allowed is negative"))
+	case status.DisruptionsAllowed == 0:
+		return refuse(0, fmt.Sprintf(" needs %d healthy pods and has %d currently", status.DesiredHealthy, status.CurrentHealthy))
+	}
+	status.DisruptionsAllowed--
+	if status.DisruptedPods == nil {
+		status.DisruptedPods = map[string]metav1.Time{}
+	}
+	status.DisruptedPods[pod] = metav1.Now()
+	return nil
+}

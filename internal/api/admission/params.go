@@ -1,0 +1,137 @@
+package admission
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	registrationv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+
+	"github.com/coracle/coracle/internal/api/labelmatch"
+	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/storage/cache"
+)
+
+func (r *Registered) paramKind(ctx context.Context, stated *registrationv1.ParamKind) (*kind.Kind, error) {
+	kinds, err := r.Catalog.Current(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return kinds.ByType(schema.FromAPIVersionAndKind(stated.APIVersion, stated.Kind)), nil
+}
+
+// paramsFor returns the params with which a policy is evaluated, once each. That is one nil if it takes none.
+func (r *Registered) paramsFor(ctx context.Context, p *policy, binding *policyBinding, review *Review) (params []runtime.Object, err error) {
+	reference := binding.Spec.ParamRef
+	if p.Spec.ParamKind == nil || reference == nil {
+		return []runtime.Object{nil}, nil
+	}
+	k, err := r.paramKind(ctx, p.Spec.ParamKind)
+	namespace := reference.Namespace
+	switch {
+	case err != nil:
+		return nil, err
+	case k == nil || !k.Stored():
+		return nil, fmt.Errorf("failed to find resource referenced by paramKind: '%v'", schema.FromAPIVersionAndKind(p.Spec.ParamKind.APIVersion, p.Spec.ParamKind.Kind))
+	case !k.Namespaced && namespace != "":
+		return nil, errors.New("paramRef.namespace must not be provided for a cluster-scoped `paramKind`")
+	case k.Namespaced:
+		if namespace = cmp.Or(namespace, review.namespace()); namespace == "" {
+			return nil, errors.New("cannot use namespaced paramRef in policy binding that matches cluster-scoped resources")
+		}
+	}
+	stored, err := r.selectParams(ctx, k, namespace, reference)
+	if err != nil {
+		return nil, err
+	}
+	if len(stored) == 0 && *reference.ParameterNotFoundAction == registrationv1.DenyAction {
+		return nil, errors.New("no params found for policy binding with `Deny` parameterNotFoundAction")
+	}
+	rules, err := k.Rules.Get()
+	params = make([]runtime.Object, len(stored))
+	for i := 0; i < len(stored) && err == nil; i++ {
+		if stored[i].Lost() {
+			return nil, fmt.Errorf("%s %q, which may be a param, is damaged in the store", k.GroupResource(), stored[i].Name)
+		}
+		params[i], err = rules.Load(ctx, stored[i].Value)
+	}
+	return params, err
+}
+
+func (r *Registered) selectParams(ctx context.Context, k *kind.Kind, namespace string, reference *registrationv1.ParamRef) (stored []*cache.Object, err error) {
+	if reference.Name != "" {
+		obj, err := r.Cache.Get(ctx, k.Key(namespace, reference.Name))
+		if obj == nil {
+			return nil, err
+		}
+		return []*cache.Object{obj}, nil
+	}
+	selector, err := metav1.LabelSelectorAsSelector(reference.Selector)
+	if err != nil {
+		return nil, err
+	}
+	snapshot, err := r.Cache.Snapshot(ctx, k.Collection)
+	if err != nil {
+		return nil, err
+	}
+	matcher := labelmatch.New(selector)
+	for obj := range snapshot.Objects(namespace, "") {
+		// A damaged object has no labels, and may be the param that refuses the write.
+		if obj.Lost() || matcher.Matches(obj.Labels()) {
+			stored = append(stored, obj)
+		}
+	}
+	return stored, nil
+}
+
+// GuardParams is the step that keeps a policy's messages from showing params that its author may not read.
+func (r *Registered) GuardParams(ctx context.Context, review *Review) error {
+	switch obj := review.Object.(type) {
+	case *registrationv1.ValidatingAdmissionPolicy:
+		old, _ := review.Old.(*registrationv1.ValidatingAdmissionPolicy)
+		if obj.Spec.ParamKind != nil && (old == nil || !equality.Semantic.DeepEqual(old.Spec.ParamKind, obj.Spec.ParamKind)) {
+			return r.requireReadable(ctx, review, obj.Spec.ParamKind, registrationv1.ParamRef{})
+		}
+	case *policyBinding:
+		old, _ := review.Old.(*policyBinding)
+		if obj.Spec.ParamRef == nil || (old != nil && equality.Semantic.DeepEqual(old.Spec, obj.Spec)) {
+			return nil
+		}
+		p, err := r.policies.Get(ctx, "", obj.Spec.PolicyName)
+		if err != nil {
+			return err
+		}
+		if p == nil {
+			p = &policy{}
+		}
+		return r.requireReadable(ctx, review, p.Spec.ParamKind, *obj.Spec.ParamRef)
+	}
+	return nil
+}
+
+// requireReadable asks for the right to every kind, if it cannot tell which one the params are of.
+func (r *Registered) requireReadable(ctx context.Context, review *Review, stated *registrationv1.ParamKind, reference registrationv1.ParamRef) error {
+	action := authorizer.AttributesRecord{
+		User: review.User, Verb: "get", ResourceRequest: true, APIGroup: "*", Resource: "*", Namespace: reference.Namespace, Name: reference.Name,
+	}
+	if stated != nil {
+		k, err := r.paramKind(ctx, stated)
+		if err != nil {
+			return err
+		}
+		if k != nil {
+			action.APIGroup, action.Resource = k.Group, k.Resource
+		}
+	}
+	decision, _, err := r.Authorizer.Authorize(ctx, action)
+	if err != nil || decision == authorizer.DecisionAllow {
+		return err
+	}
+	return review.Forbid(fmt.Errorf("user %q may not get the params: resource %q in API group %q", review.User.GetName(), action.Resource, action.APIGroup))
+}

@@ -1,0 +1,189 @@
+package admission
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/google/cel-go/common/types"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	admissioncel "k8s.io/apiserver/pkg/admission/plugin/cel"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
+	"k8s.io/apiserver/pkg/warning"
+	"k8s.io/utils/ptr"
+
+	"github.com/coracle/coracle/internal/kind/expression"
+)
+
+type policyBinding = registrationv1.ValidatingAdmissionPolicyBinding
+
+// policy is a stored ValidatingAdmissionPolicy. It is compiled when a write first matches it.
+type policy struct {
+	registrationv1.ValidatingAdmissionPolicy
+	compiling  sync.Once
+	err        error
+	conditions admissioncel.ConditionEvaluator
+	rules      admissioncel.ConditionEvaluator
+	messages   admissioncel.ConditionEvaluator
+}
+
+func (p *policy) compile() error {
+	p.compiling.Do(func() {
+		compiler := expression.NewCompiler(p.Spec.ParamKind != nil)
+		var rules, messages []string
+		for _, variable := range p.Spec.Variables {
+			p.err = errors.Join(p.err, compiler.Define(variable.Name, variable.Expression))
+		}
+		for _, rule := range p.Spec.Validations {
+			rules, messages = append(rules, rule.Expression), append(messages, cmp.Or(rule.MessageExpression, `""`))
+		}
+		var errs [3]error
+		p.conditions, errs[0] = compileConditions(compiler, p.Spec.MatchConditions)
+		p.rules, errs[1] = compiler.Conditions(rules...)
+		p.messages, errs[2] = compiler.Messages(messages...)
+		p.err = errors.Join(p.err, errors.Join(errs[:]...))
+	})
+	return p.err
+}
+
+// violation is one reason for which a policy refuses a write.
+type violation struct {
+	message string
+	reason  metav1.StatusReason
+}
+
+// failure applies the failure policy to an error.
+func (p *policy) failure(err error) []violation {
+	if err == nil || *p.Spec.FailurePolicy == registrationv1.Ignore {
+		return nil
+	}
+	return []violation{{message: err.Error()}}
+}
+
+// ApplyPolicies is the step that holds a write to each bound ValidatingAdmissionPolicy.
+func (r *Registered) ApplyPolicies(ctx context.Context, review *Review) error {
+	if group := review.Kind.Group; exempt(review) || group == authenticationv1.GroupName || group == authorizationv1.GroupName {
+		return nil
+	}
+	bindings, err := r.bindings.List(ctx, "")
+	if err != nil {
+		return err
+	}
+	var first error
+	for _, binding := range bindings {
+		violations, misconfigured, err := r.applyBinding(ctx, binding, review)
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+		source := fmt.Sprintf("ValidatingAdmissionPolicy '%s' with binding '%s'", binding.Spec.PolicyName, binding.Name)
+		for _, found := range violations {
+			if first == nil && (misconfigured || slices.Contains(binding.Spec.ValidationActions, registrationv1.Deny)) {
+				first = deny(review, source, found)
+			} else if slices.Contains(binding.Spec.ValidationActions, registrationv1.Warn) {
+				warning.AddWarning(ctx, "", fmt.Sprintf("Validation failed for %s: %s", source, found.message))
+			}
+		}
+	}
+	return first
+}
+
+func deny(review *Review, source string, found violation) error {
+	message := source + " denied request: " + found.message
+	refusal := review.Forbid(errors.New(message))
+	status := &refusal.ErrStatus
+	status.Reason = cmp.Or(found.reason, metav1.StatusReasonInvalid)
+	status.Code = map[metav1.StatusReason]int32{
+		metav1.StatusReasonInvalid: http.StatusUnprocessableEntity, metav1.StatusReasonForbidden: http.StatusForbidden,
+		metav1.StatusReasonUnauthorized: http.StatusUnauthorized, metav1.StatusReasonRequestEntityTooLarge: http.StatusRequestEntityTooLarge,
+	}[status.Reason]
+	status.Details.Causes = []metav1.StatusCause{{Message: message}}
+	return refusal
+}
+
+// applyBinding returns what a write violates. A binding that is misconfigured denies, whatever its actions.
+func (r *Registered) applyBinding(ctx context.Context, binding *policyBinding, review *Review) (violations []violation, misconfigured bool, err error) {
+	p, err := r.policies.Get(ctx, "", binding.Spec.PolicyName)
+	if err != nil || p == nil {
+		return nil, false, err
+	}
+	as, err := r.match(ctx, review, p.Spec.MatchConstraints)
+	if err != nil || as == nil {
+		return nil, false, err
+	}
+	if narrowed := binding.Spec.MatchResources; narrowed != nil {
+		criteria := *narrowed
+		if len(criteria.ResourceRules) == 0 {
+			criteria.ResourceRules, criteria.MatchPolicy = p.Spec.MatchConstraints.ResourceRules, nil
+		}
+		if bound, err := r.match(ctx, review, &criteria); err != nil || bound == nil {
+			return nil, false, err
+		}
+	}
+	params, err := r.paramsFor(ctx, p, binding, review)
+	var v view
+	if err == nil {
+		v, err = newView(ctx, review, as)
+	}
+	if err = cmp.Or(err, p.compile()); err != nil {
+		return p.failure(fmt.Errorf("failed to configure binding: %w", err)), true, nil
+	}
+	var in inputs
+	if review.Kind.Namespaced {
+		if in.namespace, err = r.namespaces.Get(ctx, "", review.Namespace); err != nil {
+			return nil, false, err
+		}
+	}
+	for _, in.params = range params {
+		if err := ctx.Err(); err != nil {
+			return nil, false, err
+		}
+		violations = append(violations, r.check(ctx, p, v, in)...)
+	}
+	return violations, false, nil
+}
+
+func (r *Registered) check(ctx context.Context, p *policy, v view, in inputs) (violations []violation) {
+	if applies, err := r.conditionsHold(ctx, p.conditions, v, in.params); !applies {
+		return p.failure(err)
+	}
+	results, budget, err := r.evaluate(ctx, p.rules, v, in, celconfig.RuntimeCELCostBudget)
+	if err != nil {
+		return p.failure(err)
+	}
+	// A message that cannot be worked out gives way to the fixed one.
+	messages := sync.OnceValue(func() []admissioncel.EvaluationResult {
+		worked, _, _ := r.evaluate(ctx, p.messages, v, in, budget)
+		return worked
+	})
+	for i, result := range results {
+		if result.Error != nil || result.EvalResult == types.True {
+			violations = append(violations, p.failure(result.Error)...)
+			continue
+		}
+		rule := p.Spec.Validations[i]
+		violations = append(violations, violation{
+			message: cmp.Or(messageAt(messages(), i), strings.TrimSpace(rule.Message), "failed expression: "+strings.TrimSpace(rule.Expression)),
+			reason:  ptr.Deref(rule.Reason, ""),
+		})
+	}
+	return violations
+}
+
+func messageAt(results []admissioncel.EvaluationResult, i int) string {
+	if i >= len(results) || results[i].Error != nil {
+		return ""
+	}
+	text, _ := results[i].EvalResult.Value().(string)
+	if text = strings.TrimSpace(text); strings.Contains(text, "\n") || len(text) > celconfig.MaxEvaluatedMessageExpressionSizeBytes {
+		return ""
+	}
+	return text
+}

@@ -1,0 +1,124 @@
+package admission
+
+import (
+	"context"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	upstream "k8s.io/apiserver/pkg/admission"
+	admissioncel "k8s.io/apiserver/pkg/admission/plugin/cel"
+	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+
+	"github.com/coracle/coracle/internal/api/catalog"
+	"github.com/coracle/coracle/internal/api/webhook"
+	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/storage/cache"
+)
+
+// Environment is what the webhooks and the policies need from their server.
+type Environment struct {
+	Cache      *cache.Cache
+	Catalog    *catalog.Catalog
+	Caller     *webhook.Caller
+	Authorizer authorizer.UnconditionalAuthorizer
+	// Defaults is the server's own mutating step, which runs again after a webhook has changed the object.
+	Defaults Step
+}
+
+// Registered has the steps that users configure through the API: webhooks and policies.
+// A configuration holds from the moment that its write is acknowledged.
+type Registered struct {
+	Environment
+	namespaces           cache.Reader[corev1.Namespace]
+	mutating, validating cache.Reader[configuration]
+	policies             cache.Reader[policy]
+	bindings             cache.Reader[registrationv1.ValidatingAdmissionPolicyBinding]
+}
+
+// NewRegistered returns the steps.
+func NewRegistered(env Environment) *Registered {
+	const group = "." + registrationv1.GroupName
+	return &Registered{
+		Environment: env, namespaces: cache.NewReader[corev1.Namespace](env.Cache, kind.Namespaces),
+		mutating:   cache.NewReader[configuration](env.Cache, "mutatingwebhookconfigurations"+group),
+		validating: cache.NewReader[configuration](env.Cache, "validatingwebhookconfigurations"+group),
+		policies:   cache.NewReader[policy](env.Cache, "validatingadmissionpolicies"+group),
+		bindings:   cache.NewReader[registrationv1.ValidatingAdmissionPolicyBinding](env.Cache, "validatingadmissionpolicybindings"+group),
+	}
+}
+
+// UserInfo returns a user as the API shows one.
+func UserInfo(u user.Info) authenticationv1.UserInfo {
+	info := authenticationv1.UserInfo{Username: u.GetName(), UID: u.GetUID(), Groups: u.GetGroups(), Extra: map[string]authenticationv1.ExtraValue{}}
+	for key, values := range u.GetExtra() {
+		info.Extra[key] = values
+	}
+	return info
+}
+
+// namespace is that of the write. A Namespace counts as being in itself.
+func (r *Review) namespace() string {
+	if r.Kind.Collection.Resource == kind.Namespaces {
+		return r.Name
+	}
+	return r.Namespace
+}
+
+// view is a write in the version that a webhook or a policy asks for.
+type view struct {
+	review      *Review
+	as          *kind.Kind
+	object, old kind.Object
+}
+
+func newView(ctx context.Context, review *Review, as *kind.Kind) (v view, err error) {
+	v = view{review: review, as: as}
+	if v.object, err = v.convert(ctx, review.Object, as); err == nil {
+		v.old, err = v.convert(ctx, review.Old, as)
+	}
+	return v, err
+}
+
+// converts is false in the write's own version, and for a subresource whose type all versions share.
+func (v view) converts() bool {
+	return v.as.TypeOf(v.review.Subresource) != v.review.Kind.TypeOf(v.review.Subresource)
+}
+
+func (v view) convert(ctx context.Context, obj kind.Object, to *kind.Kind) (kind.Object, error) {
+	if obj == nil || !v.converts() {
+		return obj, nil
+	}
+	rules, err := to.Rules.Get()
+	if err != nil {
+		return nil, err
+	}
+	return rules.Convert(ctx, kind.Copy(obj))
+}
+
+// codec reads objects of the view's version.
+func (v view) codec() (kind.Codec, error) {
+	if !v.converts() {
+		return v.review.Codec, nil
+	}
+	rules, err := v.as.Rules.Get()
+	if err != nil {
+		return nil, err
+	}
+	return rules.Endpoints[""].Codec, nil
+}
+
+// request returns the write without its objects, and the attributes that CEL takes them from.
+func (v view) request() (*admissionv1.AdmissionRequest, *upstream.VersionedAttributes) {
+	r, shown := v.review, v.as.TypeOf(v.review.Subresource)
+	attributes := upstream.NewAttributesRecord(r.Object, r.Old, r.Kind.TypeOf(r.Subresource), r.namespace(), r.Name,
+		r.Kind.GroupVersionResource(), r.Subresource, upstream.Operation(r.Operation), r.Options, r.DryRun, r.User)
+	return admissioncel.CreateAdmissionRequest(attributes, metav1.GroupVersionResource(v.as.GroupVersionResource()), metav1.GroupVersionKind(shown)),
+		&upstream.VersionedAttributes{
+			Attributes: attributes, VersionedKind: shown,
+			VersionedObject: upstream.NewLazyObject(v.object), VersionedOldObject: upstream.NewLazyObject(v.old),
+		}
+}

@@ -1,0 +1,139 @@
+package auth
+
+import (
+	"context"
+	"crypto/ecdsa"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/go-jose/go-jose/v4"
+	"github.com/go-jose/go-jose/v4/jwt"
+	"github.com/tidwall/gjson"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+	"k8s.io/apiserver/pkg/authentication/user"
+
+	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/storage/cache"
+)
+
+// Accounts issues and checks the tokens of service accounts.
+type Accounts struct {
+	// Issuer is also the audience of the tokens that this server accepts.
+	Issuer string
+	key    *ecdsa.PrivateKey
+	cache  *cache.Cache
+}
+
+// Accounts returns the keeper of the tokens that the authority signs.
+func (a *Authority) Accounts(issuer string, objects *cache.Cache) *Accounts {
+	return &Accounts{Issuer: issuer, key: a.tokenKey, cache: objects}
+}
+
+// Holder is whom a token is for. The token ends with the account, and with the Pod, Secret or Node that it is bound to.
+type Holder struct {
+	Namespace string     `json:"namespace"`
+	Account   Reference  `json:"serviceaccount"`
+	Pod       *Reference `json:"pod,omitempty"`
+	Secret    *Reference `json:"secret,omitempty"`
+	// Node binds the token only if Pod does not.
+	Node *Reference `json:"node,omitempty"`
+}
+
+// Reference names one particular object.
+type Reference struct {
+	Name string `json:"name"`
+	UID  string `json:"uid,omitempty"`
+}
+
+type claims struct {
+	jwt.Claims
+	Holder Holder `json:"kubernetes.io"`
+}
+
+// Issue returns a token.
+func (a *Accounts) Issue(holder Holder, audiences []string, expires time.Time) (string, error) {
+	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.ES256, Key: a.key}, nil)
+	if err != nil {
+		return "", err
+	}
+	now := jwt.NewNumericDate(time.Now())
+	// The audience goes as a list even when there is one, as readers of these tokens expect.
+	return jwt.Signed(signer).Claims(claims{Holder: holder, Claims: jwt.Claims{
+		Issuer: a.Issuer, Subject: serviceaccount.MakeUsername(holder.Namespace, holder.Account.Name), ID: string(uuid.NewUUID()),
+		IssuedAt: now, NotBefore: now, Expiry: jwt.NewNumericDate(expires),
+	}}).Claims(map[string]any{"aud": audiences}).Serialize()
+}
+
+// Verdict is what a bearer token proves.
+type Verdict struct {
+	// User is nil unless the token is good.
+	User user.Info
+	// Audiences are those that were asked for and that the token has.
+	Audiences []string
+	// Problem, if set, is why a token that this server issued is no good.
+	Problem string
+}
+
+func (a *Accounts) check(ctx context.Context, token string, audiences []string) (Verdict, error) {
+	var stated claims
+	parsed, err := jwt.ParseSigned(token, []jose.SignatureAlgorithm{jose.ES256})
+	if err != nil || parsed.Claims(&a.key.PublicKey, &stated) != nil || stated.Issuer != a.Issuer {
+		return Verdict{}, nil //nolint:nilerr // it is not one of ours
+	}
+	common := slices.DeleteFunc(slices.Clone(audiences), func(audience string) bool { return !stated.Audience.Contains(audience) })
+	if len(common) == 0 {
+		return Verdict{Problem: fmt.Sprintf("token audiences %q is invalid for the target audiences %q", []string(stated.Audience), audiences)}, nil
+	}
+	if stated.Validate(jwt.Expected{}) != nil {
+		return Verdict{Problem: "service account token has expired"}, nil //nolint:nilerr // the verdict says so
+	}
+	holder := stated.Holder
+	if problem, err := a.checkHolder(ctx, holder); err != nil || problem != "" {
+		return Verdict{Problem: problem}, err
+	}
+	info := serviceaccount.ServiceAccountInfo{Name: holder.Account.Name, Namespace: holder.Namespace, UID: holder.Account.UID, CredentialID: "JTI=" + stated.ID}
+	if holder.Pod != nil {
+		info.PodName, info.PodUID = holder.Pod.Name, holder.Pod.UID
+	}
+	if holder.Node != nil {
+		info.NodeName, info.NodeUID = holder.Node.Name, holder.Node.UID
+	}
+	account := info.UserInfo()
+	return Verdict{Audiences: common, User: &user.DefaultInfo{
+		Name: account.GetName(), UID: account.GetUID(), Groups: withStanding(account.GetName(), account.GetGroups()), Extra: account.GetExtra(),
+	}}, nil
+}
+
+func (a *Accounts) checkHolder(ctx context.Context, holder Holder) (problem string, err error) {
+	if err := a.cache.Sync(ctx); err != nil {
+		return "", err
+	}
+	if problem, err := a.checkAlive(ctx, "serviceaccounts", holder.Namespace, holder.Account); err != nil || problem != "" {
+		return problem, err
+	}
+	switch {
+	case holder.Pod != nil:
+		return a.checkAlive(ctx, "pods", holder.Namespace, *holder.Pod)
+	case holder.Secret != nil:
+		return a.checkAlive(ctx, "secrets", holder.Namespace, *holder.Secret)
+	case holder.Node != nil:
+		return a.checkAlive(ctx, "nodes", "", *holder.Node)
+	}
+	return "", nil
+}
+
+func (a *Accounts) checkAlive(ctx context.Context, resource, namespace string, wanted Reference) (problem string, err error) {
+	const afterDeletion = time.Minute
+	obj, err := a.cache.Get(ctx, kind.BuiltinKey(resource, namespace, wanted.Name))
+	switch {
+	case err != nil:
+		return "", err
+	case obj == nil && resource == "serviceaccounts":
+		return fmt.Sprintf("%s %q not found", resource, wanted.Name), nil
+	case obj == nil || obj.UID != wanted.UID, obj.Terminating && time.Since(gjson.GetBytes(obj.Value, "metadata.deletionTimestamp").Time()) > afterDeletion:
+		return "service account token has been invalidated", nil
+	}
+	return "", nil
+}

@@ -1,0 +1,153 @@
+// Package rbac decides what a user may do, from the stored roles and bindings.
+package rbac
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	utilerrors "k8s.io/apimachinery/pkg/util/errors"
+	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+
+	"github.com/coracle/coracle/internal/storage/cache"
+)
+
+// The resources of the group.
+const (
+	Roles               = "roles." + rbacv1.GroupName
+	RoleBindings        = "rolebindings." + rbacv1.GroupName
+	ClusterRoles        = "clusterroles." + rbacv1.GroupName
+	ClusterRoleBindings = "clusterrolebindings." + rbacv1.GroupName
+)
+
+// Authorizer allows what a role grants, and nothing else.
+type Authorizer struct {
+	cache           *cache.Cache
+	roles           cache.Reader[rbacv1.Role]
+	clusterRoles    cache.Reader[rbacv1.ClusterRole]
+	bindings        bindingIndex
+	clusterBindings bindingIndex
+}
+
+// New returns an authorizer that goes by the objects in the cache.
+func New(objects *cache.Cache) *Authorizer {
+	return &Authorizer{
+		cache:           objects,
+		roles:           cache.NewReader[rbacv1.Role](objects, Roles),
+		clusterRoles:    cache.NewReader[rbacv1.ClusterRole](objects, ClusterRoles),
+		bindings:        newBindingIndex(objects, RoleBindings),
+		clusterBindings: newBindingIndex(objects, ClusterRoleBindings),
+	}
+}
+
+// Privileged reports whether a user may do everything, whatever the roles say.
+func Privileged(u user.Info) bool { return slices.Contains(u.GetGroups(), user.SystemPrivilegedGroup) }
+
+// Authorize implements authorizer.UnconditionalAuthorizer. It sees every change to a role that has been acknowledged.
+func (a *Authorizer) Authorize(ctx context.Context, request authorizer.Attributes) (authorizer.Decision, string, error) {
+	if Privileged(request.GetUser()) {
+		return authorizer.DecisionAllow, "", nil
+	}
+	held, err := a.Grants(ctx, request.GetUser(), request.GetNamespace())
+	if err != nil {
+		return authorizer.DecisionNoOpinion, "", err
+	}
+	for _, grant := range held {
+		if slices.ContainsFunc(grant.Rules, func(rule rbacv1.PolicyRule) bool { return allows(&rule, request) }) {
+			return authorizer.DecisionAllow, "RBAC: allowed by " + grant.describe(), nil
+		}
+	}
+	if missing := held.Missing(); missing != nil {
+		return authorizer.DecisionNoOpinion, "RBAC: " + missing.Error(), nil //nolint:nilerr // it is a reason, and no failure
+	}
+	return authorizer.DecisionNoOpinion, "", nil
+}
+
+// Grant is what one binding gives to a user.
+type Grant struct {
+	Rules   []rbacv1.PolicyRule
+	binding *rbacv1.RoleBinding
+	subject rbacv1.Subject
+	// found is false if the binding's role does not exist.
+	found bool
+}
+
+// Grants are all that a user holds in one place.
+type Grants []Grant
+
+// Rules returns the rules of all the grants.
+func (g Grants) Rules() (rules []rbacv1.PolicyRule) {
+	for _, grant := range g {
+		rules = append(rules, grant.Rules...)
+	}
+	return rules
+}
+
+// Missing names the roles that are bound but do not exist, or is nil.
+func (g Grants) Missing() utilerrors.Aggregate {
+	var missing []error
+	for _, grant := range g {
+		if role := grant.binding.RoleRef; !grant.found {
+			missing = append(missing, fmt.Errorf("%s.%s %q not found", strings.ToLower(role.Kind), rbacv1.GroupName, role.Name))
+		}
+	}
+	return utilerrors.NewAggregate(missing)
+}
+
+func (g Grant) describe() string {
+	binding, subject := g.binding.Name, g.subject.Name
+	if g.binding.Namespace != "" {
+		binding += "/" + g.binding.Namespace
+	}
+	if g.subject.Kind == rbacv1.ServiceAccountKind {
+		subject += "/" + accountNamespace(g.subject, g.binding)
+	}
+	return fmt.Sprintf("%s %q of %s %q to %s %q", g.binding.Kind, binding, g.binding.RoleRef.Kind, g.binding.RoleRef.Name, g.subject.Kind, subject)
+}
+
+// Grants returns what a user holds everywhere, and in a namespace if one is given.
+func (a *Authorizer) Grants(ctx context.Context, u user.Info, namespace string) (Grants, error) {
+	if err := a.cache.Sync(ctx); err != nil {
+		return nil, err
+	}
+	bindings, err := a.clusterBindings.of(ctx, u, "")
+	if err == nil && namespace != "" {
+		var local []*rbacv1.RoleBinding
+		local, err = a.bindings.of(ctx, u, namespace)
+		bindings = append(bindings, local...)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var held Grants
+	for _, binding := range bindings {
+		i := slices.IndexFunc(binding.Subjects, func(subject rbacv1.Subject) bool { return names(subject, binding, u) })
+		if i < 0 {
+			continue
+		}
+		grant := Grant{binding: binding, subject: binding.Subjects[i]}
+		if grant.Rules, grant.found, err = a.rulesOf(ctx, binding.RoleRef, binding.Namespace); err != nil {
+			return nil, err
+		}
+		held = append(held, grant)
+	}
+	return held, nil
+}
+
+func (a *Authorizer) rulesOf(ctx context.Context, reference rbacv1.RoleRef, namespace string) (rules []rbacv1.PolicyRule, found bool, err error) {
+	if reference.Kind == "Role" {
+		role, err := a.roles.Get(ctx, namespace, reference.Name)
+		if role == nil {
+			return nil, false, err
+		}
+		return role.Rules, true, nil
+	}
+	role, err := a.clusterRoles.Get(ctx, "", reference.Name)
+	if role == nil {
+		return nil, false, err
+	}
+	return role.Rules, true, nil
+}

@@ -1,0 +1,180 @@
+// Package httpapi is the Kubernetes API over HTTP: routes, content negotiation and watch streams.
+package httpapi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"runtime/debug"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apiserver/pkg/authentication/user"
+
+	"github.com/coracle/coracle/internal/api/auth"
+	"github.com/coracle/coracle/internal/api/auth/tenancy"
+	"github.com/coracle/coracle/internal/api/catalog"
+	"github.com/coracle/coracle/internal/api/fairness"
+	"github.com/coracle/coracle/internal/api/undo"
+	"github.com/coracle/coracle/internal/api/verbs"
+	"github.com/coracle/coracle/internal/storage/cache"
+)
+
+// RequestTimeout bounds the reading and the work of every request but a watch or an undo, and then its answer.
+const RequestTimeout = time.Minute
+
+const shuttingDown = "the server is shutting down"
+
+// Config is what a Handler serves.
+type Config struct {
+	Catalog   *catalog.Catalog
+	Resources *verbs.Service
+	Past      *undo.Past
+	Tenancy   *tenancy.Tenancy
+	Guard     *auth.Guard
+	Log       *slog.Logger
+	// Stopping ends when the server begins to shut down.
+	Stopping context.Context
+	// WatchesEnding ends with Stopping, and also when the store breaks, so that watchers move to another replica.
+	WatchesEnding context.Context
+	// Broken is closed if the store refuses all work until the server is restarted.
+	Broken <-chan struct{}
+	// MaxBodyBytes bounds a request's body.
+	MaxBodyBytes int64
+	// MaxInFlight bounds the requests being served, other than watches and health checks.
+	MaxInFlight int
+	// MaxWatchesPerUser bounds the open watches of each user outside system:masters.
+	MaxWatchesPerUser int
+	// StallTimeout is how long a watch waits for a client that does not read.
+	StallTimeout time.Duration
+}
+
+// Handler serves the API.
+type Handler struct {
+	Config
+	seats, watchStarts *fairness.Seats
+	openWatches        *fairness.Quota
+	metrics            *metrics
+	// outages logs why requests get 503 or 504, at a rate that a person can read.
+	outages rate.Sometimes
+	// buffers has the spare ones of the watches.
+	buffers sync.Pool
+}
+
+// New returns a handler.
+func New(config Config) *Handler {
+	h := &Handler{
+		Config: config, seats: fairness.New(config.MaxInFlight), watchStarts: fairness.New(watchStartSeats),
+		openWatches: fairness.NewQuota(config.MaxWatchesPerUser), outages: rate.Sometimes{Interval: 10 * time.Second},
+	}
+	h.metrics = newMetrics(h)
+	return h
+}
+
+// Drain waits until the requests in flight, other than watches, are answered. It takes no more afterwards.
+func (h *Handler) Drain(ctx context.Context) error { return h.seats.Drain(ctx) }
+
+// exchange is one request and its answer.
+type exchange struct {
+	*Handler
+	out    http.ResponseWriter
+	in     *http.Request
+	target target
+	user   user.Info
+	// timeout is the one that the request asks for, up to RequestTimeout.
+	timeout time.Duration
+	// format is that of the answer. Until it is negotiated, it is JSON.
+	format   format
+	warnings warnings
+	// code is the status sent, or 0.
+	code int
+	// routed is set once the URL is known to name a served resource.
+	routed bool
+}
+
+func (h *Handler) ServeHTTP(out http.ResponseWriter, in *http.Request) {
+	if in.Method != http.MethodGet {
+		growStack(0)
+	}
+	x := &exchange{Handler: h, out: out, in: in, target: parseTarget(in), format: plainFormat(in), timeout: RequestTimeout}
+	defer h.metrics.requests.observe(x, time.Now())
+	defer x.contain()
+	out.Header().Set("Cache-Control", "no-cache, private")
+	if err := x.serve(cache.ForRequest(in.Context())); err != nil {
+		x.fail(err)
+	}
+}
+
+// growStack gives a new goroutine the stack that a write needs in one step, while there is little
+// to copy. Growing it bit by bit, deep in the calls, took a tenth of the time of a create.
+//
+//go:noinline
+func growStack(i int) byte {
+	var frame [20 << 10]byte
+	return frame[i]
+}
+
+// contain keeps a panic from costing more than its own request.
+func (x *exchange) contain() {
+	if cause := recover(); cause != nil {
+		x.Log.Error("panic while serving a request", "method", x.in.Method, "path", x.in.URL.Path, "cause", cause, "stack", string(debug.Stack()))
+		x.fail(apierrors.NewInternalError(errors.New("the request could not be served; the server's log has the cause")))
+	}
+}
+
+func (x *exchange) serve(ctx context.Context) (err error) {
+	if x.user, err = x.Guard.Check(ctx, x.in, x.target.attributes()); err != nil {
+		return x.withhold(err)
+	}
+	switch {
+	case isHealthCheck(x.target):
+		return x.serveHealth(ctx)
+	case x.Stopping.Err() != nil:
+		return unavailable(shuttingDown)
+	case x.target.verb == "watch" && x.target.family == resourceFamily:
+		return x.serveResource(ctx) // a watch has limits of its own
+	}
+	if err := x.readTimeout(); err != nil {
+		return err
+	}
+	// An undo takes as long as its steps do.
+	if x.target.family != historyFamily || x.target.method != http.MethodPost {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, x.timeout)
+		defer cancel()
+	}
+	ticket, err := x.takeSeats(ctx, x.seats)
+	if err != nil {
+		return err
+	}
+	defer ticket.Release()
+	switch x.target.family {
+	case resourceFamily:
+		return x.serveResource(ctx)
+	case historyFamily:
+		return x.servePast(ctx)
+	default:
+		return x.servePath(ctx)
+	}
+}
+
+// readTimeout shortens the exchange's timeout to the one in the URL.
+func (x *exchange) readTimeout() error {
+	if !strings.Contains(x.in.URL.RawQuery, "timeout=") {
+		return nil
+	}
+	text := x.in.URL.Query().Get("timeout")
+	asked, err := time.ParseDuration(text)
+	if text != "" && err != nil {
+		return apierrors.NewBadRequest(fmt.Sprintf("invalid timeout specified in the request URL - %v", err))
+	}
+	if asked > 0 {
+		x.timeout = min(asked, RequestTimeout)
+	}
+	return nil
+}

@@ -1,0 +1,79 @@
+package httpapi
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strconv"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/coracle/coracle/history"
+	"github.com/coracle/coracle/internal/api/undo"
+)
+
+// servePast serves history and undo. docs/history.md has the routes.
+func (x *exchange) servePast(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(x.Stopping, cancel)()
+	query := x.in.URL.Query()
+	r := undo.Request{Ref: x.target.ref(), User: x.user, ShowSecrets: query.Get("showSecrets") == "true"}
+	if len(validation.IsDNS1123Subdomain(r.Resource)) > 0 {
+		return apierrors.NewBadRequest(fmt.Sprintf("%q is not the name of a resource", r.Resource))
+	}
+	var before, limit, latest, to int64
+	for name, target := range map[string]*int64{"before": &before, "limit": &limit, "latest": &latest, "to": &to} {
+		number, err := strconv.ParseUint(query.Get(name), 10, 62)
+		if *target = int64(number); err != nil && query.Get(name) != "" {
+			return apierrors.NewBadRequest(fmt.Sprintf("%s must be a whole number, not %q", name, query.Get(name)))
+		}
+	}
+	var answer any
+	var err error
+	switch x.in.Method + " " + x.target.action {
+	case "GET history":
+		answer, err = x.Past.History(ctx, r, before, int(limit))
+	case "GET undo":
+		answer, err = x.Past.Plan(ctx, r, to)
+	case "POST undo":
+		return x.streamUndo(ctx, r, latest, to)
+	default:
+		err = genericFailure(http.StatusMethodNotAllowed)
+	}
+	if err != nil {
+		return err
+	}
+	x.format.mediaType = jsonType
+	return x.sendJSON(answer)
+}
+
+// streamUndo sends a line for each step, and a last one that says that there are no more.
+func (x *exchange) streamUndo(ctx context.Context, r undo.Request, latest, to int64) error {
+	x.outlastTimeouts()
+	lines := json.NewEncoder(x.out)
+	send := func(line any) {
+		if x.code == 0 {
+			x.begin(http.StatusOK, "application/x-ndjson")
+		}
+		defer x.limitWrites(x.StallTimeout)()
+		if lines.Encode(line) == nil {
+			_ = http.NewResponseController(x.out).Flush() // if the client has gone, ctx ends
+		}
+	}
+	err := x.Past.Undo(ctx, r, latest, to, func(step history.Step) { send(step) })
+	if x.code == 0 && err != nil {
+		return err
+	}
+	last := struct {
+		Done  bool   `json:"done"`
+		Error string `json:"error,omitempty"`
+	}{Done: true}
+	if err != nil {
+		last.Error = statusOf(err).Message
+	}
+	send(last)
+	return nil
+}

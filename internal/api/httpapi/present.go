@@ -1,0 +1,146 @@
+package httpapi
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/tidwall/gjson"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/coracle/coracle/internal/api/verbs"
+	"github.com/coracle/coracle/internal/kind"
+)
+
+// The types that a client can ask for in place of a resource's own.
+const (
+	tableKind        = "Table"
+	metadataKind     = "PartialObjectMetadata"
+	metadataListKind = "PartialObjectMetadataList"
+)
+
+// presenter turns the JSON of a resource's objects into the negotiated format.
+type presenter struct {
+	format
+	request verbs.Request
+	// include is what the rows of a Table carry of their objects.
+	include metav1.IncludeObjectPolicy
+	// headerSent makes a Table leave out its columns, as all of a watch but the first do.
+	headerSent bool
+}
+
+func (x *exchange) presenter(r verbs.Request) (*presenter, error) {
+	p := &presenter{format: x.format, request: r}
+	if p.as.Kind != tableKind {
+		return p, nil
+	}
+	switch p.include = metav1.IncludeObjectPolicy(x.in.URL.Query().Get("includeObject")); p.include {
+	case "", metav1.IncludeMetadata, metav1.IncludeNone, metav1.IncludeObject:
+		return p, nil
+	default:
+		return nil, apierrors.NewBadRequest(fmt.Sprintf(
+			"Unable to convert to Table as requested: includeObject: Invalid value: %q: must be 'Metadata', 'Object', 'None', or empty", p.include))
+	}
+}
+
+func (x *exchange) sendResult(ctx context.Context, r verbs.Request, code int, result verbs.Result) error {
+	if result.Status != nil {
+		return x.sendStatus(code, *result.Status)
+	}
+	p, err := x.presenter(r)
+	if err != nil {
+		return err
+	}
+	data, err := p.object(ctx, result.JSON)
+	if err == nil {
+		x.sendEncoded(code, data)
+	}
+	return err
+}
+
+func (p *presenter) object(ctx context.Context, data []byte) ([]byte, error) {
+	of := p.request.Kind.TypeOf(p.request.Subresource)
+	switch p.as.Kind {
+	case tableKind:
+		return p.table(ctx, metav1.ListMeta{ResourceVersion: gjson.GetBytes(data, "metadata.resourceVersion").Str}, [][]byte{data})
+	case metadataListKind:
+		return nil, notAcceptable("you requested PartialObjectMetadataList, but the requested object is not a list (" + of.Kind + ")")
+	case metadataKind:
+		of, data = p.as, p.metadataOf(data)
+	}
+	if p.mediaType != protobufType {
+		return p.fromJSON(data)
+	}
+	message, err := p.protobuf(data)
+	if err != nil {
+		return nil, err
+	}
+	return envelop(of, message)
+}
+
+func (p *presenter) metadataOf(object []byte) []byte {
+	return fmt.Appendf(nil, `{"kind":%q,"apiVersion":%q,"metadata":%s}`, metadataKind, p.as.GroupVersion().String(), gjson.GetBytes(object, "metadata").Raw)
+}
+
+// decode returns the Go object of JSON that this presenter has been given, or has made.
+func (p *presenter) decode(data []byte) (kind.Object, error) {
+	var obj kind.Object = &metav1.PartialObjectMetadata{}
+	if p.as.Kind != metadataKind && p.as.Kind != metadataListKind {
+		rules, err := p.request.Kind.Rules.Get()
+		if err != nil {
+			return nil, err
+		}
+		obj = rules.Endpoints[p.request.Subresource].Codec.New()
+	}
+	_, err := kind.UnmarshalJSON(data, obj, false)
+	return obj, err
+}
+
+func (p *presenter) protobuf(data []byte) ([]byte, error) {
+	obj, err := p.decode(data)
+	if err != nil {
+		return nil, err
+	}
+	return marshalProtobuf(obj)
+}
+
+func (p *presenter) table(ctx context.Context, meta metav1.ListMeta, items [][]byte) ([]byte, error) {
+	rules, err := p.request.Kind.Rules.Get()
+	if err != nil {
+		return nil, err
+	}
+	objects := make([]kind.Object, len(items))
+	for i, item := range items {
+		if objects[i], err = p.decode(item); err != nil {
+			return nil, err
+		}
+	}
+	tabulate := rules.Table
+	if p.request.Kind.TypeOf(p.request.Subresource) != p.request.Kind.GroupVersionKind {
+		tabulate = kind.ScaleTable
+	}
+	table, err := tabulate(ctx, objects)
+	if err != nil {
+		return nil, err
+	}
+	table.SetGroupVersionKind(p.as)
+	table.ListMeta = meta
+	if table.Rows == nil {
+		table.Rows = []metav1.TableRow{}
+	}
+	if p.headerSent {
+		table.ColumnDefinitions = nil
+	}
+	p.headerSent = true
+	for i := range table.Rows {
+		row := &table.Rows[i].Object
+		switch row.Object = nil; p.include {
+		case metav1.IncludeNone:
+		case metav1.IncludeObject:
+			row.Raw = items[i]
+		default:
+			row.Raw = p.metadataOf(items[i])
+		}
+	}
+	return p.encode(table)
+}

@@ -1,0 +1,259 @@
+package httpapi
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"unicode"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/validate/content"
+	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+	"k8s.io/apiserver/pkg/warning"
+
+	"github.com/coracle/coracle/internal/api/openapi"
+	"github.com/coracle/coracle/internal/api/verbs"
+	"github.com/coracle/coracle/internal/kind"
+)
+
+func (x *exchange) serveResource(ctx context.Context) error {
+	r, err := x.route(ctx)
+	if err != nil || r.Kind == nil {
+		return err
+	}
+	x.routed = true
+	ctx = warning.WithWarningRecorder(ctx, &x.warnings)
+	x.warnings.AddWarning("", r.Kind.Warning)
+	if err := x.negotiateFor(r.Kind); err != nil {
+		return err
+	}
+	switch x.target.verb {
+	case "get":
+		return x.get(ctx, r)
+	case "list":
+		return x.list(ctx, r)
+	case "watch":
+		return x.watch(ctx, r)
+	case "create":
+		return write(ctx, x, r, bodyTypes(), x.Resources.Create)
+	case "update":
+		return write(ctx, x, r, bodyTypes(), x.Resources.Update)
+	case "patch":
+		return write(ctx, x, r, openapi.PatchTypes(r.Kind), x.Resources.Patch)
+	default:
+		return x.delete(ctx, r)
+	}
+}
+
+// route finds the kind that the target names. If there is none, it may answer by itself, and return no kind.
+func (x *exchange) route(ctx context.Context) (verbs.Request, error) {
+	kinds, err := x.Catalog.Current(ctx)
+	if err != nil {
+		return verbs.Request{}, err
+	}
+	t := x.target
+	k := kinds.Route(schema.GroupVersionResource{Group: t.group, Version: t.version, Resource: t.resource})
+	switch {
+	case strings.HasPrefix(t.path, "//"), strings.HasPrefix(t.path, "/apis//"):
+		// These are authorized like the path without the doubled slash, but nothing is served there.
+	case k == nil && kinds.Group(t.group).Version(t.version).IsBuiltin():
+		return verbs.Request{}, genericFailure(http.StatusNotFound)
+	case k != nil && k.Definition == nil:
+		return t.request(k, x.user, agentOf(x.in)), checkBuiltinRoute(t, k)
+	case k != nil && fitsScope(t, k):
+		return t.request(k, x.user, agentOf(x.in)), checkCustomRoute(t, k)
+	}
+	x.sendNotFound()
+	return verbs.Request{}, nil
+}
+
+// fitsScope reports whether the target has a namespace just when the kind has. Only reads can span all namespaces.
+func fitsScope(t target, k *kind.Kind) bool {
+	if k.Namespaced && (t.verb == "list" || t.verb == "watch") {
+		return true
+	}
+	return k.Namespaced == (t.namespace != "")
+}
+
+func genericFailure(code int) error {
+	return apierrors.NewGenericServerResponse(code, "", schema.GroupResource{}, "", "", 0, false)
+}
+
+func (x *exchange) sendNotFound() { x.sendText(http.StatusNotFound, "404 page not found\n") }
+
+func checkBuiltinRoute(t target, k *kind.Kind) error {
+	verbs := k.Verbs
+	sub, known := k.Subresource(t.subresource)
+	if known {
+		verbs = sub.Verbs
+	}
+	everywhere := k.Namespaced && t.namespace == ""
+	switch {
+	case t.subresource != "" && !known, t.surplus, !k.Namespaced && t.namespace != "", everywhere && t.name != "":
+		return genericFailure(http.StatusNotFound)
+	case t.verb == "watch" && t.subresource != "":
+		return genericFailure(http.StatusNotFound)
+	case t.method == http.MethodHead, t.verb == "watch" && t.method != http.MethodGet:
+		return genericFailure(http.StatusMethodNotAllowed)
+	case !slices.Contains(verbs, t.verb), !fitsVerb(t), !fitsScope(t, k):
+		return genericFailure(http.StatusMethodNotAllowed)
+	}
+	return checkName(t.name)
+}
+
+func checkCustomRoute(t target, k *kind.Kind) error {
+	sub, known := k.Subresource(t.subresource)
+	switch {
+	case t.subresource != "" && !known:
+		return apierrors.NewNotFound(k.GroupResource(), t.name)
+	case t.verb == "" || (known && !slices.Contains(sub.Verbs, t.verb)):
+		return apierrors.NewMethodNotSupported(k.GroupResource(), t.verb)
+	case t.verb != "create" && !fitsVerb(t):
+		return apierrors.NewBadRequest("Name parameter required.")
+	}
+	return checkName(t.name)
+}
+
+// fitsVerb reports whether the URL names an object if, and only if, the verb takes one.
+func fitsVerb(t target) bool {
+	switch t.verb {
+	case "update", "patch":
+		return t.name != ""
+	case "create":
+		return t.name == "" || t.subresource != ""
+	default:
+		return true
+	}
+}
+
+func checkName(name string) error {
+	if problems := content.IsPathSegmentName(name); len(problems) > 0 {
+		return apierrors.NewBadRequest(fmt.Sprintf("Name parameter invalid: %q: %s", name, strings.Join(problems, ";")))
+	}
+	return nil
+}
+
+// agentOf returns the client's name, as a field manager may be spelled.
+func agentOf(in *http.Request) string {
+	product, _, _ := strings.Cut(in.UserAgent(), "/")
+	var agent strings.Builder
+	for _, r := range product {
+		if agent.Len()+len(string(r)) > metav1validation.FieldManagerMaxLength {
+			break
+		}
+		if unicode.IsPrint(r) {
+			agent.WriteRune(r)
+		}
+	}
+	return agent.String()
+}
+
+func (x *exchange) get(ctx context.Context, r verbs.Request) error {
+	var options metav1.GetOptions
+	if err := x.options(&options); err != nil {
+		return err
+	}
+	result, err := x.Resources.Get(ctx, r, options.ResourceVersion)
+	if err != nil {
+		return err
+	}
+	return x.sendResult(ctx, r, http.StatusOK, result)
+}
+
+func (x *exchange) list(ctx context.Context, r verbs.Request) error {
+	var options internalversion.ListOptions
+	if err := x.options(&options); err != nil {
+		return err
+	}
+	if err := x.checkPast(ctx, r, options); err != nil {
+		return err
+	}
+	list, err := x.Resources.List(ctx, r, options)
+	if err != nil {
+		return err
+	}
+	return x.sendList(ctx, r, list)
+}
+
+// checkPast keeps a list or a watch from reaching back into an earlier namespace of the same name.
+// The answer is that to any revision which is too old, so that a client starts again from the present.
+func (x *exchange) checkPast(ctx context.Context, r verbs.Request, options internalversion.ListOptions) error {
+	options.Watch = x.target.verb == "watch"
+	revision := verbs.PastRevision(options)
+	if revision == 0 || r.Namespace == "" {
+		return nil
+	}
+	floor, _, err := x.Tenancy.Floor(ctx, x.action())
+	if err != nil || revision >= floor {
+		return err
+	}
+	return apierrors.NewResourceExpired(fmt.Sprintf("too old resource version: %d is from before the namespace %q", revision, r.Namespace))
+}
+
+// action returns what the request was authorized as.
+func (x *exchange) action() authorizer.AttributesRecord {
+	action := x.target.attributes()
+	action.User = x.user
+	return action
+}
+
+// write serves a create, an update or a patch, which differ only in their options.
+func write[Options any, P interface {
+	*Options
+	runtime.Object
+}](ctx context.Context, x *exchange, r verbs.Request, accepted []string,
+	verb func(context.Context, verbs.Request, verbs.Body, Options) (verbs.Result, error),
+) error {
+	body, err := x.body(ctx, accepted)
+	if err != nil {
+		return err
+	}
+	var options Options
+	if err := x.options(P(&options)); err != nil {
+		return err
+	}
+	result, err := verb(ctx, r, body, options)
+	if err != nil {
+		return err
+	}
+	if result.Created {
+		return x.sendResult(ctx, r, http.StatusCreated, result)
+	}
+	return x.sendResult(ctx, r, http.StatusOK, result)
+}
+
+func (x *exchange) delete(ctx context.Context, r verbs.Request) error {
+	options, err := x.deleteOptions(ctx)
+	if err != nil {
+		return err
+	}
+	if x.target.verb == "deletecollection" {
+		var selection internalversion.ListOptions
+		if err := x.options(&selection); err != nil {
+			return err
+		}
+		if err := x.checkPast(ctx, r, selection); err != nil {
+			return err
+		}
+		list, err := x.Resources.DeleteCollection(ctx, r, selection, options)
+		if err != nil {
+			return err
+		}
+		return x.sendList(ctx, r, list)
+	}
+	result, err := x.Resources.Delete(ctx, r, options)
+	if err != nil {
+		return err
+	}
+	if orphan := options.OrphanDependents; result.Pending && orphan != nil && !*orphan { //nolint:staticcheck // old clients still send it
+		return x.sendResult(ctx, r, http.StatusAccepted, result)
+	}
+	return x.sendResult(ctx, r, http.StatusOK, result)
+}

@@ -1,0 +1,125 @@
+// Package undo serves the history of objects from the store's log, and undoes changes with new writes.
+package undo
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"math"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/authentication/user"
+
+	"github.com/coracle/coracle/history"
+	"github.com/coracle/coracle/internal/api/auth/tenancy"
+	"github.com/coracle/coracle/internal/api/catalog"
+	"github.com/coracle/coracle/internal/api/verbs"
+	"github.com/coracle/coracle/internal/storage/store"
+)
+
+// Verb is the RBAC verb for reading history. It is not a subresource, which roles that may get "*" would have.
+const Verb = "history"
+
+// Past is a server's history.
+type Past struct {
+	Catalog   *catalog.Catalog
+	Resources *verbs.Service
+	Tenancy   *tenancy.Tenancy
+}
+
+// Request is a user's question about one object.
+type Request struct {
+	history.Ref
+	User        user.Info
+	ShowSecrets bool
+}
+
+// backward yields the retained records of a name, from a revision back, reading so many at a time.
+func (p *Past) backward(ctx context.Context, ref history.Ref, from int64, step int) iter.Seq2[store.Record, error] {
+	query := store.HistoryQuery{Resource: ref.Resource, Namespace: ref.Namespace, Name: ref.Name, Through: from, Limit: step}
+	return store.Backward(ctx, p.Resources.Store.History, query)
+}
+
+// latest returns the last retained record, up to a revision, that is wanted. It is nil if there is none.
+func (p *Past) latest(ctx context.Context, ref history.Ref, through int64, wanted func(*store.Record) bool) (*store.Record, error) {
+	const step = 4
+	for record, err := range p.backward(ctx, ref, through, step) {
+		if err != nil || wanted(&record) {
+			return &record, err
+		}
+	}
+	return nil, nil
+}
+
+func anyRecord(*store.Record) bool { return true }
+
+// History returns the revisions before one, or the latest if that is 0.
+func (p *Past) History(ctx context.Context, r Request, before int64, limit int) (*history.Page, error) {
+	const usualLimit, step, pageBytes = 100, 32, 16 << 20
+	visible, err := p.admit(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	if before <= 0 {
+		before = math.MaxInt64
+	}
+	if limit <= 0 {
+		limit = usualLimit
+	}
+	page, size, shown := &history.Page{Ref: r.Ref}, 0, newViewer(r)
+	for record, err := range p.backward(ctx, r.Ref, before-1, min(limit, step)+1) {
+		if err != nil {
+			return nil, err
+		}
+		if !visible.has(&record) {
+			break
+		}
+		if page.More = len(page.Revisions) == limit || size > pageBytes; page.More {
+			break
+		}
+		size += len(record.Value)
+		page.Revisions = append(page.Revisions, history.Revision{
+			Revision: record.Revision, Time: record.Time.UTC(), User: record.User, Verb: record.Verb, Object: record.Value,
+			Damaged:   record.Lost(),
+			Operation: map[store.Op]history.Operation{store.Created: history.Created, store.Updated: history.Updated, store.Deleted: history.Deleted}[record.Op],
+		})
+	}
+	if len(page.Revisions) == 0 {
+		return nil, p.missing(ctx, r.Ref, visible, before != math.MaxInt64)
+	}
+	slices.Reverse(page.Revisions)
+	reach, err := p.Resources.Store.Reach(ctx)
+	page.Since = reach.Forgotten.UTC()
+	for i := 0; i < len(page.Revisions) && err == nil; i++ {
+		page.Revisions[i].Object, err = shown.view(page.Revisions[i].Object)
+	}
+	return page, err
+}
+
+// missing says that there is no such state of an object, or none that early, and how far back history reaches.
+func (p *Past) missing(ctx context.Context, ref history.Ref, visible horizon, earlier bool) error {
+	reach, err := p.Resources.Store.Reach(ctx)
+	if err != nil {
+		return err
+	}
+	since := "history reaches back to the first write"
+	if !reach.Forgotten.IsZero() {
+		since = "history reaches back to " + reach.Forgotten.UTC().Format(time.RFC3339)
+	}
+	if visible.confined {
+		since += fmt.Sprintf(", and what came before today's namespace %q needs rights in all namespaces", ref.Namespace)
+	}
+	if earlier {
+		return apierrors.NewResourceExpired(fmt.Sprintf("%s %q has no state that early; %s", ref.Resource, ref.Name, since))
+	}
+	refusal := apierrors.NewNotFound(schema.ParseGroupResource(ref.Resource), ref.Name)
+	refusal.ErrStatus.Message += "; " + since
+	return refusal
+}
+
+func refOf(key store.Key) history.Ref {
+	return history.Ref{Resource: key.Resource, Namespace: key.Namespace, Name: key.Name}
+}

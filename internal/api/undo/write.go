@@ -1,0 +1,204 @@
+package undo
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/tidwall/gjson"
+	batchv1 "k8s.io/api/batch/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/coracle/coracle/history"
+	"github.com/coracle/coracle/internal/api/catalog"
+	"github.com/coracle/coracle/internal/api/verbs"
+	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/storage/store"
+)
+
+// address returns the request for an item under today's definition of its kind, in the version that is stored.
+func (r *run) address(ctx context.Context, i *item) (verbs.Request, *catalog.Snapshot, error) {
+	kinds, err := r.Catalog.Current(ctx)
+	if err != nil {
+		return verbs.Request{}, nil, err
+	}
+	collection := store.Collection{Resource: i.Resource}
+	if i.record.Definition != "" {
+		crd, err := r.Resources.Cache.Get(ctx, kind.BuiltinKey(kind.Definitions, "", i.Resource))
+		if err != nil {
+			return verbs.Request{}, nil, err
+		}
+		if crd != nil {
+			collection.Definition = crd.UID
+		}
+	}
+	k := kinds.ByCollection(collection)
+	if k == nil {
+		return verbs.Request{}, nil, conflict(i.Ref, "its CRD has gone; undo crd/"+i.Resource+" first")
+	}
+	if k.Namespaced != (i.Namespace != "") {
+		return verbs.Request{}, nil, conflict(i.Ref, "its CRD now has another scope")
+	}
+	return verbs.Request{Kind: k, Namespace: i.Namespace, Name: i.Name, User: r.request.User, Agent: "coracle-undo"}, kinds, nil
+}
+
+// write takes a step other than a relink.
+func (r *run) write(ctx context.Context, i *item) error {
+	if slices.ContainsFunc(i.parents(), func(parent string) bool { return r.failed[parent] }) {
+		return errors.New("what it belongs to has not been restored")
+	}
+	request, kinds, err := r.address(ctx, i)
+	if err != nil {
+		return err
+	}
+	if i.Action == history.Delete {
+		_, err := r.Resources.Delete(ctx, request, metav1.DeleteOptions{
+			PropagationPolicy: new(metav1.DeletePropagationBackground), Preconditions: &metav1.Preconditions{ResourceVersion: new(r.lastVersion())},
+		})
+		return err
+	}
+	obj, err := r.earlierState(ctx, kinds, request.Kind, i)
+	if err != nil {
+		return err
+	}
+	result, err := r.Resources.Restore(ctx, request, obj)
+	switch {
+	case i == r.root && (apierrors.IsAlreadyExists(err) || (apierrors.IsNotFound(err) && i.Action == history.Revert)):
+		return conflict(i.Ref, "the object has changed since the undo was planned")
+	case i == r.root && apierrors.IsNotFound(err):
+		return conflict(i.Ref, fmt.Sprintf("%v; undo that first", err))
+	case apierrors.IsAlreadyExists(err):
+		i.Action, i.Notes = history.Keep, nil
+		result.Result, err = r.Resources.Get(ctx, request, "")
+	case err == nil && result.StatusRefused != nil:
+		if gjson.GetBytes(result.JSON, "metadata.resourceVersion").Str == obj.GetResourceVersion() {
+			return result.StatusRefused // the status was all that there was to undo
+		}
+		i.Notes = append(i.Notes, "left out the status, or a part of it: "+result.StatusRefused.Error())
+	}
+	if err == nil {
+		r.succeed(i.record.UID, gjson.GetBytes(result.JSON, "metadata.uid").Str)
+	}
+	return err
+}
+
+func (r *run) lastVersion() string { return strconv.FormatInt(r.last.Revision, 10) }
+
+// earlierState returns the object to write.
+func (r *run) earlierState(ctx context.Context, kinds *catalog.Snapshot, k *kind.Kind, i *item) (kind.Object, error) {
+	if i.record.Lost() {
+		return nil, fmt.Errorf("its state at revision %d is damaged in the store", i.record.Revision)
+	}
+	rules, err := k.Rules.Get()
+	if err != nil {
+		return nil, err
+	}
+	obj, err := rules.Load(ctx, i.record.Value)
+	if err != nil {
+		return nil, err
+	}
+	obj.SetUID("")
+	if obj.SetResourceVersion(""); i.Action == history.Revert {
+		obj.SetResourceVersion(r.lastVersion())
+	} else if job, isJob := obj.(*batchv1.Job); isJob && !*job.Spec.ManualSelector {
+		forgetUID(job)
+	}
+	var owners []metav1.OwnerReference
+	for _, owner := range i.owners {
+		uid, err := r.ownerToday(ctx, kinds, i, owner)
+		if err != nil {
+			return nil, err
+		}
+		if uid != "" {
+			renameOwner(obj, string(owner.UID), uid)
+			owner.UID = types.UID(uid)
+			owners = append(owners, owner)
+		}
+	}
+	obj.SetOwnerReferences(owners)
+	return obj, nil
+}
+
+// forgetUID lets a Job's selector be made anew, as that holds its UID.
+func forgetUID(job *batchv1.Job) {
+	job.Spec.Selector = nil
+	for _, label := range []string{"controller-uid", batchv1.ControllerUidLabel} {
+		delete(job.Labels, label)
+		delete(job.Spec.Template.Labels, label)
+	}
+}
+
+// ownerToday returns the UID to link to, or none. With that of a deleted owner, the object would be collected at once.
+func (r *run) ownerToday(ctx context.Context, kinds *catalog.Snapshot, i *item, owner metav1.OwnerReference) (string, error) {
+	if uid := r.successor(string(owner.UID)); uid != "" || r.due[string(owner.UID)] {
+		return uid, nil
+	}
+	if k := kinds.ByType(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind)); k != nil {
+		key := k.Key("", owner.Name)
+		if k.Namespaced {
+			key.Namespace = i.Namespace
+		}
+		found, err := r.Resources.Cache.Get(ctx, key)
+		if err != nil {
+			return "", err
+		}
+		if found != nil && !found.Terminating {
+			return found.UID, nil
+		}
+	}
+	i.Notes = append(i.Notes, fmt.Sprintf("left out the owner %s %q, which no longer exists", owner.Kind, owner.Name))
+	return "", nil
+}
+
+// renameOwner keeps an owner reference with its field manager, who knows it by its UID.
+func renameOwner(obj kind.Object, old, uid string) {
+	if old == uid {
+		return
+	}
+	entries := obj.GetManagedFields()
+	for _, entry := range entries {
+		if entry.FieldsV1 != nil {
+			entry.FieldsV1.SetRawBytes(bytes.ReplaceAll(entry.FieldsV1.GetRawBytes(), []byte(`\"`+old+`\"`), []byte(`\"`+uid+`\"`)))
+		}
+	}
+	obj.SetManagedFields(entries)
+}
+
+// relink gives an object back those of its owners that have been restored.
+func (r *run) relink(ctx context.Context, i *item) error {
+	request, _, err := r.address(ctx, i)
+	if err != nil {
+		return err
+	}
+	_, err = r.Resources.Modify(ctx, request, false, func(obj kind.Object) error {
+		if string(obj.GetUID()) != cmp.Or(r.successor(i.record.UID), i.record.UID) {
+			return errNothingToDo
+		}
+		owners := obj.GetOwnerReferences()
+		for _, owner := range i.owners {
+			if old, uid := owner.UID, types.UID(r.successor(string(owner.UID))); uid != "" {
+				owners = slices.DeleteFunc(owners, func(other metav1.OwnerReference) bool { return other.UID == old || other.UID == uid })
+				owner.UID = uid
+				owners = append(owners, owner)
+			}
+		}
+		// Each goes back to its old place in the list.
+		place := func(owner metav1.OwnerReference) int {
+			return slices.IndexFunc(i.owners, func(was metav1.OwnerReference) bool { return was.Kind == owner.Kind && was.Name == owner.Name })
+		}
+		slices.SortStableFunc(owners, func(a, b metav1.OwnerReference) int { return cmp.Compare(uint(place(a)), uint(place(b))) })
+		obj.SetOwnerReferences(owners)
+		return nil
+	})
+	if apierrors.IsNotFound(err) {
+		return errNothingToDo // if the collector has just taken it, the next round restores it
+	}
+	return err
+}

@@ -1,0 +1,224 @@
+package verbs
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/apiserver/pkg/storage/names"
+
+	"github.com/coracle/coracle/internal/bounds"
+	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/storage/store"
+)
+
+// Action answers a create that stores nothing itself, such as a review. It
+// returns nil if a plain success is all that it has to say.
+type Action func(ctx context.Context, r Request, obj kind.Object, dryRun bool) (kind.Object, error)
+
+// Create stores a new object, or runs the Action at the request's path.
+func (s *Service) Create(ctx context.Context, r Request, body Body, options metav1.CreateOptions) (Result, error) {
+	if err := invalidOptions("CreateOptions", metav1validation.ValidateCreateOptions(&options)); err != nil {
+		return Result{}, err
+	}
+	w, err := s.newWrite(r, "create", options.DryRun, options.FieldManager, options.FieldValidation)
+	if err != nil {
+		return Result{}, err
+	}
+	if r.Subresource != "" || !r.Kind.Stored() {
+		result, err := w.act(ctx, body)
+		return result, bounds.Shorten(err)
+	}
+	// A generated name may be taken. So many tries all fail only when the names are used up.
+	const nameTries = 8
+	tries := 0
+	return w.retry(ctx, func() (Result, error) {
+		obj, err := w.decode(ctx, body)
+		if err != nil {
+			return Result{}, err
+		}
+		// A custom resource can be posted to an object's URL. That was authorized for the one name.
+		if r.Name != "" && r.Name != obj.GetName() {
+			if err := w.authorize(ctx, "create", "", obj.GetName()); err != nil {
+				return Result{}, err
+			}
+		}
+		generated := obj.GetName() == ""
+		unstamp(obj)
+		if obj, err = w.trackFields(w.endpoint.Codec.New(), obj); err != nil {
+			return Result{}, err
+		}
+		result, err := w.insert(ctx, obj)
+		switch {
+		case !errors.Is(err, store.ErrExists):
+			return result, err
+		case !generated:
+			return Result{}, w.alreadyExists(ctx, obj.GetName())
+		case tries+1 == nameTries:
+			return Result{}, apierrors.NewGenerateNameConflict(r.Kind.GroupResource(), obj.GetName(), 1)
+		}
+		tries++
+		return Result{}, err
+	})
+}
+
+func (w *write) alreadyExists(ctx context.Context, name string) error {
+	exists := apierrors.NewAlreadyExists(w.Kind.GroupResource(), name)
+	if current, _ := w.service.Cache.Get(ctx, w.Kind.Key(w.Namespace, name)); current != nil && current.Terminating {
+		exists.ErrStatus.Message = "object is being deleted: " + exists.ErrStatus.Message
+	}
+	return exists
+}
+
+// insert is the end of every write that makes an object.
+func (w *write) insert(ctx context.Context, obj kind.Object) (Result, error) {
+	parents, err := w.checkParents(ctx, obj)
+	if err != nil {
+		return Result{}, err
+	}
+	if obj, err = w.mutate(ctx, admissionv1.Create, obj, nil); err != nil {
+		return Result{}, err
+	}
+	if err := w.settleNamespace(obj); err != nil {
+		return Result{}, err
+	}
+	stamp(obj)
+	if err := w.check(ctx, obj, nil); err != nil {
+		return Result{}, err
+	}
+	if err := w.admit(ctx, admissionv1.Create, obj, nil); err != nil {
+		return Result{}, err
+	}
+	if err := w.finish(ctx, obj, nil); err != nil {
+		return Result{}, err
+	}
+	result, err := w.storeNew(ctx, obj, parents)
+	result.Created = true
+	return result, err
+}
+
+// stamp sets the metadata that the server gives a new object.
+func stamp(obj kind.Object) {
+	if obj.GetName() == "" && obj.GetGenerateName() != "" {
+		obj.SetName(names.SimpleNameGenerator.GenerateName(obj.GetGenerateName()))
+	}
+	unstamp(obj)
+	obj.SetUID(uuid.NewUUID())
+	obj.SetCreationTimestamp(metav1.Now())
+}
+
+// unstamp drops the metadata that is not a client's to set.
+func unstamp(obj kind.Object) {
+	obj.SetUID("")
+	obj.SetCreationTimestamp(metav1.Time{})
+	obj.SetDeletionTimestamp(nil)
+	obj.SetDeletionGracePeriodSeconds(nil)
+	obj.SetSelfLink("")
+}
+
+func (w *write) storeNew(ctx context.Context, obj kind.Object, parents []store.Requirement) (Result, error) {
+	if !w.dryRun {
+		if revision, _ := parseRevision(obj.GetResourceVersion()); revision != 0 {
+			return Result{}, errors.New("resourceVersion should not be set on objects to be created")
+		}
+		obj.SetResourceVersion("0") // the gap that the commit fills
+	}
+	saved, err := w.rules.Save(ctx, obj)
+	if err != nil {
+		return Result{}, err
+	}
+	if err := w.checkSize(saved, nil); err != nil {
+		return Result{}, err
+	}
+	if w.dryRun {
+		current, err := w.service.Cache.Get(ctx, w.Kind.Key(w.Namespace, obj.GetName()))
+		if err != nil {
+			return Result{}, err
+		}
+		if current != nil {
+			return Result{}, store.ErrExists
+		}
+		return answerFrom(ctx, w.rules, w.endpoint, saved.JSON)
+	}
+	change, err := w.change(obj, saved, nil)
+	if err != nil {
+		return Result{}, err
+	}
+	change.Requires = parents
+	return w.commit(ctx, change)
+}
+
+// checkParents refuses an object whose CRD or namespace is missing or going.
+// It returns the same conditions for the commit, which has the last word.
+func (w *write) checkParents(ctx context.Context, obj kind.Object) ([]store.Requirement, error) {
+	var parents []store.Requirement
+	review := w.review(admissionv1.Create, obj, nil)
+	if definition := w.Kind.Definition; definition != nil {
+		crd, err := w.service.Cache.Get(ctx, definition.Key)
+		switch {
+		case err != nil:
+			return nil, err
+		case crd == nil || crd.UID != w.Kind.Collection.Definition:
+			return nil, apierrors.NewGenericServerResponse(404, "", schema.GroupResource{}, "", "", 0, false)
+		case crd.Terminating:
+			return nil, review.Forbid(errors.New("create not allowed while custom resource definition is terminating"))
+		}
+		parents = append(parents, store.Requirement{Key: definition.Key, UID: crd.UID})
+	}
+	if !w.Kind.Namespaced {
+		return parents, nil
+	}
+	key := kind.BuiltinKey(kind.Namespaces, "", w.Namespace)
+	namespace, err := w.service.Cache.Get(ctx, key)
+	switch {
+	case err != nil:
+		return nil, err
+	case namespace == nil:
+		return nil, apierrors.NewNotFound(corev1.Resource(kind.Namespaces), w.Namespace)
+	case namespace.Terminating:
+		refusal := review.Forbid(fmt.Errorf("unable to create new content in namespace %s because it is being terminated", w.Namespace))
+		refusal.ErrStatus.Details.Causes = []metav1.StatusCause{{
+			Type: corev1.NamespaceTerminatingCause, Field: "metadata.namespace", Message: fmt.Sprintf("namespace %s is being terminated", w.Namespace),
+		}}
+		return nil, refusal
+	}
+	return append(parents, store.Requirement{Key: key}), nil
+}
+
+func (w *write) act(ctx context.Context, body Body) (Result, error) {
+	path := w.Kind.GroupResource().String()
+	if w.Subresource != "" {
+		path += "/" + w.Subresource
+	}
+	action := w.service.Actions[path]
+	if action == nil {
+		return Result{}, apierrors.NewMethodNotSupported(w.Kind.GroupResource(), "create")
+	}
+	obj, err := w.decode(ctx, body)
+	if err != nil {
+		return Result{}, err
+	}
+	if obj, err = w.mutate(ctx, admissionv1.Create, obj, nil); err != nil {
+		return Result{}, err
+	}
+	if err := w.admit(ctx, admissionv1.Create, obj, nil); err != nil {
+		return Result{}, err
+	}
+	reply, err := action(ctx, w.Request, obj, w.dryRun)
+	if err != nil {
+		return Result{}, err
+	}
+	if reply == nil {
+		return Result{Status: &metav1.Status{Status: metav1.StatusSuccess, Code: 201}, Created: true}, nil
+	}
+	data, err := json.Marshal(reply)
+	return Result{JSON: data, Created: true}, err
+}

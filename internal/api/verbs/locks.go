@@ -1,0 +1,48 @@
+package verbs
+
+import (
+	"context"
+	"sync"
+
+	"github.com/coracle/coracle/internal/storage/store"
+)
+
+// keyLocks queues the writers that have lost a race for one object, so that
+// they do not go on spoiling each other's work. The zero value is ready to use.
+type keyLocks struct {
+	mu    sync.Mutex
+	locks map[store.Key]*keyLock
+}
+
+type keyLock struct {
+	turn  chan struct{}
+	users int
+}
+
+func (k *keyLocks) lock(ctx context.Context, key store.Key) (unlock func(), err error) {
+	k.mu.Lock()
+	lock := k.locks[key]
+	if lock == nil {
+		if k.locks == nil {
+			k.locks = map[store.Key]*keyLock{}
+		}
+		lock = &keyLock{turn: make(chan struct{}, 1)}
+		k.locks[key] = lock
+	}
+	lock.users++
+	k.mu.Unlock()
+	leave := func() {
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		if lock.users--; lock.users == 0 {
+			delete(k.locks, key)
+		}
+	}
+	select {
+	case lock.turn <- struct{}{}:
+		return func() { <-lock.turn; leave() }, nil
+	case <-ctx.Done():
+		leave()
+		return nil, ctx.Err()
+	}
+}

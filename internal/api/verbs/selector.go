@@ -1,0 +1,163 @@
+package verbs
+
+import (
+	"context"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
+	"k8s.io/apimachinery/pkg/apis/meta/internalversion/validation"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/selection"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/coracle/coracle/internal/api/labelmatch"
+	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/storage/cache"
+)
+
+const (
+	nameField      = "metadata.name"
+	namespaceField = "metadata.namespace"
+)
+
+// selector picks the objects of a list or a watch.
+type selector struct {
+	kind      *kind.Kind
+	namespace string
+	labels    *labelmatch.Matcher
+	// fields has one rule for each field, however many terms name it.
+	fields map[string]*fieldRule
+	// inBody names those of the fields that have to be read from an object's JSON.
+	inBody []string
+}
+
+// fieldRule is what the terms of a field selector ask of one field.
+type fieldRule struct {
+	// wanted is set by the first term that asks for a value.
+	wanted  *string
+	refused sets.Set[string]
+}
+
+// maxWatchTerms bounds the terms and values of a watch's selectors, which stay in memory for as long as it is open.
+const maxWatchTerms = 10000
+
+func (s *selector) require(term fields.Requirement) {
+	if s.fields == nil {
+		s.fields = map[string]*fieldRule{}
+	}
+	rule := s.fields[term.Field]
+	if rule == nil {
+		rule = &fieldRule{refused: sets.New[string]()}
+		s.fields[term.Field] = rule
+		if term.Field != nameField && term.Field != namespaceField {
+			s.inBody = append(s.inBody, term.Field)
+		}
+	}
+	switch {
+	case term.Operator == selection.NotEquals:
+		rule.refused.Insert(term.Value)
+	case rule.wanted == nil:
+		rule.wanted = &term.Value
+	case *rule.wanted != term.Value:
+		rule.refused.Insert(*rule.wanted) // no value equals both
+	}
+}
+
+// newSelector also checks the options, and fills in their defaults.
+func newSelector(r Request, options *internalversion.ListOptions) (*selector, error) {
+	const watchListEnabled = true
+	internalversion.SetListOptionsDefaults(options, watchListEnabled)
+	if err := invalidOptions("ListOptions", validation.ValidateListOptions(options, watchListEnabled)); err != nil {
+		return nil, err
+	}
+	s := &selector{kind: r.Kind, namespace: r.Namespace}
+	var terms fields.Requirements
+	if options.FieldSelector != nil {
+		terms = options.FieldSelector.Requirements()
+	}
+	size := len(terms)
+	if options.LabelSelector != nil && !options.LabelSelector.Empty() {
+		s.labels = labelmatch.New(options.LabelSelector)
+		size += s.labels.Size
+	}
+	if options.Watch && size > maxWatchTerms {
+		return nil, apierrors.NewBadRequest(
+			fmt.Sprintf("the selectors have %d terms and values; limit for a watch is %d", size, maxWatchTerms))
+	}
+	for _, required := range terms {
+		name := required.Field
+		// Built-in kinds with no fields of their own take the namespace whatever their scope.
+		common := name == nameField || (name == namespaceField && (r.Kind.Namespaced || (r.Kind.Definition == nil && len(r.Kind.Fields) == 0)))
+		switch {
+		case common || r.Kind.Fields[name] != nil:
+			s.require(required)
+		case r.Kind.Definition == nil && len(r.Kind.Fields) == 0:
+			return nil, apierrors.NewBadRequest(fmt.Sprintf("%q is not a known field selector: only %q, %q", name, nameField, namespaceField))
+		default:
+			return nil, apierrors.NewBadRequest("field label not supported: " + name)
+		}
+	}
+	if r.Name != "" {
+		if name, single := s.onlyName(); len(s.fields) > 0 && (!single || name != r.Name) {
+			return nil, apierrors.NewBadRequest("fieldSelector metadata.name doesn't match requested name")
+		}
+		s.require(fields.Requirement{Field: nameField, Operator: selection.Equals, Value: r.Name})
+	}
+	return s, nil
+}
+
+// onlyName returns the one name that can match, if the selector has it.
+func (s *selector) onlyName() (string, bool) {
+	if rule := s.fields[nameField]; rule != nil && rule.wanted != nil {
+		return *rule.wanted, true
+	}
+	return "", false
+}
+
+func (s *selector) takesAll() bool { return s.labels == nil && len(s.fields) == 0 }
+
+// matches fails once the caller has left, which ends a list or a watch that is passing over many objects.
+func (s *selector) matches(ctx context.Context, obj *cache.Object) (bool, error) {
+	if s.namespace != "" && obj.Namespace != s.namespace {
+		return false, nil
+	}
+	if s.takesAll() {
+		return true, nil
+	}
+	if err := ctx.Err(); err != nil {
+		return false, err
+	}
+	if !s.fields[nameField].accepts(obj.Name) || !s.fields[namespaceField].accepts(obj.Namespace) {
+		return false, nil
+	}
+	if s.labels != nil && !s.labels.Matches(obj.Labels()) {
+		return false, nil
+	}
+	for _, name := range s.inBody {
+		data, err := View(ctx, s.kind, obj)
+		if err != nil || !s.fields[name].accepts(s.kind.Fields[name](data)) {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// accepts is true of any value for a nil rule.
+func (r *fieldRule) accepts(value string) bool {
+	return r == nil || ((r.wanted == nil || *r.wanted == value) && !r.refused.Has(value))
+}
+
+// candidates yields the objects of a snapshot that may match, from a path on.
+func (s *selector) candidates(snapshot cache.Snapshot, from string) func(yield func(*cache.Object) bool) {
+	name, single := s.onlyName()
+	if !single || (s.kind.Namespaced && s.namespace == "") {
+		return snapshot.Objects(s.namespace, from)
+	}
+	return func(yield func(*cache.Object) bool) {
+		for first := range snapshot.Objects(s.namespace, max(from, cache.Path(s.namespace, name))) {
+			yield(first)
+			return
+		}
+	}
+}

@@ -1,0 +1,200 @@
+// Package verbs has the verbs of the API, written once for every kind.
+// Objects come in as request bodies and go out as JSON in the request's
+// version. Errors are Status errors where a client can act on them.
+package verbs
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/tidwall/gjson"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+
+	"github.com/coracle/coracle/internal/api/admission"
+	"github.com/coracle/coracle/internal/bounds"
+	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage/store"
+)
+
+// Service carries out requests. Its exported fields are set before first use.
+type Service struct {
+	Store     store.Store
+	Cache     *cache.Cache
+	Admission *admission.Chain
+	// Authorize refuses what a user may not do, for the update or the apply that turns out to be a create.
+	Authorize func(ctx context.Context, action authorizer.AttributesRecord) error
+	// MaxObjectBytes bounds a stored object.
+	MaxObjectBytes int64
+	// BookmarkEvery is how often a watch that asks for bookmarks gets one.
+	BookmarkEvery time.Duration
+	// Actions answer the creates that store nothing themselves, by resource and
+	// subresource, such as "pods/eviction".
+	Actions map[string]Action
+
+	contended keyLocks
+}
+
+// Request addresses a collection, an object or a subresource.
+type Request struct {
+	Kind                         *kind.Kind
+	Namespace, Name, Subresource string
+	User                         user.Info
+	// Agent owns the fields of a write that names no field manager.
+	Agent string
+	// Cause, if set, is the delete that this request carries on.
+	Cause string
+	// Trusted requests are the server's own, and skip admission.
+	Trusted bool
+}
+
+// Result is the answer to a request for one object.
+type Result struct {
+	// JSON is the object, unless Status is set.
+	JSON    []byte
+	Status  *metav1.Status
+	Created bool
+	// Pending is set if a delete has left the object in place.
+	Pending bool
+}
+
+func (r Request) key() store.Key { return r.Kind.Key(r.Namespace, r.Name) }
+
+func (r Request) notFound() error { return apierrors.NewNotFound(r.Kind.GroupResource(), r.Name) }
+
+// Get returns an object, at resourceVersion or later.
+func (s *Service) Get(ctx context.Context, r Request, resourceVersion string) (Result, error) {
+	revision, err := parseRevision(resourceVersion)
+	if err != nil {
+		return Result{}, err
+	}
+	if err := s.await(ctx, revision); err != nil {
+		return Result{}, err
+	}
+	current, err := s.Cache.Get(ctx, r.key())
+	if err != nil {
+		return Result{}, err
+	}
+	if current == nil {
+		return Result{}, r.notFound()
+	}
+	return answer(ctx, r, current)
+}
+
+// answer shows a stored object as the request's path does.
+func answer(ctx context.Context, r Request, stored *cache.Object) (Result, error) {
+	if r.Kind.TypeOf(r.Subresource) == r.Kind.GroupVersionKind {
+		data, err := View(ctx, r.Kind, stored)
+		return Result{JSON: data}, err
+	}
+	rules, err := r.Kind.Rules.Get()
+	if err != nil {
+		return Result{}, err
+	}
+	result, err := answerFrom(ctx, rules, rules.Endpoints[r.Subresource], stored.Value)
+	return result, blame(ctx, r.Kind, stored, err)
+}
+
+func answerFrom(ctx context.Context, rules *kind.Rules, endpoint *kind.Endpoint, stored []byte) (Result, error) {
+	obj, err := rules.Load(ctx, stored)
+	if err == nil && endpoint.Projection != nil {
+		obj, err = endpoint.Projection.Answer(obj)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	data, err := kind.MarshalJSON(obj)
+	return Result{JSON: data}, err
+}
+
+// settled reports whether a stored object is already just as a kind shows it.
+func settled(k *kind.Kind, stored *cache.Object) bool {
+	return stored.Schema == k.Schema && k.StoredAs == k.GroupVersionKind
+}
+
+// View returns a stored object as JSON of a kind. Most often that is the stored bytes, and nothing is compiled.
+func View(ctx context.Context, k *kind.Kind, stored *cache.Object) ([]byte, error) {
+	if stored.Lost() {
+		return nil, unreadableError(k, stored)
+	}
+	if settled(k, stored) {
+		return stored.Value, nil
+	}
+	return stored.View(viewKey(k), func() ([]byte, error) {
+		rules, err := k.Rules.Get()
+		if err != nil {
+			return nil, err
+		}
+		shown, err := answerFrom(ctx, rules, rules.Endpoints[""], stored.Value)
+		if bytes.Equal(shown.JSON, stored.Value) {
+			return stored.Value, nil
+		}
+		return shown.JSON, blame(ctx, k, stored, err)
+	})
+}
+
+func viewKey(k *kind.Kind) cache.ViewKey {
+	return cache.ViewKey{Type: k.GroupVersionKind, Schema: k.Schema}
+}
+
+// templateOf cuts an object's JSON at its resourceVersion.
+func templateOf(data []byte) (store.Template, error) {
+	found := gjson.GetBytes(data, "metadata.resourceVersion")
+	if found.Type != gjson.String || found.Index == 0 {
+		return store.Template{}, errors.New("the object has lost its resourceVersion")
+	}
+	return store.Template{Before: data[:found.Index+1], After: data[found.Index+len(found.Raw)-1:]}, nil
+}
+
+// parseRevision returns 0 for "any" and for none.
+func parseRevision(resourceVersion string) (int64, error) {
+	if resourceVersion == "" {
+		return 0, nil
+	}
+	revision, err := strconv.ParseUint(resourceVersion, 10, 63)
+	if err != nil {
+		return 0, field.Invalid(field.NewPath("resourceVersion"), resourceVersion, err.Error())
+	}
+	return int64(revision), nil
+}
+
+func formatRevision(revision int64) string { return strconv.FormatInt(revision, 10) }
+
+// await brings the cache up to date, and gives a revision from the future a moment to arrive.
+func (s *Service) await(ctx context.Context, revision int64) error {
+	if err := s.Cache.Sync(ctx); err != nil || s.Cache.Revision() >= revision {
+		return err
+	}
+	const patience = 3 * time.Second
+	waiting, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	err := s.Cache.Await(waiting, revision)
+	if !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	tooLarge := apierrors.NewTimeoutError(fmt.Sprintf("Too large resource version: %d, current: %d", revision, s.Cache.Revision()), 1)
+	tooLarge.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: metav1.CauseTypeResourceVersionTooLarge, Message: "Too large resource version"}}
+	return tooLarge
+}
+
+func invalidOptions(name string, errs field.ErrorList) error {
+	if len(errs) == 0 {
+		return nil
+	}
+	return bounds.Invalid(schema.GroupKind{Group: metav1.GroupName, Kind: name}, "", errs)
+}
+
+// Collection returns the request for the collection that holds r's object.
+func (r Request) Collection() Request {
+	r.Name, r.Subresource = "", ""
+	return r
+}

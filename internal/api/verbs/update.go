@@ -1,0 +1,286 @@
+package verbs
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
+
+	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage/store"
+)
+
+// Update replaces an object.
+func (s *Service) Update(ctx context.Context, r Request, body Body, options metav1.UpdateOptions) (Result, error) {
+	if err := invalidOptions("UpdateOptions", metav1validation.ValidateUpdateOptions(&options)); err != nil {
+		return Result{}, err
+	}
+	w, err := s.newWrite(r, "update", options.DryRun, options.FieldManager, options.FieldValidation)
+	if err != nil {
+		return Result{}, err
+	}
+	return w.retry(ctx, func() (Result, error) {
+		obj, err := w.decode(ctx, body)
+		if err != nil {
+			return Result{}, err
+		}
+		if err := w.checkName(obj); err != nil {
+			return Result{}, err
+		}
+		result, err := w.replace(ctx, w.rules.CreateOnUpdate, func(live kind.Object) (kind.Object, error) {
+			if uid := obj.GetUID(); uid != "" && uid != live.GetUID() {
+				return nil, w.conflict(fmt.Errorf("Precondition failed: UID in precondition: %v, UID in object meta: %v", uid, live.GetUID())) //nolint:staticcheck // the API's wording
+			}
+			if live.GetUID() == "" {
+				obj.SetResourceVersion("")
+			}
+			return w.trackFields(live, obj)
+		})
+		if isUnreadable(err) {
+			return w.overwrite(ctx, obj)
+		}
+		return result, err
+	})
+}
+
+// Modify changes an object on behalf of the server, through the request's path
+// or subresource. It calls edit again whenever another write gets in between.
+func (s *Service) Modify(ctx context.Context, r Request, dryRun bool, edit func(obj kind.Object) error) (Result, error) {
+	w, err := s.newWrite(r, "update", nil, "", "")
+	if err != nil {
+		return Result{}, err
+	}
+	w.dryRun = dryRun
+	return w.retry(ctx, func() (Result, error) {
+		return w.replace(ctx, false, func(live kind.Object) (kind.Object, error) {
+			obj := kind.Copy(live)
+			if err := edit(obj); err != nil {
+				return nil, err
+			}
+			return w.trackFields(live, obj)
+		})
+	})
+}
+
+func (w *write) conflict(cause error) error {
+	return apierrors.NewConflict(w.Kind.GroupResource(), w.Name, cause)
+}
+
+// replace is one attempt at every write to an existing object. build returns the
+// wanted object, given the live one as the path shows it, which it must not modify.
+func (w *write) replace(ctx context.Context, orCreate bool, build func(live kind.Object) (kind.Object, error)) (Result, error) {
+	current, err := w.service.Cache.Get(ctx, w.key())
+	if err != nil {
+		return Result{}, err
+	}
+	if w.outdated = current != nil && current.Schema != w.Kind.Schema; current == nil {
+		if !orCreate || w.Subresource != "" {
+			return Result{}, w.notFound()
+		}
+		obj, err := build(w.endpoint.Codec.New())
+		if err != nil {
+			return Result{}, err
+		}
+		if err := w.authorize(ctx, "create", "", w.Name); err != nil {
+			return Result{}, err
+		}
+		return w.insert(ctx, obj)
+	}
+	w.inputBytes = max(w.inputBytes, len(current.Value))
+	old, err := w.load(ctx, current)
+	if err != nil {
+		return Result{}, blame(ctx, w.Kind, current, err)
+	}
+	live, projection := old, w.endpoint.Projection
+	if projection != nil {
+		if live, err = projection.Project(old); err != nil {
+			return Result{}, err
+		}
+	}
+	wanted, err := build(live)
+	if err != nil {
+		return Result{}, err
+	}
+	if wanted, err = w.mutate(ctx, admissionv1.Update, wanted, live); err != nil {
+		return Result{}, err
+	}
+	obj := wanted
+	if projection != nil {
+		if obj, err = projection.Merge(wanted, old); err != nil {
+			return Result{}, err
+		}
+	}
+	if err := w.inherit(obj, old); err != nil {
+		return Result{}, err
+	}
+	if err := w.check(ctx, obj, old); err != nil {
+		return Result{}, err
+	}
+	if err := w.admit(ctx, admissionv1.Update, wanted, live); err != nil {
+		return Result{}, err
+	}
+	if err := w.finish(ctx, obj, old); err != nil {
+		return Result{}, err
+	}
+	if w.released(obj, old) {
+		return w.removeReleased(ctx, obj, current)
+	}
+	return w.storeOver(ctx, obj, old, current)
+}
+
+// inherit checks the resourceVersion, and carries over the metadata that the server owns.
+func (w *write) inherit(obj, old kind.Object) error {
+	revision, err := parseRevision(obj.GetResourceVersion())
+	switch {
+	case err != nil:
+		return err
+	case revision == 0 && !w.rules.UnconditionalUpdate:
+		return apierrors.NewInvalid(schema.GroupKind{Group: w.Kind.Group, Kind: w.Kind.Resource}, w.Name, field.ErrorList{
+			field.Invalid(field.NewPath("metadata", "resourceVersion"), uint64(0), "must be specified for an update"),
+		})
+	case revision != 0 && formatRevision(revision) != old.GetResourceVersion():
+		return w.conflict(errors.New("the object has been modified; please apply your changes to the latest version and try again"))
+	}
+	obj.SetResourceVersion(old.GetResourceVersion())
+	obj.SetGeneration(old.GetGeneration())
+	obj.SetCreationTimestamp(old.GetCreationTimestamp())
+	obj.SetSelfLink("")
+	if obj.GetUID() == "" {
+		obj.SetUID(old.GetUID())
+	}
+	if old.GetDeletionTimestamp() != nil {
+		obj.SetDeletionTimestamp(old.GetDeletionTimestamp())
+	}
+	if obj.GetDeletionGracePeriodSeconds() == nil {
+		obj.SetDeletionGracePeriodSeconds(old.GetDeletionGracePeriodSeconds())
+	}
+	return w.settleNamespace(obj)
+}
+
+// released reports whether an update takes away the last thing that kept a deleted object.
+func (w *write) released(obj, old kind.Object) bool {
+	grace := old.GetDeletionGracePeriodSeconds()
+	return old.GetDeletionTimestamp() != nil && (grace == nil || *grace == 0) && !w.held(obj)
+}
+
+func (w *write) held(obj kind.Object) bool {
+	return len(obj.GetFinalizers()) > 0 || (w.rules.Deletion.Held != nil && w.rules.Deletion.Held(obj))
+}
+
+func (w *write) removeReleased(ctx context.Context, obj kind.Object, current *cache.Object) (Result, error) {
+	if _, err := w.remove(ctx, current); err != nil {
+		return Result{}, err
+	}
+	data, err := json.Marshal(obj)
+	return Result{JSON: data}, err
+}
+
+// storeOver stores obj in place of current, unless that would change nothing.
+func (w *write) storeOver(ctx context.Context, obj, old kind.Object, current *cache.Object) (Result, error) {
+	if unchanged, err := w.onlyTimesMoved(ctx, obj, old, current); err != nil || unchanged {
+		if err != nil {
+			return Result{}, err
+		}
+		return answer(ctx, w.Request, current)
+	}
+	saved, err := w.rules.Save(ctx, obj)
+	if err != nil {
+		return Result{}, err
+	}
+	if bytes.Equal(saved.JSON, current.Value) {
+		return answer(ctx, w.Request, current)
+	}
+	// However large an object is, its deletion must be able to go on.
+	if obj.GetDeletionTimestamp() == nil || (w.deleteOptions == nil && !w.Trusted) {
+		if err := w.checkSize(saved, current); err != nil {
+			return Result{}, err
+		}
+	}
+	if w.dryRun {
+		return answerFrom(ctx, w.rules, w.endpoint, saved.JSON)
+	}
+	change, err := w.change(obj, saved, current)
+	if err != nil {
+		return Result{}, err
+	}
+	return w.commit(ctx, change)
+}
+
+// onlyTimesMoved reports whether obj is the stored object but for the times in its managedFields.
+func (w *write) onlyTimesMoved(ctx context.Context, obj, old kind.Object, current *cache.Object) (bool, error) {
+	if obj.GetGeneration() != old.GetGeneration() || !sameLooseStatus(obj, old) {
+		return false, nil
+	}
+	now, before := obj.GetManagedFields(), old.GetManagedFields()
+	if len(now) != len(before) {
+		return false, nil
+	}
+	earlier := make(map[fieldOwner]*metav1.ManagedFieldsEntry, len(before))
+	for i := range before {
+		earlier[fieldOwnerOf(before[i])] = &before[i]
+	}
+	moved := false
+	for _, entry := range now {
+		was := earlier[fieldOwnerOf(entry)]
+		if was == nil || was.FieldsV1.String() != entry.FieldsV1.String() {
+			return false, nil
+		}
+		moved = moved || !entry.Time.Equal(was.Time)
+	}
+	if !moved {
+		return false, nil
+	}
+	probe := kind.Copy(obj)
+	probe.SetManagedFields(before)
+	saved, err := w.rules.Save(ctx, probe)
+	return err == nil && bytes.Equal(saved.JSON, current.Value), err
+}
+
+// sameLooseStatus is false if the status of a custom object has clearly changed, which is the usual write of a controller.
+func sameLooseStatus(obj, old kind.Object) bool {
+	now, isLoose := obj.(*unstructured.Unstructured)
+	before, _ := old.(*unstructured.Unstructured)
+	return !isLoose || value.Equals(value.NewValueInterface(now.Object["status"]), value.NewValueInterface(before.Object["status"]))
+}
+
+// fieldOwner identifies an entry of managedFields.
+type fieldOwner struct {
+	manager, apiVersion, subresource string
+	operation                        metav1.ManagedFieldsOperationType
+}
+
+func fieldOwnerOf(entry metav1.ManagedFieldsEntry) fieldOwner {
+	return fieldOwner{
+		manager: entry.Manager, apiVersion: entry.APIVersion, subresource: entry.Subresource, operation: entry.Operation,
+	}
+}
+
+// remove deletes the stored object, and returns its last state at the revision of the delete.
+func (w *write) remove(ctx context.Context, current *cache.Object) (*cache.Object, error) {
+	if w.dryRun {
+		return current, nil
+	}
+	template, err := templateOf(current.Value)
+	if err != nil {
+		return nil, err
+	}
+	records, err := w.service.Cache.Commit(ctx, store.Batch{{
+		Key: current.Key, Attributes: current.Attributes, Origin: w.origin(current),
+		Op: store.Deleted, Expect: current.Revision, Value: template,
+	}})
+	if err != nil {
+		return nil, err
+	}
+	return cache.NewObject(records[0]), nil
+}

@@ -1,0 +1,231 @@
+package verbs
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage/store"
+)
+
+// Stream takes the events of a watch.
+type Stream interface {
+	Send(event watch.EventType, object []byte) error
+	// Flush is called before the watch waits.
+	Flush() error
+}
+
+// Watch is a watch that has been accepted. It has no buffer: it reads the log at its client's pace.
+type Watch struct {
+	service  *Service
+	request  Request
+	options  internalversion.ListOptions
+	selected *selector
+	// position is the revision up to which the client has everything.
+	position int64
+	// rested is when the watch may send again.
+	rested time.Time
+	// announced has the revisions of the damaged objects that the client has been warned of.
+	announced map[int64]bool
+}
+
+// Each send costs a frame and a system call, whatever its size. So a watch that shares its events with many
+// rests after one, and sends what has come meanwhile together. An event after a quiet spell goes at once.
+const (
+	restPerPeer = 250 * time.Microsecond
+	longestRest = 50 * time.Millisecond
+)
+
+func (w *Watch) rest(ctx context.Context) {
+	if left := time.Until(w.rested); left > time.Millisecond {
+		select {
+		case <-time.After(left):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// Watch checks a request for a watch.
+func (s *Service) Watch(ctx context.Context, r Request, options internalversion.ListOptions) (*Watch, error) {
+	selected, err := newSelector(r, &options)
+	if err != nil {
+		return nil, err
+	}
+	w := &Watch{service: s, request: r, options: options, selected: selected}
+	if w.position, err = parseRevision(options.ResourceVersion); err != nil {
+		return nil, err
+	}
+	if w.position == 0 && !w.startsWithState() {
+		err = s.Cache.Sync(ctx)
+		w.position = s.Cache.Revision()
+	}
+	if w.startsWithState() {
+		w.warnOfDamage(ctx)
+	}
+	return w, err
+}
+
+func (w *Watch) startsWithState() bool {
+	return w.options.SendInitialEvents != nil && *w.options.SendInitialEvents
+}
+
+// Run sends events until ctx ends, the kind's CRD changes, or stop is closed. An error is for the client.
+func (w *Watch) Run(ctx context.Context, stop <-chan struct{}, stream Stream) error {
+	if w.startsWithState() {
+		if err := w.sendState(ctx, stream); err != nil {
+			return err
+		}
+	}
+	name, _ := w.selected.onlyName()
+	follower := w.service.Cache.Follow(w.request.Kind.Key(w.selected.namespace, name))
+	defer follower.Close()
+	var retired <-chan struct{}
+	if definition := w.request.Kind.Definition; definition != nil {
+		retired = definition.Retired
+	}
+	bookmarks := time.NewTicker(w.service.BookmarkEvery)
+	defer bookmarks.Stop()
+	// Once the watch is to end, it still sends what has been committed by then.
+	var last int64
+	for bookmarkDue := false; ; {
+		if err := w.sendChanges(ctx, follower, stream); err != nil {
+			return err
+		}
+		ending := last > 0 && w.position >= last
+		if w.options.AllowWatchBookmarks && (bookmarkDue || ending) && w.position <= w.service.Cache.Revision() {
+			if err := w.sendBookmark(stream, nil); err != nil {
+				return err
+			}
+		}
+		if err := stream.Flush(); err != nil || ending {
+			return err
+		}
+		if bookmarkDue = false; last > 0 {
+			continue
+		}
+		select {
+		case <-follower.More():
+			w.rest(ctx)
+		case <-bookmarks.C:
+			bookmarkDue = true
+		case <-retired:
+			last = w.service.Cache.Revision()
+		case <-stop:
+			last = w.service.Cache.Revision()
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+func (w *Watch) sendState(ctx context.Context, stream Stream) error {
+	if err := w.service.await(ctx, w.position); err != nil {
+		return err
+	}
+	snapshot, err := w.service.Cache.Snapshot(ctx, w.request.Kind.Collection)
+	if err != nil {
+		return err
+	}
+	for obj := range w.selected.candidates(snapshot, "") {
+		if w.announced[obj.Revision] {
+			continue
+		}
+		if err := w.sendEvent(ctx, stream, cache.Event{Object: obj}); err != nil {
+			return err
+		}
+	}
+	w.position = snapshot.Revision
+	if !w.options.AllowWatchBookmarks {
+		return nil
+	}
+	return w.sendBookmark(stream, map[string]string{metav1.InitialEventsAnnotationKey: "true"})
+}
+
+func (w *Watch) sendChanges(ctx context.Context, follower *cache.Follower, stream Stream) error {
+	changes, err := follower.Changes(ctx, w.position)
+	if errors.Is(err, store.ErrCompacted) {
+		return apierrors.NewResourceExpired(fmt.Sprintf("too old resource version: %d (%d)", w.position, w.service.Cache.Revision()))
+	}
+	if err != nil {
+		return err
+	}
+	for _, event := range changes.Events {
+		if err := w.sendEvent(ctx, stream, event); err != nil {
+			return err
+		}
+	}
+	w.position, w.rested = changes.Through, time.Time{}
+	if len(changes.Events) > 0 {
+		w.rested = time.Now().Add(min(time.Duration(changes.Peers)*restPerPeer, longestRest))
+	}
+	return nil
+}
+
+// sendEvent tells of a change as the selector sees it: to enter it is to be added, to leave it to be deleted.
+func (w *Watch) sendEvent(ctx context.Context, stream Stream, event cache.Event) (err error) {
+	if event.Object.Lost() || (event.Previous != nil && event.Previous.Lost()) {
+		return w.sendDamaged(ctx, stream, event)
+	}
+	var was, is bool
+	if event.Previous != nil {
+		if was, err = w.selected.matches(ctx, event.Previous); err != nil {
+			return err
+		}
+	}
+	if event.Object.Op != store.Deleted {
+		if is, err = w.selected.matches(ctx, event.Object); err != nil {
+			return err
+		}
+	}
+	shown, eventType := event.Object, watch.Modified
+	switch {
+	case !was && !is:
+		return nil
+	case !was:
+		eventType = watch.Added
+	case !is && event.Object.Op != store.Deleted:
+		shown, eventType = event.Previous, watch.Deleted
+	case !is:
+		eventType = watch.Deleted
+	}
+	data, err := View(ctx, w.request.Kind, shown)
+	if err != nil {
+		return err
+	}
+	if shown != event.Object {
+		template, err := templateOf(data)
+		if err != nil {
+			return err
+		}
+		data = template.Fill(event.Object.Revision)
+	}
+	return stream.Send(eventType, data)
+}
+
+func (w *Watch) sendBookmark(stream Stream, annotations map[string]string) error {
+	k := w.request.Kind
+	var bookmark kind.Object = &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: k.APIVersion(), Kind: k.Kind}}
+	if k.Definition == nil {
+		rules, err := k.Rules.Get()
+		if err != nil {
+			return err
+		}
+		bookmark = rules.Endpoints[""].Codec.New()
+	}
+	bookmark.SetResourceVersion(formatRevision(w.position))
+	bookmark.SetAnnotations(annotations)
+	data, err := json.Marshal(bookmark)
+	if err != nil {
+		return err
+	}
+	return stream.Send(watch.Bookmark, data)
+}

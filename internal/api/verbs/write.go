@@ -1,0 +1,351 @@
+package verbs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/validate/content"
+	metavalidation "k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/managedfields"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+	"k8s.io/apiserver/pkg/warning"
+
+	"github.com/coracle/coracle/internal/api/admission"
+	"github.com/coracle/coracle/internal/bounds"
+	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage/store"
+)
+
+// write is a request that may change an object, with its options.
+type write struct {
+	Request
+	service  *Service
+	rules    *kind.Rules
+	endpoint *kind.Endpoint
+	verb     string
+	dryRun   bool
+	manager  string
+	// validation is the fieldValidation directive.
+	validation string
+	// outdated is set if the object was stored under an earlier schema.
+	outdated bool
+	// restoring is set for an undo.
+	restoring *restoration
+	// inputBytes is the size of the largest document that the write has read: its body, or the object.
+	inputBytes int
+	// deleteOptions are those of a delete.
+	deleteOptions *metav1.DeleteOptions
+}
+
+func (s *Service) newWrite(r Request, verb string, dryRun []string, manager, validation string) (*write, error) {
+	rules, err := r.Kind.Rules.Get()
+	if err != nil {
+		return nil, err
+	}
+	w := &write{
+		Request: r, service: s, rules: rules, endpoint: rules.Endpoints[r.Subresource],
+		verb: verb, dryRun: len(dryRun) > 0, manager: manager, validation: validation,
+	}
+	if w.endpoint == nil {
+		return nil, r.notFound()
+	}
+	if w.manager == "" {
+		w.manager = r.Agent
+	}
+	return w, nil
+}
+
+// authorize asks for a right that the write turns out to need, beyond the one that its URL asked for.
+func (w *write) authorize(ctx context.Context, verb, subresource, name string) error {
+	return w.service.Authorize(ctx, authorizer.AttributesRecord{
+		User: w.User, Verb: verb, ResourceRequest: true, APIGroup: w.Kind.Group, APIVersion: w.Kind.Version,
+		Resource: w.Kind.Resource, Subresource: subresource, Namespace: w.Namespace, Name: name,
+	})
+}
+
+// retry runs attempt until it no longer loses a race. An attempt reads what it
+// depends on from the cache, which by then shows the write that won.
+func (w *write) retry(ctx context.Context, attempt func() (Result, error)) (Result, error) {
+	if err := w.service.Cache.Sync(ctx); err != nil {
+		return Result{}, err
+	}
+	result, err := attempt()
+	if !lostRace(err) {
+		return result, bounds.Shorten(err)
+	}
+	unlock, lockErr := w.service.contended.lock(ctx, w.key())
+	if lockErr != nil {
+		return Result{}, lockErr
+	}
+	defer unlock()
+	for lostRace(err) {
+		if err := errors.Join(ctx.Err(), w.service.Cache.Sync(ctx)); err != nil {
+			return Result{}, err
+		}
+		result, err = attempt()
+	}
+	return result, bounds.Shorten(err)
+}
+
+func lostRace(err error) bool {
+	return errors.Is(err, store.ErrConflict) || errors.Is(err, store.ErrExists) ||
+		errors.Is(err, store.ErrClaimed) || errors.Is(err, store.ErrRequirement)
+}
+
+func (w *write) load(ctx context.Context, stored *cache.Object) (kind.Object, error) {
+	if w.rules.LoadSettled != nil && settled(w.Kind, stored) {
+		return w.rules.LoadSettled(stored.Value)
+	}
+	return w.rules.Load(ctx, stored.Value)
+}
+
+// trackFields records the manager as the owner of what changed from live to obj.
+func (w *write) trackFields(live, obj kind.Object) (kind.Object, error) {
+	if err := w.checkWidth(obj, live); err != nil {
+		return nil, err
+	}
+	if w.hasShortcut() && w.endpoint.Shortcut.Update(live, obj, w.manager) {
+		return obj, nil
+	}
+	fields, err := w.endpoint.Fields()
+	if err != nil {
+		return nil, err
+	}
+	tracked, err := fields.Update(live, obj, w.manager)
+	if err != nil {
+		// The object does not fit its schema. Validation says so better, or allows it as unchanged.
+		obj.SetManagedFields(live.GetManagedFields())
+		return obj, nil //nolint:nilerr // as above
+	}
+	return asObject(tracked)
+}
+
+// checkWidth spares small objects the count, and never stands in the way of the server's own writes.
+func (w *write) checkWidth(obj, live kind.Object) error {
+	if w.inputBytes < kind.WideBytes || w.Trusted {
+		return nil
+	}
+	return w.endpoint.CheckWidth(obj, live, w.inputBytes)
+}
+
+func (w *write) hasShortcut() bool { return w.endpoint.Shortcut != nil && !w.outdated }
+
+func asObject(obj runtime.Object) (kind.Object, error) {
+	if object, ok := obj.(kind.Object); ok {
+		return object, nil
+	}
+	return nil, fmt.Errorf("a %T has no metadata", obj)
+}
+
+func (w *write) review(operation admissionv1.Operation, obj, old kind.Object) *admission.Review {
+	review := &admission.Review{
+		Kind: w.Kind, Subresource: w.Subresource, Namespace: w.Namespace, Name: w.Name, Operation: operation,
+		Object: obj, Old: old, Codec: w.endpoint.Codec, DryRun: w.dryRun, User: w.User,
+		MaxObjectBytes: w.service.MaxObjectBytes,
+	}
+	// An undo names the object that it creates, but stands for a POST, which does not.
+	review.NameInURL = w.Name != "" && (w.restoring == nil || operation != admissionv1.Create)
+	var dryRun []string
+	if w.dryRun {
+		dryRun = []string{metav1.DryRunAll}
+	}
+	manager := w.manager
+	if manager == w.Agent {
+		manager = ""
+	}
+	typeOf := func(name string) metav1.TypeMeta {
+		return metav1.TypeMeta{APIVersion: metav1.SchemeGroupVersion.String(), Kind: name}
+	}
+	switch operation {
+	case admissionv1.Create:
+		review.Options = &metav1.CreateOptions{TypeMeta: typeOf("CreateOptions"), DryRun: dryRun, FieldManager: manager, FieldValidation: w.validation}
+		if review.Name == "" {
+			review.Name = obj.GetName()
+		}
+	case admissionv1.Update:
+		review.Options = &metav1.UpdateOptions{TypeMeta: typeOf("UpdateOptions"), DryRun: dryRun, FieldManager: manager, FieldValidation: w.validation}
+	default:
+		options := *w.deleteOptions
+		options.TypeMeta = typeOf("DeleteOptions")
+		review.Options = &options
+	}
+	return review
+}
+
+// mutate runs mutating admission, and returns the object that it leaves.
+func (w *write) mutate(ctx context.Context, operation admissionv1.Operation, obj, old kind.Object) (kind.Object, error) {
+	// The libraries cannot be interrupted, so each stage of a write first looks whether its caller has left.
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	dropRepeatedOwners(ctx, obj)
+	if w.Trusted {
+		return obj, nil
+	}
+	review := w.review(operation, obj, old)
+	if err := w.service.Admission.Mutate(ctx, review); err != nil {
+		return nil, err
+	}
+	if review.Object != obj {
+		dropRepeatedOwners(ctx, review.Object)
+		if err := managedfields.ValidateManagedFields(review.Object.GetManagedFields()); err != nil {
+			review.Object.SetManagedFields(obj.GetManagedFields())
+			warning.AddWarning(ctx, "", fmt.Sprintf(".metadata.managedFields was in an invalid state after admission, and was restored: %v", err))
+		}
+	}
+	return review.Object, nil
+}
+
+func (w *write) admit(ctx context.Context, operation admissionv1.Operation, obj, old kind.Object) error {
+	if err := ctx.Err(); err != nil || w.Trusted {
+		return err
+	}
+	return w.service.Admission.Validate(ctx, w.review(operation, obj, old))
+}
+
+func dropRepeatedOwners(ctx context.Context, obj kind.Object) {
+	if obj == nil || len(obj.GetOwnerReferences()) < 2 {
+		return
+	}
+	var kept []metav1.OwnerReference
+	var repeated []string
+	seen := map[string]bool{}
+	for _, owner := range obj.GetOwnerReferences() {
+		if seen[owner.String()] {
+			repeated = append(repeated, string(owner.UID))
+		} else {
+			seen[owner.String()], kept = true, append(kept, owner)
+		}
+	}
+	if len(repeated) > 0 {
+		obj.SetOwnerReferences(kept)
+		warning.AddWarning(ctx, "", ".metadata.ownerReferences contains duplicate entries; API server dedups owner references in 1.20+, "+
+			"and may reject such requests as early as 1.24; please fix your requests; duplicate UID(s) observed: "+strings.Join(repeated, ", "))
+	}
+}
+
+// check prepares an object, and judges it by the rules of its kind and by those of all metadata.
+func (w *write) check(ctx context.Context, obj, old kind.Object) error {
+	// Defaults that are too large have been left out. Only an object that is stored without them may go on so.
+	codec := w.endpoint.Codec
+	if err := codec.CheckDefaults(obj); err != nil && (old == nil || codec.CheckDefaults(old) == nil) {
+		return err
+	}
+	change := kind.Write{Object: obj, Old: old, User: w.User}
+	if err := w.prepare(ctx, change); err != nil {
+		return err
+	}
+	errs, err := w.endpoint.Validate(ctx, change)
+	// A CEL rule that is interrupted reports that as a fault of the object.
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		return err
+	}
+	path := field.NewPath("metadata")
+	switch {
+	case old != nil:
+		errs = slices.Concat(
+			metavalidation.ValidateObjectMetaAccessor(kind.ForValidation(obj), w.Kind.Namespaced, fitsInPath, path),
+			metavalidation.ValidateObjectMetaAccessorUpdate(kind.ForValidation(obj), old, path), errs)
+	case len(errs) == 0 && len(content.IsPathSegmentName(obj.GetName())) > 0:
+		errs = metavalidation.ValidateObjectMetaAccessor(obj, w.Kind.Namespaced, fitsInPath, path)
+	}
+	if len(errs) > 0 {
+		return bounds.Invalid(obj.GetObjectKind().GroupVersionKind().GroupKind(), obj.GetName(), errs)
+	}
+	return nil
+}
+
+func fitsInPath(name string, prefix bool) []string {
+	if prefix {
+		return content.IsPathSegmentPrefix(name)
+	}
+	return content.IsPathSegmentName(name)
+}
+
+func (w *write) finish(ctx context.Context, obj, old kind.Object) error {
+	if w.restoring != nil {
+		if err := w.restoreStatus(ctx, obj); err != nil {
+			return err
+		}
+	}
+	if w.endpoint.Finish == nil {
+		return nil
+	}
+	return w.endpoint.Finish(ctx, kind.Write{Object: obj, Old: old, User: w.User})
+}
+
+// change describes the storing of obj in place of current, which is nil for a create.
+func (w *write) change(obj kind.Object, saved kind.Saved, current *cache.Object) (store.Change, error) {
+	template, err := templateOf(saved.JSON)
+	// The record keeps these strings, which may be parts of the request's whole text.
+	change := store.Change{
+		Key: w.Kind.Key(strings.Clone(obj.GetNamespace()), strings.Clone(obj.GetName())), Op: store.Created, Value: template, Claims: saved.Claims,
+		Attributes: store.Attributes{UID: strings.Clone(string(obj.GetUID())), Terminating: obj.GetDeletionTimestamp() != nil},
+		Origin:     w.origin(current),
+	}
+	if current != nil {
+		change.Op, change.Expect = store.Updated, current.Revision
+	}
+	if saved.Settled {
+		change.Schema = w.Kind.Schema
+	}
+	if saved.Lifetime > 0 {
+		change.Expires = time.Now().Add(saved.Lifetime)
+	}
+	for _, owner := range obj.GetOwnerReferences() {
+		change.Owners = append(change.Owners, strings.Clone(string(owner.UID)))
+	}
+	return change, err
+}
+
+// origin keeps the cause of a deletion with its object, up to the write that removes the last finalizer.
+func (w *write) origin(current *cache.Object) store.Origin {
+	origin := store.Origin{User: w.User.GetName(), Verb: w.verb, Cause: w.Cause}
+	if current != nil && current.Terminating {
+		origin.Cause = current.Cause
+	}
+	return origin
+}
+
+// checkSize lets an object that is over a limit already be changed, as long as it does not grow.
+func (w *write) checkSize(saved kind.Saved, current *cache.Object) error {
+	size, limit := int64(len(saved.JSON))+saved.DefaultBytes, w.service.MaxObjectBytes
+	switch {
+	case size <= limit || (current != nil && len(saved.JSON) <= len(current.Value)):
+		return checkNesting(saved.JSON, current, limit)
+	case saved.DefaultBytes > 0:
+		return apierrors.NewRequestEntityTooLargeError(
+			fmt.Sprintf("the defaults of its storage version would make the object too large; limit is %d", limit))
+	}
+	return apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the object would take %d bytes; limit is %d", size, limit))
+}
+
+// checkNesting judges an object as it is stored. That can be nested further than the request was: by its managedFields,
+// by defaults and webhooks, and by the JSON that a protobuf message carries as bytes.
+func checkNesting(stored []byte, current *cache.Object, maxObjectBytes int64) error {
+	cost := bounds.MeasureJSON(stored, nil)
+	refusal := cost.Check(maxObjectBytes, bounds.Cost{})
+	if refusal == nil || current == nil {
+		return refusal
+	}
+	return cost.Check(maxObjectBytes, bounds.MeasureJSON(current.Value, nil))
+}
+
+func (w *write) commit(ctx context.Context, change store.Change) (Result, error) {
+	records, err := w.service.Cache.Commit(ctx, store.Batch{change})
+	if err != nil {
+		return Result{}, err
+	}
+	return answer(ctx, w.Request, cache.NewObject(records[0]))
+}

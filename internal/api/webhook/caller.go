@@ -1,0 +1,210 @@
+// Package webhook calls the webhooks of admission and of conversion.
+package webhook
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apiserver/pkg/authentication/user"
+
+	"github.com/coracle/coracle/internal/api/fairness"
+	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/storage/cache"
+)
+
+// Config is what a Caller works with.
+type Config struct {
+	Cache *cache.Cache
+	// Addresses has the host and port of a Service, under its "namespace/name".
+	Addresses map[string]string
+	// MaxCalls bounds the calls that wait for one webhook, so that a stuck one cannot take up all of the server.
+	// Users share them as they do requests, so one user has at most half.
+	MaxCalls int
+	// MaxAnswerBytes bounds an answer.
+	MaxAnswerBytes int64
+}
+
+// Caller keeps the connections to webhooks.
+type Caller struct {
+	Config
+	services cache.Reader[corev1.Service]
+	slices   cache.Reader[discoveryv1.EndpointSlice]
+
+	mu    sync.Mutex
+	peers map[Target]*peer
+}
+
+// Target is where a webhook is: at a URL, or else at a path of a Service.
+type Target struct {
+	URL                   string
+	Namespace, Name, Path string
+	Port                  int32
+	CABundle              string
+}
+
+type peer struct {
+	transport *http.Transport
+	// seats has a seat for each call.
+	seats    *fairness.Seats
+	lastUsed time.Time
+}
+
+const idleTimeout = 90 * time.Second
+
+// New returns a caller, which must be closed.
+func New(config Config) *Caller {
+	return &Caller{
+		Config: config, peers: map[Target]*peer{},
+		services: cache.NewReader[corev1.Service](config.Cache, "services"),
+		slices:   cache.NewReader[discoveryv1.EndpointSlice](config.Cache, "endpointslices."+discoveryv1.GroupName),
+	}
+}
+
+// Close closes the connections, once no call is under way.
+func (c *Caller) Close() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, p := range c.peers {
+		p.transport.CloseIdleConnections()
+	}
+	return nil
+}
+
+// Call posts a review as JSON, and decodes the answer. If too many calls wait already, its error is a 429.
+// The caller is nil for a conversion, which serves all readers of an object.
+func (c *Caller) Call(ctx context.Context, target Target, caller user.Info, timeout time.Duration, review, answer any) error {
+	transport, done, err := c.enter(ctx, target, caller)
+	if err != nil {
+		return err
+	}
+	defer done()
+	address, err := url.Parse(target.URL)
+	if err != nil {
+		return err
+	}
+	if target.URL == "" {
+		address = &url.URL{Scheme: "https", Host: fmt.Sprintf("%s.%s.svc:%d", target.Name, target.Namespace, target.Port), Path: target.Path}
+	}
+	// Servers redirect a path with a double slash, which envtest can write.
+	for strings.Contains(address.Path, "//") {
+		address.Path = strings.ReplaceAll(address.Path, "//", "/")
+	}
+	address.RawQuery = "timeout=" + timeout.String()
+	body, err := json.Marshal(review)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	data, err := c.post(ctx, transport, address.String(), body)
+	if err == nil {
+		_, err = kind.UnmarshalJSON(data, answer, false)
+	}
+	return err
+}
+
+func (c *Caller) post(ctx context.Context, transport *http.Transport, address string, body []byte) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, */*"}, "User-Agent": {"coracle"}}
+	// A review has no effect that a repeat would double. This lets the transport retry on a connection that was closing.
+	request.Header["Idempotency-Key"] = nil
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return nil, &url.Error{Op: "Post", URL: address, Err: err}
+	}
+	defer func() { _ = response.Body.Close() }()
+	data, err := io.ReadAll(io.LimitReader(response.Body, c.MaxAnswerBytes+1))
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("read the answer: %w", err)
+	case response.StatusCode < http.StatusOK || response.StatusCode > http.StatusPartialContent:
+		return nil, fmt.Errorf("the webhook answered %d: %.200q", response.StatusCode, bytes.TrimSpace(data))
+	case int64(len(data)) > c.MaxAnswerBytes:
+		return nil, fmt.Errorf("the answer is over %d bytes", c.MaxAnswerBytes)
+	}
+	return data, nil
+}
+
+// enter counts a call, until done is called.
+func (c *Caller) enter(ctx context.Context, target Target, caller user.Info) (transport *http.Transport, done func(), err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	p := c.peers[target]
+	if p == nil {
+		c.forgetUnused()
+		p = &peer{seats: fairness.New(c.MaxCalls)}
+		if p.transport, err = c.transportFor(target); err != nil {
+			return nil, nil, err
+		}
+		c.peers[target] = p
+	}
+	// Nothing is reserved, so all flows have the priority that reaches every seat.
+	flow := fairness.Flow{Priority: fairness.Vital}
+	if caller != nil {
+		flow.Owner = fairness.FlowOf(caller).Owner
+	}
+	ticket, err := p.seats.Take(ctx, flow, 1, 0)
+	if err != nil {
+		return nil, nil, apierrors.NewTooManyRequests("Too many requests are waiting for a webhook, please try again later.", 1)
+	}
+	return p.transport, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		ticket.Release()
+		p.lastUsed = time.Now()
+	}, nil
+}
+
+func (c *Caller) forgetUnused() {
+	for target, p := range c.peers {
+		calls, _ := p.seats.Load()
+		if calls == 0 && time.Since(p.lastUsed) > idleTimeout {
+			p.transport.CloseIdleConnections()
+			delete(c.peers, target)
+		}
+	}
+}
+
+func (c *Caller) transportFor(target Target) (*http.Transport, error) {
+	const connectTimeout = 30 * time.Second
+	dialer := &net.Dialer{Timeout: connectTimeout}
+	transport := &http.Transport{
+		TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12}, TLSHandshakeTimeout: connectTimeout,
+		IdleConnTimeout: idleTimeout, MaxIdleConnsPerHost: 32, DialContext: dialer.DialContext, Proxy: http.ProxyFromEnvironment,
+	}
+	if target.CABundle != "" {
+		transport.TLSClientConfig.RootCAs = x509.NewCertPool()
+		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM([]byte(target.CABundle)) {
+			return nil, errors.New("its caBundle holds no certificate in PEM")
+		}
+	}
+	if target.URL == "" {
+		transport.Proxy = nil
+		transport.DialContext = func(ctx context.Context, network, _ string) (net.Conn, error) {
+			address, err := c.resolve(ctx, target)
+			if err != nil {
+				return nil, err
+			}
+			return dialer.DialContext(ctx, network, address)
+		}
+	}
+	return transport, nil
+}

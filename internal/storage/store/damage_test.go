@@ -1,0 +1,186 @@
+package store_test
+
+import (
+	"bytes"
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/coracle/coracle/internal/storage/store"
+	"github.com/coracle/coracle/internal/storage/store/sqlite"
+)
+
+func TestVerify(t *testing.T) {
+	const sound = `{"data":{"k":"text"},"metadata":{"name":"a","namespace":"ns","uid":"u","resourceVersion":"77",` +
+		`"managedFields":[{"fieldsV1":{"f:x":{}}}]}}`
+	for _, c := range []struct {
+		resource, old, new string
+		want               store.Damage
+	}{
+		{"configmaps", "", "", store.Sound},
+		{"configmaps", `{"data"`, `z"data"`, store.Malformed},
+		{"configmaps", `]}}`, `]}|`, store.Malformed},
+		{"configmaps", `"text"`, `"text#`, store.Malformed},
+		{"configmaps", "text", "te\x00t", store.Malformed},
+		{"configmaps", "text", "te\x87t", store.Malformed},
+		{"configmaps", sound, "garbage", store.Malformed},
+		{"configmaps", `"a"`, `"b"`, store.Mismatched},
+		{"configmaps", `"ns"`, `"nt"`, store.Mismatched},
+		{"configmaps", `"u"`, `"v"`, store.Mismatched},
+		{"configmaps", `"77"`, `"76"`, store.Mismatched},
+		// A client can have stored these.
+		{"configmaps", "f:x", "f:\x87", store.Sound},
+		{"controllerrevisions.apps", "text", "te\x87t", store.Sound},
+	} {
+		record := store.Record{Key: store.Key{Collection: store.Collection{Resource: c.resource}, Namespace: "ns", Name: "a"}, Revision: 77}
+		record.UID = "u"
+		record.Value = bytes.Replace([]byte(sound), []byte(c.old), []byte(c.new), 1)
+		if got := store.Verify(&record); got != c.want {
+			t.Errorf("%s with %q for %q: got %q, want %q", c.resource, c.new, c.old, got, c.want)
+		}
+	}
+}
+
+// lostNames loads the things, of which there must be so many, and returns the names of those with no value.
+func lostNames(t *testing.T, s store.Store, count int) (names []string) {
+	t.Helper()
+	records, _, err := s.Load(t.Context(), store.Collection{Resource: "things"})
+	check(t, err)
+	if len(records) != count {
+		t.Fatalf("got %d objects, want %d", len(records), count)
+	}
+	for _, record := range records {
+		if record.Lost() {
+			names = append(names, record.Name)
+		}
+	}
+	return names
+}
+
+// PostgreSQL refuses a whole statement that meets a broken compressed value.
+func TestPostgresReadsAroundACorruptValue(t *testing.T) {
+	d := startPostgres(t)
+	url := d.empty(t)
+	s := connect(t, url)
+	for i := range 20 {
+		commit(t, s, change(fmt.Sprint("n", i), 0, 20_000))
+	}
+	var file string
+	check(t, d.Exec(t.Context(), url, `CHECKPOINT`))
+	check(t, d.Exec(t.Context(), url, `SELECT current_setting('data_directory') || '/' || pg_relation_filepath('coracle_log')`, &file))
+	d.Stop()
+	// A compressed value begins with its length before compression. That is 20,001 for several of them.
+	spoilFile(t, file, func(data []byte) { data[bytes.LastIndex(data, []byte{0x21, 0x4e, 0, 0})+1] ^= 0x10 })
+	check(t, d.Start(t.Context()))
+
+	s = connect(t, url)
+	lost := lostNames(t, s, 20)
+	if len(lost) != 1 {
+		t.Fatalf("got the lost objects %q, want one", lost)
+	}
+	var damaged []store.Record
+	check(t, s.Inspect(t.Context(), func(row *store.Row) error {
+		if row.Damage != store.Sound {
+			damaged = append(damaged, row.Record)
+		}
+		return nil
+	}))
+	if len(damaged) != 1 || damaged[0].Name != lost[0] || damaged[0].Damage != store.Unreadable {
+		t.Fatalf("got the damaged records %+v, want only %s as unreadable", damaged, lost[0])
+	}
+	check(t, s.Erase(t.Context(), &damaged[0]))
+	if rows := dumpOf(t, s).Rows; len(rows) != 20 {
+		t.Errorf("after the erasure, the export has %d rows, want 20", len(rows))
+	}
+}
+
+func TestPostgresNoticesARecordUnderAnotherName(t *testing.T) {
+	d := startPostgres(t)
+	url := d.empty(t)
+	s := connect(t, url)
+	commit(t, s, change("a", 0, 10), change("b", 0, 10), change("c", 0, 10))
+	check(t, d.Exec(t.Context(), url, `UPDATE coracle_log SET name = 'z' WHERE name = 'a'; DELETE FROM coracle_log WHERE name = 'b'`))
+	if lost := slices.Sorted(slices.Values(lostNames(t, s, 3))); !slices.Equal(lost, []string{"a", "b"}) {
+		t.Errorf("got the lost objects %q, want a and b", lost)
+	}
+	expectFaults(t, s, 2)
+	check(t, s.Inspect(t.Context(), func(row *store.Row) error {
+		if row.Damage == store.Sound {
+			return nil
+		}
+		return s.Erase(t.Context(), &row.Record)
+	}))
+	expectFaults(t, s, 0)
+}
+
+func expectFaults(t *testing.T, s store.Durable, count int) {
+	t.Helper()
+	faults, err := s.Faults(t.Context())
+	check(t, err)
+	if len(faults) != count {
+		t.Errorf("got the faults %q, want %d", faults, count)
+	}
+}
+
+func spoilFile(t *testing.T, path string, spoil func(data []byte)) {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	check(t, err)
+	spoil(data)
+	check(t, os.WriteFile(path, data, 0o600))
+}
+
+func TestSQLiteReadsAroundABrokenPage(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "db")
+	s := open(t, path)
+	for i := range 10 {
+		next := change(fmt.Sprint("n", i), 0, 20_000)
+		if i == 4 {
+			next.Value.Before = bytes.Repeat([]byte("w"), 20_000)
+		}
+		commit(t, s, next)
+	}
+	check(t, s.Close())
+	// An overflow page begins with the number of the next one.
+	spoilFile(t, path, func(data []byte) { data[bytes.Index(data, bytes.Repeat([]byte("w"), 4092))-4] ^= 0x40 })
+
+	damaged, err := sqlite.OpenDamaged(t.Context(), path)
+	check(t, err)
+	if lost := lostNames(t, damaged, 10); !slices.Equal(lost, []string{"n4"}) {
+		t.Errorf("got the lost objects %q, want n4", lost)
+	}
+	check(t, damaged.Close())
+
+	check(t, sqlite.Rebuild(t.Context(), path, path+".old"))
+	s = open(t, path)
+	expectFaults(t, s, 0)
+	if lost := lostNames(t, s, 10); !slices.Equal(lost, []string{"n4"}) {
+		t.Errorf("after the rebuild: got the lost objects %q, want n4", lost)
+	}
+}
+
+// The only damage here is that one object refers to the record of another.
+func TestSQLiteRebuildKeepsEverything(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "db")
+	s := open(t, path)
+	fill(t, s)
+	commit(t, s, change("other", 0, 10))
+	want := dumpOf(t, s)
+	want.Position.Compacted = want.Position.Revision
+	check(t, s.Close())
+	db, err := sql.Open("sqlite", path)
+	check(t, err)
+	_, err = db.ExecContext(t.Context(), `UPDATE objects SET revision = (SELECT revision FROM objects WHERE name = 'a') WHERE name = 'other'`)
+	check(t, errors.Join(err, db.Close()))
+
+	check(t, sqlite.Rebuild(t.Context(), path, path+".old"))
+	if diff := cmp.Diff(want, dumpOf(t, open(t, path))); diff != "" {
+		t.Errorf("(-before +after):\n%s", diff)
+	}
+}

@@ -1,0 +1,102 @@
+package memory
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/coracle/coracle/internal/storage/store"
+)
+
+// Position implements store.Store.
+func (s *Store) Position(context.Context) (store.Position, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.position, nil
+}
+
+// Heard implements store.Store.
+func (s *Store) Heard() int64 {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.position.Revision
+}
+
+// Changed implements store.Store.
+func (s *Store) Changed() <-chan struct{} { return s.changed.Next() }
+
+// Load implements store.Store.
+func (s *Store) Load(_ context.Context, collection store.Collection) ([]store.Record, int64, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	records := make([]store.Record, 0, len(s.objects[collection]))
+	for _, o := range s.objects[collection] {
+		records = append(records, o.Record)
+	}
+	return records, s.position.Revision, nil
+}
+
+// Collections implements store.Store.
+func (s *Store) Collections(context.Context) ([]store.Collection, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.Collect(maps.Keys(s.objects)), nil
+}
+
+// Find implements store.Store.
+func (s *Store) Find(_ context.Context, filter store.Filter) ([]store.Key, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if filter.Owner != "" {
+		return slices.Collect(maps.Keys(s.owned[filter.Owner])), nil
+	}
+	var keys []store.Key
+	for _, collection := range s.objects {
+		for key, o := range collection {
+			if o.matches(filter) {
+				keys = append(keys, key)
+			}
+		}
+	}
+	return keys, nil
+}
+
+func (o *object) matches(filter store.Filter) bool {
+	switch {
+	case filter.Owned:
+		return len(o.owners) > 0
+	case filter.Namespace != "":
+		return o.Namespace == filter.Namespace
+	case filter.Terminating:
+		return o.Terminating
+	default:
+		return !o.expires.IsZero() && !o.expires.After(filter.ExpiredAt)
+	}
+}
+
+// Owners implements store.Store.
+func (s *Store) Owners(_ context.Context, uids []string) ([]string, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.DeleteFunc(slices.Clone(uids), func(uid string) bool { return len(s.owned[uid]) == 0 }), nil
+}
+
+// Claimants implements store.Store.
+func (s *Store) Claimants(_ context.Context, claims ...string) (map[string]store.Key, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	holders := map[string]store.Key{}
+	for _, claim := range claims {
+		if key, held := s.claims[claim]; held {
+			holders[claim] = key
+		}
+	}
+	return holders, nil
+}
+
+// Reach implements store.Store.
+func (s *Store) Reach(context.Context) (store.Reach, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.reach, nil
+}

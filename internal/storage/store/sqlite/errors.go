@@ -1,0 +1,50 @@
+package sqlite
+
+import (
+	"errors"
+	"fmt"
+	"syscall"
+
+	"modernc.org/sqlite"
+	codes "modernc.org/sqlite/lib"
+
+	"github.com/coracle/coracle/internal/storage/store"
+)
+
+// The reasons for which a database cannot be used.
+var (
+	ErrDamaged = errors.New("the database is damaged")
+	ErrForeign = errors.New("the file is a database of another program")
+)
+
+// primary masks the detail out of an extended result code.
+const primary = 0xff
+
+// resultCode returns the extended result code of an error of SQLite, and 0 for any other.
+func resultCode(err error) int {
+	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
+		return failure.Code()
+	}
+	return 0
+}
+
+func isCorrupt(err error) bool { return resultCode(err)&primary == codes.SQLITE_CORRUPT }
+
+// explain adds the file, the cause and the next step to an error.
+func (s *Store) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	switch code := resultCode(err); {
+	case code&primary == codes.SQLITE_FULL, errors.Is(err, syscall.ENOSPC):
+		err = fmt.Errorf("%w; free some space and try again: %w", store.ErrDiskFull, err)
+	case code == codes.SQLITE_IOERR_WRITE, code == codes.SQLITE_IOERR_SHMSIZE:
+		err = fmt.Errorf("%w, over a quota or failing; free some space and try again: %w", store.ErrDiskFull, err)
+	case isCorrupt(err), code&primary == codes.SQLITE_NOTADB:
+		err = fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	if errors.Is(err, ErrDamaged) {
+		return fmt.Errorf("%s: %w; run coracle store repair, or if that fails, restore the data folder from a copy", s.path, err)
+	}
+	return fmt.Errorf("%s: %w", s.path, err)
+}

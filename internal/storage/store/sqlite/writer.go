@@ -1,0 +1,205 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	codes "modernc.org/sqlite/lib"
+
+	"github.com/coracle/coracle/internal/storage/store"
+)
+
+// writer is the one connection that writes, with its prepared statements.
+type writer struct {
+	turn       chan struct{} // holds a token during a transaction
+	db         *sql.DB
+	conn       *sql.Conn
+	statements map[string]*sql.Stmt
+	// inDoubt is set while the write-ahead log may end in a transaction that SQLite has rolled back. See settle.
+	inDoubt atomic.Bool
+}
+
+func openWriter(ctx context.Context, path string) (*writer, error) {
+	// In WAL mode, only synchronous=FULL syncs at every commit.
+	db, err := connect(path, "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(1)", fmt.Sprintf("journal_size_limit(%d)", 8<<20))
+	if err != nil {
+		return nil, err
+	}
+	conn, err := db.Conn(ctx)
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return &writer{turn: make(chan struct{}, 1), db: db, conn: conn, statements: map[string]*sql.Stmt{}}, nil
+}
+
+// takeTurn waits until the connection is free, and no earlier transaction is in doubt. endTurn must follow a success.
+func (w *writer) takeTurn(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	select {
+	case w.turn <- struct{}{}:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if err := w.settle(ctx); err != nil {
+		w.endTurn()
+		return fmt.Errorf("%w: the disk does not confirm writes: %s", store.ErrUnavailable, err.Error())
+	}
+	return nil
+}
+
+func (w *writer) endTurn() { <-w.turn }
+
+// transact runs work in a transaction, and then committed, if not nil, before the next transaction starts.
+// The context bounds only the wait for the turn: a transaction that has begun is never interrupted.
+func (w *writer) transact(ctx context.Context, work func(*transaction), committed func()) error {
+	if err := w.takeTurn(ctx); err != nil {
+		return err
+	}
+	defer w.endTurn()
+	tx := &transaction{ctx: context.WithoutCancel(ctx), writer: w}
+	tx.exec(`BEGIN IMMEDIATE`)
+	work(tx)
+	if tx.err == nil {
+		tx.exec(`COMMIT`)
+		w.inDoubt.Store(tx.err != nil && !precedesCommitFrame(tx.err))
+	}
+	if tx.err != nil {
+		return w.rollBack(tx.ctx, tx.err)
+	}
+	if committed != nil {
+		committed()
+	}
+	return nil
+}
+
+// precedesCommitFrame reports whether a COMMIT has failed before its last frame was whole in the write-ahead log.
+func precedesCommitFrame(err error) bool {
+	code := resultCode(err)
+	return code == codes.SQLITE_FULL || code == codes.SQLITE_IOERR_WRITE || code&primary == codes.SQLITE_BUSY
+}
+
+// rollBack ends a transaction that has failed, and returns the error that says what became of it.
+func (w *writer) rollBack(ctx context.Context, cause error) error {
+	// After some errors SQLite has rolled back already, and refuses to again.
+	_, _ = w.conn.ExecContext(ctx, `ROLLBACK`)
+	if !w.inDoubt.Load() {
+		return cause
+	}
+	outcome := store.ErrUnavailable
+	if w.settle(ctx) != nil {
+		outcome = store.ErrUnknownOutcome
+	}
+	// The cause is not wrapped, as its code could be taken for a full disk, which means that the write was not made.
+	return fmt.Errorf("%w: the disk did not confirm the write: %s", outcome, cause.Error())
+}
+
+// settle makes sure that a transaction whose sync has failed stays rolled back. Its frames are whole in the
+// write-ahead log, where recovery from a crash would find them. The next commit is written over the first of
+// them, which breaks the chain of checksums. So settle commits a change of nothing.
+func (w *writer) settle(ctx context.Context) error {
+	if !w.inDoubt.Load() {
+		return nil
+	}
+	ctx = context.WithoutCancel(ctx)
+	// Unlike an UPDATE, this writes its page even though the value is the same.
+	if _, err := w.conn.ExecContext(ctx, fmt.Sprintf(`PRAGMA user_version = %d`, format)); err != nil {
+		_, _ = w.conn.ExecContext(ctx, `ROLLBACK`) // as in rollBack
+		return err
+	}
+	w.inDoubt.Store(false)
+	return nil
+}
+
+// confirm returns once what readers see is also what a restart would find, or else store.ErrUnavailable.
+func (w *writer) confirm(ctx context.Context) error {
+	if !w.inDoubt.Load() {
+		return nil
+	}
+	if err := w.takeTurn(ctx); err != nil {
+		return err
+	}
+	w.endTurn()
+	return nil
+}
+
+// checkpoint moves the write-ahead log into the database, and returns its space to the file system.
+// It reports whether a reader has kept it from that.
+func (w *writer) checkpoint(ctx context.Context) (blocked bool, err error) {
+	if err := w.takeTurn(ctx); err != nil {
+		return false, err
+	}
+	defer w.endTurn()
+	err = w.conn.QueryRowContext(context.WithoutCancel(ctx), `PRAGMA wal_checkpoint(TRUNCATE)`).Scan(&blocked, new(int), new(int))
+	return blocked, err
+}
+
+func (w *writer) close() error {
+	w.turn <- struct{}{}
+	defer w.endTurn()
+	var err error
+	for _, statement := range w.statements {
+		err = errors.Join(err, statement.Close())
+	}
+	clear(w.statements)
+	return errors.Join(err, w.conn.Close(), w.db.Close())
+}
+
+// transaction keeps its first error, and does nothing after it.
+type transaction struct {
+	ctx    context.Context
+	writer *writer
+	err    error
+}
+
+func (tx *transaction) prepare(query string) *sql.Stmt {
+	statement := tx.writer.statements[query]
+	if statement == nil && tx.err == nil {
+		if statement, tx.err = tx.writer.conn.PrepareContext(tx.ctx, query); tx.err == nil {
+			tx.writer.statements[query] = statement
+		}
+	}
+	return statement
+}
+
+func (tx *transaction) exec(query string, args ...any) {
+	if statement := tx.prepare(query); tx.err == nil {
+		_, tx.err = statement.ExecContext(tx.ctx, args...)
+	}
+}
+
+// row scans the first row of a query into targets, and reports whether there was one.
+func (tx *transaction) row(query string, args []any, targets ...any) bool {
+	statement := tx.prepare(query)
+	if tx.err != nil {
+		return false
+	}
+	err := statement.QueryRowContext(tx.ctx, args...).Scan(targets...)
+	if !errors.Is(err, sql.ErrNoRows) {
+		tx.err = err
+	}
+	return err == nil
+}
+
+// each calls visit for the rows of a query, until it returns false.
+func (tx *transaction) each(query string, args []any, targets []any, visit func() bool) {
+	statement := tx.prepare(query)
+	if tx.err != nil {
+		return
+	}
+	rows, err := statement.QueryContext(tx.ctx, args...)
+	if err != nil {
+		tx.err = err
+		return
+	}
+	for rows.Next() {
+		if err = rows.Scan(targets...); err != nil || !visit() {
+			break
+		}
+	}
+	tx.err = errors.Join(err, rows.Err(), rows.Close())
+}
