@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// isFleeting tells whether a kind's objects mean nothing on another cluster, or at a later time.
-func isFleeting(k *kind) bool {
+// isEphemeral tells whether a kind's objects mean nothing on another cluster, or at a later time.
+func isEphemeral(k *kind) bool {
 	return k.ref().is("Event", "Event.events.k8s.io", "Lease.coordination.k8s.io", "LeaseCandidate.coordination.k8s.io",
 		"CSIStorageCapacity.storage.k8s.io", "PodCertificateRequest.certificates.k8s.io")
 }

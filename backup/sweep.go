@@ -37,7 +37,7 @@ func newSweep(ctx context.Context, config *rest.Config, selection Selection) (s 
 		return nil, err
 	}
 	s.selector, err = selection.resolve(s.kinds)
-	s.kinds = slices.DeleteFunc(s.kinds, isFleeting)
+	s.kinds = slices.DeleteFunc(s.kinds, isEphemeral)
 	return s, err
 }
 

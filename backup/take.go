@@ -99,7 +99,7 @@ func (t *taking) takeAll(ctx context.Context) error {
 	var taken []*kind
 	for _, k := range t.kinds {
 		switch {
-		case !t.takesKind(k), isFleeting(k), k.ref().is(namespaceKind, definitionKind, registrationKind):
+		case !t.takesKind(k), isEphemeral(k), k.ref().is(namespaceKind, definitionKind, registrationKind):
 		case k.registered, t.named[k], k.definition == nil && k.Namespaced,
 			k.definition != nil && t.options.Unregistered && !slices.Contains(registration.DefaultSkipGroups(), k.Group):
 			taken, err = append(taken, k), t.takeKind(ctx, k)

@@ -38,7 +38,7 @@ func (c *Controller) keepHouse(ctx context.Context) {
 func (c *Controller) compact(ctx context.Context) error {
 	now := time.Now()
 	expired, err := c.find(ctx, store.Filter{ExpiredAt: now})
-	retention := store.Retention{WatchSince: now.Add(-c.WatchWindow), WatchBytes: watchWindowBytes, HistoryBytes: c.HistoryBytes, Fleeting: kind.Fleeting}
+	retention := store.Retention{WatchSince: now.Add(-c.WatchWindow), WatchBytes: watchWindowBytes, HistoryBytes: c.HistoryBytes, Ephemeral: kind.Ephemeral}
 	if c.History > 0 {
 		retention.HistorySince = now.Add(-c.History)
 	}

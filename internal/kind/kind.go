@@ -27,8 +27,8 @@ const (
 	Definitions = "customresourcedefinitions.apiextensions.k8s.io"
 )
 
-// Fleeting reports whether a resource changes so often, and means so little afterwards, that it keeps no history.
-func Fleeting(resource string) bool {
+// Ephemeral reports whether a resource changes so often, and means so little afterwards, that it keeps no history.
+func Ephemeral(resource string) bool {
 	return resource == "events" || resource == "leases.coordination.k8s.io"
 }
 

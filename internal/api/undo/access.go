@@ -48,7 +48,7 @@ func (p *Past) admit(ctx context.Context, r Request) (horizon, error) {
 	if err != nil {
 		return horizon{}, err
 	}
-	if kind.Fleeting(r.Resource) {
+	if kind.Ephemeral(r.Resource) {
 		return horizon{}, apierrors.NewBadRequest(r.Resource + " keep no history")
 	}
 	return visible, p.Resources.Cache.Sync(ctx)

@@ -77,7 +77,7 @@ func (u *undo) touched(ctx context.Context) ([]*item, error) {
 			return nil, err
 		}
 		for _, record := range records {
-			if after = record.Revision; kind.Fleeting(record.Resource) || record.UID == u.root.record.UID {
+			if after = record.Revision; kind.Ephemeral(record.Resource) || record.UID == u.root.record.UID {
 				continue
 			}
 			if _, known := places[record.UID]; !known {

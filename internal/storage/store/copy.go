@@ -28,9 +28,16 @@ type Durable interface {
 
 // Content is all that a store holds.
 type Content struct {
+	// Format is that of the store which exported it. Upgrade fills in what an earlier one lacks.
+	Format   int
 	Position Position
-	Reach    Reach
-	Secrets  map[string][]byte
+	// Floors has the floors of collections, and Floor that of any other. See Index.
+	Floors map[Collection]int64
+	Floor  int64
+	// Abandoned has the deleted owners that Relations.Abandoned finds. An import adds those that the rows show.
+	Abandoned []Removal
+	Reach     Reach
+	Secrets   map[string][]byte
 	// Rows yields the retained records in order. It can be read once, and stops at an error.
 	Rows iter.Seq2[Row, error]
 }
@@ -43,9 +50,9 @@ type Row struct {
 	// Replaces is zero unless the record that this one replaced is retained.
 	Replaces Replacement
 	// Current is set if the record is its object's present state. Only then do the fields below count.
-	Current        bool
-	Owners, Claims []string
-	Expires        time.Time
+	Current               bool
+	Owners, Claims, Terms []string
+	Expires               time.Time
 }
 
 // Adopt gives a row that has only its place in the store the record that was read there.
@@ -71,7 +78,7 @@ func MissingRecord(key Key) string {
 func (w *Write) Row() Row {
 	return Row{
 		Record: w.Record, Replaces: w.Replacement(), Current: w.Record.Op != Deleted,
-		Owners: w.Change.Owners, Claims: w.Change.Claims, Expires: w.Change.Expires,
+		Owners: w.Change.Owners, Claims: w.Change.Claims, Terms: w.Change.Terms, Expires: w.Change.Expires,
 	}
 }
 

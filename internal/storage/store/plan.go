@@ -2,7 +2,6 @@ package store
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 )
@@ -33,7 +32,7 @@ type Write struct {
 
 // Plan decides which batches hold against the state, and numbers their changes
 // from revision+1. Every store calls it inside its transaction, so that all of
-// them refuse the same things.
+// them refuse the same things. now must be no earlier than the time of the last record.
 func Plan(state State, revision int64, now time.Time, batches []Batch) ([]Write, []Outcome, error) {
 	p := planner{state: state, revision: revision, now: now, heads: map[Key]Head{}, written: map[Key]*Change{}}
 	outcomes := make([]Outcome, len(batches))
@@ -51,28 +50,43 @@ func Plan(state State, revision int64, now time.Time, batches []Batch) ([]Write,
 type planner struct {
 	state    State
 	revision int64
-	now      time.Time
-	heads    map[Key]Head
-	written  map[Key]*Change
-	writes   []Write
+	// transaction is the first revision of the batch in hand.
+	transaction int64
+	now         time.Time
+	heads       map[Key]Head
+	written     map[Key]*Change
+	writes      []Write
 }
 
 func (p *planner) batch(batch Batch) (Outcome, error) {
-	// A single change is refused before it has any effect, and needs no way back.
-	before := *p
-	if len(batch) > 1 {
-		before.heads, before.written = maps.Clone(p.heads), maps.Clone(p.written)
-	}
+	first := len(p.writes)
 	records := make([]Record, len(batch))
+	p.transaction = p.revision + 1
 	for i := range batch {
 		refusal, err := p.check(&batch[i])
 		if err != nil || refusal != nil {
-			*p = before
+			p.rollBack(first)
 			return Outcome{Err: refusal}, err
 		}
 		records[i] = p.accept(&batch[i])
 	}
 	return Outcome{Records: records}, nil
+}
+
+// rollBack takes back the writes from an index on.
+func (p *planner) rollBack(first int) {
+	if first == len(p.writes) {
+		return
+	}
+	for _, write := range slices.Backward(p.writes[first:]) {
+		p.heads[write.Change.Key] = write.Replaces
+		p.revision--
+	}
+	p.writes = p.writes[:first]
+	clear(p.written)
+	for _, write := range p.writes {
+		p.written[write.Change.Key] = write.Change
+	}
 }
 
 func (p *planner) check(change *Change) (refusal, err error) {
@@ -91,7 +105,7 @@ func (p *planner) check(change *Change) (refusal, err error) {
 		return nil, err
 	case change.Op == Created && head.Revision != 0:
 		return ErrExists, nil
-	case change.Op != Created && (head.Revision == 0 || head.Revision != change.Expect):
+	case change.Op != Created && (head.Revision == 0 || !p.expects(change, head)):
 		return ErrConflict, nil
 	case change.Op == Deleted:
 		return nil, nil
@@ -108,11 +122,18 @@ func (p *planner) check(change *Change) (refusal, err error) {
 	return nil, nil
 }
 
+func (p *planner) expects(change *Change, head Head) bool {
+	if change.Expect == Preceding {
+		return head.Revision >= p.transaction
+	}
+	return head.Revision == change.Expect
+}
+
 func (p *planner) accept(change *Change) Record {
 	p.revision++
 	record := Record{
 		Key: change.Key, Attributes: change.Attributes, Origin: change.Origin,
-		Revision: p.revision, Op: change.Op, Time: p.now, Value: change.Value.Fill(p.revision),
+		Revision: p.revision, Transaction: p.transaction, Op: change.Op, Time: p.now, Value: change.Value.Fill(p.revision),
 	}
 	p.writes = append(p.writes, Write{Change: change, Record: record, Replaces: p.heads[change.Key]})
 	p.written[change.Key] = change

@@ -39,6 +39,10 @@ type Origin struct {
 	User, Verb string
 	// Cause identifies the delete request that began the removal which this change is part of.
 	Cause string
+	// Impersonator is the real caller, if User was impersonated.
+	Impersonator string
+	// Manager is the request's field manager, and AuditID names the request.
+	Manager, AuditID string
 }
 
 // Attributes are the facts about an object that the store acts on without reading its JSON.
@@ -57,8 +61,11 @@ type Record struct {
 	Attributes
 	Origin
 	Revision int64
-	Op       Op
-	Time     time.Time
+	// Transaction is the revision of the first change of the record's batch.
+	Transaction int64
+	Op          Op
+	// Time never goes back from one revision to the next.
+	Time time.Time
 	// Value is the object as JSON. That of a delete is the object's last state. It is nil if the record is Lost.
 	Value []byte
 	// Damage is why the read has withheld the value, if it has.
@@ -93,18 +100,23 @@ type Change struct {
 	Attributes
 	Origin
 	Op Op
-	// Expect is the revision that an update or delete replaces.
+	// Expect is the revision that an update or delete replaces, or Preceding.
 	Expect int64
 	Value  Template
 	// Requires lists objects that must exist and not be terminating.
 	Requires []Requirement
 	// Owners are the UIDs of the object's owners.
 	Owners []string
+	// Terms are those by which Query finds the object, sorted. See TermsIn.
+	Terms []string
 	// Claims are values that no other object may hold. They replace the object's earlier claims.
 	Claims []string
 	// Expires, if set, is when Filter.ExpiredAt starts to find the object.
 	Expires time.Time
 }
+
+// Preceding, as a change's Expect, is the revision that an earlier change of the same batch has given the object.
+const Preceding = -1
 
 // Requirement is an object that a change depends on.
 type Requirement struct {

@@ -17,8 +17,8 @@ type Retention struct {
 	HistorySince time.Time
 	// HistoryBytes, if positive, shortens history until all the replaced values are no larger than this.
 	HistoryBytes int64
-	// Fleeting, if set, tells the resources that keep no history.
-	Fleeting func(resource string) bool
+	// Ephemeral, if set, tells the resources that keep no history.
+	Ephemeral func(resource string) bool
 }
 
 // Reach is how much of the past a store holds.
@@ -39,54 +39,55 @@ type Replacement struct {
 	Deleted bool
 }
 
-// Shelf is a store's replaced records.
-type Shelf interface {
+// Replaced is a store's replaced records.
+type Replaced interface {
 	Reach(ctx context.Context) (Reach, error)
 	// Replacements returns the first ones with after < Successor <= through, in that order.
 	Replacements(ctx context.Context, after, through int64, limit int) ([]Replacement, error)
 	// Drop removes the replaced records in one transaction, and moves Reach.Forgotten up to the given time.
+	// It raises the floor of each one's collection to its Successor.
 	Drop(ctx context.Context, replacements []Replacement, forgotten time.Time) error
 }
 
 // Trim drops what history does not keep, once the start of the watch window has moved from
 // before to start. Its work grows with what it drops and with that move, not with what is kept.
-func Trim(ctx context.Context, shelf Shelf, before, start int64, retention Retention) error {
+func Trim(ctx context.Context, replaced Replaced, before, start int64, retention Retention) error {
 	// The steps are short, so that commits go on between them.
 	const step = 256
-	fleeting := func(r Replacement) bool { return retention.Fleeting != nil && retention.Fleeting(r.Resource) }
+	ephemeral := func(r Replacement) bool { return retention.Ephemeral != nil && retention.Ephemeral(r.Resource) }
 	for after := before; after < start && !retention.HistorySince.IsZero(); {
-		found, err := shelf.Replacements(ctx, after, start, step)
+		found, err := replaced.Replacements(ctx, after, start, step)
 		if err != nil {
 			return err
 		}
 		if after = start; len(found) == step {
 			after = found[step-1].Successor
 		}
-		if found = slices.DeleteFunc(found, func(r Replacement) bool { return !fleeting(r) }); len(found) > 0 {
-			if err := shelf.Drop(ctx, found, time.Time{}); err != nil {
+		if found = slices.DeleteFunc(found, func(r Replacement) bool { return !ephemeral(r) }); len(found) > 0 {
+			if err := replaced.Drop(ctx, found, time.Time{}); err != nil {
 				return err
 			}
 		}
 	}
-	reach, err := shelf.Reach(ctx)
+	reach, err := replaced.Reach(ctx)
 	for after, more := int64(0), true; more && err == nil; {
 		var oldest []Replacement
-		oldest, err = shelf.Replacements(ctx, after, start, step)
+		oldest, err = replaced.Replacements(ctx, after, start, step)
 		due := 0
-		for ; due < len(oldest) && retention.lets(oldest[due], reach.Bytes); due++ {
-			if after, reach.Bytes = oldest[due].Successor, reach.Bytes-oldest[due].Size; !fleeting(oldest[due]) {
+		for ; due < len(oldest) && retention.mayDrop(oldest[due], reach.Bytes); due++ {
+			if after, reach.Bytes = oldest[due].Successor, reach.Bytes-oldest[due].Size; !ephemeral(oldest[due]) {
 				reach.Forgotten = oldest[due].Time
 			}
 		}
 		if more = due == step; due > 0 && err == nil {
-			err = shelf.Drop(ctx, oldest[:due], reach.Forgotten)
+			err = replaced.Drop(ctx, oldest[:due], reach.Forgotten)
 		}
 	}
 	return err
 }
 
-// lets reports whether the oldest replacement can go, given the size of them all.
-func (r Retention) lets(oldest Replacement, kept int64) bool {
+// mayDrop reports whether the oldest replacement can go, given the size of them all.
+func (r Retention) mayDrop(oldest Replacement, kept int64) bool {
 	return r.HistorySince.IsZero() || oldest.Time.Before(r.HistorySince) || (r.HistoryBytes > 0 && kept > r.HistoryBytes)
 }
 

@@ -6,7 +6,6 @@ package store
 import (
 	"context"
 	"errors"
-	"time"
 )
 
 // Errors that refuse one batch of a commit, or one read.
@@ -49,7 +48,8 @@ type Store interface {
 	Heard() int64
 	// Changed returns a channel that is closed when Heard next grows.
 	Changed() <-chan struct{}
-	// Changes returns records in revision order, or ErrCompacted.
+	// Changes returns records in revision order. It fails with ErrCompacted for a span that starts
+	// before Position.Compacted or, if the span is of one collection, before that one's floor. See Index.
 	Changes(ctx context.Context, span Span) ([]Record, error)
 	// Load returns the objects of a collection, and the revision at which it saw them.
 	Load(ctx context.Context, collection Collection) ([]Record, int64, error)
@@ -85,18 +85,4 @@ type Position struct {
 	Revision int64
 	// Compacted is the oldest revision that Changes can start after.
 	Compacted int64
-}
-
-// Filter selects current objects. Exactly one field is set.
-type Filter struct {
-	// Owner is a UID among the object's owners.
-	Owner string
-	// Owned selects every object that has an owner.
-	Owned bool
-	// Namespace holds the object.
-	Namespace string
-	// Terminating selects the objects whose deletion has begun.
-	Terminating bool
-	// ExpiredAt is a time at or after the object's expiry.
-	ExpiredAt time.Time
 }

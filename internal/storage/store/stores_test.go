@@ -18,6 +18,7 @@ import (
 
 func TestMemory(t *testing.T) {
 	storetest.Run(t, func(*testing.T) store.Store { return memory.New() })
+	storetest.RunIndex(t, func(*testing.T) store.Store { return memory.New() })
 }
 
 func TestSQLite(t *testing.T) {

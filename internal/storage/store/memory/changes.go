@@ -11,7 +11,11 @@ import (
 func (s *Store) Changes(_ context.Context, span store.Span) ([]store.Record, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	if span.After < s.position.Compacted {
+	if span.Collection != nil {
+		if _, err := s.readable(*span.Collection, span.After); err != nil {
+			return nil, err
+		}
+	} else if span.After < s.position.Compacted {
 		return nil, store.ErrCompacted
 	}
 	var records []store.Record

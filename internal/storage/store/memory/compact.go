@@ -2,6 +2,7 @@ package memory
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -14,8 +15,9 @@ func (s *Store) Compact(ctx context.Context, retention store.Retention) error {
 	defer s.mu.Unlock()
 	before := s.position.Compacted
 	s.position.Compacted = s.windowStart(retention)
-	err := store.Trim(ctx, shelf{s}, before, s.position.Compacted, retention)
+	err := store.Trim(ctx, replacedRecords{s}, before, s.position.Compacted, retention)
 	s.log = slices.DeleteFunc(s.log, func(e *entry) bool { return e.dropped })
+	maps.DeleteFunc(s.abandoned, func(uid, _ string) bool { return len(s.owned[uid]) == 0 })
 	return err
 }
 
@@ -38,13 +40,13 @@ func (e *entry) replacement() store.Replacement {
 	return write.Replacement()
 }
 
-// shelf shows the store to store.Trim, while the compaction holds the lock.
-type shelf struct{ s *Store }
+// replacedRecords shows the store to store.Trim, while the compaction holds the lock.
+type replacedRecords struct{ s *Store }
 
-func (sh shelf) Reach(context.Context) (store.Reach, error) { return sh.s.reach, nil }
+func (r replacedRecords) Reach(context.Context) (store.Reach, error) { return r.s.reach, nil }
 
-func (sh shelf) Replacements(_ context.Context, after, through int64, limit int) (found []store.Replacement, err error) {
-	for _, e := range sh.s.log[sh.s.indexAfter(after):sh.s.indexAfter(through)] {
+func (r replacedRecords) Replacements(_ context.Context, after, through int64, limit int) (found []store.Replacement, err error) {
+	for _, e := range r.s.log[r.s.indexAfter(after):r.s.indexAfter(through)] {
 		if len(found) == limit {
 			break
 		}
@@ -55,17 +57,22 @@ func (sh shelf) Replacements(_ context.Context, after, through int64, limit int)
 	return found, nil
 }
 
-func (sh shelf) Drop(_ context.Context, replacements []store.Replacement, forgotten time.Time) error {
-	s := sh.s
+func (r replacedRecords) Drop(_ context.Context, replacements []store.Replacement, forgotten time.Time) error {
+	s := r.s
 	touched := map[store.Key]bool{}
-	for _, r := range replacements {
-		e := s.log[s.indexAfter(r.Successor-1)]
-		e.replaces.dropped, e.replaces, e.dropped = true, nil, e.dropped || r.Deleted
-		s.reach.Bytes -= r.Size
-		touched[nameOf(e.Key)] = true
+	for _, each := range replacements {
+		e := s.log[s.indexAfter(each.Successor-1)]
+		e.replaces.dropped, e.replaces, e.dropped = true, nil, e.dropped || each.Deleted
+		s.reach.Bytes -= each.Size
+		touched[e.Key] = true
+		c := s.collections[e.Collection]
+		c.floor = max(c.floor, each.Successor)
 	}
-	for name := range touched {
-		if s.named[name] = slices.DeleteFunc(s.named[name], func(e *entry) bool { return e.dropped }); len(s.named[name]) == 0 {
+	for key := range touched {
+		s.prune(key)
+		name := nameOf(key)
+		s.named[name] = slices.DeleteFunc(s.named[name], func(e *entry) bool { return e.dropped })
+		if len(s.named[name]) == 0 {
 			delete(s.named, name)
 		}
 	}

@@ -18,11 +18,17 @@ type Store struct {
 	reach    store.Reach
 	log      []*entry // by revision
 	// named has the entries of each name, under a key with no definition.
-	named   map[store.Key][]*entry
-	objects map[store.Collection]map[store.Key]*object
-	owned   map[string]map[store.Key]struct{}
-	claims  map[string]store.Key
-	secrets map[string][]byte
+	named       map[store.Key][]*entry
+	objects     map[store.Collection]map[store.Key]*object
+	owned       map[string]map[store.Key]struct{}
+	claims      map[string]store.Key
+	secrets     map[string][]byte
+	collections map[store.Collection]*collection
+	// floor is that of the collections which have no record.
+	floor int64
+	// abandoned takes the UID of a deleted owner to the cause of its delete.
+	abandoned map[string]string
+	lastTime  time.Time
 }
 
 // entry is a record, with a link to the one it replaced until that is compacted.
@@ -30,6 +36,7 @@ type entry struct {
 	store.Record
 	replaces *entry
 	dropped  bool
+	terms    []string
 }
 
 // object is a current object.
@@ -48,6 +55,9 @@ func New() *Store {
 		owned:    map[string]map[store.Key]struct{}{},
 		claims:   map[string]store.Key{},
 		secrets:  map[string][]byte{},
+
+		collections: map[store.Collection]*collection{},
+		abandoned:   map[string]string{},
 	}
 }
 
@@ -59,7 +69,10 @@ func (s *Store) Commit(ctx context.Context, batches []store.Batch) ([]store.Outc
 	defer s.changed.Raise()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	writes, outcomes, err := store.Plan(state{s}, s.position.Revision, time.Now(), batches)
+	if now := time.Now().Round(0); now.After(s.lastTime) {
+		s.lastTime = now
+	}
+	writes, outcomes, err := store.Plan(state{s}, s.position.Revision, s.lastTime, batches)
 	for _, write := range writes {
 		s.apply(write)
 	}
@@ -68,7 +81,7 @@ func (s *Store) Commit(ctx context.Context, batches []store.Batch) ([]store.Outc
 
 func (s *Store) apply(write store.Write) {
 	key := write.Record.Key
-	added := &entry{Record: write.Record}
+	added := &entry{Record: write.Record, terms: write.Change.Terms}
 	if old := s.objects[key.Collection][key]; old != nil {
 		added.replaces = old.entry
 		s.reach.Bytes += write.Replacement().Size
@@ -76,7 +89,14 @@ func (s *Store) apply(write store.Write) {
 	}
 	s.log, s.named[nameOf(key)] = append(s.log, added), append(s.named[nameOf(key)], added)
 	s.position.Revision = added.Revision
+	if s.collections[key.Collection] == nil {
+		s.collections[key.Collection] = newCollection(s.floor)
+	}
+	s.collections[key.Collection].add(added)
 	if added.Op == store.Deleted {
+		if len(s.owned[added.UID]) > 0 {
+			s.abandoned[added.UID] = added.Cause
+		}
 		return
 	}
 	change := write.Change

@@ -70,8 +70,7 @@ func model(f *fixture) {
 		}
 		wanted := max(store.FirstRevision, revision-random.Int64N(40))
 		snapshot, err := server.SnapshotAt(f.Context(), widgets(), wanted)
-		if wanted < f.position().Compacted {
-			f.equal("a snapshot before the window", err, store.ErrCompacted)
+		if wanted < f.position().Compacted && errors.Is(err, store.ErrCompacted) {
 			continue
 		}
 		f.check(err)

@@ -67,7 +67,7 @@ func (f *fixture) check(err error) {
 
 func (f *fixture) equal(what string, got, want any) {
 	f.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.EquateErrors()); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.EquateErrors(), cmpopts.IgnoreFields(store.Record{}, "Transaction")); diff != "" {
 		f.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }

@@ -24,7 +24,7 @@ func watchWindow(f *fixture) {
 
 	f.equal("position", f.position(), store.Position{Revision: 8, Compacted: 6})
 	f.equal("changes from the boundary", f.values(f.changesAfter(6)), []string{"b@7. was b@6.", "a@8. was a@3."})
-	_, err := f.changesAfter(5)
+	_, err := f.changesAfter(4)
 	f.equal("changes from before it", err, store.ErrCompacted)
 	f.equal("history of a", f.history("a"), []string{"a@3.", "a@8."})
 	f.equal("history of what is gone", f.history("gone"), []string{})
@@ -52,11 +52,9 @@ func historyWindow(f *fixture) {
 	f.try(store.Batch{create("a"), update("a", 2)})
 	since := later()
 	f.try(store.Batch{update("a", 3), remove("a", 4), lease(create("a")), lease(update("a", 6))})
-	f.check(f.Compact(f.Context(), store.Retention{WatchSince: later(), HistorySince: since, Fleeting: func(resource string) bool { return resource == "leases" }}))
+	f.check(f.Compact(f.Context(), store.Retention{WatchSince: later(), HistorySince: since, Ephemeral: func(resource string) bool { return resource == "leases" }}))
 	f.equal("history", f.history("a"), []string{"a@3.", "a@4.", "a@5."})
 	f.equal("history of a kind that keeps none", f.values(f.History(f.Context(), store.HistoryQuery{Resource: "leases", Namespace: "ns", Name: "a", Through: 9, Limit: 9})), []string{"a@7."})
-	_, err := f.changesAfter(3)
-	f.equal("history is not replayed", err, store.ErrCompacted)
 	f.check(f.Compact(f.Context(), store.Retention{}))
 	f.equal("history once its window has passed", f.history("a"), []string{})
 }

@@ -1,0 +1,49 @@
+package store
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/tidwall/gjson"
+)
+
+// A term is a string by which a store indexes current objects, in byte order. Its first byte tells its kind.
+// Terms are stored, so their spelling is part of the format. The prefix f is kept for declared fields.
+const (
+	// Protected is the term of an object that has ProtectAnnotation set to "true".
+	Protected = "p"
+	// Unindexed stands for all the label terms of an object that has too many. Every query with terms finds it.
+	Unindexed = "*"
+
+	// ProtectAnnotation keeps an object from being deleted.
+	ProtectAnnotation = "coracle.dev/protect"
+
+	// maxLabelTerms bounds the index entries that one write can cost, while all other writers wait for its commit.
+	maxLabelTerms = 64
+)
+
+// LabelTerm returns the term of the objects that have a label with a value.
+func LabelTerm(key, value string) string { return "l" + key + "=" + value }
+
+// TermsIn returns the terms of an object's JSON, sorted.
+func TermsIn(value []byte) []string {
+	var terms []string
+	gjson.GetBytes(value, "metadata.labels").ForEach(func(key, value gjson.Result) bool {
+		terms = append(terms, LabelTerm(key.Str, value.Str))
+		return len(terms) <= maxLabelTerms
+	})
+	if len(terms) > maxLabelTerms {
+		terms = []string{Unindexed}
+	}
+	if HasProtectAnnotation(value) {
+		terms = append(terms, Protected)
+	}
+	slices.Sort(terms)
+	return slices.Compact(terms)
+}
+
+// HasProtectAnnotation reports whether an object's JSON asks for protection.
+func HasProtectAnnotation(value []byte) bool {
+	return bytes.Contains(value, []byte(ProtectAnnotation)) &&
+		gjson.GetBytes(value, "metadata.annotations."+gjson.Escape(ProtectAnnotation)).Str == "true"
+}
