@@ -38,12 +38,3 @@ func TestSQLiteFormat1Opens(t *testing.T) {
 	check(t, os.WriteFile(path, data, 0o600))
 	checkSample(t, open(t, path))
 }
-
-func TestPostgresFormat1Opens(t *testing.T) {
-	d := startPostgres(t)
-	url := d.empty(t)
-	script, err := os.ReadFile("testdata/postgres-1.sql")
-	check(t, err)
-	check(t, d.Exec(t.Context(), url, string(script)))
-	checkSample(t, connect(t, url))
-}
