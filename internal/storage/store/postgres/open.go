@@ -100,6 +100,11 @@ func Open(ctx context.Context, url string, log *slog.Logger) (*Store, error) {
 	return s, nil
 }
 
+// OpenToRead is Open for the source of a copy, and for a check. It leaves a store in the format that it has.
+func OpenToRead(ctx context.Context, url string, log *slog.Logger) (*Store, error) {
+	return Open(ctx, url, log)
+}
+
 // start installs the tables from a first session, which goes on to be the one that listens.
 func (s *Store) start(ctx context.Context, config *pgxpool.Config) error {
 	conn, err := s.connect(ctx)
