@@ -22,7 +22,7 @@ func (c *cluster) keepJournal() func(through int64) []event {
 	case memory:
 		return c.watchAsJournal()
 	case sqlite:
-		c.exec(`CREATE TABLE journal (revision, op, value); CREATE TRIGGER journal AFTER INSERT ON log WHEN ` + isCell + ` BEGIN ` + note + `; END`)
+		c.keepSQLiteJournal()
 	case postgres, replicated:
 		c.exec(`CREATE TABLE journal (revision bigint, op bigint, value bytea);
 			CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN ` + note + `; RETURN NEW; END';
