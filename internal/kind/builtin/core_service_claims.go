@@ -4,40 +4,14 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/tidwall/gjson"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/coracle/coracle/internal/kind/builtin/services"
 	"github.com/coracle/coracle/internal/storage/cache"
 	"github.com/coracle/coracle/internal/storage/store"
 )
-
-const addressPrefix, nodePortPrefix = "ip/", "nodeport/"
-
-func addressClaim(address string) string { return addressPrefix + address }
-func nodePortClaim(port int32) string    { return nodePortPrefix + strconv.Itoa(int(port)) }
-
-func isServiceClaim(claim string) bool {
-	return strings.HasPrefix(claim, addressPrefix) || strings.HasPrefix(claim, nodePortPrefix)
-}
-
-func serviceClaims(service *corev1.Service) []string {
-	var claims []string
-	if address := service.Spec.ClusterIP; address != "" && address != corev1.ClusterIPNone {
-		claims = append(claims, addressClaim(address))
-	}
-	for _, port := range service.Spec.Ports {
-		if port.NodePort != 0 {
-			claims = append(claims, nodePortClaim(port.NodePort))
-		}
-	}
-	if port := service.Spec.HealthCheckNodePort; port != 0 {
-		claims = append(claims, nodePortClaim(port))
-	}
-	return claims
-}
 
 // storedServiceClaims is serviceClaims for a Service's JSON, of which it reads only the fields that matter.
 func storedServiceClaims(stored *cache.Object) []string {
@@ -48,7 +22,7 @@ func storedServiceClaims(stored *cache.Object) []string {
 	for _, port := range spec.Get("ports.#.nodePort").Array() {
 		service.Spec.Ports = append(service.Spec.Ports, corev1.ServicePort{NodePort: int32(port.Int())})
 	}
-	return serviceClaims(&service)
+	return services.Claims(&service)
 }
 
 // claimants is the type of [Environment.Claimants].
@@ -62,7 +36,7 @@ type claimants = func(ctx context.Context, claims ...string) (map[string]store.K
 func CachedClaimants(objects *cache.Cache, stored claimants) claimants {
 	index := cache.NewIndex(objects, "services", storedServiceClaims)
 	return func(ctx context.Context, claims ...string) (map[string]store.Key, error) {
-		if !slices.ContainsFunc(claims, isServiceClaim) {
+		if !slices.ContainsFunc(claims, services.IsClaim) {
 			return stored(ctx, claims...)
 		}
 		found, err := index.Find(ctx, claims...)

@@ -1,0 +1,150 @@
+package define
+
+import (
+	"cmp"
+	"context"
+	"reflect"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metavalidation "k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/managedfields"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/structured-merge-diff/v6/typed"
+
+	"github.com/coracle/coracle/internal/api/openapi"
+	"github.com/coracle/coracle/internal/kind"
+)
+
+func (c *compiler[T, P]) endpoints() map[string]*kind.Endpoint {
+	family := c.family()
+	endpoint := func(subresource string, ignored ...string) *kind.Endpoint {
+		byVersion := map[schema.GroupVersion][]string{c.Version: ignored}
+		if c.OtherVersion != nil {
+			byVersion[c.OtherVersion.codec.Type.GroupVersion()] = ignored
+		}
+		e := &kind.Endpoint{Codec: c.codec, Fields: family.FieldManager(c.codec, subresource, byVersion)}
+		e.Types = func() (*typed.ParseableType, error) { return family.Types(c.Version) }
+		if c.Finish != nil {
+			e.Finish = func(ctx context.Context, write kind.Write) error {
+				return c.Finish(ctx, As[T](write.Object), As[T](write.Old))
+			}
+		}
+		return e
+	}
+	main := endpoint("")
+	all := map[string]*kind.Endpoint{"": main}
+	if c.Status {
+		*main = *endpoint("", "status")
+		status := endpoint("status", append(c.StatusIgnores, "spec")...)
+		status.Prepare, status.Validate = c.prepareStatus, c.validator(c.ValidateStatus)
+		all["status"] = status
+	}
+	main.Prepare, main.Validate = c.prepareObject, c.validator(c.Validate)
+	if c.Detach != nil {
+		main.Shortcut = detachedCreate[T]{detach: c.Detach, fields: main.Fields}
+	}
+	if c.Scale {
+		all["scale"] = c.Scaling.Endpoint(main, openapi.BuiltinType)
+	}
+	for name, restore := range c.Parts {
+		part := endpoint(name, cmp.Or(c.PartsIgnore, "status"))
+		part.Prepare = func(context.Context, kind.Write) error { return nil }
+		part.Validate = c.validator(func(_ context.Context, check *Checker, obj, old *T) {
+			if restore(check, obj, old); name != Scheduling {
+				c.countGeneration(obj, old)
+			}
+		})
+		all[name] = part
+	}
+	for name, codec := range c.Actions {
+		all[name] = &kind.Endpoint{Codec: codec}
+	}
+	return all
+}
+
+// detachedCreate implements kind.Shortcut for a kind that has Behavior.Detach.
+type detachedCreate[T any] struct {
+	detach func(obj *T) (attach func())
+	fields func() (*managedfields.FieldManager, error)
+}
+
+func (l detachedCreate[T]) Update(live, obj kind.Object, manager string) bool {
+	fields, err := l.fields()
+	if err != nil || live.GetUID() != "" || obj.GetManagedFields() != nil {
+		return false
+	}
+	defer l.detach(As[T](obj))()
+	_, err = fields.Update(live, obj, manager) // which sets them in obj
+	return err == nil
+}
+
+func (detachedCreate[T]) Apply(_, _ kind.Object, _ string) (kind.Object, bool) { return nil, false }
+
+// topLevelField returns a top-level field, such as Spec, of a built-in object.
+func topLevelField[T any](obj *T, name string) reflect.Value {
+	return reflect.ValueOf(obj).Elem().FieldByName(name)
+}
+
+func (c *compiler[T, P]) prepareObject(ctx context.Context, write kind.Write) error {
+	obj, old := As[T](write.Object), As[T](write.Old)
+	switch {
+	case c.Status && old != nil:
+		topLevelField(obj, "Status").Set(topLevelField(As[T](kind.Copy(write.Old)), "Status"))
+	case c.Status && !c.CreateKeepsStatus:
+		topLevelField(obj, "Status").SetZero()
+	}
+	if c.Prepare != nil {
+		if err := c.Prepare(ctx, obj, old, write.User); err != nil {
+			return err
+		}
+	}
+	c.codec.Default(write.Object) // for what has been generated or reset, such as a name
+	c.countGeneration(obj, old)
+	return nil
+}
+
+func (c *compiler[T, P]) countGeneration(obj, old *T) {
+	specOf := c.SpecOf
+	if specOf == nil {
+		specOf = func(obj *T) any { return topLevelField(obj, "Spec").Interface() }
+	}
+	switch {
+	case !c.Generation:
+	case old == nil:
+		P(obj).SetGeneration(1)
+	case !equality.Semantic.DeepEqual(specOf(obj), specOf(old)):
+		P(obj).SetGeneration(P(old).GetGeneration() + 1)
+	}
+}
+
+func (c *compiler[T, P]) prepareStatus(_ context.Context, write kind.Write) error {
+	topLevelField(As[T](write.Object), "Spec").Set(topLevelField(As[T](kind.Copy(write.Old)), "Spec"))
+	return nil
+}
+
+// validator checks metadata, and then whatever the kind adds.
+func (c *compiler[T, P]) validator(validate func(context.Context, *Checker, *T, *T)) func(context.Context, kind.Write) (field.ErrorList, error) {
+	name := c.ValidateName
+	if name == nil {
+		name = metavalidation.NameIsDNSSubdomain
+	}
+	return func(ctx context.Context, write kind.Write) (field.ErrorList, error) {
+		check := NewChecker()
+		if write.Old == nil && !c.ValidatesMetadata {
+			check.Add(metavalidation.ValidateObjectMetaAccessor(write.Object, c.Namespaced, name, field.NewPath("metadata"))...)
+		}
+		if validate != nil {
+			validate(ctx, check, As[T](write.Object), As[T](write.Old))
+		}
+		return check.Errors(), nil
+	}
+}
+
+// KeepMetadata restores from old all metadata that a client could have changed.
+func KeepMetadata(obj, old *metav1.ObjectMeta) {
+	owners := obj.ManagedFields
+	old.DeepCopyInto(obj)
+	obj.ManagedFields = owners
+}

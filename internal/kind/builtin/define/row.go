@@ -1,0 +1,194 @@
+// Package define is what the built-in kinds share: a [Row] describes a kind, a [Checker] collects
+// its validation errors, and a [Column] is a column of its Table.
+package define
+
+import (
+	"context"
+	"net/netip"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+	metavalidation "k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/authentication/user"
+
+	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/kind/lazy"
+	"github.com/coracle/coracle/internal/storage/store"
+)
+
+// Scheduling is the endpoint of a Pod through which the server itself sets its node.
+const Scheduling = "scheduling"
+
+// schemaGeneration must grow whenever a built-in kind gains a default, so that stored objects get it too.
+const schemaGeneration = 1
+
+// Environment is what built-in kinds need from their server.
+type Environment struct {
+	// Claimants tells which objects hold unique values.
+	Claimants func(ctx context.Context, claims ...string) (map[string]store.Key, error)
+	// ServiceRange holds the cluster IPs.
+	ServiceRange netip.Prefix
+	// EventLifetime is how long an Event is kept after its last write.
+	EventLifetime time.Duration
+}
+
+// object is a pointer to the Go struct of a built-in kind.
+type object[T any] interface {
+	*T
+	kind.Object
+	OpenAPIModelName() string
+}
+
+// Names is the part of a row that discovery shows.
+type Names struct {
+	Version    schema.GroupVersion
+	Resource   string
+	ShortNames []string
+	Categories []string
+	Namespaced bool
+	Warning    string
+	// Verbs defaults to all of them.
+	Verbs []string
+	// Fields maps each selectable field to its paths in the JSON, if they differ from its name,
+	// and after a space to its text when it is absent.
+	Fields map[string]string
+	// Status adds the status subresource, and keeps other writes off the status.
+	Status bool
+	// Scale adds the scale subresource, which Behavior.Scaling must describe.
+	Scale bool
+	// Subresources lists further subresources.
+	Subresources []kind.Subresource
+	// Actions are the subresources that are created, with their types.
+	Actions map[string]kind.Typed
+}
+
+// Behavior is the rest of a row. Every part is optional. An old object is nil on create.
+type Behavior[T any] struct {
+	// ValidateName checks names. The default wants a DNS subdomain.
+	ValidateName metavalidation.ValidateNameFunc
+	// ValidatesMetadata is set if Validate covers the metadata too.
+	ValidatesMetadata bool
+	Defaults          func(obj *T)
+	Prepare           func(ctx context.Context, obj, old *T, by user.Info) error
+	Validate          func(ctx context.Context, check *Checker, obj, old *T)
+	Finish            func(ctx context.Context, obj, old *T) error
+	// Generation counts the changes to Spec, or to what SpecOf returns.
+	Generation bool
+	SpecOf     func(obj *T) any
+	// CreateKeepsStatus lets a create set the status.
+	CreateKeepsStatus bool
+	ValidateStatus    func(ctx context.Context, check *Checker, obj, old *T)
+	// StatusIgnores are the fields, besides the spec, that validateStatus restores.
+	StatusIgnores []string
+	// Parts are further subresources that write to the object. Each restores from old what it may not change.
+	Parts map[string]func(check *Checker, obj, old *T)
+	// PartsIgnore is the top-level field that the parts leave alone. The default is the status.
+	PartsIgnore string
+
+	// Detach takes large parts of atomic fields out of a new object while its managedFields are worked out, which they do not change.
+	Detach func(obj *T) (attach func())
+
+	Claims   func(obj *T) []string
+	Lifetime time.Duration
+	Scaling  kind.Scaling
+	Columns  []Column[T]
+	Deletion kind.Deletion
+
+	CreateOnUpdate bool
+	// RequiresResourceVersion makes a PUT state the resourceVersion.
+	RequiresResourceVersion bool
+	// OtherVersion is another version of the same objects.
+	OtherVersion *OtherVersion[T]
+}
+
+// Row is a kind, ready to be bound to a server.
+type Row func(env Environment) *kind.Kind
+
+// Kind makes a row. Its behavior is put together only when the kind is first used.
+func Kind[T any, P object[T]](n Names, describe func(Environment) Behavior[T]) Row {
+	return func(env Environment) *kind.Kind {
+		name := reflect.TypeFor[T]().Name()
+		k := &kind.Kind{
+			GroupVersionKind: n.Version.WithKind(name), ListKind: name + "List",
+			Resource: n.Resource, Singular: strings.ToLower(name), ShortNames: n.ShortNames, Categories: n.Categories,
+			Namespaced: n.Namespaced, Verbs: n.Verbs, Subresources: slices.Clone(n.Subresources), Fields: selectable(n.Fields),
+			Warning: n.Warning, Schema: schemaGeneration, ModelName: P(new(T)).OpenAPIModelName(),
+		}
+		if k.Verbs == nil {
+			k.Verbs = []string{"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"}
+		}
+		if slices.Contains(k.Verbs, "watch") {
+			k.Collection, k.StoredAs = store.Collection{Resource: k.GroupResource().String()}, k.GroupVersionKind
+		}
+		if n.Status {
+			k.Subresources = append(k.Subresources, WritableSubresource("status"))
+		}
+		if n.Scale {
+			k.Subresources = append(k.Subresources, kind.ScaleSubresource())
+		}
+		for name, codec := range n.Actions {
+			k.Subresources = append(k.Subresources, action(name, codec))
+		}
+		slices.SortFunc(k.Subresources, func(a, b kind.Subresource) int { return strings.Compare(a.Name, b.Name) })
+		k.Rules = lazy.New(func() (*kind.Rules, error) {
+			c := &compiler[T, P]{Names: n, kind: k, env: env}
+			if describe != nil {
+				c.Behavior = describe(env)
+			}
+			return c.rules(), nil
+		})
+		return k
+	}
+}
+
+// StoredAs makes a row share the objects of its other version, which is the storage version.
+func (r Row) StoredAs(resource string, as schema.GroupVersionKind) Row {
+	return func(env Environment) *kind.Kind {
+		k := r(env)
+		k.Collection.Resource, k.StoredAs = resource, as
+		return k
+	}
+}
+
+// WritableSubresource describes a subresource that has the kind's own type, and can be read and updated.
+func WritableSubresource(name string) kind.Subresource {
+	return kind.Subresource{Name: name, Verbs: []string{"get", "patch", "update"}}
+}
+
+func selectable(fields map[string]string) map[string]func([]byte) string {
+	readers := make(map[string]func([]byte) string, len(fields))
+	for name, source := range fields {
+		path, absent, _ := strings.Cut(source, " ")
+		if path == "" {
+			path = name
+		}
+		readers[name] = func(object []byte) string {
+			for _, alternative := range strings.Split(path, ",") {
+				if value := gjson.GetBytes(object, alternative).String(); value != "" {
+					return value
+				}
+			}
+			return absent
+		}
+	}
+	return readers
+}
+
+// CategoryAll is the category that kubectl get all shows.
+func CategoryAll() []string { return []string{"all"} }
+
+// CategoryExtensions is the category of the kinds that extend the API.
+func CategoryExtensions() []string { return []string{"api-extensions"} }
+
+// DeleteReturnsObject is the Deletion of a kind whose delete returns the object.
+func DeleteReturnsObject() kind.Deletion { return kind.Deletion{ReturnsObject: true} }
+
+// action describes a subresource that is created, and is of a type of its own.
+func action(name string, codec kind.Typed) kind.Subresource {
+	model, _ := codec.Make().(interface{ OpenAPIModelName() string })
+	return kind.Subresource{Name: name, Verbs: []string{"create"}, Type: codec.Type, ModelName: model.OpenAPIModelName()}
+}

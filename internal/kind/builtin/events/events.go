@@ -1,0 +1,155 @@
+// Package events defines the kinds of the API group events.k8s.io.
+// It also has the core group's Event, which is another version of the same objects.
+package events
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/coracle/coracle/internal/kind/builtin/define"
+)
+
+// referenceFields returns the selectable fields of an Event, whose object has another name in each API.
+func referenceFields(object string, more map[string]string) map[string]string {
+	for _, name := range []string{"kind", "namespace", "name", "uid", "apiVersion", "resourceVersion", "fieldPath"} {
+		more[object+"."+name] = ""
+	}
+	more["reason"], more["type"] = "", ""
+	return more
+}
+
+// Kinds returns the group's kinds.
+func Kinds() []define.Row {
+	return []define.Row{eventKind()}
+}
+
+// CoreKind returns the Event of the core group, which is the storage version.
+func CoreKind() define.Row {
+	return define.Kind(define.Names{
+		Version: corev1.SchemeGroupVersion, Resource: "events", ShortNames: []string{"ev"}, Namespaced: true,
+		Fields: referenceFields("involvedObject", map[string]string{"reportingComponent": "", "source": "source.component,reportingComponent"}),
+	}, func(env define.Environment) define.Behavior[corev1.Event] {
+		return define.Behavior[corev1.Event]{
+			ValidateName: define.PathSegmentName, Lifetime: env.EventLifetime, CreateOnUpdate: true, Columns: eventColumns(func(e *corev1.Event) *corev1.Event { return e }),
+			Validate:     func(_ context.Context, check *define.Checker, event, _ *corev1.Event) { validateEvent(check, event) },
+			OtherVersion: define.NewOtherVersion(eventsv1.SchemeGroupVersion, nil, fromCoreEvent, toCoreEvent),
+		}
+	})
+}
+
+func eventKind() define.Row {
+	return define.Kind(define.Names{
+		Version: eventsv1.SchemeGroupVersion, Resource: "events", ShortNames: []string{"ev"}, Namespaced: true,
+		Fields: referenceFields("regarding", map[string]string{"reportingController": ""}),
+	}, func(env define.Environment) define.Behavior[eventsv1.Event] {
+		return define.Behavior[eventsv1.Event]{
+			Lifetime: env.EventLifetime, CreateOnUpdate: true, Columns: eventColumns(toCoreEvent), Validate: validateNewEvent,
+			OtherVersion: define.NewOtherVersion(corev1.SchemeGroupVersion, nil, toCoreEvent, fromCoreEvent),
+		}
+	}).StoredAs("events", corev1.SchemeGroupVersion.WithKind("Event"))
+}
+
+func toCoreEvent(e *eventsv1.Event) *corev1.Event {
+	return &corev1.Event{
+		ObjectMeta: e.ObjectMeta, InvolvedObject: e.Regarding, Related: e.Related, Reason: e.Reason, Message: e.Note, Type: e.Type, Action: e.Action,
+		EventTime: e.EventTime, Series: (*corev1.EventSeries)(e.Series), ReportingController: e.ReportingController, ReportingInstance: e.ReportingInstance,
+		Source: e.DeprecatedSource, FirstTimestamp: e.DeprecatedFirstTimestamp, LastTimestamp: e.DeprecatedLastTimestamp, Count: e.DeprecatedCount,
+	}
+}
+
+func fromCoreEvent(e *corev1.Event) *eventsv1.Event {
+	return &eventsv1.Event{
+		ObjectMeta: e.ObjectMeta, Regarding: e.InvolvedObject, Related: e.Related, Reason: e.Reason, Note: e.Message, Type: e.Type, Action: e.Action,
+		EventTime: e.EventTime, Series: (*eventsv1.EventSeries)(e.Series), ReportingController: e.ReportingController, ReportingInstance: e.ReportingInstance,
+		DeprecatedSource: e.Source, DeprecatedFirstTimestamp: e.FirstTimestamp, DeprecatedLastTimestamp: e.LastTimestamp, DeprecatedCount: e.Count,
+	}
+}
+
+func validateEvent(check *define.Checker, event *corev1.Event) {
+	about := event.InvolvedObject.Namespace
+	fits := event.Namespace == cmp.Or(about, metav1.NamespaceDefault)
+	if !event.EventTime.IsZero() {
+		fits = about != "" || event.Namespace == metav1.NamespaceDefault || event.Namespace == metav1.NamespaceSystem
+		check.At("reportingComponent").NotEmpty(event.ReportingController)
+		check.At("reportingComponent").Invalid(event.ReportingController, validation.IsQualifiedName(event.ReportingController)...)
+		check.At("reportingInstance").NotEmpty(event.ReportingInstance)
+		check.At("action").NotEmpty(event.Action)
+		check.At("reason").NotEmpty(event.Reason)
+		if len(event.Message) > 1024 {
+			check.At("message").Invalid("", "can have at most 1024 characters")
+		}
+	}
+	if !fits {
+		check.At("involvedObject", "namespace").Invalid(about, "does not match event.namespace")
+	}
+}
+
+// validateNewEvent has the stricter rules of the events API.
+func validateNewEvent(_ context.Context, check *define.Checker, event, old *eventsv1.Event) {
+	validateEvent(check, toCoreEvent(event))
+	if old != nil {
+		for name, values := range map[string][2]any{
+			"involvedObject": {event.Regarding, old.Regarding}, "reason": {event.Reason, old.Reason}, "message": {event.Note, old.Note},
+			"type": {event.Type, old.Type}, "action": {event.Action, old.Action}, "related": {event.Related, old.Related},
+			"eventTime":           {metav1.NewMicroTime(event.EventTime.Truncate(time.Microsecond)), old.EventTime},
+			"reportingController": {event.ReportingController, old.ReportingController}, "reportingInstance": {event.ReportingInstance, old.ReportingInstance},
+		} {
+			check.At(name).Immutable(values[0], values[1])
+		}
+		return
+	}
+	if event.EventTime.IsZero() {
+		check.At("eventTime").Required("")
+	}
+	if event.Type != corev1.EventTypeNormal && event.Type != corev1.EventTypeWarning {
+		check.At("type").Invalid("", "has invalid value: "+event.Type)
+	}
+	for name, set := range map[string]bool{
+		"firstTimestamp": !event.DeprecatedFirstTimestamp.IsZero(), "lastTimestamp": !event.DeprecatedLastTimestamp.IsZero(),
+		"count": event.DeprecatedCount != 0, "source": event.DeprecatedSource != corev1.EventSource{},
+	} {
+		if set {
+			check.At(name).Invalid("", "needs to be unset")
+		}
+	}
+}
+
+func eventColumns[T any](core func(*T) *corev1.Event) []define.Column[T] {
+	of := func(name string, cell func(*corev1.Event) string) define.Column[T] {
+		return define.TextColumn(name, func(obj *T) string { return cell(core(obj)) })
+	}
+	first := func(e *corev1.Event) metav1.Time { return cmp.Or(e.FirstTimestamp, metav1.Time(e.EventTime)) }
+	return []define.Column[T]{
+		of("Last Seen", func(e *corev1.Event) string {
+			if e.Series != nil {
+				return define.Age(metav1.Time(e.Series.LastObservedTime))
+			}
+			return define.Age(cmp.Or(e.LastTimestamp, first(e)))
+		}),
+		of("Type", func(e *corev1.Event) string { return e.Type }),
+		of("Reason", func(e *corev1.Event) string { return e.Reason }),
+		of("Object", func(e *corev1.Event) string {
+			return strings.TrimSuffix(strings.ToLower(e.InvolvedObject.Kind)+"/"+e.InvolvedObject.Name, "/")
+		}),
+		of("Subobject", func(e *corev1.Event) string { return e.InvolvedObject.FieldPath }).Wide(),
+		of("Source", func(e *corev1.Event) string {
+			return strings.TrimSuffix(cmp.Or(e.Source.Component, e.ReportingController)+", "+cmp.Or(e.Source.Host, e.ReportingInstance), ", ")
+		}).Wide(),
+		of("Message", func(e *corev1.Event) string { return strings.TrimSpace(e.Message) }),
+		of("First Seen", func(e *corev1.Event) string { return define.Age(first(e)) }).Wide(),
+		define.IntColumn("Count", func(obj *T) int32 {
+			if series := core(obj).Series; series != nil {
+				return series.Count
+			}
+			return max(1, core(obj).Count)
+		}).WithType("string").Wide(),
+		define.NameColumn[T]().Wide(),
+	}
+}
