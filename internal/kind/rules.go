@@ -60,7 +60,7 @@ type Endpoint struct {
 
 	// Prepare sets what the server owns, and restores what this path may not change.
 	Prepare func(ctx context.Context, write Write) error
-	// Validate judges the prepared object, and may record warnings in ctx.
+	// Validate checks the prepared object, and may record warnings in ctx. It changes neither object.
 	Validate func(ctx context.Context, write Write) (field.ErrorList, error)
 	// Finish, if set, completes a valid object.
 	Finish func(ctx context.Context, write Write) error

@@ -28,6 +28,7 @@ import (
 	"github.com/coracle/coracle/internal/kind/builtin/flowcontrol"
 	"github.com/coracle/coracle/internal/kind/builtin/networking"
 	"github.com/coracle/coracle/internal/kind/builtin/node"
+	"github.com/coracle/coracle/internal/kind/builtin/pods"
 	"github.com/coracle/coracle/internal/kind/builtin/policy"
 	"github.com/coracle/coracle/internal/kind/builtin/rbac"
 	"github.com/coracle/coracle/internal/kind/builtin/resource"
@@ -39,7 +40,7 @@ import (
 type Environment = define.Environment
 
 // Scheduling is the endpoint of a Pod through which the server itself sets its node.
-const Scheduling = define.Scheduling
+const Scheduling = pods.Scheduling
 
 // SetCondition sets a condition of a CRD. Its transition time moves only if its status does.
 func SetCondition(

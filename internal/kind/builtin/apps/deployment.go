@@ -41,8 +41,8 @@ func deployment(define.Environment) define.Behavior[appsv1.Deployment] {
 			workloads.Validate(check.At("spec"), "deployment", view(d), workloads.SelectorOf(old, view))
 			validateRollout(check.At("spec"), &d.Spec)
 		},
-		ValidateStatus: func(_ context.Context, check *define.Checker, d, old *appsv1.Deployment) {
-			d.Labels = old.Labels
+		PrepareStatus: func(d, old *appsv1.Deployment) { d.Labels = old.Labels },
+		ValidateStatus: func(_ context.Context, check *define.Checker, d, _ *appsv1.Deployment) {
 			validateReplicaCounts(check, d.Status.Replicas, d.Status.ReadyReplicas, d.Status.AvailableReplicas, map[string]int32{"updatedReplicas": d.Status.UpdatedReplicas})
 		},
 		Columns: workloads.Columns(view,

@@ -31,17 +31,9 @@ func certificateRequests() define.Row {
 		Subresources: []kind.Subresource{define.WritableSubresource("approval")}, Fields: map[string]string{"spec.signerName": ""},
 	}, func(define.Environment) define.Behavior[signingRequest] {
 		return define.Behavior[signingRequest]{
-			ValidateName: define.PathSegmentName, Prepare: recordRequester, Validate: validateSigningRequest, PartsIgnore: "spec",
-			ValidateStatus: func(_ context.Context, _ *define.Checker, request, old *signingRequest) {
-				// Only the approval subresource decides.
-				others := slices.DeleteFunc(request.Status.Conditions, isApprovalOrDenial)
-				request.Status.Conditions = append(slices.DeleteFunc(slices.Clone(old.Status.Conditions), not(isApprovalOrDenial)), others...)
-				defaultConditionTimes(request)
-			},
-			Parts: map[string]func(*define.Checker, *signingRequest, *signingRequest){"approval": func(_ *define.Checker, request, old *signingRequest) {
-				request.Spec, request.Status.Certificate = old.Spec, old.Status.Certificate
-				defaultConditionTimes(request)
-			}},
+			ValidateName: define.PathSegmentName, Prepare: recordRequester, Validate: validateSigningRequest,
+			PrepareStatus: prepareStatus,
+			Parts:         map[string]define.Part[signingRequest]{"approval": {Prepare: prepareApproval, Ignores: "spec"}},
 			Columns: []define.Column[signingRequest]{
 				define.NameColumn[signingRequest](), define.AgeColumn[signingRequest](),
 				define.TextColumn("SignerName", func(r *signingRequest) string { return r.Spec.SignerName }),
@@ -62,6 +54,18 @@ func certificateRequests() define.Row {
 			},
 		}
 	})
+}
+
+// prepareStatus keeps the old Approved and Denied conditions, which only the approval subresource may change.
+func prepareStatus(request, old *signingRequest) {
+	decisions := slices.DeleteFunc(slices.Clone(old.Status.Conditions), not(isApprovalOrDenial))
+	request.Status.Conditions = append(decisions, slices.DeleteFunc(request.Status.Conditions, isApprovalOrDenial)...)
+	defaultConditionTimes(request)
+}
+
+func prepareApproval(request, old *signingRequest) {
+	request.Spec, request.Status.Certificate = old.Spec, old.Status.Certificate
+	defaultConditionTimes(request)
 }
 
 func not[T any](holds func(T) bool) func(T) bool { return func(value T) bool { return !holds(value) } }

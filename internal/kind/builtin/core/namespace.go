@@ -24,14 +24,12 @@ func namespaces() define.Row {
 	}, func(define.Environment) define.Behavior[corev1.Namespace] {
 		return define.Behavior[corev1.Namespace]{
 			ValidateName: metavalidation.NameIsDNSLabel, Defaults: defaultNamespace, Prepare: prepareNamespace,
-			Validate: func(_ context.Context, check *define.Checker, ns, _ *corev1.Namespace) {
-				validateNamespaceFinalizers(check, ns)
-			},
+			Validate:       validateNamespaceFinalizers,
 			ValidateStatus: validateNamespaceStatus,
-			Parts: map[string]func(*define.Checker, *corev1.Namespace, *corev1.Namespace){
-				"finalize": func(check *define.Checker, ns, old *corev1.Namespace) {
-					ns.Status = old.Status
-					validateNamespaceFinalizers(check, ns)
+			Parts: map[string]define.Part[corev1.Namespace]{
+				"finalize": {
+					Prepare:  func(ns, old *corev1.Namespace) { ns.Status = old.Status },
+					Validate: validateNamespaceFinalizers,
 				},
 			},
 			Columns: define.WithNameAndAge(define.TextColumn("Status", func(ns *corev1.Namespace) string { return string(ns.Status.Phase) })),
@@ -60,7 +58,7 @@ func prepareNamespace(_ context.Context, ns, old *corev1.Namespace, _ user.Info)
 	return nil
 }
 
-func validateNamespaceFinalizers(check *define.Checker, ns *corev1.Namespace) {
+func validateNamespaceFinalizers(_ context.Context, check *define.Checker, ns, _ *corev1.Namespace) {
 	standard := []string{string(corev1.FinalizerKubernetes), metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents}
 	for _, finalizer := range ns.Spec.Finalizers {
 		name, at := string(finalizer), check.At("spec", "finalizers")

@@ -48,15 +48,9 @@ func (c *compiler[T, P]) endpoints() map[string]*kind.Endpoint {
 	if c.Scale {
 		all["scale"] = c.Scaling.Endpoint(main, openapi.BuiltinType)
 	}
-	for name, restore := range c.Parts {
-		part := endpoint(name, cmp.Or(c.PartsIgnore, "status"))
-		part.Prepare = func(context.Context, kind.Write) error { return nil }
-		part.Validate = c.validator(func(_ context.Context, check *Checker, obj, old *T) {
-			if restore(check, obj, old); name != Scheduling {
-				c.countGeneration(obj, old)
-			}
-		})
-		all[name] = part
+	for name, part := range c.Parts {
+		all[name] = endpoint(name, cmp.Or(part.Ignores, "status"))
+		all[name].Prepare, all[name].Validate = c.preparePart(part), c.validator(part.Validate)
 	}
 	for name, codec := range c.Actions {
 		all[name] = &kind.Endpoint{Codec: codec}
@@ -120,8 +114,25 @@ func (c *compiler[T, P]) countGeneration(obj, old *T) {
 }
 
 func (c *compiler[T, P]) prepareStatus(_ context.Context, write kind.Write) error {
-	topLevelField(As[T](write.Object), "Spec").Set(topLevelField(As[T](kind.Copy(write.Old)), "Spec"))
+	obj, old := As[T](write.Object), As[T](kind.Copy(write.Old))
+	topLevelField(obj, "Spec").Set(topLevelField(old, "Spec"))
+	if c.PrepareStatus != nil {
+		c.PrepareStatus(obj, old)
+	}
 	return nil
+}
+
+func (c *compiler[T, P]) preparePart(part Part[T]) func(context.Context, kind.Write) error {
+	return func(_ context.Context, write kind.Write) error {
+		obj, old := As[T](write.Object), As[T](write.Old)
+		if part.Prepare != nil {
+			part.Prepare(obj, old)
+		}
+		if !part.KeepsGeneration {
+			c.countGeneration(obj, old)
+		}
+		return nil
+	}
 }
 
 // validator checks metadata, and then whatever the kind adds.

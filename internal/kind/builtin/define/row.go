@@ -20,9 +20,6 @@ import (
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
-// Scheduling is the endpoint of a Pod through which the server itself sets its node.
-const Scheduling = "scheduling"
-
 // schemaGeneration must grow whenever a built-in kind gains a default, so that stored objects get it too.
 const schemaGeneration = 1
 
@@ -67,42 +64,67 @@ type Names struct {
 }
 
 // Behavior is the rest of a row. Every part is optional. An old object is nil on create.
+//
+// A write calls Defaults, Prepare, Validate and Finish, in that order. No function changes the old object,
+// and those that validate do not change the new one either.
 type Behavior[T any] struct {
 	// ValidateName checks names. The default wants a DNS subdomain.
 	ValidateName metavalidation.ValidateNameFunc
 	// ValidatesMetadata is set if Validate covers the metadata too.
 	ValidatesMetadata bool
-	Defaults          func(obj *T)
-	Prepare           func(ctx context.Context, obj, old *T, by user.Info) error
-	Validate          func(ctx context.Context, check *Checker, obj, old *T)
-	Finish            func(ctx context.Context, obj, old *T) error
-	// Generation counts the changes to Spec, or to what SpecOf returns.
+	// Defaults runs on each object that is decoded or saved, so it must be idempotent.
+	Defaults func(obj *T)
+	// Prepare sets the fields that the server owns, in a write to the object's own path.
+	Prepare func(ctx context.Context, obj, old *T, by user.Info) error
+	// Validate checks a write to the object's own path, or to its scale subresource.
+	Validate func(ctx context.Context, check *Checker, obj, old *T)
+	// Finish completes a valid object, in a write to any path.
+	Finish func(ctx context.Context, obj, old *T) error
+	// Generation makes metadata.generation count the changes to Spec, or to what SpecOf returns.
 	Generation bool
 	SpecOf     func(obj *T) any
+
 	// CreateKeepsStatus lets a create set the status.
 	CreateKeepsStatus bool
-	ValidateStatus    func(ctx context.Context, check *Checker, obj, old *T)
-	// StatusIgnores are the fields, besides the spec, that validateStatus restores.
+	// PrepareStatus resets the fields, besides the spec, that a write to the status may not change.
+	PrepareStatus func(obj, old *T)
+	// ValidateStatus checks a write to the status.
+	ValidateStatus func(ctx context.Context, check *Checker, obj, old *T)
+	// StatusIgnores are the paths, besides the spec, that the managedFields of a write to the status leave out.
 	StatusIgnores []string
-	// Parts are further subresources that write to the object. Each restores from old what it may not change.
-	Parts map[string]func(check *Checker, obj, old *T)
-	// PartsIgnore is the top-level field that the parts leave alone. The default is the status.
-	PartsIgnore string
+	// Parts are the other subresources that write to the object, by name.
+	Parts map[string]Part[T]
 
-	// Detach takes large parts of atomic fields out of a new object while its managedFields are worked out, which they do not change.
+	// Detach takes large parts of atomic fields out of a new object while its managedFields are computed.
+	// That is faster, and the result is the same.
 	Detach func(obj *T) (attach func())
 
-	Claims   func(obj *T) []string
+	// Claims returns the values that no other object may hold, such as a cluster IP.
+	Claims func(obj *T) []string
+	// Lifetime, if set, is how long an object is kept after its last write.
 	Lifetime time.Duration
 	Scaling  kind.Scaling
+	// Columns defaults to the name and the age.
 	Columns  []Column[T]
 	Deletion kind.Deletion
 
+	// CreateOnUpdate lets a PUT create an object.
 	CreateOnUpdate bool
 	// RequiresResourceVersion makes a PUT state the resourceVersion.
 	RequiresResourceVersion bool
 	// OtherVersion is another version of the same objects.
 	OtherVersion *OtherVersion[T]
+}
+
+// Part is a subresource, other than status and scale, that updates a part of the object. Every field is optional.
+type Part[T any] struct {
+	// Prepare resets the fields that the subresource may not change.
+	Prepare  func(obj, old *T)
+	Validate func(ctx context.Context, check *Checker, obj, old *T)
+	// Ignores is the top-level field that its managedFields leave out. The default is the status.
+	Ignores string
+	// KeepsGeneration leaves metadata.generation as it is, even if the spec changes.
+	KeepsGeneration bool
 }
 
 // Row is a kind, ready to be bound to a server.

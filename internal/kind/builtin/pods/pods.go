@@ -16,6 +16,9 @@ import (
 	"github.com/coracle/coracle/internal/kind/builtin/define"
 )
 
+// Scheduling is the endpoint through which a Binding sets a Pod's node. No URL leads to it.
+const Scheduling = "scheduling"
+
 // Kinds returns Pod, Binding and PodTemplate.
 func Kinds() []define.Row {
 	return []define.Row{podKind(), bindings(), podTemplates()}
@@ -36,15 +39,17 @@ func podKind() define.Row {
 	}, func(define.Environment) define.Behavior[corev1.Pod] {
 		return define.Behavior[corev1.Pod]{
 			Defaults: defaultPod, Prepare: preparePod, Validate: validatePod, Generation: true, Columns: podColumns(),
-			ValidateStatus: func(_ context.Context, check *define.Checker, pod, old *corev1.Pod) {
+			PrepareStatus: func(pod, old *corev1.Pod) {
 				pod.OwnerReferences = old.OwnerReferences
 				define.OrDefault(&pod.Status.QOSClass, old.Status.QOSClass)
+			},
+			ValidateStatus: func(_ context.Context, check *define.Checker, pod, old *corev1.Pod) {
 				validatePodStatus(check.At("status"), &pod.Status, &old.Status)
 			},
-			Parts: map[string]func(*define.Checker, *corev1.Pod, *corev1.Pod){
-				"ephemeralcontainers": addEphemeralContainers, "resize": resizePod,
-				// No URL leads here: it is how a Binding sets the node.
-				define.Scheduling: func(*define.Checker, *corev1.Pod, *corev1.Pod) {},
+			Parts: map[string]define.Part[corev1.Pod]{
+				"ephemeralcontainers": {Prepare: prepareEphemeralContainers, Validate: validateEphemeralContainers},
+				"resize":              {Prepare: prepareResize, Validate: validateResize},
+				Scheduling:            {KeepsGeneration: true},
 			},
 			Deletion: kind.Deletion{Grace: gracePeriodOf, ReturnsObject: true},
 		}
@@ -160,12 +165,15 @@ func restorePod(pod, old *corev1.Pod) corev1.PodSpec {
 	return wanted
 }
 
-func addEphemeralContainers(check *define.Checker, pod, old *corev1.Pod) {
+func prepareEphemeralContainers(pod, old *corev1.Pod) {
 	wanted := restorePod(pod, old)
 	pod.Spec.EphemeralContainers = wanted.EphemeralContainers
+}
+
+func validateEphemeralContainers(_ context.Context, check *define.Checker, pod, old *corev1.Pod) {
 	validatePodSpec(check.At("spec"), &pod.Spec)
 	byName := map[string]corev1.EphemeralContainer{}
-	for _, container := range slices.Backward(wanted.EphemeralContainers) {
+	for _, container := range slices.Backward(pod.Spec.EphemeralContainers) {
 		byName[container.Name] = container
 	}
 	changed := func(was corev1.EphemeralContainer) bool { return !define.Equal(was, byName[was.Name]) }
@@ -174,7 +182,7 @@ func addEphemeralContainers(check *define.Checker, pod, old *corev1.Pod) {
 	}
 }
 
-func resizePod(check *define.Checker, pod, old *corev1.Pod) {
+func prepareResize(pod, old *corev1.Pod) {
 	wanted := restorePod(pod, old)
 	byName := map[string]*corev1.Container{}
 	for container := range Containers(&wanted) {
@@ -185,6 +193,9 @@ func resizePod(check *define.Checker, pod, old *corev1.Pod) {
 			container.Resources, container.ResizePolicy = resized.Resources, resized.ResizePolicy
 		}
 	}
+}
+
+func validateResize(_ context.Context, check *define.Checker, pod, old *corev1.Pod) {
 	validatePodSpec(check.At("spec"), &pod.Spec)
 	if class := qualityOfService(&old.Spec); qualityOfService(&pod.Spec) != class {
 		check.At("spec").Invalid(class, "Pod QOS Class may not change as a result of resizing")
