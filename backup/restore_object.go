@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/coracle/coracle/internal/ownerref"
 	"github.com/coracle/coracle/internal/toolkit/remote"
 	"github.com/coracle/coracle/registration"
 )
@@ -126,39 +127,46 @@ func (r *restoring) chooseVersion(ctx context.Context, s *step) (*unstructured.U
 
 // relink points an object at its owners on the target. Those that are not there yet become pending.
 func (r *restoring) relink(ctx context.Context, s *step, wanted *unstructured.Unstructured) error {
-	var linked []metav1.OwnerReference
 	pending := ownersPending(wanted)
-	for _, owner := range wanted.GetOwnerReferences() {
-		switch o := r.byUID[owner.UID]; {
-		case o != nil && (o.level >= s.level || o.held):
+	err := ownerref.Repoint(wanted, func(owner metav1.OwnerReference) (*metav1.OwnerReference, error) {
+		ownerStep := r.byUID[owner.UID]
+		if ownerStep != nil && (ownerStep.level >= s.level || ownerStep.held) {
 			pending = append(pending, owner)
-		case o != nil && o.outcome.Action == Failed:
-			return objectErrorf("its owner %s was not restored", o.outcome.Ref)
-		case o != nil && (o.newUID != "" || r.DryRun && o.outcome.Action == Created):
-			// The collector cannot look up an owner in a version that is not served.
-			objects, err := r.locate(ctx, o.outcome.Ref, schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).Version)
-			if err != nil {
-				return err
-			} else if objects != nil {
-				owner.APIVersion = objects.GroupVersionResource().GroupVersion().String()
-			}
-			owner.UID = cmp.Or(o.newUID, "assigned-on-restore")
-			linked = append(linked, owner)
-		default:
-			found, err := r.findOwner(ctx, owner, wanted.GetNamespace())
-			if err != nil {
-				return err
-			}
-			if found == nil {
-				s.outcome.note("dropped the reference to %s, an owner that is not there", ownerRef(owner, ""))
-			} else {
-				linked = append(linked, *found)
-			}
+			return nil, nil
 		}
+		return r.resolveOwner(ctx, s, owner, wanted.GetNamespace())
+	})
+	if err != nil {
+		return err
 	}
-	wanted.SetOwnerReferences(linked)
 	setOwnersPending(wanted, pending)
 	return nil
+}
+
+// resolveOwner returns the reference to an owner that has been restored or was on the target, or else nil.
+func (r *restoring) resolveOwner(ctx context.Context, s *step, owner metav1.OwnerReference, namespace string) (*metav1.OwnerReference, error) {
+	o := r.byUID[owner.UID]
+	if o != nil && o.outcome.Action == Failed {
+		return nil, objectErrorf("its owner %s was not restored", o.outcome.Ref)
+	}
+	restored := o != nil && (o.newUID != "" || r.DryRun && o.outcome.Action == Created)
+	if !restored {
+		found, err := r.findOwner(ctx, owner, namespace)
+		if found == nil && err == nil {
+			s.outcome.note("dropped the reference to %s, an owner that is not there", ownerRef(owner, ""))
+		}
+		return found, err
+	}
+	// The garbage collector cannot look up an owner in a version that is not served.
+	objects, err := r.locate(ctx, o.outcome.Ref, schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).Version)
+	if err != nil {
+		return nil, err
+	}
+	if objects != nil {
+		owner.APIVersion = objects.GroupVersionResource().GroupVersion().String()
+	}
+	owner.UID = cmp.Or(o.newUID, "assigned-on-restore")
+	return &owner, nil
 }
 
 // write creates an object, or deals with the one that is there.
@@ -212,15 +220,9 @@ func (r *restoring) reconcile(ctx context.Context, s *step, objects *collection,
 		before = portable(live, keepStatus)
 	}
 	s.settle(live)
-	// An owner that was pending the first time may be there now.
-	pending := ownersPending(wanted)
-	for _, owner := range live.GetOwnerReferences() {
-		if i := slices.IndexFunc(pending, func(other metav1.OwnerReference) bool { return ownerRef(other, "") == ownerRef(owner, "") }); i >= 0 {
-			addOwner(wanted, owner)
-			pending = slices.Delete(pending, i, i+1)
-		}
+	if err := adoptLinkedOwners(wanted, live); err != nil {
+		return err
 	}
-	setOwnersPending(wanted, pending)
 	if equal(before.Object, wanted.Object) {
 		return nil
 	}
@@ -250,6 +252,26 @@ func (r *restoring) reconcile(ctx context.Context, s *step, objects *collection,
 		r.preview(s, before, after)
 	}
 	return nil
+}
+
+// adoptLinkedOwners gives wanted those of its pending owners that an earlier run has linked to the live object.
+func adoptLinkedOwners(wanted, live *unstructured.Unstructured) error {
+	// They keep the order that they have in the live object, so that the two objects compare equal.
+	pending := ownersPending(wanted)
+	var linked []metav1.OwnerReference
+	for _, owner := range live.GetOwnerReferences() {
+		same := func(other metav1.OwnerReference) bool { return ownerRef(other, "") == ownerRef(owner, "") }
+		if i := slices.IndexFunc(pending, same); i >= 0 {
+			linked = append(linked, owner)
+			pending = slices.Delete(pending, i, i+1)
+		}
+	}
+	setOwnersPending(wanted, pending)
+	_, err := ownerref.Relink(wanted, linked, func(owner metav1.OwnerReference) (*metav1.OwnerReference, error) {
+		keepOneController(wanted, &owner)
+		return &owner, nil
+	})
+	return err
 }
 
 // replaces tells whether an object that exists is to be updated. A registration that a controller made, perhaps

@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
+	"github.com/coracle/coracle/internal/ownerref"
 	"github.com/coracle/coracle/internal/toolkit/remote"
 )
 
@@ -199,17 +200,16 @@ func (t *target) link(ctx context.Context, objects *collection, name string) (wa
 		return nil, err
 	}
 	_, err = objects.change(ctx, live, func(object *unstructured.Unstructured) error {
-		waiting = nil
-		for _, owner := range ownersPending(object) {
+		resolve := func(owner metav1.OwnerReference) (*metav1.OwnerReference, error) {
 			found, err := t.findOwner(ctx, owner, object.GetNamespace())
-			if err != nil {
-				return err
+			if found != nil {
+				keepOneController(object, found)
 			}
-			if found == nil {
-				waiting = append(waiting, owner)
-			} else {
-				addOwner(object, *found)
-			}
+			return found, err
+		}
+		var err error
+		if waiting, err = ownerref.Relink(object, ownersPending(object), resolve); err != nil {
+			return err
 		}
 		setOwnersPending(object, waiting)
 		return nil
@@ -217,16 +217,11 @@ func (t *target) link(ctx context.Context, objects *collection, name string) (wa
 	return waiting, err
 }
 
-// addOwner keeps to the rule that an object has one controller at most.
-func addOwner(object *unstructured.Unstructured, owner metav1.OwnerReference) {
-	owners := object.GetOwnerReferences()
-	if slices.ContainsFunc(owners, func(other metav1.OwnerReference) bool { return other.UID == owner.UID }) {
-		return
-	}
+// keepOneController clears the controller flag of an owner that is about to be added to an object that has a controller.
+func keepOneController(object metav1.Object, owner *metav1.OwnerReference) {
 	if metav1.GetControllerOf(object) != nil && owner.Controller != nil && *owner.Controller {
 		owner.Controller = nil
 	}
-	object.SetOwnerReferences(append(owners, owner))
 }
 
 func ownersPending(object metav1.Object) (owners []metav1.OwnerReference) {

@@ -22,6 +22,7 @@ import (
 
 	"github.com/coracle/coracle/crd"
 	"github.com/coracle/coracle/internal/manifest"
+	"github.com/coracle/coracle/internal/ownerref"
 	"github.com/coracle/coracle/internal/printable"
 )
 
@@ -193,7 +194,9 @@ func (a *applier) apply(ctx context.Context, e *entry, document manifest.Documen
 	if a.Set != "" {
 		object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{SetLabel: a.Set}))
 	}
-	a.relinkOwners(object)
+	if err := a.relinkOwners(object); err != nil {
+		return err
+	}
 	return a.send(ctx, e, before)
 }
 
@@ -251,13 +254,14 @@ func content(object *unstructured.Unstructured) map[string]any {
 
 // relinkOwners gives references to owners among the objects the UIDs that those have here.
 // With another cluster's, the dependent would be collected at once.
-func (a *applier) relinkOwners(object *unstructured.Unstructured) {
-	references := object.GetOwnerReferences()
-	for i, reference := range references {
+func (a *applier) relinkOwners(object *unstructured.Unstructured) error {
+	return ownerref.Repoint(object, func(reference metav1.OwnerReference) (*metav1.OwnerReference, error) {
 		kind := schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind).GroupKind()
-		if owner := cmp.Or(a.byName[identity{kind, object.GetNamespace(), reference.Name}], a.byName[identity{kind, "", reference.Name}]); owner != nil {
-			references[i].UID = cmp.Or(owner.Object.GetUID(), reference.UID)
-			object.SetOwnerReferences(references)
+		namespaced := a.byName[identity{kind, object.GetNamespace(), reference.Name}]
+		clusterScoped := a.byName[identity{kind, "", reference.Name}]
+		if owner := cmp.Or(namespaced, clusterScoped); owner != nil {
+			reference.UID = cmp.Or(owner.Object.GetUID(), reference.UID)
 		}
-	}
+		return &reference, nil
+	})
 }
