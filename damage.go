@@ -106,7 +106,7 @@ func (s *Server) openDamaged(ctx context.Context, config Config) (store.Durable,
 	if config.Store != SQLite {
 		return s.openDurable(ctx, config)
 	}
-	opened, err := sqlite.OpenDamaged(ctx, filepath.Join(config.DataDir, databaseName))
+	opened, err := sqlite.OpenToRead(ctx, filepath.Join(config.DataDir, databaseName))
 	if err != nil {
 		return nil, err
 	}

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apiserver/pkg/authentication/user"
@@ -123,7 +122,7 @@ func (r *repair) rebuild(ctx context.Context) error {
 		return nil
 	}
 	path := filepath.Join(r.config.DataDir, databaseName)
-	old := path + ".damaged-" + time.Now().UTC().Format("20060102T150405.000")
+	old := sqlite.DamagedName(path)
 	if err := sqlite.Rebuild(ctx, path, old); err != nil {
 		return fmt.Errorf("cannot rebuild the database, which is unchanged: %w", err)
 	}

@@ -139,11 +139,12 @@ func growHistoryUnchecked(t *testing.T, path string, value func(revision int64) 
 	for range most {
 		data := value(last + 1)
 		_, err := db.ExecContext(t.Context(), `BEGIN;
-			INSERT INTO log SELECT ?1, resource, definition, namespace, name, 2, time, uid, schema, 0, user, verb, '', ?2, ?3
-				FROM log WHERE revision = (SELECT revision FROM objects WHERE name = 'busy');
-			INSERT INTO replaced SELECT ?1, revision, resource, 1, size, 0 FROM objects WHERE name = 'busy';
-			UPDATE position SET revision = ?1, kept = kept + (SELECT size FROM objects WHERE name = 'busy');
-			UPDATE objects SET revision = ?1, size = length(?3) WHERE name = 'busy';
+			INSERT INTO log SELECT ?1, collection, path, namespace_size, 2, time, uid, schema, 0, user, verb, '', ?1, '', '', '', 0, ?2, ?3
+				FROM log WHERE revision = (SELECT revision FROM objects WHERE path = 'default/busy');
+			INSERT INTO replaced SELECT ?1, revision, collection, 1, size, 0 FROM objects WHERE path = 'default/busy';
+			UPDATE position SET revision = ?1, kept = kept + (SELECT size FROM objects WHERE path = 'default/busy');
+			UPDATE objects SET revision = ?1, size = length(?3) WHERE path = 'default/busy';
+			UPDATE tallies SET revision = ?1 WHERE collection = (SELECT collection FROM log WHERE revision = ?1);
 			COMMIT`, last+1, int64(crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli))), data)
 		if err != nil {
 			contains(t, err.Error(), "disk is full")

@@ -46,6 +46,7 @@ func fillSQLiteDisk(r *run) {
 // keepSQLiteJournal installs the trigger of keepJournal.
 func (c *cluster) keepSQLiteJournal() {
 	c.exec(`CREATE TABLE journal (revision, op, value);
-		CREATE TRIGGER journal AFTER INSERT ON log WHEN NEW.resource = 'cells.` + group + `'
+		CREATE TRIGGER journal AFTER INSERT ON log
+		WHEN NEW.collection IN (SELECT id FROM collections WHERE resource = 'cells.` + group + `')
 		BEGIN INSERT INTO journal VALUES (NEW.revision, NEW.op, NEW.value); END`)
 }

@@ -94,7 +94,7 @@ func TestSQLiteReadsAroundABrokenPage(t *testing.T) {
 	// An overflow page begins with the number of the next one.
 	spoilFile(t, path, func(data []byte) { data[bytes.Index(data, bytes.Repeat([]byte("w"), 4092))-4] ^= 0x40 })
 
-	damaged, err := sqlite.OpenDamaged(t.Context(), path)
+	damaged, err := sqlite.OpenToRead(t.Context(), path)
 	check(t, err)
 	if lost := lostNames(t, damaged, 10); !slices.Equal(lost, []string{"n4"}) {
 		t.Errorf("got the lost objects %q, want n4", lost)
@@ -120,7 +120,7 @@ func TestSQLiteRebuildKeepsEverything(t *testing.T) {
 	check(t, s.Close())
 	db, err := sql.Open("sqlite", path)
 	check(t, err)
-	_, err = db.ExecContext(t.Context(), `UPDATE objects SET revision = (SELECT revision FROM objects WHERE name = 'a') WHERE name = 'other'`)
+	_, err = db.ExecContext(t.Context(), `UPDATE objects SET revision = (SELECT revision FROM objects WHERE path = 'a') WHERE path = 'other'`)
 	check(t, errors.Join(err, db.Close()))
 
 	check(t, sqlite.Rebuild(t.Context(), path, path+".old"))

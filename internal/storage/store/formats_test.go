@@ -20,6 +20,10 @@ func checkSample(t *testing.T, s store.Durable) {
 	check(t, err)
 	var want dump
 	check(t, json.Unmarshal(data, &want))
+	// In format 1, each change counts as a transaction of its own.
+	for i := range want.Rows {
+		want.Rows[i].Transaction = want.Rows[i].Revision
+	}
 	if diff := cmp.Diff(want, dumpOf(t, s)); diff != "" {
 		t.Errorf("(-written +read):\n%s", diff)
 	}

@@ -22,7 +22,9 @@ func TestMemory(t *testing.T) {
 }
 
 func TestSQLite(t *testing.T) {
-	storetest.Run(t, func(t *testing.T) store.Store { return open(t, filepath.Join(t.TempDir(), "a b?mode=ro#%41.db")) })
+	empty := func(t *testing.T) store.Store { return open(t, filepath.Join(t.TempDir(), "a b?mode=ro#%41.db")) }
+	storetest.Run(t, empty)
+	storetest.RunIndex(t, empty)
 }
 
 func check(t *testing.T, err error) {
@@ -73,7 +75,7 @@ func TestSQLiteRefusesAndKeepsABadFile(t *testing.T) {
 		spoil func(t *testing.T, path string, data []byte) []byte
 		want  error
 	}{
-		"newer":       {run("PRAGMA user_version = 2"), store.ErrTooNew},
+		"newer":       {run("PRAGMA user_version = 3"), store.ErrTooNew},
 		"foreign":     {run("PRAGMA application_id = 0"), sqlite.ErrForeign},
 		"empty":       {func(*testing.T, string, []byte) []byte { return []byte{} }, sqlite.ErrDamaged},
 		"text":        {func(*testing.T, string, []byte) []byte { return bytes.Repeat([]byte("text\n"), 999) }, sqlite.ErrDamaged},

@@ -2,9 +2,7 @@ package sqlite
 
 import (
 	"context"
-	"database/sql"
 	"errors"
-	"hash/crc32"
 	"time"
 
 	"github.com/coracle/coracle/internal/storage/store"
@@ -28,26 +26,17 @@ func (s *Store) commit(ctx context.Context, batches []store.Batch) ([]store.Outc
 	)
 	err := s.writer.transact(ctx, func(tx *transaction) {
 		position = *s.position.Load()
-		var writes []store.Write
-		var err error
-		if writes, outcomes, err = store.Plan(tx, position.Revision, time.Now(), batches); err != nil {
-			tx.err = err
+		s.lastTime = max(s.lastTime, time.Now().UnixNano())
+		c := newCommit(tx)
+		writes, planned, err := store.Plan(c, position.Revision, time.Unix(0, s.lastTime), batches)
+		tx.fail(err)
+		outcomes = planned
+		if len(writes) == 0 {
+			return
 		}
-		var kept int64
-		for i := range writes {
-			row := writes[i].Row()
-			if tx.insert(&row); row.Op == store.Deleted {
-				tx.exec(`DELETE FROM objects WHERE resource = ? AND definition = ? AND namespace = ? AND name = ?`, row.Resource, row.Definition, row.Namespace, row.Name)
-			}
-			kept += row.Replaces.Size
-		}
-		if kept > 0 {
-			tx.release(position.Revision)
-		}
-		if len(writes) > 0 {
-			position.Revision += int64(len(writes))
-			tx.exec(`UPDATE position SET revision = ?, kept = kept + ?`, position.Revision, kept)
-		}
+		kept := c.apply(writes)
+		position.Revision += int64(len(writes))
+		tx.exec(`UPDATE OR FAIL position SET revision = ?, kept = kept + ?, time = ?`, position.Revision, kept, s.lastTime)
 	}, func() { s.position.Store(&position) })
 	if err != nil {
 		return nil, s.explain(err)
@@ -56,65 +45,75 @@ func (s *Store) commit(ctx context.Context, batches []store.Batch) ([]store.Outc
 	return outcomes, nil
 }
 
+// commit shows the tables to store.Plan, and then writes what that has accepted.
+type commit struct {
+	*editor
+	// terms has those of each object that Head has found, or that the commit has written.
+	terms map[store.Key][]string
+}
+
+func newCommit(tx *transaction) *commit {
+	return &commit{editor: newEditor(tx), terms: map[store.Key][]string{}}
+}
+
 // Head implements store.State.
-func (tx *transaction) Head(key store.Key) (store.Head, error) {
-	var head store.Head
-	tx.row(`SELECT revision, uid, terminating, size FROM objects WHERE resource = ? AND definition = ? AND namespace = ? AND name = ?`,
-		[]any{key.Resource, key.Definition, key.Namespace, key.Name},
-		&head.Revision, &head.UID, &head.Terminating, &head.Size)
-	return head, tx.err
+func (c *commit) Head(key store.Key) (head store.Head, err error) {
+	const query = `SELECT revision, uid, terminating, size, terms FROM objects
+		WHERE collection = ? AND path = ? AND namespace_size = ?`
+	for r := range c.rows(query, c.idOf(key.Collection), store.Path(key.Namespace, key.Name), int64(len(key.Namespace))) {
+		head = store.Head{Revision: r.integer(), UID: r.text(), Terminating: r.flag(), Size: int(r.integer())}
+		c.terms[key] = unpackTerms(r.blob())
+	}
+	return head, c.err
 }
 
 // Claimant implements store.State.
-func (tx *transaction) Claimant(claim string) (store.Key, bool, error) {
-	var key store.Key
-	held := tx.row(selectClaimant, []any{claim}, &key.Resource, &key.Definition, &key.Namespace, &key.Name)
-	return key, held, tx.err
+func (c *commit) Claimant(claim string) (store.Key, bool, error) {
+	key, held := c.claimant(claim)
+	return key, held, c.err
 }
 
-// release drops the owners and claims of the objects that were replaced after a revision.
-func (tx *transaction) release(after int64) {
-	tx.exec(`DELETE FROM owners WHERE revision IN (SELECT revision FROM replaced WHERE successor > ?)`, after)
-	tx.exec(`DELETE FROM claims WHERE revision IN (SELECT revision FROM replaced WHERE successor > ?)`, after)
+// apply writes consecutive changes, and returns the size of the values that they add to history.
+func (c *commit) apply(writes []store.Write) (kept int64) {
+	var replaces, deletes bool
+	for i := range writes {
+		row := writes[i].Row()
+		c.write(&row, int64(writes[i].Replaces.Size))
+		kept += row.Replaces.Size
+		replaces = replaces || row.Op != store.Created
+		deletes = deletes || row.Op == store.Deleted
+	}
+	before := writes[0].Record.Revision - 1
+	if replaces {
+		c.exec(`DELETE FROM owners WHERE revision IN (SELECT revision FROM replaced WHERE successor > ?)`, before)
+		c.exec(`DELETE FROM claims WHERE revision IN (SELECT revision FROM replaced WHERE successor > ?)`, before)
+	}
+	if deletes {
+		c.noteAbandoned(before)
+	}
+	c.flushTallies()
+	return kept
 }
 
-func (tx *transaction) insert(r *store.Row) {
-	tx.exec(`INSERT INTO log VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		r.Revision, r.Resource, r.Definition, r.Namespace, r.Name, int64(r.Op), r.Time.UnixNano(),
-		r.UID, r.Schema, r.Terminating, r.User, r.Verb, r.Cause, checksum(r.Value), r.StoredValue())
-	if old := r.Replaces; old.Revision != 0 {
-		tx.exec(`INSERT INTO replaced VALUES (?, ?, ?, ?, ?, ?)`, r.Revision, old.Revision, r.Resource, r.Time.UnixNano(), old.Size, old.Deleted)
+func (c *commit) write(r *store.Row, replacedSize int64) {
+	at, size := c.placeOf(r.Key), int64(len(r.Value))
+	c.appendRecord(at, r, r.StoredValue(), checksum(r.Value))
+	terms := r.Terms
+	switch r.Op {
+	case store.Created:
+		c.insertObject(at, r, r.Revision, size)
+		c.count(at, r, store.Tally{Objects: 1, Bytes: size})
+	case store.Updated:
+		c.exec(`UPDATE OR FAIL objects SET revision = ?, uid = ?, terminating = ?, size = ?, expires = ?, terms = ?
+			WHERE collection = ? AND path = ?`,
+			r.Revision, r.UID, r.Terminating, size, expiry(r), packTerms(terms), at.collection, at.path)
+		c.count(at, r, store.Tally{Bytes: size - replacedSize})
+	case store.Deleted:
+		terms = nil
+		c.exec(`DELETE FROM objects WHERE collection = ? AND path = ?`, at.collection, at.path)
+		c.depart(at, deletion, r.Revision)
+		c.count(at, r, store.Tally{Objects: -1, Bytes: -replacedSize})
 	}
-	if !r.Current {
-		return
-	}
-	expires := sql.NullInt64{Int64: r.Expires.UnixNano(), Valid: !r.Expires.IsZero()}
-	tx.exec(`INSERT OR REPLACE INTO objects VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		r.Resource, r.Definition, r.Namespace, r.Name, r.Revision, r.UID, r.Terminating, len(r.Value), expires)
-	for _, owner := range r.Owners {
-		tx.exec(`INSERT OR IGNORE INTO owners VALUES (?, ?)`, r.Revision, owner)
-	}
-	for _, claim := range r.Claims {
-		tx.exec(`INSERT OR REPLACE INTO claims VALUES (?, ?)`, claim, r.Revision)
-	}
-}
-
-// checksum guards a value, as SQLite checks only the structure of its pages.
-func checksum(value []byte) int64 {
-	return int64(crc32.Checksum(value, crc32.MakeTable(crc32.Castagnoli)))
-}
-
-// Secret implements store.Store.
-func (s *Store) Secret(ctx context.Context, name string, generate func() ([]byte, error)) ([]byte, error) {
-	var value []byte
-	var generateErr error
-	err := s.writer.transact(ctx, func(tx *transaction) {
-		if tx.row(`SELECT value FROM secrets WHERE name = ?`, []any{name}, &value) || tx.err != nil {
-			return
-		}
-		if value, generateErr = generate(); generateErr == nil {
-			tx.exec(`INSERT INTO secrets VALUES (?, ?)`, name, value)
-		}
-	}, nil)
-	return value, errors.Join(generateErr, s.explain(err))
+	c.changeTerms(at, r.Revision, c.terms[r.Key], terms)
+	c.terms[r.Key] = terms
 }

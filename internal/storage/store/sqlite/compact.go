@@ -2,7 +2,6 @@ package sqlite
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 	"time"
 
@@ -18,7 +17,12 @@ func (s *Store) Compact(ctx context.Context, retention store.Retention) error {
 	before := s.position.Load().Compacted
 	start, err := s.advanceWindow(ctx, retention)
 	if err == nil {
-		err = store.Trim(ctx, shelf{s}, before, start, retention)
+		err = store.Trim(ctx, replacedRecords{s}, before, start, retention)
+	}
+	if err == nil {
+		err = s.writer.transact(ctx, func(tx *transaction) {
+			tx.exec(`DELETE FROM abandoned WHERE NOT EXISTS (SELECT 1 FROM owners WHERE owner = uid)`)
+		}, nil)
 	}
 	for more := true; err == nil && more; {
 		err = s.writer.transact(ctx, func(tx *transaction) { more = tx.isSparse() && tx.vacuum(vacuumStep) }, nil)
@@ -47,66 +51,105 @@ func (s *Store) startWindowAt(ctx context.Context, start int64) error {
 }
 
 // windowStart returns the last revision before the watch window.
-func (s *Store) windowStart(ctx context.Context, position store.Position, retention store.Retention) (int64, error) {
-	var byTime, bySize int64
-	if !retention.WatchSince.IsZero() {
-		err := s.reads.QueryRowContext(ctx, `
-			SELECT coalesce((SELECT revision - 1 FROM log WHERE revision > ? AND time >= ? ORDER BY revision LIMIT 1), ?)`,
-			position.Compacted, retention.WatchSince.UnixNano(), position.Revision).Scan(&byTime)
-		if err != nil {
-			return 0, err
+func (s *Store) windowStart(ctx context.Context, position store.Position, retention store.Retention) (start int64, err error) {
+	start = position.Compacted
+	err = s.readers.snapshot(ctx, func(tx *transaction) {
+		if !retention.WatchSince.IsZero() {
+			start = tx.lastBefore(retention.WatchSince, start, position.Revision)
+		}
+		if retention.WatchBytes <= 0 {
+			return
+		}
+		var total int64
+		for r := range tx.rows(`SELECT successor, size FROM replaced WHERE successor > ? ORDER BY successor DESC`, start) {
+			successor := r.integer()
+			total += r.integer()
+			if total > retention.WatchBytes {
+				start = successor
+				return
+			}
+		}
+	})
+	return start, err
+}
+
+// lastBefore returns the revision, from low to high, after which the retained records are no earlier than a time.
+// It is a binary search, as times never go back.
+func (tx *transaction) lastBefore(t time.Time, low, high int64) int64 {
+	for low < high && tx.err == nil {
+		middle := low + (high-low+1)/2
+		if tx.integer(`SELECT time < ? FROM log WHERE revision >= ? ORDER BY revision LIMIT 1`, t.UnixNano(), middle) != 0 {
+			low = middle
+		} else {
+			high = middle - 1
 		}
 	}
-	if retention.WatchBytes <= 0 {
-		return byTime, nil
-	}
-	err := s.reads.QueryRowContext(ctx, `
-		SELECT coalesce(max(successor), 0) FROM (
-			SELECT successor, sum(size) OVER (ORDER BY successor DESC) AS total FROM replaced WHERE successor > ?
-		) WHERE total > ?`, max(position.Compacted, byTime), retention.WatchBytes).Scan(&bySize)
-	return max(byTime, bySize), err
+	return low
 }
 
-// shelf shows the store to store.Trim.
-type shelf struct{ *Store }
+// replacedRecords shows the store to store.Trim.
+type replacedRecords struct{ *Store }
 
-func (s shelf) Replacements(ctx context.Context, after, through int64, limit int) ([]store.Replacement, error) {
-	return readRows(ctx, s.reads, func(rows *sql.Rows) (r store.Replacement, err error) {
-		var nanoseconds int64
-		err = rows.Scan(&r.Successor, &r.Revision, &r.Resource, &nanoseconds, &r.Size, &r.Deleted)
-		r.Time = time.Unix(0, nanoseconds)
-		return r, err
-	}, `SELECT * FROM replaced WHERE successor > ? AND successor <= ? ORDER BY successor LIMIT ?`, after, through, limit)
+func (s replacedRecords) Replacements(ctx context.Context, after, through int64, limit int) (found []store.Replacement, err error) {
+	err = s.readers.snapshot(ctx, func(tx *transaction) {
+		for r := range tx.rows(`SELECT successor, revision, coalesce(resource, ''), time, size, deleted
+			FROM replaced LEFT JOIN collections ON id = collection
+			WHERE successor > ? AND successor <= ? ORDER BY successor LIMIT +?`, after, through, int64(limit)) {
+			found = append(found, store.Replacement{
+				Successor: r.integer(), Revision: r.integer(), Resource: r.text(),
+				Time: time.Unix(0, r.integer()), Size: r.integer(), Deleted: r.flag(),
+			})
+		}
+	})
+	return found, err
 }
 
-func (s shelf) Drop(ctx context.Context, replacements []store.Replacement, forgotten time.Time) error {
+func (s replacedRecords) Drop(ctx context.Context, replacements []store.Replacement, forgotten time.Time) error {
 	return s.writer.transact(ctx, func(tx *transaction) {
 		var freed int64
-		for _, r := range replacements {
-			if tx.row(`DELETE FROM replaced WHERE successor = ? RETURNING size`, []any{r.Successor}, &r.Size) {
-				freed += r.Size
+		floors := map[int64]int64{}
+		for _, dropped := range replacements {
+			// The freeing of disk space may have dropped it already.
+			for r := range tx.rows(`SELECT collection, size FROM replaced WHERE successor = ?`, dropped.Successor) {
+				collection := r.integer()
+				floors[collection] = max(floors[collection], dropped.Successor)
+				freed += r.integer()
 			}
-			if tx.exec(`DELETE FROM log WHERE revision = ?`, r.Revision); r.Deleted {
-				tx.exec(`DELETE FROM log WHERE revision = ?`, r.Successor)
+			tx.exec(`DELETE FROM replaced WHERE successor = ?`, dropped.Successor)
+			tx.exec(`DELETE FROM log WHERE revision = ?`, dropped.Revision)
+			if dropped.Deleted {
+				tx.exec(`DELETE FROM log WHERE revision = ?`, dropped.Successor)
 			}
+		}
+		for collection, floor := range floors {
+			tx.raiseFloor(collection, floor)
 		}
 		tx.exec(`UPDATE position SET kept = kept - ?, forgotten = max(forgotten, ?)`, freed, store.Nanoseconds(forgotten))
 	}, nil)
 }
 
+// raiseFloor drops the departures that no read needs any more, and the collection once it has no record.
+func (tx *transaction) raiseFloor(collection, floor int64) {
+	tx.exec(`UPDATE collections SET floor = max(floor, ?) WHERE id = ?`, floor, collection)
+	tx.exec(`DELETE FROM departures INDEXED BY departures_by_revision WHERE collection = ? AND revision <= ?`, collection, floor)
+	const inUse = `SELECT EXISTS (SELECT 1 FROM log WHERE collection = ?1) OR EXISTS (SELECT 1 FROM objects WHERE collection = ?1)`
+	if tx.integer(inUse, collection) != 0 {
+		return
+	}
+	tx.exec(`UPDATE position SET floor = max(position.floor, coalesce((SELECT floor FROM collections WHERE id = ?), 0))`, collection)
+	tx.exec(`DELETE FROM tallies WHERE namespace = '' AND collection = ?`, collection)
+	tx.exec(`DELETE FROM collections WHERE id = ?`, collection)
+}
+
 // isSparse reports whether more than a quarter of the file is unused. Steady writes would only take less than that back.
 func (tx *transaction) isSparse() bool {
-	var free, total int64
-	tx.row(`SELECT * FROM pragma_freelist_count, pragma_page_count`, nil, &free, &total)
-	return free >= vacuumStep && free >= total/4
+	free := tx.integer(`PRAGMA freelist_count`)
+	return free >= vacuumStep && free >= tx.integer(`PRAGMA page_count`)/4
 }
 
 // vacuum returns up to so many unused pages to the file system, and reports whether it returned any.
 func (tx *transaction) vacuum(pages int64) bool {
-	var before, after int64
-	tx.row(`PRAGMA freelist_count`, nil, &before)
-	// The pragma frees one page for each row that is read.
-	tx.each(fmt.Sprintf(`PRAGMA incremental_vacuum(%d)`, pages), nil, nil, func() bool { return true })
-	tx.row(`PRAGMA freelist_count`, nil, &after)
-	return after < before
+	before := tx.integer(`PRAGMA freelist_count`)
+	tx.exec(fmt.Sprintf(`PRAGMA incremental_vacuum(%d)`, pages))
+	return tx.integer(`PRAGMA freelist_count`) < before
 }

@@ -17,6 +17,8 @@ var (
 	ErrForeign = errors.New("the file is a database of another program")
 )
 
+var errClosed = errors.New("the database is closed")
+
 // primary masks the detail out of an extended result code.
 const primary = 0xff
 
@@ -32,8 +34,8 @@ func isCorrupt(err error) bool { return resultCode(err)&primary == codes.SQLITE_
 
 // explain adds the file, the cause and the next step to an error.
 func (s *Store) explain(err error) error {
-	if err == nil {
-		return nil
+	if err == nil || errors.Is(err, store.ErrCompacted) {
+		return err
 	}
 	switch code := resultCode(err); {
 	case code&primary == codes.SQLITE_FULL, errors.Is(err, syscall.ENOSPC):

@@ -5,56 +5,110 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+
+	codes "modernc.org/sqlite/lib"
 
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
-// Rebuild replaces a database that has faults by a new one with all that can be read of it. Its damaged records
-// have no value there. The old file gets the name keepAs, on the same volume. No process may have the database open.
+// Rebuild replaces a database that has faults by a new one, in the current format, with all that can be read of it.
+// Its damaged records have no value there. The old file gets the name keepAs, on the same volume.
+// No process may have the database open.
 func Rebuild(ctx context.Context, path, keepAs string) error {
-	draft := path + ".rebuilt"
-	discard := func() (err error) {
-		for _, suffix := range []string{"", "-wal", "-shm"} {
-			err = errors.Join(err, removeIfPresent(draft+suffix))
-		}
+	path, err := filepath.Abs(path)
+	if err != nil {
 		return err
 	}
-	if err := discard(); err != nil {
-		return err
-	}
-	if err := salvageInto(ctx, path, draft); err != nil {
-		return errors.Join(err, discard())
-	}
-	// Closing removes a write-ahead log, unless it could not be checkpointed. One that stayed would be read with the wrong file.
-	if fileSize(path+"-wal") > 0 || fileSize(draft+"-wal") > 0 {
-		return errors.Join(fmt.Errorf("%s: another program has it open, or the disk is full", path), discard())
-	}
-	// With a link, and not a rename, there is a database under its name at every moment.
-	if err := os.Link(path, keepAs); err != nil {
-		return errors.Join(err, discard())
-	}
-	syncFolder(keepAs)
-	if err := os.Rename(draft, path); err != nil {
-		return err
-	}
-	syncFolder(path)
-	return nil
+	s := &Store{path: path}
+	return s.explain(s.replace(ctx, keepAs, func(old *transaction, l *layout, in *importer) {
+		in.fill(ctx, old.salvagedContent(l))
+	}))
 }
 
-func salvageInto(ctx context.Context, path, draft string) (err error) {
-	source, err := OpenDamaged(ctx, path)
+// salvagedContent returns what can be read of a database that has faults.
+func (tx *transaction) salvagedContent(l *layout) store.Content {
+	content := tx.content(l, salvageRows)
+	// A record that has lost its name would be missing from a replay, and from a read of the past.
+	content.Position.Compacted = content.Position.Revision
+	content.Floor, content.Floors = content.Position.Revision, nil
+	rows := content.Rows
+	content.Rows = func(yield func(store.Row, error) bool) {
+		rows(func(row store.Row, err error) bool {
+			// The stored terms have no checksum, and may be the fault.
+			if row.Current && !row.Lost() {
+				row.Terms = store.TermsIn(row.Value)
+			}
+			return yield(row, err)
+		})
+	}
+	return content
+}
+
+// errInUse refuses to replace a file under another connection, which would go on with the old one.
+var errInUse = errors.New("another program has the database open; stop it, and try again")
+
+// replace builds a new database from the old one, and puts it in that one's place. If keepAs is set, the old file
+// gets that name. No connection of this store may be open.
+func (s *Store) replace(ctx context.Context, keepAs string, fill func(old *transaction, l *layout, in *importer)) error {
+	if err := s.requireNoRescue(); err != nil {
+		return err
+	}
+	// The new file belongs where the old one is, and not where a link to it is.
+	path, err := filepath.EvalSymlinks(s.path)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, source.Close()) }()
-	target, err := Open(ctx, draft)
+	// In exclusive mode the first read is refused if there is any other connection, and keeps later ones out.
+	c, err := connect(ctx, path, "locking_mode = EXCLUSIVE")
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, target.Close()) }()
-	return source.export(ctx, salvageRows, func(content store.Content) error {
-		// A record that has lost its name would be missing from a replay, so watches have to start again.
-		content.Position.Compacted = content.Position.Revision
-		return target.Import(ctx, content)
+	if err := errors.Join(draftFrom(ctx, c, path, fill), c.close()); err != nil {
+		return err
+	}
+	if err := retire(path, keepAs); err != nil {
+		return errors.Join(err, discardDraft(path))
+	}
+	return installDraft(path)
+}
+
+func draftFrom(ctx context.Context, c *connection, path string, fill func(*transaction, *layout, *importer)) error {
+	old := c.session(ctx)
+	l := old.identify()
+	if resultCode(old.err)&primary == codes.SQLITE_BUSY {
+		return errInUse
+	}
+	if old.err != nil {
+		return old.err
+	}
+	// The checkpoint comes first, as it frees space. After it the old file is whole without its write-ahead log.
+	if err := c.run(ctx, `PRAGMA synchronous = FULL; PRAGMA fullfsync = 1; PRAGMA wal_checkpoint(TRUNCATE)`); err != nil {
+		return err
+	}
+	old.ctx = ctx
+	return writeDraft(ctx, path, func(tx *transaction) {
+		fill(old, l, &importer{editor: newEditor(tx)})
+		tx.fail(old.err)
 	})
+}
+
+// retire durably removes what SQLite keeps beside a closed database, which it would otherwise read with the next file.
+func retire(path, keepAs string) error {
+	if fileSize(path+"-wal") > 0 {
+		return errInUse
+	}
+	if err := errors.Join(removeIfPresent(path+"-wal"), removeIfPresent(path+"-shm")); err != nil {
+		return err
+	}
+	// With a link, and not a rename, there is a database under its name at every moment.
+	if keepAs != "" {
+		if err := os.Link(path, keepAs); err != nil {
+			return fmt.Errorf("keep the old file: %w", err)
+		}
+		if err := syncFolder(keepAs); err != nil {
+			return err
+		}
+	}
+	return syncFolder(path)
 }

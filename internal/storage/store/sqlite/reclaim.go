@@ -113,10 +113,10 @@ func (s *Store) returnPages(ctx context.Context, sp space) (returned bool, err e
 
 // dropOldest drops some of the oldest values that were replaced up to a revision, and reports whether there were any.
 func (s *Store) dropOldest(ctx context.Context, sp space, through, wanted int64) (bool, error) {
-	// A record is in two tables and two indexes, each of which may have to be rebalanced.
-	const writtenPerRecord, mostRecords = 16, 256
+	// A record is in three tables and three indexes, each of which may have to be rebalanced.
+	const writtenPerRecord, mostRecords = 24, 256
 	limit := min(max(sp.working/(writtenPerRecord*sp.pageSize), 1), mostRecords)
-	oldest, err := shelf{s}.Replacements(ctx, 0, through, int(limit))
+	oldest, err := replacedRecords{s}.Replacements(ctx, 0, through, int(limit))
 	if err != nil || len(oldest) == 0 {
 		return false, err
 	}
@@ -132,7 +132,7 @@ func (s *Store) dropOldest(ctx context.Context, sp space, through, wanted int64)
 			return false, err
 		}
 	}
-	if err := (shelf{s}).Drop(ctx, oldest[:count], last.Time); err != nil {
+	if err := (replacedRecords{s}).Drop(ctx, oldest[:count], last.Time); err != nil {
 		return false, err
 	}
 	s.warn(message, "through", last.Time)
@@ -153,11 +153,12 @@ func (s *Store) warn(message string, args ...any) {
 
 // spaceFor estimates the disk space that a commit takes: its pages go to the write-ahead log, and then to the database.
 func spaceFor(batches []store.Batch) int64 {
-	const perCommit, perChange = 32 << 10, 2 << 10
+	// Each term is on a page of its own, at worst.
+	const perCommit, perChange, perTerm = 32 << 10, 2 << 10, 2 << 10
 	size := int64(perCommit)
 	for _, batch := range batches {
 		for i := range batch {
-			size += perChange + batch[i].Value.Size()
+			size += perChange + batch[i].Value.Size() + perTerm*int64(len(batch[i].Terms))
 		}
 	}
 	return 2 * size
@@ -210,10 +211,11 @@ func (s *Store) refuseGrowth(ctx context.Context, batches []store.Batch) error {
 	const growthOfDeletion = 4 << 10
 	grows := false
 	err = s.writer.transact(ctx, func(tx *transaction) {
+		state := newCommit(tx)
 		for _, batch := range batches {
 			for i := range batch {
 				change := &batch[i]
-				head, _ := tx.Head(change.Key) // the transaction keeps the error
+				head, _ := state.Head(change.Key) // the transaction keeps the error
 				growth := change.Value.Size() - int64(head.Size)
 				switch {
 				case change.Op == store.Created:

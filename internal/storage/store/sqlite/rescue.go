@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 
 	codes "modernc.org/sqlite/lib"
 )
@@ -25,15 +24,22 @@ const (
 
 func (s *Store) rescuePath() string { return s.path + "-rescue" }
 
+func (s *Store) requireNoRescue() error {
+	if fileSize(s.rescuePath()) > 0 {
+		return errors.New("its recovery from a full disk has not finished; start a server on the folder first")
+	}
+	return nil
+}
+
 // rescue empties the write-ahead log if SQLite has no room to. No connection of this store may be open.
 func (s *Store) rescue(ctx context.Context) error {
 	logSize := fileSize(s.path + "-wal")
-	if s.volume().available < logSize+leastWorkingSpace {
+	if volumeOf(s.path).available < logSize+leastWorkingSpace {
 		if err := removeIfPresent(s.reservePath()); err != nil {
 			return err
 		}
 	}
-	if logSize > 0 && fileSize(s.path) > 0 && s.volume().available < logSize+leastWorkingSpace {
+	if logSize > 0 && fileSize(s.path) > 0 && volumeOf(s.path).available < logSize+leastWorkingSpace {
 		extent, stuck, err := s.tryCheckpoint(ctx)
 		if err != nil {
 			return err
@@ -55,24 +61,28 @@ type walExtent struct {
 	pages, pageSize int64
 }
 
+func (tx *transaction) walExtent() walExtent {
+	extent := walExtent{pages: tx.integer(`PRAGMA page_count`), pageSize: tx.integer(`PRAGMA page_size`)}
+	for r := range tx.rows(`PRAGMA wal_checkpoint(NOOP)`) {
+		_, extent.frames = r.flag(), r.integer()
+	}
+	return extent
+}
+
 // tryCheckpoint reports whether a checkpoint fails for lack of space, while no other process has the database open.
 func (s *Store) tryCheckpoint(ctx context.Context) (extent walExtent, stuck bool, err error) {
 	// In exclusive mode SQLite needs no shared-memory file, and is refused if there is any other connection.
-	db, err := connect(s.path, "locking_mode(EXCLUSIVE)", "synchronous(FULL)", "fullfsync(1)")
+	c, err := connect(ctx, s.path, "locking_mode = EXCLUSIVE", "synchronous = FULL", "fullfsync = 1")
 	if err != nil {
-		return extent, false, err
+		return extent, false, nil //nolint:nilerr // it is left for the ordinary opening to meet
 	}
-	db.SetMaxOpenConns(1)
-	err = db.QueryRowContext(ctx, `SELECT * FROM pragma_page_count, pragma_page_size`).Scan(&extent.pages, &extent.pageSize)
-	if err == nil {
-		err = db.QueryRowContext(ctx, `PRAGMA wal_checkpoint(NOOP)`).Scan(new(int), &extent.frames, new(int))
-	}
-	if err == nil {
-		_, err = db.ExecContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`)
-		stuck = resultCode(err) == codes.SQLITE_FULL
+	tx := c.session(ctx)
+	extent = tx.walExtent()
+	if tx.err == nil {
+		stuck = resultCode(c.run(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`)) == codes.SQLITE_FULL
 	}
 	// Any other failure is left for the ordinary opening to meet. Closing tries the checkpoint once more.
-	err = db.Close()
+	err = c.close()
 	return extent, stuck && fileSize(s.path+"-wal") > 0, err
 }
 
@@ -93,8 +103,7 @@ func (s *Store) beginRescue(extent walExtent) error {
 	if err := os.Rename(log, s.rescuePath()); err != nil {
 		return err
 	}
-	syncFolder(s.path)
-	return nil
+	return syncFolder(s.path)
 }
 
 func resize(path string, size int64) error {
@@ -103,9 +112,6 @@ func resize(path string, size int64) error {
 	}
 	return syncPath(path, os.O_RDWR)
 }
-
-// syncFolder makes a file's name durable. Not every file system can sync a folder, and SQLite ignores that failure too.
-func syncFolder(file string) { _ = syncPath(filepath.Dir(file), os.O_RDONLY) }
 
 // finishRescue moves a log that beginRescue has taken into the database, if there is one. It can be cut off at any point.
 func (s *Store) finishRescue() error {
@@ -126,8 +132,7 @@ func (s *Store) finishRescue() error {
 	if err := os.Remove(s.rescuePath()); err != nil {
 		return err
 	}
-	syncFolder(s.path)
-	return nil
+	return syncFolder(s.path)
 }
 
 // rescuedLog is a write-ahead log that has only committed frames, and at most one for each page.

@@ -45,9 +45,9 @@ func TestRescueSurvivesACrashAtAnyPoint(t *testing.T) {
 		check(t, err)
 	}
 	want := exported(t, live)
-	var extent walExtent
-	check(t, live.reads.QueryRowContext(ctx, `SELECT * FROM pragma_page_count, pragma_page_size`).Scan(&extent.pages, &extent.pageSize))
-	check(t, live.writer.conn.QueryRowContext(ctx, `PRAGMA wal_checkpoint(NOOP)`).Scan(new(int), &extent.frames, new(int)))
+	tx := live.writer.connection.session(ctx)
+	extent := tx.walExtent()
+	check(t, tx.err)
 	if extent.frames < 30 {
 		t.Fatalf("the log has only %d frames", extent.frames)
 	}

@@ -20,9 +20,9 @@ type volume struct {
 	fileLimit int64
 }
 
-// volume takes a file system that does not tell its size, as some network mounts do not, for an unlimited one.
-func (s *Store) volume() volume {
-	v, err := measureVolume(filepath.Dir(s.path))
+// volumeOf takes a file system that does not tell its size, as some network mounts do not, for an unlimited one.
+func volumeOf(file string) volume {
+	v, err := measureVolume(filepath.Dir(file))
 	if err != nil || v.size == 0 {
 		return volume{size: unlimited, available: unlimited, fileLimit: unlimited}
 	}
@@ -55,12 +55,14 @@ func (sp space) writeMargin() int64 { return min(sp.capacity/32, 4<<20) }
 func (s *Store) measure(ctx context.Context) (space, error) {
 	var sp space
 	var pages int64
-	err := s.reads.QueryRowContext(ctx, `SELECT * FROM pragma_page_count, pragma_freelist_count, pragma_page_size`).
-		Scan(&pages, &sp.freePages, &sp.pageSize)
+	err := s.readers.snapshot(ctx, func(tx *transaction) {
+		pages = tx.integer(`PRAGMA page_count`)
+		sp.freePages, sp.pageSize = tx.integer(`PRAGMA freelist_count`), tx.integer(`PRAGMA page_size`)
+	})
 	if err != nil {
 		return sp, err
 	}
-	v := s.volume()
+	v := volumeOf(s.path)
 	size := pages * sp.pageSize
 	// Pages that are only in the write-ahead log will take their space again at the next checkpoint.
 	available := v.available - max(0, size-fileSize(s.path))

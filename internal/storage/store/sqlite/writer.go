@@ -2,8 +2,6 @@ package sqlite
 
 import (
 	"context"
-	"database/sql"
-	"errors"
 	"fmt"
 	"sync/atomic"
 
@@ -12,27 +10,24 @@ import (
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
-// writer is the one connection that writes, with its prepared statements.
+// writer is the one connection that writes.
 type writer struct {
-	turn       chan struct{} // holds a token during a transaction
-	db         *sql.DB
-	conn       *sql.Conn
-	statements map[string]*sql.Stmt
+	turn chan struct{} // holds a token during a transaction
+	// connection is nil once the writer is closed.
+	connection *connection
+	format     int
 	// inDoubt is set while the write-ahead log may end in a transaction that SQLite has rolled back. See settle.
 	inDoubt atomic.Bool
 }
 
-func openWriter(ctx context.Context, path string) (*writer, error) {
+func openWriter(ctx context.Context, path string, format int) (*writer, error) {
 	// In WAL mode, only synchronous=FULL syncs at every commit.
-	db, err := connect(path, "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(1)", fmt.Sprintf("journal_size_limit(%d)", 8<<20))
+	c, err := connect(ctx, path,
+		"journal_mode = WAL", "synchronous = FULL", "fullfsync = 1", fmt.Sprint("journal_size_limit = ", 8<<20))
 	if err != nil {
 		return nil, err
 	}
-	conn, err := db.Conn(ctx)
-	if err != nil {
-		return nil, errors.Join(err, db.Close())
-	}
-	return &writer{turn: make(chan struct{}, 1), db: db, conn: conn, statements: map[string]*sql.Stmt{}}, nil
+	return &writer{turn: make(chan struct{}, 1), connection: c, format: format}, nil
 }
 
 // takeTurn waits until the connection is free, and no earlier transaction is in doubt. endTurn must follow a success.
@@ -44,6 +39,10 @@ func (w *writer) takeTurn(ctx context.Context) error {
 	case w.turn <- struct{}{}:
 	case <-ctx.Done():
 		return ctx.Err()
+	}
+	if w.connection == nil {
+		w.endTurn()
+		return errClosed
 	}
 	if err := w.settle(ctx); err != nil {
 		w.endTurn()
@@ -61,7 +60,7 @@ func (w *writer) transact(ctx context.Context, work func(*transaction), committe
 		return err
 	}
 	defer w.endTurn()
-	tx := &transaction{ctx: context.WithoutCancel(ctx), writer: w}
+	tx := w.connection.session(ctx)
 	tx.exec(`BEGIN IMMEDIATE`)
 	work(tx)
 	if tx.err == nil {
@@ -86,7 +85,7 @@ func precedesCommitFrame(err error) bool {
 // rollBack ends a transaction that has failed, and returns the error that says what became of it.
 func (w *writer) rollBack(ctx context.Context, cause error) error {
 	// After some errors SQLite has rolled back already, and refuses to again.
-	_, _ = w.conn.ExecContext(ctx, `ROLLBACK`)
+	_ = w.connection.run(ctx, `ROLLBACK`)
 	if !w.inDoubt.Load() {
 		return cause
 	}
@@ -105,10 +104,9 @@ func (w *writer) settle(ctx context.Context) error {
 	if !w.inDoubt.Load() {
 		return nil
 	}
-	ctx = context.WithoutCancel(ctx)
 	// Unlike an UPDATE, this writes its page even though the value is the same.
-	if _, err := w.conn.ExecContext(ctx, fmt.Sprintf(`PRAGMA user_version = %d`, format)); err != nil {
-		_, _ = w.conn.ExecContext(ctx, `ROLLBACK`) // as in rollBack
+	if err := w.connection.run(ctx, fmt.Sprintf(`PRAGMA user_version = %d`, w.format)); err != nil {
+		_ = w.connection.run(ctx, `ROLLBACK`) // as in rollBack
 		return err
 	}
 	w.inDoubt.Store(false)
@@ -134,72 +132,18 @@ func (w *writer) checkpoint(ctx context.Context) (blocked bool, err error) {
 		return false, err
 	}
 	defer w.endTurn()
-	err = w.conn.QueryRowContext(context.WithoutCancel(ctx), `PRAGMA wal_checkpoint(TRUNCATE)`).Scan(&blocked, new(int), new(int))
-	return blocked, err
+	tx := w.connection.session(ctx)
+	blocked = tx.integer(`PRAGMA wal_checkpoint(TRUNCATE)`) != 0
+	return blocked, tx.err
 }
 
 func (w *writer) close() error {
 	w.turn <- struct{}{}
 	defer w.endTurn()
-	var err error
-	for _, statement := range w.statements {
-		err = errors.Join(err, statement.Close())
+	c := w.connection
+	if c == nil {
+		return nil
 	}
-	clear(w.statements)
-	return errors.Join(err, w.conn.Close(), w.db.Close())
-}
-
-// transaction keeps its first error, and does nothing after it.
-type transaction struct {
-	ctx    context.Context
-	writer *writer
-	err    error
-}
-
-func (tx *transaction) prepare(query string) *sql.Stmt {
-	statement := tx.writer.statements[query]
-	if statement == nil && tx.err == nil {
-		if statement, tx.err = tx.writer.conn.PrepareContext(tx.ctx, query); tx.err == nil {
-			tx.writer.statements[query] = statement
-		}
-	}
-	return statement
-}
-
-func (tx *transaction) exec(query string, args ...any) {
-	if statement := tx.prepare(query); tx.err == nil {
-		_, tx.err = statement.ExecContext(tx.ctx, args...)
-	}
-}
-
-// row scans the first row of a query into targets, and reports whether there was one.
-func (tx *transaction) row(query string, args []any, targets ...any) bool {
-	statement := tx.prepare(query)
-	if tx.err != nil {
-		return false
-	}
-	err := statement.QueryRowContext(tx.ctx, args...).Scan(targets...)
-	if !errors.Is(err, sql.ErrNoRows) {
-		tx.err = err
-	}
-	return err == nil
-}
-
-// each calls visit for the rows of a query, until it returns false.
-func (tx *transaction) each(query string, args []any, targets []any, visit func() bool) {
-	statement := tx.prepare(query)
-	if tx.err != nil {
-		return
-	}
-	rows, err := statement.QueryContext(tx.ctx, args...)
-	if err != nil {
-		tx.err = err
-		return
-	}
-	for rows.Next() {
-		if err = rows.Scan(targets...); err != nil || !visit() {
-			break
-		}
-	}
-	tx.err = errors.Join(err, rows.Err(), rows.Close())
+	w.connection = nil
+	return c.close()
 }
