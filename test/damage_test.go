@@ -99,6 +99,7 @@ func (s *spoiledStore) rewrite(old, replacement string) {
 	ctx := s.t.Context()
 	if s.url != "" {
 		s.replaceInTable(old, replacement)
+		check(s.t, s.database.Exec(ctx, s.url, testbed.PostgresChecksum+`UPDATE coracle_log SET checksum = checksum(value)`))
 		return
 	}
 	db := must(sql.Open("sqlite", filepath.Join(s.dir, "coracle.db")))(s.t)

@@ -46,7 +46,7 @@ func TestTablesStayBounded(t *testing.T) {
 					}
 					eventually(t, "the replaced values are within their bound", func() bool { return measure(query.replaced) <= kept })
 					if kind == postgres {
-						c.exec(`VACUUM coracle_log, coracle_objects, coracle_replaced`) // in place of a minute's wait for autovacuum
+						c.exec(`VACUUM`) // in place of a minute's wait for autovacuum
 					}
 				}
 				if replaced := measure(query.replaced); replaced < kept/2 {

@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/coracle/coracle/internal/testbed"
 )
 
 // breakage is a server that is wrong on purpose: a real one, behind something that garbles what passes.
@@ -180,8 +182,9 @@ func brokenStores() []brokenStore {
 		}},
 		{"PostgreSQL stores another value", postgres, []string{"linearizable", "true to the past", "agreed", "faithful", "complete at the start"}, func(r *run) {
 			// Triggers run in the order of their names, so the journal has the row first.
-			r.exec(`CREATE FUNCTION spoil() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-					NEW.value = convert_to(replace(convert_from(NEW.value, 'UTF8'), '"value":', '"value":-'), 'UTF8'); RETURN NEW;
+			r.exec(testbed.PostgresChecksum + `CREATE FUNCTION spoil() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+					NEW.value = convert_to(replace(convert_from(NEW.value, 'UTF8'), '"value":', '"value":-'), 'UTF8');
+					NEW.checksum = checksum(NEW.value); RETURN NEW;
 				END $$;
 				CREATE TRIGGER spoil BEFORE INSERT ON coracle_log FOR EACH ROW WHEN (NEW.op < 3) EXECUTE FUNCTION spoil()`)
 		}},

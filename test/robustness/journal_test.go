@@ -16,8 +16,8 @@ import (
 // copies the log's rows within their own transaction, so the journal owes nothing to the code that is tested.
 // The returned function gives the journal, at least as far as a revision.
 func (c *cluster) keepJournal() func(through int64) []event {
-	const isCell = `NEW.resource = 'cells.` + group + `'`
-	const note = `INSERT INTO journal VALUES (NEW.revision, NEW.op, NEW.value)`
+	const isCell = `NEW.collection IN (SELECT id FROM coracle_collections WHERE resource = 'cells.` + group + `')`
+	const note = `INSERT INTO journal SELECT NEW.revision, NEW.op, NEW.value WHERE ` + isCell
 	switch c.kind {
 	case memory:
 		return c.watchAsJournal()
@@ -25,8 +25,8 @@ func (c *cluster) keepJournal() func(through int64) []event {
 		c.keepSQLiteJournal()
 	case postgres, replicated:
 		c.exec(`CREATE TABLE journal (revision bigint, op bigint, value bytea);
-			CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN ` + note + `; RETURN NEW; END';
-			CREATE TRIGGER journal BEFORE INSERT ON coracle_log FOR EACH ROW WHEN (` + isCell + `) EXECUTE FUNCTION note()`)
+			CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN ` + note + `; RETURN NEW; END $$;
+			CREATE TRIGGER journal BEFORE INSERT ON coracle_log FOR EACH ROW EXECUTE FUNCTION note()`)
 	}
 	return func(int64) []event { return c.readJournal() }
 }

@@ -51,7 +51,7 @@ func TestPostgresNoticesARecordUnderAnotherName(t *testing.T) {
 	url := d.empty(t)
 	s := connect(t, url)
 	commit(t, s, change("a", 0, 10), change("b", 0, 10), change("c", 0, 10))
-	check(t, d.Exec(t.Context(), url, `UPDATE coracle_log SET name = 'z' WHERE name = 'a'; DELETE FROM coracle_log WHERE name = 'b'`))
+	check(t, d.Exec(t.Context(), url, `UPDATE coracle_log SET path = 'z' WHERE path = 'a'; DELETE FROM coracle_log WHERE path = 'b'`))
 	if lost := slices.Sorted(slices.Values(lostNames(t, s, 3))); !slices.Equal(lost, []string{"a", "b"}) {
 		t.Errorf("got the lost objects %q, want a and b", lost)
 	}

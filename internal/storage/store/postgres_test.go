@@ -47,6 +47,7 @@ func connect(t *testing.T, url string) *postgres.Store {
 func TestPostgres(t *testing.T) {
 	d := startPostgres(t)
 	storetest.Run(t, func(t *testing.T) store.Store { return connect(t, d.empty(t)) })
+	storetest.RunIndex(t, func(t *testing.T) store.Store { return connect(t, d.empty(t)) })
 }
 
 func TestPostgresReplicas(t *testing.T) {
@@ -70,7 +71,7 @@ func TestPostgresReplicas(t *testing.T) {
 	<-changed
 	// A change with no notification is found all the same.
 	changed = b.Changed()
-	check(t, d.Exec(t.Context(), url, "UPDATE coracle_position SET revision = 3"))
+	check(t, d.Exec(t.Context(), url, "UPDATE coracle_position SET latest = 3"))
 	if <-changed; b.Heard() != 3 {
 		t.Errorf("heard of %d, want 3", b.Heard())
 	}
@@ -89,16 +90,16 @@ func TestPostgresReplicas(t *testing.T) {
 	})
 	// By the time that b has heard of this in a heartbeat, it has tried for the lead too.
 	changed = b.Changed()
-	check(t, d.Exec(t.Context(), url, "UPDATE coracle_position SET revision = 4"))
+	check(t, d.Exec(t.Context(), url, "UPDATE coracle_position SET latest = 4"))
 	<-changed
 	check(t, a.Close())
 	check(t, followed.Wait())
 
-	check(t, d.Exec(t.Context(), url, "UPDATE coracle_position SET revision = 2"))
+	check(t, d.Exec(t.Context(), url, "UPDATE coracle_position SET latest = 2"))
 	if _, err := b.Position(t.Context()); !errors.Is(err, store.ErrUnavailable) || !strings.Contains(err.Error(), "gone back") {
 		t.Errorf("after a restore: got %v", err)
 	}
-	check(t, d.Exec(t.Context(), url, "UPDATE coracle_position SET format = 2"))
+	check(t, d.Exec(t.Context(), url, "UPDATE coracle_position SET format = 3"))
 	if _, err := postgres.Open(t.Context(), url, slog.New(slog.DiscardHandler)); !errors.Is(err, store.ErrTooNew) {
 		t.Errorf("with a newer format: got %v", err)
 	}
@@ -125,11 +126,17 @@ type dump struct {
 	Rows     []store.Row
 }
 
-func dumpOf(t *testing.T, s store.Durable) (d dump) {
+func dumpOf(t *testing.T, s store.Durable) dump {
+	return dumpThrough(t, s, func(content store.Content) store.Content { return content })
+}
+
+func dumpThrough(t *testing.T, s store.Durable, convert func(store.Content) store.Content) (d dump) {
 	check(t, s.Export(t.Context(), func(content store.Content) error {
+		content = convert(content)
 		d = dump{Position: content.Position, Reach: content.Reach, Secrets: content.Secrets}
 		for row, err := range content.Rows {
 			check(t, err)
+			row.Replaces.Time = time.Time{} // no store keeps it apart from the time of the row
 			d.Rows = append(d.Rows, row)
 		}
 		return nil
@@ -154,7 +161,7 @@ func TestCopyToPostgresAndBack(t *testing.T) {
 	d := startPostgres(t)
 	stores := []store.Durable{open(t, filepath.Join(t.TempDir(), "db")), connect(t, d.empty(t)), open(t, filepath.Join(t.TempDir(), "db"))}
 	fill(t, stores[0])
-	want := dumpOf(t, stores[0])
+	want := dumpThrough(t, stores[0], store.Upgrade)
 	if len(want.Rows) != 4 || !want.Rows[1].Current || want.Rows[1].Owners[0] != "o,1" || want.Rows[1].Replaces.Revision != 3 || want.Reach.Forgotten.IsZero() {
 		t.Fatalf("the export lacks something: %+v", want)
 	}
@@ -169,7 +176,7 @@ func TestCopyToPostgresAndBack(t *testing.T) {
 			t.Errorf("a broken copy: got %v", err)
 		}
 		check(t, transfer())
-		if diff := cmp.Diff(want, dumpOf(t, target)); diff != "" {
+		if diff := cmp.Diff(want, dumpThrough(t, target, store.Upgrade)); diff != "" {
 			t.Errorf("copy %d (-source +target):\n%s", i, diff)
 		}
 		if err := transfer(); !errors.Is(err, store.ErrNotEmpty) {

@@ -1,114 +1,217 @@
 package postgres
 
 import (
-	"slices"
+	"encoding/binary"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
-// insertRows stores any number of rows, and takes the objects that they replace out of the current ones.
-const insertRows = `
-	WITH r AS (
-		SELECT * FROM unnest($1::bigint[], $2::text[], $3::text[], $4::bytea[], $5::bytea[], $6::bigint[], $7::bigint[], $8::bytea[], $9::bigint[],
-			$10::boolean[], $11::bytea[], $12::text[], $13::text[], $14::bytea[], $15::bigint[], $16::bigint[], $17::boolean[], $18::bigint[])
-		AS r (revision, resource, definition, namespace, name, op, time, uid, schema, terminating, username, verb, cause, value, replaces, size, current, expires)
-	),
-	old_objects AS (DELETE FROM coracle_objects WHERE revision = ANY ($19::bigint[])),
-	old_owners AS (DELETE FROM coracle_owners WHERE revision = ANY ($19)),
-	old_claims AS (DELETE FROM coracle_claims WHERE revision = ANY ($19)),
-	new_owners AS (INSERT INTO coracle_owners SELECT * FROM unnest($20::bigint[], $21::bytea[])),
-	new_claims AS (INSERT INTO coracle_claims SELECT * FROM unnest($22::bigint[], $23::bytea[])),
-	new_objects AS (
-		INSERT INTO coracle_objects SELECT revision, resource, definition, namespace, name, uid, terminating, length(value), expires FROM r WHERE current
-	),
-	new_replaced AS (INSERT INTO coracle_replaced SELECT revision, replaces, resource, time, size, op = 3 FROM r WHERE replaces > 0)
-	INSERT INTO coracle_log SELECT revision, resource, definition, namespace, name, op, time, uid, schema, terminating, username, verb, cause, value FROM r`
+// Each type here gathers rows as one array for each column, so that one statement writes any number of them.
+// No statement joins a table to its arrays, as a plan that was made for an empty table could then scan a full one.
 
-type keyColumns struct {
-	resource, definition []string
-	namespace, name      [][]byte
+type byteas = pgtype.FlatArray[[]byte]
+
+// objectID is the primary key of a current object.
+type objectID struct {
+	collection int32
+	key        []byte
 }
 
-func (c *keyColumns) add(key store.Key) {
-	c.resource, c.definition = append(c.resource, key.Resource), append(c.definition, key.Definition)
-	c.namespace, c.name = append(c.namespace, []byte(key.Namespace)), append(c.name, []byte(key.Name))
+type logColumns struct {
+	revision, transaction, replaces, time, schema                   []int64
+	collection, split, checksum                                     []int32
+	op                                                              []int16
+	terminating                                                     pgtype.FlatArray[bool]
+	key, path, uid, username, impersonator, manager, auditID, value byteas
+	verb, cause                                                     []string
 }
 
-// tagColumns are owners or claims.
-type tagColumns struct {
-	revision []int64
-	value    [][]byte
-}
-
-func (c *tagColumns) add(revision int64, values []string) {
-	for _, value := range slices.Compact(slices.Sorted(slices.Values(values))) {
-		c.revision, c.value = append(c.revision, revision), append(c.value, []byte(value))
+func (c *logColumns) add(id objectID, r *store.Row) {
+	value, sum := r.StoredValue(), checksum(r.Value)
+	if r.Damage != store.Sound {
+		// A damaged record keeps its bytes, under a checksum that they fail, until a repair sets them aside.
+		value, sum = append([]byte{}, r.Remains...), ^checksum(r.Remains)
 	}
+	c.revision = append(c.revision, r.Revision)
+	c.transaction = append(c.transaction, r.Transaction)
+	c.replaces = append(c.replaces, r.Replaces.Revision)
+	c.time = append(c.time, r.Time.UnixNano())
+	c.schema = append(c.schema, r.Schema)
+	c.collection = append(c.collection, id.collection)
+	c.split = append(c.split, int32(len(r.Namespace)))
+	c.checksum = append(c.checksum, sum)
+	c.op = append(c.op, int16(r.Op))
+	c.terminating = append(c.terminating, r.Terminating)
+	c.key = append(c.key, id.key)
+	c.path = append(c.path, []byte(pathOf(r.Key)))
+	c.uid = append(c.uid, []byte(r.UID))
+	c.username = append(c.username, []byte(r.User))
+	c.impersonator = append(c.impersonator, []byte(r.Impersonator))
+	c.manager = append(c.manager, []byte(r.Manager))
+	c.auditID = append(c.auditID, []byte(r.AuditID))
+	c.verb = append(c.verb, r.Verb)
+	c.cause = append(c.cause, r.Cause)
+	c.value = append(c.value, value)
 }
 
-// columns are the arguments of insertRows.
-type columns struct {
-	keyColumns
-	revision, op, time, schema, replaces, size, expires []int64
-	uid, username, value                                [][]byte
-	verb, cause                                         []string
-	terminating, current                                []bool
+const insertLog = `
+	INSERT INTO coracle_log (revision, transaction, replaces, time, schema, collection, split, checksum, op, terminating,
+		key, path, uid, username, impersonator, manager, audit_id, verb, cause, value)
+	SELECT unnest($1::bigint[]), unnest($2::bigint[]), unnest($3::bigint[]), unnest($4::bigint[]), unnest($5::bigint[]),
+		unnest($6::integer[]), unnest($7::integer[]), unnest($8::integer[]), unnest($9::smallint[]), unnest($10::boolean[]),
+		unnest($11::bytea[]), unnest($12::bytea[]), unnest($13::bytea[]), unnest($14::bytea[]), unnest($15::bytea[]),
+		unnest($16::bytea[]), unnest($17::bytea[]), unnest($18::text[]), unnest($19::text[]), unnest($20::bytea[])`
 
-	vacated        []int64
-	owners, claims tagColumns
-}
-
-func columnsOfWrites(writes []store.Write) *columns {
-	replaced := make(map[int64]bool, len(writes))
-	c := &columns{}
-	for i := range writes {
-		if old := writes[i].Replaces.Revision; old != 0 {
-			replaced[old], c.vacated = true, append(c.vacated, old)
-		}
-	}
-	for i := range writes {
-		// The statement cannot delete what it inserts, so what this commit itself replaces never becomes current.
-		row := writes[i].Row()
-		row.Current = row.Current && !replaced[row.Revision]
-		c.addRow(&row)
-	}
-	return c
-}
-
-func (c *columns) addRow(r *store.Row) {
-	c.add(r.Key)
-	c.revision, c.op, c.time = append(c.revision, r.Revision), append(c.op, int64(r.Op)), append(c.time, r.Time.UnixNano())
-	c.uid, c.schema, c.terminating = append(c.uid, []byte(r.UID)), append(c.schema, r.Schema), append(c.terminating, r.Terminating)
-	c.username, c.verb, c.cause = append(c.username, []byte(r.User)), append(c.verb, r.Verb), append(c.cause, r.Cause)
-	c.value = append(c.value, r.StoredValue())
-	c.replaces, c.size = append(c.replaces, r.Replaces.Revision), append(c.size, r.Replaces.Size)
-	c.current, c.expires = append(c.current, r.Current), append(c.expires, store.Nanoseconds(r.Expires))
-	if r.Current {
-		c.owners.add(r.Revision, r.Owners)
-		c.claims.add(r.Revision, r.Claims)
-	}
-}
-
-func (c *columns) arguments() []any {
+func (c *logColumns) arguments() []any {
 	return []any{
-		c.revision, c.resource, c.definition, c.namespace, c.name, c.op, c.time, c.uid, c.schema, c.terminating, c.username, c.verb, c.cause, c.value,
-		c.replaces, c.size, c.current, c.expires, c.vacated, c.owners.revision, c.owners.value, c.claims.revision, c.claims.value,
+		c.revision, c.transaction, c.replaces, c.time, c.schema, c.collection, c.split, c.checksum, c.op, c.terminating,
+		c.key, c.path, c.uid, c.username, c.impersonator, c.manager, c.auditID, c.verb, c.cause, c.value,
 	}
 }
 
-func allBytes(texts []string) [][]byte {
-	all := make([][]byte, len(texts))
-	for i, each := range texts {
-		all[i] = []byte(each)
-	}
-	return all
+type replacedColumns struct {
+	successor, revision, time, size []int64
+	collection                      []int32
+	deleted                         pgtype.FlatArray[bool]
 }
 
-// text scans a bytea into a string.
-type text struct{ into *string }
+func (c *replacedColumns) add(collection int32, r *store.Row) {
+	c.successor = append(c.successor, r.Revision)
+	c.revision = append(c.revision, r.Replaces.Revision)
+	c.time = append(c.time, r.Time.UnixNano())
+	c.size = append(c.size, r.Replaces.Size)
+	c.collection = append(c.collection, collection)
+	c.deleted = append(c.deleted, r.Replaces.Deleted)
+}
 
-// ScanBytes implements pgtype.BytesScanner.
-func (t text) ScanBytes(data []byte) error {
-	*t.into = string(data)
-	return nil
+const insertReplaced = `
+	INSERT INTO coracle_replaced
+	SELECT unnest($1::bigint[]), unnest($2::bigint[]), unnest($3::bigint[]), unnest($4::bigint[]),
+		unnest($5::integer[]), unnest($6::boolean[])`
+
+func (c *replacedColumns) arguments() []any {
+	return []any{c.successor, c.revision, c.time, c.size, c.collection, c.deleted}
+}
+
+type objectColumns struct {
+	revision, size        []int64
+	collection, split     []int32
+	terminating           pgtype.FlatArray[bool]
+	key, path, uid, terms byteas
+}
+
+func (c *objectColumns) add(id objectID, r *store.Row) {
+	c.revision = append(c.revision, r.Revision)
+	c.size = append(c.size, storedSize(r))
+	c.collection = append(c.collection, id.collection)
+	c.split = append(c.split, int32(len(r.Namespace)))
+	c.terminating = append(c.terminating, r.Terminating)
+	c.key = append(c.key, id.key)
+	c.path = append(c.path, []byte(pathOf(r.Key)))
+	c.uid = append(c.uid, []byte(r.UID))
+	c.terms = append(c.terms, packTerms(r.Terms))
+}
+
+func storedSize(r *store.Row) int64 { return int64(len(r.Value) + len(r.Remains)) }
+
+const (
+	insertObjects = `
+		INSERT INTO coracle_objects
+		SELECT unnest($1::bigint[]), unnest($2::bigint[]), unnest($3::integer[]), unnest($4::integer[]), unnest($5::boolean[]),
+			unnest($6::bytea[]), unnest($7::bytea[]), unnest($8::bytea[]), unnest($9::bytea[])`
+	updateObjects = insertObjects + `
+		ON CONFLICT (collection, key) DO UPDATE SET revision = excluded.revision, size = excluded.size,
+			terminating = excluded.terminating, uid = excluded.uid, terms = excluded.terms`
+)
+
+func (c *objectColumns) arguments() []any {
+	return []any{c.revision, c.size, c.collection, c.split, c.terminating, c.key, c.path, c.uid, c.terms}
+}
+
+type idColumns struct {
+	collection []int32
+	key        byteas
+}
+
+func (c *idColumns) add(id objectID) {
+	c.collection = append(c.collection, id.collection)
+	c.key = append(c.key, id.key)
+}
+
+const deleteObjects = `
+	DELETE FROM coracle_objects WHERE ctid = ANY (ARRAY(
+		SELECT (SELECT ctid FROM coracle_objects WHERE collection = gone.collection AND key = gone.key)
+		FROM unnest($1::integer[], $2::bytea[]) gone (collection, key)))`
+
+func (c *idColumns) arguments() []any { return []any{c.collection, c.key} }
+
+type termColumns struct {
+	objects idColumns
+	term    byteas
+}
+
+func (c *termColumns) add(id objectID, term string) {
+	c.objects.add(id)
+	c.term = append(c.term, keyOf(term))
+}
+
+const (
+	insertTerms = `
+		INSERT INTO coracle_terms (collection, key, term)
+		SELECT unnest($1::integer[]), unnest($2::bytea[]), unnest($3::bytea[])`
+	deleteTerms = `
+		DELETE FROM coracle_terms WHERE ctid = ANY (ARRAY(
+			SELECT (SELECT ctid FROM coracle_terms WHERE collection = gone.collection AND term = gone.term AND key = gone.key)
+			FROM unnest($1::integer[], $2::bytea[], $3::bytea[]) gone (collection, key, term)))`
+)
+
+func (c *termColumns) arguments() []any { return append(c.objects.arguments(), c.term) }
+
+// The kinds of tag, as SQL. The values are stored.
+const (
+	ownerKind       = "1"
+	claimKind       = "2"
+	terminatingKind = "3"
+	expiryKind      = "4"
+)
+
+type tagColumns struct {
+	objects    idColumns
+	revision   []int64
+	kind       []string
+	tag, value byteas
+}
+
+func (c *tagColumns) add(id objectID, revision int64, kind string, values ...string) {
+	for _, value := range distinct(values) {
+		c.objects.add(id)
+		c.revision = append(c.revision, revision)
+		c.kind = append(c.kind, kind)
+		c.tag = append(c.tag, keyOf(value))
+		c.value = append(c.value, []byte(value))
+	}
+}
+
+// expiryTag returns a time in a form that sorts as times do.
+func expiryTag(nanoseconds int64) []byte {
+	return binary.BigEndian.AppendUint64(nil, uint64(max(nanoseconds, 0)))
+}
+
+const insertTags = `
+	INSERT INTO coracle_tags (collection, key, revision, kind, tag, value)
+	SELECT unnest($1::integer[]), unnest($2::bytea[]), unnest($3::bigint[]), unnest($4::text[])::smallint,
+		unnest($5::bytea[]), unnest($6::bytea[])`
+
+func (c *tagColumns) arguments() []any {
+	return append(c.objects.arguments(), c.revision, c.kind, c.tag, c.value)
+}
+
+// queueUnlessEmpty queues a statement unless it has no rows to write.
+func queueUnlessEmpty(batch *pgx.Batch, rows int, sql string, args ...any) {
+	if rows > 0 {
+		batch.Queue(sql, args...)
+	}
 }

@@ -3,7 +3,6 @@ package postgres
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -13,51 +12,28 @@ import (
 // patient lets a transaction wait for the other store of a copy.
 const patient = `SET LOCAL idle_in_transaction_session_timeout = 0`
 
+// inSnapshot runs use in a transaction that sees one state of the store, for as long as that takes.
+func (s *Store) inSnapshot(ctx context.Context, use func(pgx.Tx) error) error {
+	// The lock comes before the snapshot. A snapshot from before a migration would find the new tables empty.
+	const begin = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; ` + patient + `; LOCK coracle_position IN ACCESS SHARE MODE`
+	return pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{BeginQuery: begin}, func(tx pgx.Tx) error {
+		if err := s.checkFormat(ctx, tx); err != nil {
+			return err
+		}
+		return use(tx)
+	})
+}
+
 // Export implements store.Durable.
 func (s *Store) Export(ctx context.Context, use func(store.Content) error) error {
 	var useErr error
-	err := pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
-		content := store.Content{Secrets: map[string][]byte{}}
-		var forgotten int64
-		var batch pgx.Batch
-		batch.Queue(patient)
-		batch.Queue(`SELECT revision, compacted, kept, forgotten FROM coracle_position`).QueryRow(func(row pgx.Row) error {
-			return row.Scan(&content.Position.Revision, &content.Position.Compacted, &content.Reach.Bytes, &forgotten)
-		})
-		batch.Queue(`SELECT name, value FROM coracle_secrets`).Query(func(rows pgx.Rows) error {
-			var name string
-			var value []byte
-			_, err := pgx.ForEachRow(rows, []any{&name, &value}, func() error {
-				content.Secrets[name] = value
-				return nil
-			})
-			return err
-		})
-		if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
-			return err
-		}
-		rows, err := tx.Query(ctx, `
-			SELECT l.*, coalesce(r.revision, 0), coalesce(r.size, 0), o.revision IS NOT NULL, coalesce(o.expires, 0),
-				ARRAY(SELECT owner FROM coracle_owners WHERE revision = l.revision), ARRAY(SELECT claim FROM coracle_claims WHERE revision = l.revision)
-			FROM coracle_log l LEFT JOIN coracle_replaced r ON r.successor = l.revision LEFT JOIN coracle_objects o ON o.revision = l.revision
-			ORDER BY l.revision`)
+	err := s.inSnapshot(ctx, func(tx pgx.Tx) error {
+		content, err := reader{tx, s.layout}.content(ctx, func(err error) error { return s.explain(ctx, err) })
 		if err != nil {
 			return err
 		}
-		defer rows.Close()
-		content.Reach.Forgotten = store.TimeAt(forgotten)
-		content.Rows = func(yield func(store.Row, error) bool) {
-			for rows.Next() {
-				if row, err := scanRow(rows); !yield(row, s.explain(ctx, err)) || err != nil {
-					return
-				}
-			}
-			if err := rows.Err(); err != nil {
-				yield(store.Row{}, s.explain(ctx, err))
-			}
-		}
 		useErr = use(content)
-		return nil
+		return useErr
 	})
 	if useErr != nil {
 		return useErr
@@ -65,19 +41,10 @@ func (s *Store) Export(ctx context.Context, use func(store.Content) error) error
 	return s.explain(ctx, err)
 }
 
-func scanRow(rows pgx.Rows) (row store.Row, err error) {
-	var nanoseconds, expires int64
-	var owners, claims [][]byte
-	err = rows.Scan(append(recordTargets(&row.Record, &nanoseconds), &row.Replaces.Revision, &row.Replaces.Size, &row.Current, &expires, &owners, &claims)...)
-	row.Time, row.Expires, row.Replaces.Deleted = time.Unix(0, nanoseconds), store.TimeAt(expires), row.Op == store.Deleted
-	for _, owner := range owners {
-		row.Owners = append(row.Owners, string(owner))
-	}
-	for _, claim := range claims {
-		row.Claims = append(row.Claims, string(claim))
-	}
-	return row, err
-}
+// sourceError is an error of the rows that are imported.
+type sourceError struct{ error }
+
+func (e sourceError) Unwrap() error { return e.error }
 
 // Import implements store.Durable.
 func (s *Store) Import(ctx context.Context, content store.Content) error {
@@ -86,36 +53,19 @@ func (s *Store) Import(ctx context.Context, content store.Content) error {
 		return s.explain(ctx, err)
 	}
 	defer conn.Release()
-	var sourceErr error
 	var committing bool
-	fill := func(tx pgx.Tx) error {
-		if err := claimEmpty(ctx, tx, content); err != nil {
-			return err
+	transaction := func(tx pgx.Tx) error {
+		err := s.claimEmpty(ctx, tx)
+		if err == nil {
+			err = fill(ctx, tx, store.Upgrade(content))
 		}
-		const bytesPerStatement = 4 << 20
-		pending, size := &columns{}, 0
-		for row, readErr := range content.Rows {
-			if readErr != nil {
-				sourceErr = readErr
-				return readErr
-			}
-			pending.addRow(&row)
-			size += len(row.Value)
-			if size > bytesPerStatement {
-				if _, err := tx.Exec(ctx, insertRows, pending.arguments()...); err != nil {
-					return err
-				}
-				pending, size = &columns{}, 0
-			}
-		}
-		_, err := tx.Exec(ctx, insertRows, pending.arguments()...)
 		committing = err == nil
 		return err
 	}
-	err = confirmedCommit(conn.Conn(), func() error { return pgx.BeginFunc(ctx, conn, fill) })
-	switch {
-	case sourceErr != nil:
-		return sourceErr
+	err = confirmedCommit(conn.Conn(), func() error { return pgx.BeginFunc(ctx, conn, transaction) })
+	switch source, failed := errors.AsType[sourceError](err); {
+	case failed:
+		return source.error
 	case err != nil && committing:
 		return s.explainCommit(ctx, err)
 	case err == nil:
@@ -124,21 +74,86 @@ func (s *Store) Import(ctx context.Context, content store.Content) error {
 	return s.explain(ctx, err)
 }
 
-// claimEmpty locks a store that has never been used, and gives it all of the content but the rows.
-func claimEmpty(ctx context.Context, tx pgx.Tx, content store.Content) error {
+// claimEmpty locks a store that has never been used.
+func (s *Store) claimEmpty(ctx context.Context, tx pgx.Tx) error {
+	var format int
+	var revision int64
+	var hasKeys bool
 	var batch pgx.Batch
 	batch.Queue(patient)
-	batch.Queue(`
-		UPDATE coracle_position SET revision = $1, compacted = $2, kept = $3, forgotten = $4
-		WHERE revision = $5 AND NOT EXISTS (SELECT FROM coracle_secrets) RETURNING true`,
-		content.Position.Revision, content.Position.Compacted, content.Reach.Bytes, store.Nanoseconds(content.Reach.Forgotten), store.FirstRevision,
-	).QueryRow(func(row pgx.Row) error { return row.Scan(nil) })
-	for name, value := range content.Secrets {
-		batch.Queue(`INSERT INTO coracle_secrets VALUES ($1, $2)`, name, value)
+	batch.Queue(`SELECT format, latest FROM coracle_position FOR UPDATE`).QueryRow(scanInto(&format, &revision))
+	batch.Queue(`SELECT EXISTS (SELECT FROM coracle_keys)`).QueryRow(scanInto(&hasKeys))
+	if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
+		return err
 	}
-	err := tx.SendBatch(ctx, &batch).Close()
-	if errors.Is(err, pgx.ErrNoRows) {
+	if format != store.Format {
+		return s.formatChanged(format)
+	}
+	if revision != store.FirstRevision || hasKeys {
 		return store.ErrNotEmpty
 	}
+	return nil
+}
+
+// fill writes content of the current format into empty tables.
+func fill(ctx context.Context, tx pgx.Tx, content store.Content) error {
+	ids := &collectionIDs{known: map[store.Collection]int32{}}
+	var batch pgx.Batch
+	batch.Queue(`UPDATE coracle_position SET latest = $1, window_start = $2, floor = $3, replaced_bytes = $4, forgotten = $5`,
+		content.Position.Revision, content.Position.Compacted, content.Floor,
+		content.Reach.Bytes, store.Nanoseconds(content.Reach.Forgotten))
+	for name, value := range content.Secrets {
+		batch.Queue(`INSERT INTO coracle_keys (name, value) VALUES ($1, $2)`, name, value)
+	}
+	for collection, floor := range content.Floors {
+		ids.last++
+		ids.known[collection] = ids.last
+		batch.Queue(`INSERT INTO coracle_collections VALUES ($1, $2, $3, $4)`,
+			ids.last, collection.Resource, collection.Definition, floor)
+	}
+	for _, removal := range content.Abandoned {
+		batch.Queue(`INSERT INTO coracle_abandoned VALUES ($1, $2) ON CONFLICT DO NOTHING`, []byte(removal.UID), removal.Cause)
+	}
+	if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
+		return err
+	}
+	if err := fillRows(ctx, tx, ids, content); err != nil {
+		return err
+	}
+	_, err := tx.Exec(ctx, `
+		UPDATE coracle_position
+		SET time = greatest(forgotten, (SELECT time FROM coracle_log ORDER BY revision DESC LIMIT 1));
+		INSERT INTO coracle_abandoned SELECT uid, cause FROM coracle_log l WHERE op = 3 AND `+isOwner("l.uid")+`
+		ON CONFLICT DO NOTHING`)
 	return err
+}
+
+func fillRows(ctx context.Context, tx pgx.Tx, ids *collectionIDs, content store.Content) error {
+	// rowOverhead is about what a row takes in memory beside its value and its path.
+	const rowOverhead = 1 << 10
+	pending := newEdit(ids)
+	var size int64
+	flush := func() error {
+		var batch pgx.Batch
+		pending.queue(&batch)
+		pending, size = newEdit(ids), 0
+		return tx.SendBatch(ctx, &batch).Close()
+	}
+	for row, err := range content.Rows {
+		if err != nil {
+			return sourceError{err}
+		}
+		if row.Current && row.Lost() && len(row.Terms) == 0 {
+			row.Terms = []string{store.Unindexed} // its labels are unknown, so no query may pass over it
+		}
+		row.Replaces.Deleted = row.Replaces.Deleted || (row.Op == store.Deleted && row.Damage == store.Sound)
+		pending.setObject(pending.addRecord(&row), object{}, &row)
+		size += storedSize(&row) + int64(pathLength(row.Key)) + rowOverhead
+		if size > stepBytes {
+			if err := flush(); err != nil {
+				return err
+			}
+		}
+	}
+	return flush()
 }

@@ -22,7 +22,13 @@ func refusal(err error) *pgconn.PgError {
 	return nil
 }
 
-const readOnly = "25006"
+// PostgreSQL's error codes.
+const (
+	readOnly    = "25006"
+	deadlock    = "40P01"
+	diskFull    = "53100"
+	lockTimeout = "55P03"
+)
 
 // nameReadOnly adds the likely cause to PostgreSQL's refusal to write, which names none.
 func nameReadOnly(err error) error {
@@ -34,7 +40,7 @@ func nameReadOnly(err error) error {
 
 // isPassing reports whether an error code tells of the database's condition, and not of the statement.
 func isPassing(code string) bool {
-	const serialization, deadlock, outOfMemory, lockTimeout, cancelled = "40001", "40P01", "53200", "55P03", "57014"
+	const serialization, outOfMemory, cancelled = "40001", "53200", "57014"
 	return slices.Contains([]string{readOnly, serialization, deadlock, outOfMemory, lockTimeout, cancelled}, code)
 }
 
@@ -50,7 +56,6 @@ func (s *Store) explainCommit(ctx context.Context, err error) error {
 
 // explain names the database in the error of something that had no effect.
 func (s *Store) explain(ctx context.Context, err error) error {
-	const diskFull = "53100"
 	switch refused := refusal(err); {
 	case err == nil, errors.Is(err, store.ErrCompacted):
 		return err
@@ -59,7 +64,7 @@ func (s *Store) explain(ctx context.Context, err error) error {
 		return s.report(err)
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case errors.Is(err, store.ErrNotEmpty):
+	case errors.Is(err, store.ErrNotEmpty), errors.Is(err, store.ErrTooNew):
 	case refused == nil, isPassing(refused.Code):
 		s.suspectPrimary()
 		err = fmt.Errorf("%w: %v", store.ErrUnavailable, nameReadOnly(err)) //nolint:errorlint // a timeout in here is not the request's
@@ -81,11 +86,12 @@ func (s *Store) attempt(ctx context.Context, timeout time.Duration, run func(ctx
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	err := run(limited)
-	if err != nil && refusal(err) == nil && ctx.Err() == nil && !errors.Is(err, store.ErrCompacted) && !errors.Is(err, store.ErrUnavailable) {
+	answered := refusal(err) != nil || errors.Is(err, store.ErrUnavailable) || errors.Is(err, store.ErrTooNew)
+	if err != nil && !answered && ctx.Err() == nil {
 		s.pool.Reset()
 		if limited.Err() == nil {
 			err = run(limited)
 		}
 	}
-	return s.explain(ctx, err)
+	return s.explain(ctx, s.blameFormat(limited, s.pool, err))
 }

@@ -221,7 +221,7 @@ func TestACommitThatNoStandbyHasIsNeitherAcknowledgedNorRead(t *testing.T) {
 			endWait(d)
 			d.expect(<-result, store.ErrUnknownOutcome)
 			var visible int64
-			d.expect(d.server.Exec(t.Context(), d.url, `SELECT revision FROM coracle_position`, &visible), nil)
+			d.expect(d.server.Exec(t.Context(), d.url, `SELECT latest FROM coracle_position`, &visible), nil)
 			if visible != safe+1 {
 				t.Fatalf("the primary is at revision %d, want %d", visible, safe+1)
 			}
@@ -274,7 +274,7 @@ func TestAReadWaitsForACommitOfUnknownOutcome(t *testing.T) {
 
 func TestAnIdleStoreFindsThatItsLogWasRewound(t *testing.T) {
 	for name, restore := range map[string]string{
-		"shorter":     `DELETE FROM coracle_log WHERE revision = 3; UPDATE coracle_position SET revision = 2`,
+		"shorter":     `DELETE FROM coracle_log WHERE revision = 3; UPDATE coracle_position SET latest = 2`,
 		"grown again": `UPDATE coracle_log SET time = time + 1 WHERE revision = 3`,
 		"emptied":     `DROP TABLE coracle_position, coracle_log`,
 	} {

@@ -130,7 +130,7 @@ func TestALogThatWasRewoundAndHasGrownAgainIsNotFollowed(t *testing.T) {
 	release := d.proxy.Hold()
 	defer release()
 	d.exec(`SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE application_name = 'coracle';
-		TRUNCATE coracle_log, coracle_objects; UPDATE coracle_position SET revision = 1`)
+		TRUNCATE coracle_log, coracle_objects; UPDATE coracle_position SET latest = 1`)
 	fresh := d.open(d.url)
 	d.expect(errors.Join(d.create(fresh, "a"), d.create(fresh, "b")), nil)
 	release()

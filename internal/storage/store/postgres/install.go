@@ -3,7 +3,6 @@ package postgres
 import (
 	"context"
 	_ "embed"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -12,43 +11,73 @@ import (
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
-// format is the version of schema.sql.
-const format = 1
-
 //go:embed schema.sql
 var tables string
 
-// install creates the tables, once however many servers start together, and checks their format.
-func (s *Store) install(ctx context.Context, conn *pgx.Conn) error {
+// install creates the tables if they are not there, checks their format, and may migrate them.
+func (s *Store) install(ctx context.Context, conn *pgx.Conn, mayMigrate bool) error {
+	if err := s.findOrCreateTables(ctx, conn); err != nil {
+		return nameReadOnly(err)
+	}
+	return s.whenUnlocked(ctx, conn, func() error {
+		err := s.identify(ctx, conn)
+		if err != nil || s.layout.format == store.Format || !mayMigrate {
+			return err
+		}
+		if err := s.migrate(ctx, conn); err != nil {
+			return err
+		}
+		return s.identify(ctx, conn)
+	})
+}
+
+// findOrCreateTables creates the tables once, however many servers start together.
+func (s *Store) findOrCreateTables(ctx context.Context, conn *pgx.Conn) error {
 	const installLock = 0x4352434c // "CRCL"
 	ctx, cancel := context.WithTimeout(ctx, workTimeout)
 	defer cancel()
-	var found, revision int64
-	err := pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error {
+	if installed, err := s.chooseSchema(ctx, conn); err != nil || installed {
+		return err
+	}
+	return pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error {
 		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1, 0)`, installLock); err != nil {
 			return err
 		}
-		installed, err := s.chooseSchema(ctx, conn)
-		if err != nil {
+		if installed, err := s.chooseSchema(ctx, conn); err != nil || installed {
 			return err
 		}
-		if !installed {
-			position := fmt.Sprintf(`INSERT INTO coracle_position VALUES (%d, %[2]d, %[2]d, 0, 0)`, format, store.FirstRevision)
-			if _, err := tx.Exec(ctx, tables+position); err != nil {
-				return err
-			}
-		}
-		return tx.QueryRow(ctx, `SELECT format, revision, tableoid::bigint FROM coracle_position`).
-			Scan(&found, &revision, &s.id)
+		return createTables(ctx, tx)
 	})
-	if err != nil {
-		return nameReadOnly(err)
-	}
-	if found > format {
-		return fmt.Errorf("%w (it has format %d, this build reads up to %d); upgrade Coracle", store.ErrTooNew, found, format)
+}
+
+func createTables(ctx context.Context, tx pgx.Tx) error {
+	position := fmt.Sprintf(`INSERT INTO coracle_position VALUES (%d, 0, %[2]d, 0, %[2]d, 0, 0, 0)`, store.Format, store.FirstRevision)
+	_, err := tx.Exec(ctx, tables+position)
+	return err
+}
+
+// identify sets the store's layout, its ID and the revision that it has heard of.
+func (s *Store) identify(ctx context.Context, conn *pgx.Conn) error {
+	ctx, cancel := context.WithTimeout(ctx, workTimeout)
+	defer cancel()
+	var format int
+	var revision int64
+	// The formats keep the revision in different columns, and one statement must read it along with the format.
+	err := conn.QueryRow(ctx, `
+		SELECT format, coalesce((to_jsonb(p) ->> 'latest')::bigint, revision), tableoid::bigint FROM coracle_position p`).
+		Scan(&format, &revision, &s.id)
+	switch {
+	case err != nil:
+		return err
+	case format > store.Format:
+		return tooNew(format)
+	case format == 1:
+		s.layout = format1Layout("coracle_")
+	default:
+		s.layout = currentLayout()
 	}
 	s.heard.Store(revision)
-	return s.addReplicaIdentity(ctx, conn)
+	return nil
 }
 
 // chooseSchema sets s.schema, confines the session to it, and reports whether the tables are there.
@@ -109,31 +138,4 @@ func lowerASCII(r rune) rune {
 func useSchema(ctx context.Context, conn *pgx.Conn, schema string) error {
 	_, err := conn.Exec(ctx, `SET search_path = `+pgx.Identifier{schema}.Sanitize())
 	return err
-}
-
-// addReplicaIdentity brings a store that an earlier build made into line with the end of schema.sql. Earlier
-// builds do not notice the change. If a backup or a copy holds a table, it sets s.identityPending and gives way.
-func (s *Store) addReplicaIdentity(ctx context.Context, conn *pgx.Conn) error {
-	// The lock keeps out every reader and writer, so neither the wait for it nor a wait for a standby may be long.
-	const alter = `SET LOCAL lock_timeout = '200ms'; SET LOCAL synchronous_commit = local; ALTER TABLE %s REPLICA IDENTITY FULL`
-	rows, _ := conn.Query(ctx, `
-		SELECT relname FROM pg_class c
-		WHERE oid IN ('coracle_position'::regclass, 'coracle_owners'::regclass, 'coracle_claims'::regclass)
-			AND relreplident = 'd' AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary)`)
-	lacking, err := pgx.CollectRows(rows, pgx.RowTo[string]) // it returns the query's error too
-	for _, table := range lacking {
-		_, failure := conn.Exec(ctx, fmt.Sprintf(alter, pgx.Identifier{table}.Sanitize()))
-		err = errors.Join(err, failure)
-	}
-	refused := refusal(err)
-	if refused == nil {
-		s.identityPending = false
-		return err
-	}
-	if !s.identityPending {
-		s.log.Warn("cannot set the tables' replica identity for now; a publication of them would stop all writes",
-			"error", refused)
-	}
-	s.identityPending = true
-	return nil
 }

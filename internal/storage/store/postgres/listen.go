@@ -16,11 +16,8 @@ import (
 // then also reads the revision, so a lost notification delays a change no longer.
 const heartbeat = 500 * time.Millisecond
 
-// The listening session does its other jobs once in so many heartbeats.
-const (
-	beatsPerEviction = 2
-	beatsPerIdentity = 20
-)
+// beatsPerEviction is how often the listening session looks for a silent writer.
+const beatsPerEviction = 2
 
 // leadership is a lock of the listening session, so it ends with that. Only listen touches the fields but wanted.
 type leadership struct {
@@ -108,14 +105,6 @@ func (s *Store) attend(ctx context.Context, conn *pgx.Conn) error {
 		if beats%beatsPerEviction == 0 {
 			s.evict(ctx, conn)
 		}
-		if s.identityPending && beats%beatsPerIdentity == 0 {
-			limited, cancel := context.WithTimeout(ctx, answerTimeout)
-			err := s.addReplicaIdentity(limited, conn)
-			cancel()
-			if err != nil {
-				return err
-			}
-		}
 		if err := s.relay(ctx, conn); err != nil {
 			return err
 		}
@@ -146,18 +135,20 @@ func (s *Store) beat(ctx context.Context, conn *pgx.Conn, process int64) error {
 	default:
 	}
 	var revision, servedBy int64
+	var format int
 	var won bool
 	floor := s.Heard()
 	err := conn.QueryRow(ctx, `
-		SELECT revision, pg_backend_pid(), CASE WHEN $1 THEN pg_try_advisory_lock($2) ELSE false END FROM coracle_position`,
-		lead.waiting != nil && lead.lost == nil, s.id).Scan(&revision, &servedBy, &won)
+		SELECT format, latest, pg_backend_pid(), CASE WHEN $1 THEN pg_try_advisory_lock($2) ELSE false END
+		FROM `+s.layout.position+` p`,
+		lead.waiting != nil && lead.lost == nil, s.id).Scan(&format, &revision, &servedBy, &won)
 	if err != nil {
 		return err
 	}
 	if servedBy != process {
 		return errPooled
 	}
-	if err := s.checkRevision(revision, floor); err != nil {
+	if err := s.checkPosition(format, revision, floor); err != nil {
 		return err
 	}
 	if won {

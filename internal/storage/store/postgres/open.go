@@ -43,8 +43,9 @@ type Store struct {
 	// schema holds the tables. id tells them from other stores' in the database, for notifications and for the lead.
 	schema string
 	id     int64
-	// identityPending is set while a table lacks its replica identity. After Open, only listen uses it.
-	identityPending bool
+	// layout is that of the current format, unless OpenToRead has found an earlier one.
+	layout  layout
+	queries *versionQueries
 
 	source source
 	// route leads to the primary. After Open, only followPrimary changes it, when suspicions asks it to look.
@@ -61,7 +62,7 @@ type Store struct {
 	announced chan int64
 	// inDoubt is set after a commit of unknown outcome, until its transaction is known to have ended.
 	inDoubt atomic.Bool
-	// broken is set for good once the log has been seen to go backwards.
+	// broken is set for good once the log has been seen to go backwards, or to have another format.
 	broken       atomic.Pointer[error]
 	brokenSignal chan struct{}
 	landmark     atomic.Pointer[landmark]
@@ -73,15 +74,26 @@ type Store struct {
 }
 
 // Open connects to the primary among a URL's hosts, and creates the tables in the current schema if they
-// are not there. The PG* variables give what the URL leaves out. No error shows a password.
+// are not there. It migrates a store of an earlier format, which only ctx limits.
+// The PG* variables give what the URL leaves out. No error shows a password.
 func Open(ctx context.Context, url string, log *slog.Logger) (*Store, error) {
+	return open(ctx, url, log, true)
+}
+
+// OpenToRead is Open for the source of a copy, and for a check. It leaves a store in the format that it has, as
+// an older server may be using it. Such a store offers only Position, Export, Faults, Inspect and existing secrets.
+func OpenToRead(ctx context.Context, url string, log *slog.Logger) (*Store, error) {
+	return open(ctx, url, log, false)
+}
+
+func open(ctx context.Context, url string, log *slog.Logger, mayMigrate bool) (*Store, error) {
 	config, err := parseURL(url)
 	if err != nil {
 		return nil, err
 	}
 	settings := newSource(url, config.ConnConfig)
 	s := &Store{causes: rate.Sometimes{Interval: 5 * time.Second},
-		log: log, name: settings.String(), source: settings,
+		log: log, name: settings.String(), source: settings, queries: newVersionQueries(),
 		suspicions:   make(chan struct{}, 1),
 		asks:         make(chan chan positionAnswer),
 		announced:    make(chan int64, 1),
@@ -93,20 +105,15 @@ func Open(ctx context.Context, url string, log *slog.Logger) (*Store, error) {
 		return nil, fmt.Errorf("%s: %w", s.name, err)
 	}
 	s.route.Store(primary)
-	if err := s.start(ctx, config); err != nil {
+	if err := s.start(ctx, config, mayMigrate); err != nil {
 		primary.sever()
 		return nil, fmt.Errorf("%s: %w", s.name, err)
 	}
 	return s, nil
 }
 
-// OpenToRead is Open for the source of a copy, and for a check. It leaves a store in the format that it has.
-func OpenToRead(ctx context.Context, url string, log *slog.Logger) (*Store, error) {
-	return Open(ctx, url, log)
-}
-
 // start installs the tables from a first session, which goes on to be the one that listens.
-func (s *Store) start(ctx context.Context, config *pgxpool.Config) error {
+func (s *Store) start(ctx context.Context, config *pgxpool.Config, mayMigrate bool) error {
 	conn, err := s.connect(ctx)
 	if err != nil {
 		return err
@@ -116,7 +123,7 @@ func (s *Store) start(ctx context.Context, config *pgxpool.Config) error {
 		return nil
 	}
 	config.AfterConnect = s.prepareSession
-	err = s.install(ctx, conn)
+	err = s.install(ctx, conn, mayMigrate)
 	if err == nil {
 		s.pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
 	}

@@ -81,16 +81,18 @@ func (s *Store) readPosition(ctx context.Context, conn *pgx.Conn) (position stor
 	if err := s.settleDoubt(ctx, conn); err != nil {
 		return position, err
 	}
+	var format int
 	var synchronous bool
 	var started time.Time
 	floor := s.Heard()
-	err = conn.QueryRow(ctx, `SELECT revision, compacted, pg_postmaster_start_time(), `+isSynchronous+` FROM coracle_position`).
-		Scan(&position.Revision, &position.Compacted, &started, &synchronous)
+	err = conn.QueryRow(ctx, `
+		SELECT format, latest, window_start, pg_postmaster_start_time(), `+isSynchronous+` FROM `+s.layout.position+` p`).
+		Scan(&format, &position.Revision, &position.Compacted, &started, &synchronous)
 	if err != nil {
 		return position, err
 	}
 	s.replication.synchronous.Store(synchronous)
-	if err := s.checkRevision(position.Revision, floor); err != nil {
+	if err := s.checkPosition(format, position.Revision, floor); err != nil {
 		return position, err
 	}
 	trusted := s.replication.trusted.Load() == started.UnixMicro()

@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -10,176 +9,133 @@ import (
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
-// loadTimeout bounds the reads whose size has no bound.
-const loadTimeout = 5 * time.Minute
+// scanTimeout bounds the reads whose cost has no bound.
+const scanTimeout = 5 * time.Minute
 
-func recordTargets(r *store.Record, nanoseconds *int64) []any {
-	return []any{
-		&r.Revision, &r.Resource, &r.Definition, text{&r.Namespace}, text{&r.Name}, (*int)(&r.Op), nanoseconds,
-		text{&r.UID}, &r.Schema, &r.Terminating, text{&r.User}, &r.Verb, &r.Cause, &r.Value,
-	}
+// collectionID is an SQL expression for the number of the collection that the first two arguments name, or NULL.
+const collectionID = `(SELECT id FROM coracle_collections WHERE resource = $1 AND definition = $2)`
+
+// extent is how far the log reached once a read had ended. Floors only rise, so what is above them then was whole.
+type extent struct {
+	store.Position
+	// floor is that of the collection that was read.
+	floor int64
 }
 
-func scanRecords(rows pgx.Rows) (records []store.Record, err error) {
-	var r store.Record
-	var nanoseconds int64
-	_, err = pgx.ForEachRow(rows, recordTargets(&r, &nanoseconds), func() error {
-		r.Time = time.Unix(0, nanoseconds)
-		records = append(records, r)
-		// The table has no checksums, so the value has to speak for itself.
-		added := &records[len(records)-1]
-		added.Withhold(store.Verify(added))
-		return nil
-	})
-	return records, err
-}
-
-func keyTargets(k *store.Key) []any {
-	return []any{&k.Resource, &k.Definition, text{&k.Namespace}, text{&k.Name}}
-}
-
-// query runs one statement, and gives its rows to scan.
-func query[T any](ctx context.Context, s *Store, scan func(pgx.Rows) (T, error), sql string, args ...any) (T, error) {
-	return queryWithin(ctx, s, workTimeout, scan, sql, args...)
-}
-
-func queryWithin[T any](
-	ctx context.Context, s *Store, timeout time.Duration, scan func(pgx.Rows) (T, error), sql string, args ...any,
-) (result T, err error) {
-	err = s.attempt(ctx, timeout, func(ctx context.Context) error {
-		rows, err := s.pool.Query(ctx, sql, args...)
-		if err == nil {
-			result, err = scan(rows)
-		}
-		return err
-	})
-	return result, err
-}
-
-// recordQuery is a statement that returns records, and where they go.
-type recordQuery struct {
-	into *[]store.Record
-	sql  string
-	args []any
-}
-
-// snapshot runs queries on one state of the database, in one round trip.
-func (s *Store) snapshot(ctx context.Context, timeout time.Duration, queries ...recordQuery) (position store.Position, err error) {
-	err = s.attempt(ctx, timeout, func(ctx context.Context) error {
-		floor := s.Heard()
+// readUnconfirmed runs queries, and then reads the extent and checks the format, in one round trip.
+// It may call queue twice. What it finds may be newer than what a synchronous standby has.
+func (s *Store) readUnconfirmed(
+	ctx context.Context, collection store.Collection, queue func(*pgx.Batch),
+) (after extent, err error) {
+	err = s.attempt(ctx, workTimeout, func(ctx context.Context) error {
+		heard := s.Heard()
+		var format int
 		var batch pgx.Batch
-		batch.Queue(`BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`)
-		batch.Queue(`SELECT revision, compacted FROM coracle_position`).QueryRow(func(row pgx.Row) error { return row.Scan(&position.Revision, &position.Compacted) })
-		for _, q := range queries {
-			batch.Queue(q.sql, q.args...).Query(func(rows pgx.Rows) (err error) {
-				*q.into, err = scanRecords(rows)
-				return err
-			})
-		}
-		batch.Queue(`COMMIT`)
+		queue(&batch)
+		batch.Queue(`
+			SELECT format, latest, window_start,
+				coalesce((SELECT floor FROM coracle_collections WHERE resource = $1 AND definition = $2), floor)
+			FROM coracle_position`, collection.Resource, collection.Definition,
+		).QueryRow(scanInto(&format, &after.Revision, &after.Compacted, &after.floor))
 		if err := s.pool.SendBatch(ctx, &batch).Close(); err != nil {
 			return err
 		}
-		for _, q := range queries {
-			for i := range *q.into {
-				s.handOut(&(*q.into)[i])
-			}
-		}
-		return s.saw(ctx, position.Revision, floor)
+		return s.checkPosition(format, after.Revision, heard)
 	})
-	return position, err
+	return after, err
 }
 
-// Load implements store.Store.
-func (s *Store) Load(ctx context.Context, collection store.Collection) (records []store.Record, revision int64, err error) {
-	// A record that is missing, or is another object's, comes back with no operation.
-	position, err := s.snapshot(ctx, loadTimeout, recordQuery{&records, `
-		SELECT o.revision, o.resource, o.definition, o.namespace, o.name, coalesce(l.op, 0), coalesce(l.time, 0), o.uid,
-			coalesce(l.schema, 0), o.terminating, l.username, coalesce(l.verb, ''), coalesce(l.cause, ''), l.value
-		FROM coracle_objects o LEFT JOIN LATERAL (SELECT * FROM coracle_log WHERE revision = o.revision LIMIT 1) l
-			ON ` + sameObject + `
-		WHERE o.resource = $1 AND o.definition = $2`,
-		[]any{collection.Resource, collection.Definition}})
-	revision = position.Revision
-	if isCorrupt(err) || slices.ContainsFunc(records, func(r store.Record) bool { return r.Op == 0 }) {
-		records, revision, err = s.loadAroundDamage(ctx, collection)
+// read runs queries of the present state, and returns once no failover can lose what they saw.
+func (s *Store) read(ctx context.Context, queue func(*pgx.Batch)) error {
+	after, err := s.readUnconfirmed(ctx, store.Collection{}, queue)
+	if err != nil {
+		return err
 	}
-	store.LogLost(s.log, records)
-	return records, revision, err
+	return s.confirm(ctx, after.Revision)
 }
 
-// Collections implements store.Store.
-func (s *Store) Collections(ctx context.Context) ([]store.Collection, error) {
-	return query(ctx, s, func(rows pgx.Rows) ([]store.Collection, error) {
-		return pgx.CollectRows(rows, pgx.RowToStructByPos[store.Collection])
-	}, `SELECT DISTINCT resource, definition FROM coracle_objects`)
-}
-
-// Find implements store.Store.
-func (s *Store) Find(ctx context.Context, filter store.Filter) ([]store.Key, error) {
-	where, args := `expires > 0 AND expires <= $1`, []any{filter.ExpiredAt.UnixNano()}
+// readAt runs queries of a collection as of a revision. Later writes do not show in
+// their results, so it waits for no standby if the revision has been heard of.
+func (s *Store) readAt(ctx context.Context, collection store.Collection, revision int64, queue func(*pgx.Batch)) error {
+	after, err := s.readUnconfirmed(ctx, collection, queue)
 	switch {
-	case filter.Owner != "":
-		where, args = `revision = ANY (ARRAY(SELECT revision FROM coracle_owners WHERE sha256(owner) = sha256($1)))`, []any{[]byte(filter.Owner)}
-	case filter.Owned:
-		where, args = `revision = ANY (ARRAY(SELECT revision FROM coracle_owners))`, nil
-	case filter.Namespace != "":
-		where, args = `sha256(namespace) = sha256($1)`, []any{[]byte(filter.Namespace)}
-	case filter.Terminating:
-		where, args = `terminating`, nil
+	case err != nil:
+		return err
+	case revision < after.floor:
+		return store.ErrCompacted
 	}
-	return query(ctx, s, func(rows pgx.Rows) (keys []store.Key, err error) {
-		var key store.Key
-		_, err = pgx.ForEachRow(rows, keyTargets(&key), func() error {
-			keys = append(keys, key)
-			return nil
-		})
-		return keys, err
-	}, `SELECT resource, definition, namespace, name FROM coracle_objects WHERE `+where, args...)
+	return s.confirm(ctx, min(revision, after.Revision))
 }
 
-// Owners implements store.Store.
-func (s *Store) Owners(ctx context.Context, uids []string) ([]string, error) {
-	return query(ctx, s, func(rows pgx.Rows) ([]string, error) {
-		return pgx.CollectRows(rows, func(row pgx.CollectableRow) (uid string, err error) {
-			err = row.Scan(text{&uid})
-			return uid, err
-		})
-	}, `SELECT uid FROM unnest($1::bytea[]) uid, LATERAL (SELECT FROM coracle_owners WHERE sha256(owner) = sha256(uid) LIMIT 1) owned`, allBytes(uids))
+// query reads the rows of one statement, as read does.
+func query[T any](ctx context.Context, s *Store, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
+	var all []T
+	err := s.read(ctx, func(batch *pgx.Batch) { batch.Queue(sql, args...).Query(collectInto(&all, scan)) })
+	if err != nil {
+		return nil, err
+	}
+	return all, nil
 }
 
-const selectClaimants = `
-	SELECT o.*, wanted.claim FROM unnest($1::bytea[]) wanted (claim), LATERAL (
-		SELECT resource, definition, namespace, name FROM coracle_objects
-		WHERE revision = (SELECT revision FROM coracle_claims c WHERE sha256(c.claim) = sha256(wanted.claim) LIMIT 1) LIMIT 1
-	) o`
-
-func scanClaimants(rows pgx.Rows, into map[string]store.Key) error {
-	var key store.Key
-	var claim string
-	_, err := pgx.ForEachRow(rows, append(keyTargets(&key), text{&claim}), func() error {
-		into[claim] = key
-		return nil
-	})
-	return err
+func scanInto(targets ...any) func(pgx.Row) error {
+	return func(row pgx.Row) error { return row.Scan(targets...) }
 }
 
-// Claimants implements store.Store.
-func (s *Store) Claimants(ctx context.Context, claims ...string) (map[string]store.Key, error) {
-	return query(ctx, s, func(rows pgx.Rows) (map[string]store.Key, error) {
-		holders := map[string]store.Key{}
-		return holders, scanClaimants(rows, holders)
-	}, selectClaimants, allBytes(claims))
+func collectInto[T any](all *[]T, scan pgx.RowToFunc[T]) func(pgx.Rows) error {
+	return func(rows pgx.Rows) (err error) {
+		*all, err = pgx.AppendRows([]T(nil), rows, scan)
+		return err
+	}
+}
+
+// recordHeader lists the columns of a layout's log that scanRow takes before the checksum and the value.
+const recordHeader = `revision, transaction, resource, definition, path, split, op, time, uid, schema, terminating,
+	username, impersonator, manager, audit_id, verb, cause, encoding`
+
+const recordColumns = recordHeader + `, checksum, value`
+
+// scanRow reads recordColumns, and withholds a damaged value.
+func scanRow(row pgx.CollectableRow) (r store.Row, err error) {
+	var path string
+	var split int32
+	var nanoseconds int64
+	var encoding int16
+	var sum *int32
+	err = row.Scan(&r.Revision, &r.Transaction, &r.Resource, &r.Definition, text{&path}, &split, (*int)(&r.Op),
+		&nanoseconds, text{&r.UID}, &r.Schema, &r.Terminating, text{&r.User}, text{&r.Impersonator}, text{&r.Manager},
+		text{&r.AuditID}, &r.Verb, &r.Cause, &encoding, &sum, &r.Value)
+	if err != nil {
+		return r, err
+	}
+	r.Namespace, r.Name = splitPath(path, split)
+	r.Time = time.Unix(0, nanoseconds)
+	if sum == nil {
+		// Format 1 has no checksums, so the value has to speak for itself.
+		r.Remains = r.Withhold(store.Verify(&r.Record))
+	} else {
+		r.Remains = r.Withhold(verifyChecksum(r.Value, *sum))
+	}
+	return r, checkEncoding(encoding)
+}
+
+func verifyChecksum(value []byte, sum int32) store.Damage {
+	if checksum(value) != sum {
+		return store.BadChecksum
+	}
+	return store.Sound
+}
+
+func scanRecord(row pgx.CollectableRow) (store.Record, error) {
+	read, err := scanRow(row)
+	return read.Record, err
 }
 
 // Reach implements store.Store.
-func (s *Store) Reach(ctx context.Context) (store.Reach, error) {
-	return query(ctx, s, func(rows pgx.Rows) (store.Reach, error) {
-		return pgx.CollectOneRow(rows, func(row pgx.CollectableRow) (reach store.Reach, err error) {
-			var forgotten int64
-			err = row.Scan(&reach.Bytes, &forgotten)
-			reach.Forgotten = store.TimeAt(forgotten)
-			return reach, err
-		})
-	}, `SELECT kept, forgotten FROM coracle_position`)
+func (s *Store) Reach(ctx context.Context) (reach store.Reach, err error) {
+	var forgotten int64
+	err = s.read(ctx, func(batch *pgx.Batch) {
+		batch.Queue(`SELECT replaced_bytes, forgotten FROM coracle_position`).QueryRow(scanInto(&reach.Bytes, &forgotten))
+	})
+	reach.Forgotten = store.TimeAt(forgotten)
+	return reach, err
 }

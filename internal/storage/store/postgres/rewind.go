@@ -53,21 +53,28 @@ func (s *Store) markRevision(ctx context.Context, conn *pgx.Conn, revision int64
 // recognize checks that a session finds the log that the store has been following.
 // The revision alone cannot tell, as other servers may have written past it since.
 func (s *Store) recognize(ctx context.Context, conn *pgx.Conn) error {
-	const undefinedTable = "42P01"
+	const undefinedTable, undefinedColumn = "42P01", "42703"
 	var mark landmark
 	if known := s.landmark.Load(); known != nil {
 		mark = *known
 	}
 	floor := s.Heard()
+	var format int
 	var same bool
 	err := conn.QueryRow(ctx, `
-		SELECT revision >= $3 AND coalesce((SELECT time = $2 FROM coracle_log WHERE revision = $1), compacted >= $1)
-		FROM coracle_position`, mark.revision, mark.time, floor).Scan(&same)
+		SELECT format, latest >= $3 AND coalesce((SELECT time = $2 FROM coracle_log WHERE revision = $1), window_start >= $1)
+		FROM `+s.layout.position+` p`, mark.revision, mark.time, floor).Scan(&format, &same)
+	if err == nil && format > s.layout.format {
+		return s.formatChanged(format)
+	}
+	err = s.blameFormat(ctx, conn, err)
 	if isCorrupt(err) {
 		return nil // a damaged page must not keep every session from the sound ones
 	}
 	refused := refusal(err)
-	emptied := errors.Is(err, pgx.ErrNoRows) || (refused != nil && refused.Code == undefinedTable)
+	// A column is missing if the store has gone back to before its migration.
+	emptied := errors.Is(err, pgx.ErrNoRows) ||
+		(refused != nil && (refused.Code == undefinedTable || refused.Code == undefinedColumn))
 	if same || (err != nil && !emptied) {
 		return err
 	}
@@ -83,17 +90,11 @@ func (s *Store) recognize(ctx context.Context, conn *pgx.Conn) error {
 	return s.rewound(max(floor, mark.revision))
 }
 
-// saw takes note of the revision that a query read. floor is what had been heard before the query began.
-// The caller must have released its connection, and must pass on nothing that it read if saw fails.
-func (s *Store) saw(ctx context.Context, revision, floor int64) error {
-	if err := s.checkRevision(revision, floor); err != nil {
-		return err
+// checkPosition checks the format and the revision that a query read. floor is what had been heard before it began.
+func (s *Store) checkPosition(format int, revision, floor int64) error {
+	if format != s.layout.format {
+		return s.formatChanged(format)
 	}
-	return s.confirm(ctx, revision)
-}
-
-// checkRevision is saw for a revision that is not passed on.
-func (s *Store) checkRevision(revision, floor int64) error {
 	if revision < floor {
 		return s.rewound(floor)
 	}
@@ -104,12 +105,13 @@ func (s *Store) checkRevision(revision, floor int64) error {
 }
 
 func (s *Store) rewound(lost int64) error {
-	return s.breakDown("the store has lost writes", fmt.Sprintf("its log has gone back to before revision %d, as after a restore", lost))
+	return s.breakDown("the store has lost writes",
+		fmt.Errorf("its log has gone back to before revision %d, as after a restore; restart this server", lost))
 }
 
 // breakDown makes the store refuse all work from now on, and returns the error that it gives.
-func (s *Store) breakDown(headline, cause string) error {
-	err := fmt.Errorf("%w: %s; restart this server", store.ErrUnavailable, cause)
+func (s *Store) breakDown(headline string, cause error) error {
+	err := fmt.Errorf("%w: %w", store.ErrUnavailable, cause)
 	if s.broken.CompareAndSwap(nil, &err) {
 		s.log.Error(headline, "database", s.name, "error", err)
 		close(s.brokenSignal)
@@ -123,7 +125,8 @@ func (s *Store) background(work func()) {
 		defer func() {
 			if cause := recover(); cause != nil {
 				s.log.Error("panic in the store", "cause", cause, "stack", string(debug.Stack()))
-				_ = s.breakDown("the store has stopped", "its background work has failed") // later calls return it
+				failure := errors.New("its background work has failed; restart this server")
+				_ = s.breakDown("the store has stopped", failure) // later calls return it
 				s.stop()
 			}
 		}()

@@ -3,14 +3,17 @@ package postgres
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/coracle/coracle/internal/storage/store"
 )
 
 // Secret implements store.Store.
 func (s *Store) Secret(ctx context.Context, name string, generate func() ([]byte, error)) ([]byte, error) {
-	value, found, err := s.querySecret(ctx, `SELECT value FROM coracle_secrets WHERE name = $1`, name)
+	value, found, err := s.readSecret(ctx, name)
 	if found || err != nil {
 		return value, err
 	}
@@ -18,18 +21,26 @@ func (s *Store) Secret(ctx context.Context, name string, generate func() ([]byte
 	if err != nil {
 		return nil, err
 	}
-	// If another server has been quicker, the update returns its value.
-	value, _, err = s.querySecret(ctx, `
-		INSERT INTO coracle_secrets VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET name = excluded.name RETURNING value`,
-		name, value)
+	// If another server has been quicker, its value stays.
+	err = s.write(ctx, func(batch *pgx.Batch) {
+		batch.Queue(`INSERT INTO coracle_keys (name, value) VALUES ($1, $2) ON CONFLICT DO NOTHING`, name, value)
+	})
+	if err != nil {
+		return nil, err
+	}
+	value, found, err = s.readSecret(ctx, name)
+	if err == nil && !found {
+		err = fmt.Errorf("%w: a failover has lost the new key %q", store.ErrUnavailable, name)
+	}
 	return value, err
 }
 
-// querySecret returns no value that a failover could lose.
-func (s *Store) querySecret(ctx context.Context, sql string, args ...any) (value []byte, found bool, err error) {
+// readSecret returns no value that a failover could lose.
+func (s *Store) readSecret(ctx context.Context, name string) (value []byte, found bool, err error) {
+	var encoding int16
 	err = s.attempt(ctx, workTimeout, func(ctx context.Context) error {
 		return s.pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
-			err := conn.QueryRow(ctx, sql, args...).Scan(&value)
+			err := conn.QueryRow(ctx, `SELECT encoding, value FROM `+s.layout.keys+` k WHERE name = $1`, name).Scan(&encoding, &value)
 			found = err == nil
 			switch {
 			case errors.Is(err, pgx.ErrNoRows):
@@ -40,6 +51,9 @@ func (s *Store) querySecret(ctx context.Context, sql string, args ...any) (value
 			return err
 		})
 	})
+	if err == nil {
+		err = checkEncoding(encoding)
+	}
 	if err != nil {
 		return nil, false, err
 	}

@@ -94,6 +94,7 @@ const sessionSettings = `
 	SET client_min_messages = warning;
 	-- A plan that was made for an empty table must still be good for a full one.
 	SET enable_seqscan = off;
+	SET enable_bitmapscan = off;
 	SET plan_cache_mode = force_generic_plan;
 	SET jit = off`
 

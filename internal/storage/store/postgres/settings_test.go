@@ -45,8 +45,6 @@ func (d *database) churn(s store.Store) error {
 
 func TestAPublicationOfAllTablesStopsNoWrite(t *testing.T) {
 	const publish = `CREATE PUBLICATION everything FOR ALL TABLES`
-	const asAtFirst = `ALTER TABLE coracle_position REPLICA IDENTITY DEFAULT;
-		ALTER TABLE coracle_owners REPLICA IDENTITY DEFAULT; ALTER TABLE coracle_claims REPLICA IDENTITY DEFAULT`
 	t.Run("a new store", func(t *testing.T) {
 		d := newDatabase(t)
 		d.asSuperuser(publish)
@@ -59,22 +57,6 @@ func TestAPublicationOfAllTablesStopsNoWrite(t *testing.T) {
 		d.exec(string(script))
 		d.asSuperuser(publish)
 		d.expect(d.churn(d.open(d.url)), nil)
-	})
-	t.Run("beside a running server and a backup", func(t *testing.T) {
-		d := newDatabase(t)
-		running := d.open(d.url)
-		d.expect(d.churn(running), nil)
-		d.exec(asAtFirst)
-		d.asSuperuser(publish)
-		d.expectText(d.churn(running), "replica identity")
-
-		backup, err := pgx.Connect(t.Context(), d.url)
-		d.expect(err, nil)
-		_, err = backup.Exec(t.Context(), `BEGIN; LOCK coracle_position, coracle_claims IN ACCESS SHARE MODE`)
-		d.expect(err, nil)
-		d.expectObjects(d.open(d.url), 0)
-		d.expect(backup.Close(t.Context()), nil)
-		d.eventually("the running server can write", func() error { return d.churn(running) })
 	})
 }
 
@@ -247,7 +229,7 @@ func TestACopyInheritsNoTimeLimit(t *testing.T) {
 	// The target's first statement waits for this transaction, whose update would fail a serializable one.
 	holder, err := pgx.Connect(t.Context(), d.superuserURL())
 	d.expect(err, nil)
-	_, err = holder.Exec(t.Context(), `BEGIN; UPDATE target.coracle_position SET kept = 0`)
+	_, err = holder.Exec(t.Context(), `BEGIN; UPDATE target.coracle_position SET replaced_bytes = 0`)
 	d.expect(err, nil)
 	released := make(chan error, 1)
 	go func() {

@@ -1,0 +1,109 @@
+package postgres
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"strings"
+
+	"github.com/coracle/coracle/internal/storage/store"
+)
+
+// keyPrefix is how much of a value its key keeps. Two keys fit in an index entry, which can have 2,704 bytes.
+const keyPrefix = 1024
+
+// keyOf returns the form in which a value is indexed: itself or, if it is long, its start and its hash.
+// Keys sort as their values do, except among long values that have the same start.
+func keyOf(value string) []byte {
+	if len(value) <= keyPrefix {
+		return []byte(value)
+	}
+	hash := sha256.Sum256([]byte(value))
+	return append([]byte(value[:keyPrefix]), hash[:]...)
+}
+
+func keysOf(values []string) [][]byte {
+	keys := make([][]byte, len(values))
+	for i, value := range values {
+		keys[i] = keyOf(value)
+	}
+	return keys
+}
+
+func pathOf(key store.Key) string { return store.Path(key.Namespace, key.Name) }
+
+// splitPath is the reverse of store.Path, given the length of the namespace.
+func splitPath(path string, split int32) (namespace, name string) {
+	if split <= 0 || int(split) >= len(path) {
+		return "", path
+	}
+	return path[:split], path[split+1:]
+}
+
+// afterPrefix returns the first string that sorts after all those with a prefix. It is empty if there is none.
+func afterPrefix(prefix string) string {
+	for strings.HasSuffix(prefix, "\xff") {
+		prefix = prefix[:len(prefix)-1]
+	}
+	if prefix == "" {
+		return ""
+	}
+	after := []byte(prefix)
+	after[len(after)-1]++
+	return string(after)
+}
+
+// keyAfterPrefix returns a bound that is above the key of every value with a prefix.
+func keyAfterPrefix(prefix string) []byte {
+	after := afterPrefix(prefix[:min(len(prefix), keyPrefix)])
+	if after == "" {
+		after = strings.Repeat("\xff", keyPrefix+sha256.Size+1)
+	}
+	return []byte(after)
+}
+
+func packTerms(terms []string) []byte {
+	packed := []byte{}
+	for _, term := range terms {
+		packed = append(binary.AppendUvarint(packed, uint64(len(term))), term...)
+	}
+	return packed
+}
+
+// unpackTerms is the reverse of packTerms. It stops at damage.
+func unpackTerms(packed []byte) (terms []string) {
+	for len(packed) > 0 {
+		length, width := binary.Uvarint(packed)
+		if width <= 0 || length > uint64(len(packed)-width) {
+			break
+		}
+		end := width + int(length)
+		terms = append(terms, string(packed[width:end]))
+		packed = packed[end:]
+	}
+	return terms
+}
+
+// checksum guards a value, as PostgreSQL's own page checksums are optional.
+func checksum(value []byte) int32 {
+	return int32(crc32.Checksum(value, crc32.MakeTable(crc32.Castagnoli)))
+}
+
+// checkEncoding refuses a value that is not stored plain.
+func checkEncoding(encoding int16) error {
+	if encoding == 0 {
+		return nil
+	}
+	return fmt.Errorf("%w (a value has the encoding %d, which this build cannot read); upgrade Coracle",
+		store.ErrTooNew, encoding)
+}
+
+// text scans a bytea into a string.
+type text struct{ into *string }
+
+// ScanBytes implements pgtype.BytesScanner.
+func (t text) ScanBytes(data []byte) error {
+	*t.into = string(data)
+	return nil
+}

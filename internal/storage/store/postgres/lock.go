@@ -1,0 +1,114 @@
+package postgres
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/coracle/coracle/internal/storage/store"
+)
+
+// lockedState implements store.State, with all that some batches can ask of it.
+type lockedState struct {
+	// revision and time are those of the latest change.
+	revision, time int64
+	ids            collectionIDs
+	objects        map[store.Key]object
+	claimants      map[string]store.Key
+}
+
+func (st *lockedState) Head(key store.Key) (store.Head, error) { return st.objects[key].Head, nil }
+
+func (st *lockedState) Claimant(claim string) (store.Key, bool, error) {
+	key, held := st.claimants[claim]
+	return key, held, nil
+}
+
+// lock begins a transaction that is the only one to write.
+func (s *Store) lock(ctx context.Context, conn *pgxpool.Conn, batches []store.Batch) (*lockedState, error) {
+	state := &lockedState{
+		ids:     collectionIDs{known: map[store.Collection]int32{}},
+		objects: map[store.Key]object{}, claimants: map[string]store.Key{},
+	}
+	wanted := map[store.Collection][]store.Key{}
+	want := func(key store.Key) {
+		if _, listed := state.objects[key]; !listed {
+			state.objects[key] = object{}
+			wanted[key.Collection] = append(wanted[key.Collection], key)
+		}
+	}
+	var claims []string
+	for _, batch := range batches {
+		for i := range batch {
+			want(batch[i].Key)
+			for _, required := range batch[i].Requires {
+				want(required.Key)
+			}
+			claims = append(claims, batch[i].Claims...)
+		}
+	}
+	floor := s.Heard()
+	var format int
+	var reads pgx.Batch
+	reads.Queue(`BEGIN`)
+	reads.Queue(`SELECT format, latest, time FROM coracle_position FOR UPDATE`).
+		QueryRow(scanInto(&format, &state.revision, &state.time))
+	for _, keys := range wanted {
+		state.queueObjects(&reads, keys)
+	}
+	if len(claims) > 0 {
+		queueClaimants(&reads, claims, state.claimants)
+	}
+	if err := conn.SendBatch(ctx, &reads).Close(); err != nil {
+		return nil, err
+	}
+	return state, s.checkPosition(format, state.revision, floor)
+}
+
+// queueObjects reads some objects of one collection, and its number. If it has none, it reads the highest in use.
+func (st *lockedState) queueObjects(batch *pgx.Batch, keys []store.Key) {
+	collection := keys[0].Collection
+	wanted := make(byteas, len(keys))
+	for i, key := range keys {
+		wanted[i] = keyOf(pathOf(key))
+	}
+	batch.Queue(`
+		SELECT coalesce(c.id, -(SELECT max(id) FROM coracle_collections), 0), coalesce(o.i, 0),
+			coalesce(o.revision, 0), o.uid, coalesce(o.terminating, false), coalesce(o.size, 0), o.terms
+		FROM (SELECT `+collectionID+` AS id OFFSET 0) c LEFT JOIN LATERAL (
+			SELECT wanted.i, o.* FROM unnest($3::bytea[]) WITH ORDINALITY wanted (key, i),
+			LATERAL (SELECT * FROM coracle_objects WHERE collection = c.id AND key = wanted.key LIMIT 1) o OFFSET 0
+		) o ON true`, collection.Resource, collection.Definition, wanted,
+	).Query(func(rows pgx.Rows) error {
+		// The number is negated if it is the highest, and the place is 0 if none of the objects exists.
+		var id int32
+		var place int
+		var head store.Head
+		var terms []byte
+		targets := []any{&id, &place, &head.Revision, text{&head.UID}, &head.Terminating, &head.Size, &terms}
+		_, err := pgx.ForEachRow(rows, targets, func() error {
+			if place > 0 {
+				st.objects[keys[place-1]] = object{head, unpackTerms(terms)}
+			}
+			return nil
+		})
+		if id > 0 {
+			st.ids.known[collection] = id
+		} else {
+			st.ids.last = -id
+		}
+		return err
+	})
+}
+
+// write runs statements in one transaction and one round trip, with the lock on the log.
+// Its first statement breaks a NOT NULL constraint unless the store has this build's format.
+func (s *Store) write(ctx context.Context, queue func(*pgx.Batch)) error {
+	return s.attempt(ctx, workTimeout, func(ctx context.Context) error {
+		var batch pgx.Batch
+		batch.Queue(`UPDATE coracle_position SET format = CASE WHEN format = $1 THEN format END`, store.Format)
+		queue(&batch)
+		return s.pool.SendBatch(ctx, &batch).Close()
+	})
+}
