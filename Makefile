@@ -11,9 +11,11 @@ FIND_POSTGRES := command -v initdb || ls /usr/lib/postgresql/*/bin/initdb
 FIND_PGBOUNCER := command -v pgbouncer || ls /usr/sbin/pgbouncer
 APT_INSTALL = { sudo=$$(test "$$(id -u)" = 0 || echo sudo -n); $$sudo apt-get update -qq && \
   $$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(1); } >/dev/null 2>&1
+# The commit of the last release, whose Go API must keep working.
+RELEASED ?= 15263e0
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-.PHONY: build test test-postgres-18 race robustness lint bench dist generate clients postgres pgbouncer
+.PHONY: build test test-postgres-18 race robustness lint apidiff bench dist generate clients postgres pgbouncer
 
 build:
 	go build -buildvcs=auto -o bin/coracle ./cmd/coracle
@@ -41,6 +43,9 @@ lint: $(if $(shell command -v golangci-lint),,$(TOOLS)/golangci-lint)
 	go build ./...
 	go vet ./...
 	golangci-lint run
+
+apidiff: $(TOOLS)/apidiff
+	$< $(RELEASED)
 
 bench:
 	go run ./bench -chart docs/performance.svg
@@ -70,6 +75,9 @@ pgbouncer: postgres
 
 $(TOOLS)/kubectl: tools/kubectl/go.sum
 	go build -C tools/kubectl -o $@ .
+
+$(TOOLS)/apidiff: $(wildcard tools/apidiff/*)
+	go build -C tools/apidiff -o $@ .
 
 $(TOOLS)/golangci-lint:
 	GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
