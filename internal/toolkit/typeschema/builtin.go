@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-//go:generate go run ./extract ../openapi/definitions.zip facts.json
+//go:generate go run ./extract ../../api/openapi/definitions.zip facts.json
 
 // facts holds what the Kubernetes types say only in comments: required fields, defaults and list types.
 //
