@@ -124,7 +124,8 @@ func (s *sweep) activateKind(ctx context.Context, k *kind) error {
 			outcome.Action, outcome.Notes, suspended = Skipped, []string{stillSuspended}, false
 		}
 		_, err := objects.change(ctx, live, func(object *unstructured.Unstructured) error {
-			if annotate(object, unstashedAnnotation, ""); !suspended {
+			annotate(object, unstashedAnnotation, "")
+			if !suspended {
 				return nil
 			}
 			outcome.Action = Activated

@@ -223,7 +223,8 @@ func FuzzRead(f *testing.F) {
 			check(t, errors.Join(snapshot.Write(t.Context(), &again), snapshot.Close()))
 			first, firstErr := readObjects(t.Context(), archive, ReadOptions{})
 			second, secondErr := readObjects(t.Context(), again.Bytes(), ReadOptions{})
-			if check(t, errors.Join(firstErr, secondErr)); !cmp.Equal(first, second) {
+			check(t, errors.Join(firstErr, secondErr))
+			if !cmp.Equal(first, second) {
 				t.Fatal(cmp.Diff(first, second))
 			}
 		}

@@ -56,7 +56,8 @@ func listExact(server *remote.Server, version string) lister {
 						return
 					}
 				}
-				if options.Continue, options.ResourceVersion, options.ResourceVersionMatch = page.GetContinue(), "", ""; options.Continue == "" {
+				options.Continue, options.ResourceVersion, options.ResourceVersionMatch = page.GetContinue(), "", ""
+				if options.Continue == "" {
 					return
 				}
 			}

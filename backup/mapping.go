@@ -16,7 +16,8 @@ type mapping map[string]string
 func (m mapping) namespace(old string) string { return cmp.Or(m[old], old) }
 
 func (m mapping) ref(ref Ref) Ref {
-	if ref.Namespace = m.namespace(ref.Namespace); ref.is(namespaceKind) {
+	ref.Namespace = m.namespace(ref.Namespace)
+	if ref.is(namespaceKind) {
 		ref.Name = m.namespace(ref.Name)
 	}
 	return ref

@@ -63,7 +63,8 @@ func order(items []*item) ([]*step, map[types.UID]*step) {
 	const unseen, open = -2, -1
 	steps, byUID := make([]*step, len(items)), make(map[types.UID]*step, len(items))
 	for i, it := range items {
-		if steps[i] = (&step{item: it, level: unseen}); it.uid != "" {
+		steps[i] = (&step{item: it, level: unseen})
+		if it.uid != "" {
 			byUID[it.uid] = steps[i]
 		}
 	}

@@ -69,7 +69,8 @@ func pause(object *unstructured.Unstructured, rules registration.Resource) error
 				remember(path[:i+1], true)
 				fields[name] = map[string]any{}
 			}
-			if fields, _ = fields[name].(map[string]any); fields == nil {
+			fields, _ = fields[name].(map[string]any)
+			if fields == nil {
 				return objectErrorf("the path %q leads through %s, which is not an object", option.Path, name)
 			}
 		}

@@ -46,7 +46,8 @@ type ReadOptions struct {
 // Read loads an archive. It returns a snapshot only once it has read to the end, and every checksum holds.
 // The names in the archive never become paths.
 func Read(ctx context.Context, in io.Reader, options ReadOptions) (*Snapshot, error) {
-	if options.MaxBytes = cmp.Or(options.MaxBytes, DefaultMaxBytes); options.MaxBytes < 0 {
+	options.MaxBytes = cmp.Or(options.MaxBytes, DefaultMaxBytes)
+	if options.MaxBytes < 0 {
 		return nil, fmt.Errorf("the size limit must be positive, not %d", options.MaxBytes)
 	}
 	unzipped, err := unwrap(in, options.Identities)
@@ -71,7 +72,8 @@ func unwrap(in io.Reader, identities []age.Identity) (io.Reader, error) {
 		return nil, err
 	}
 	armored := string(start) == armor.Header
-	switch in = buffered; {
+	in = buffered
+	switch {
 	case len(start) == 0:
 		return nil, fmt.Errorf("%w: it is empty", ErrNotArchive)
 	case armored || bytes.HasPrefix(start, []byte("age-encryption.org/")):
@@ -117,7 +119,8 @@ func (b *boundedReader) Read(into []byte) (int, error) {
 }
 
 func (b *boundedReader) count(size int64) error {
-	if b.size += size; b.size > b.limit {
+	b.size += size
+	if b.size > b.limit {
 		return fmt.Errorf("%w: it unpacks to more than %d bytes", ErrTooLarge, b.limit)
 	}
 	return nil
@@ -172,7 +175,8 @@ func (r *archiveReader) readEntry(entry *tar.Header, content io.Reader) error {
 	if err = cmp.Or(err, r.stream.count(entry.Size-(r.stream.size-before))); err != nil {
 		return damaged(err)
 	}
-	if r.sums[entry.Name] = sha256.Sum256(data); entry.Name == headerName {
+	r.sums[entry.Name] = sha256.Sum256(data)
+	if entry.Name == headerName {
 		return r.readHeader(data)
 	}
 	object, err := decode(data)

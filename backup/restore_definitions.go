@@ -74,7 +74,8 @@ func (r *restoring) wantedDefinition(ctx context.Context, s *step, objects *coll
 	var before *unstructured.Unstructured
 	// The factory meets any error again, and reports it.
 	if err == nil {
-		if before = portable(live, false); !r.Update && !equal(before.Object["spec"], wanted.Object["spec"]) {
+		before = portable(live, false)
+		if !r.Update && !equal(before.Object["spec"], wanted.Object["spec"]) {
 			s.skip(existsAndDiffers)
 		}
 	}

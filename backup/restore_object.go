@@ -34,7 +34,8 @@ func (r *restoring) preview(s *step, before, after *unstructured.Unstructured) {
 		return
 	}
 	// Both came from JSON, and so cannot fail.
-	if s.after, _ = json.Marshal(after.Object); before != nil {
+	s.after, _ = json.Marshal(after.Object)
+	if before != nil {
 		s.before, _ = json.Marshal(before.Object)
 	}
 }
@@ -112,7 +113,8 @@ func (r *restoring) chooseVersion(ctx context.Context, s *step) (*unstructured.U
 		if err != nil {
 			return nil, nil, err
 		}
-		if stored.SetGroupVersionKind(s.groupKind().WithVersion(version)); version != versions[0] {
+		stored.SetGroupVersionKind(s.groupKind().WithVersion(version))
+		if version != versions[0] {
 			s.outcome.note("written in %s, as the server does not serve %s", version, versions[0])
 		}
 		objects := r.collection(served[i], s.outcome.Namespace)
@@ -193,7 +195,8 @@ func (r *restoring) write(ctx context.Context, s *step, objects *collection, wan
 	if err != nil {
 		return err
 	}
-	if s.outcome.Action = Created; !r.DryRun {
+	s.outcome.Action = Created
+	if !r.DryRun {
 		s.settle(live)
 	}
 	r.preview(s, nil, wanted)
@@ -210,7 +213,8 @@ func (r *restoring) reconcile(ctx context.Context, s *step, objects *collection,
 	// Any editor of the object can set the annotation, and must not get the saved status for other content that way.
 	if live.GetAnnotations()[pendingStatus] != "" && (r.Update || sameContent(before, wanted)) {
 		s.outcome.Action = Updated
-		if r.preview(s, before, wanted); r.DryRun {
+		r.preview(s, before, wanted)
+		if r.DryRun {
 			s.settle(live)
 			return nil
 		}
@@ -247,7 +251,8 @@ func (r *restoring) reconcile(ctx context.Context, s *step, objects *collection,
 	if r.DryRun && wanted.Object["status"] != nil {
 		after.Object["status"] = wanted.Object["status"]
 	}
-	if s.settle(updated); !equal(before.Object, after.Object) {
+	s.settle(updated)
+	if !equal(before.Object, after.Object) {
 		s.outcome.Action = Updated
 		r.preview(s, before, after)
 	}
@@ -294,8 +299,10 @@ func overlay(live, portable, wanted map[string]any) {
 		_, stays := wanted[name]
 		oldFields, wasObject := old.(map[string]any)
 		newFields, isObject := wanted[name].(map[string]any)
-		if liveFields, _ := live[name].(map[string]any); wasObject && (isObject || !stays) {
-			if overlay(liveFields, oldFields, newFields); !stays && len(liveFields) == 0 {
+		liveFields, _ := live[name].(map[string]any)
+		if wasObject && (isObject || !stays) {
+			overlay(liveFields, oldFields, newFields)
+			if !stays && len(liveFields) == 0 {
 				delete(live, name)
 			}
 		} else if !stays {
@@ -350,7 +357,8 @@ func (r *restoring) restoreStashed(ctx context.Context, s *step, objects *collec
 	if err == nil {
 		err = r.write(ctx, s, r.collection(configMaps(), stash.GetNamespace()), stash, false)
 	}
-	if s.newUID, s.held = "", err == nil; s.outcome.Action == Created {
+	s.newUID, s.held = "", err == nil
+	if s.outcome.Action == Created {
 		s.outcome.Action = Stashed
 	}
 	return err

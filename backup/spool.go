@@ -88,7 +88,8 @@ func (s *spool) get(place span) ([]byte, error) {
 
 func (s *spool) close() (err error) {
 	if s.file != nil {
-		if err = s.file.Close(); !s.unlinked {
+		err = s.file.Close()
+		if !s.unlinked {
 			err = errors.Join(err, os.Remove(s.file.Name()))
 		}
 	}

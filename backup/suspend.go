@@ -51,7 +51,8 @@ func (s *sweep) suspendKind(ctx context.Context, k *kind) error {
 			rules, _ = s.rulesFor(k, objects.Version)
 		}
 		pods, err := podsOf(live, rules)
-		if outcome.Action = Stashed; err != nil {
+		outcome.Action = Stashed
+		if err != nil {
 			return err
 		}
 		if rules.StashStrategy.StashCR {
@@ -59,7 +60,8 @@ func (s *sweep) suspendKind(ctx context.Context, k *kind) error {
 		} else {
 			var paused *unstructured.Unstructured
 			paused, err = objects.change(ctx, live, func(object *unstructured.Unstructured) error { return pause(object, rules) })
-			if outcome.Action = Suspended; paused == live {
+			outcome.Action = Suspended
+			if paused == live {
 				outcome.Action = Unchanged
 			}
 		}

@@ -59,11 +59,13 @@ func (s *sweep) scan(ctx context.Context, k *kind, wanted func(metav1.Object) bo
 				return found, s.outcomes[len(s.outcomes)-1].fail(err)
 			}
 			for _, object := range page.Items {
-				if object.ManagedFields = nil; s.takesNamespace(object.Namespace) && object.DeletionTimestamp == nil && wanted(&object) {
+				object.ManagedFields = nil
+				if s.takesNamespace(object.Namespace) && object.DeletionTimestamp == nil && wanted(&object) {
 					found = append(found, &object)
 				}
 			}
-			if options.Continue = page.Continue; page.Continue == "" {
+			options.Continue = page.Continue
+			if page.Continue == "" {
 				break
 			}
 		}

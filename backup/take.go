@@ -52,7 +52,8 @@ func Take(ctx context.Context, config *rest.Config, options TakeOptions) (*Snaps
 		if err == nil {
 			snapshot.report.ResourceVersion = version
 		}
-		if obstacle = err; !errors.Is(err, errOvertaken) && !errors.Is(err, errNoExact) {
+		obstacle = err
+		if !errors.Is(err, errOvertaken) && !errors.Is(err, errNoExact) {
 			return snapshot, err
 		}
 	}

@@ -246,7 +246,8 @@ func annotate(object metav1.Object, key, value string) {
 	if annotations == nil {
 		annotations = map[string]string{}
 	}
-	if annotations[key] = value; value == "" {
+	annotations[key] = value
+	if value == "" {
 		delete(annotations, key)
 	}
 	if len(annotations) == 0 {

@@ -99,7 +99,8 @@ func (s *Snapshot) writeEntries(ctx context.Context, archive *tar.Writer) error 
 			indented.Reset()
 			indented.Write(data)
 		}
-		if indented.WriteByte('\n'); indented.Len() > maxEntryBytes {
+		indented.WriteByte('\n')
+		if indented.Len() > maxEntryBytes {
 			return fmt.Errorf("%s is over the %d MiB that an archive takes for one object", name, maxEntryBytes>>20)
 		}
 		fmt.Fprintf(&checksums, "%x  %s\n", sha256.Sum256(indented.Bytes()), name)

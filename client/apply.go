@@ -73,13 +73,15 @@ func (c *Client) Apply(ctx context.Context, objects []*unstructured.Unstructured
 	a.awaitDefinitions(ctx)
 	a.applyAll(ctx, documents[contents:])
 	a.await(ctx, a.entries)
-	if applied := len(a.entries); a.Prune && !slices.ContainsFunc(a.entries, func(e *entry) bool { return e.Err != nil }) {
+	if a.Prune && !slices.ContainsFunc(a.entries, func(e *entry) bool { return e.Err != nil }) {
+		applied := len(a.entries)
 		err = a.prune(ctx)
 		a.await(ctx, a.entries[applied:])
 	}
 	outcomes, errs := make([]Outcome, len(a.entries)), []error{err}
 	for i, e := range a.entries {
-		if outcomes[i] = e.Outcome; e.Err != nil {
+		outcomes[i] = e.Outcome
+		if e.Err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", describe(e.Object), e.Err))
 		}
 	}
@@ -155,7 +157,8 @@ func prepare(objects []*unstructured.Unstructured) ([]manifest.Document, error) 
 func (a *applier) applyAll(ctx context.Context, documents []manifest.Document) {
 	for _, document := range documents {
 		e := &entry{Outcome: Outcome{Object: document.Object}}
-		if e.Err = a.apply(ctx, e, document); e.Err != nil {
+		e.Err = a.apply(ctx, e, document)
+		if e.Err != nil {
 			e.Action = Failed
 		}
 		a.entries = append(a.entries, e)

@@ -50,9 +50,11 @@ func (a *applier) prune(ctx context.Context) error {
 	manifest.Order(documents)
 	for _, document := range slices.Backward(documents) {
 		e := members[document.UID]
-		if e.Note, e.Err = a.occupant(ctx, document, kinds, members); e.Note != "" {
+		e.Note, e.Err = a.occupant(ctx, document, kinds, members)
+		if e.Note != "" {
 			e.Action = Kept
-		} else if e.Action = Pruned; e.Err == nil {
+		} else if e.Err == nil {
+			e.Action = Pruned
 			e.Err = a.delete(ctx, e)
 		}
 		if e.Err != nil {

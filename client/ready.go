@@ -45,7 +45,8 @@ func readiness(object *unstructured.Unstructured) (ready bool, message string, e
 	if err != nil {
 		return false, "", err
 	}
-	if message = printable.Text(result.Message); result.Status == status.FailedStatus {
+	message = printable.Text(result.Message)
+	if result.Status == status.FailedStatus {
 		err = errors.New("has failed")
 	}
 	return result.Status == status.CurrentStatus, message, err

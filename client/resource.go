@@ -89,10 +89,12 @@ func (c *Client) restClient(key restKey) (*rest.RESTClient, error) {
 	cached, known := c.restClients.Load(key)
 	if !known {
 		config := c.RESTConfig()
-		if config.ContentConfig = resource.UnstructuredPlusDefaultContentConfig(); key.typed {
+		config.ContentConfig = resource.UnstructuredPlusDefaultContentConfig()
+		if key.typed {
 			config.NegotiatedSerializer = serializer.NewCodecFactory(c.scheme).WithoutConversion()
 		}
-		if config.GroupVersion, config.APIPath = &key.version, "/apis"; key.version.Group == "" {
+		config.GroupVersion, config.APIPath = &key.version, "/apis"
+		if key.version.Group == "" {
 			config.APIPath = "/api"
 		}
 		client, err := rest.RESTClientForConfigAndClient(config, c.http)

@@ -157,11 +157,13 @@ func TestNoHarmWithoutAChange(t *testing.T) {
 				t.Fatal(beforeErr, afterErr)
 			}
 			object := map[string]any{"spec": drawValue(t, &spec, 3)}
-			if pruning.Prune(object, before.shape, true); len(before.faults(t.Context(), object)) > 0 {
+			pruning.Prune(object, before.shape, true)
+			if len(before.faults(t.Context(), object)) > 0 {
 				continue
 			}
 			if lost, invalid := harm(t.Context(), &unstructured.Unstructured{Object: object}, before, after); len(lost)+len(invalid) > 0 {
-				if harmed++; len(schemaChanges("", withSpec(spec), withSpec(edited))) == 0 {
+				harmed++
+				if len(schemaChanges("", withSpec(spec), withSpec(edited))) == 0 {
 					text, _ := json.Marshal([]any{spec, edited, object})
 					t.Fatalf("no change explains %q and %q: %s", lost, invalid, text)
 				}

@@ -99,7 +99,8 @@ func (v Version) build() (built apiextensionsv1.CustomResourceDefinitionVersion,
 	if len(validation.IsDNS1035Label(v.Name)) > 0 {
 		return built, errors.New("the name must be like v1 or v2beta1")
 	}
-	if built.Schema = oldcrd.Schemaless(); v.Type != nil {
+	built.Schema = oldcrd.Schemaless()
+	if v.Type != nil {
 		if built, err = typeschema.Version(v.Type); err != nil {
 			return built, err
 		}

@@ -61,7 +61,8 @@ func TestEveryBuiltinKindCanBeEmbedded(t *testing.T) {
 			err = errors.Join(apiextensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(definition, &neutral, nil),
 				validation.ValidateCustomResourceDefinition(t.Context(), &neutral).ToAggregate())
 		}
-		if embedded++; err != nil {
+		embedded++
+		if err != nil {
 			t.Errorf("%v: %v", kind, err)
 		}
 	}

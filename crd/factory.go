@@ -114,7 +114,8 @@ func (f *Factory) List(ctx context.Context) ([]*Definition, error) {
 		for i := range page.Items {
 			all = append(all, &page.Items[i])
 		}
-		if options.Continue = page.Continue; page.Continue == "" {
+		options.Continue = page.Continue
+		if page.Continue == "" {
 			return all, nil
 		}
 	}

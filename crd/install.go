@@ -124,7 +124,8 @@ func (b *batch) run(ctx context.Context, definitions []*Definition) ([]Result, e
 	results := make([]Result, len(definitions))
 	byName := map[string][]*Definition{}
 	for i, definition := range definitions {
-		if results[i].Name = fmt.Sprint("definition ", i); definition != nil {
+		results[i].Name = fmt.Sprint("definition ", i)
+		if definition != nil {
 			results[i].Name = nameOf(definition)
 			byName[results[i].Name] = append(byName[results[i].Name], definition)
 		}

@@ -55,11 +55,13 @@ func (r rewriter) run(ctx context.Context) (done int, err error) {
 			mu.Lock()
 			defer mu.Unlock()
 			if err == nil {
-				if done++; r.progress != nil {
+				done++
+				if r.progress != nil {
 					r.progress(done)
 				}
 			} else if !isDeleted(err, object.GetName()) {
-				if failed++; failed <= mostFailures {
+				failed++
+				if failed <= mostFailures {
 					failures = append(failures, fmt.Errorf("%s: %w", path.Join(object.GetNamespace(), object.GetName()), err))
 				}
 			}

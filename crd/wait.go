@@ -78,7 +78,8 @@ func (f *Factory) routes(ctx context.Context, live *Definition) bool {
 
 func (f *Factory) awaitEstablished(ctx context.Context, name string) (live *Definition, err error) {
 	err = follow.Until(ctx, f.definitions, name, func(object metav1.Object) (bool, error) {
-		if live, _ = object.(*Definition); live == nil || live.DeletionTimestamp != nil {
+		live, _ = object.(*Definition)
+		if live == nil || live.DeletionTimestamp != nil {
 			return false, errors.New("it was removed meanwhile")
 		}
 		if isReady(live) {

@@ -102,7 +102,8 @@ func (c *Client) Undo(ctx context.Context, plan *Plan, progress func(Step)) (ste
 		case line.Done:
 			return steps, nil
 		}
-		if steps, failed = append(steps, line.Step), failed+min(len(line.Error), 1); progress != nil {
+		steps, failed = append(steps, line.Step), failed+min(len(line.Error), 1)
+		if progress != nil {
 			progress(line.Step)
 		}
 	}

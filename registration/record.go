@@ -61,7 +61,8 @@ func (r record) advance(entries []Resource, next record) []Resource {
 	var edited *Resource
 	for _, entry := range entries {
 		if !r.has(entry) {
-			if merged = append(merged, entry); entry.groupKind() == r.groupKind() {
+			merged = append(merged, entry)
+			if entry.groupKind() == r.groupKind() {
 				edited = &entry
 			}
 		} else if i := indexOf(next.Resources, entry); i >= 0 {
@@ -72,7 +73,8 @@ func (r record) advance(entries []Resource, next record) []Resource {
 		if indexOf(r.Resources, entry) >= 0 || indexOf(merged, entry) >= 0 {
 			continue
 		}
-		if version := entry.Version; edited != nil {
+		if edited != nil {
+			version := entry.Version
 			entry = *edited
 			entry.Version = version
 		}

@@ -45,7 +45,8 @@ func Lookup(registrations []ApplicationRegistration, kind schema.GroupVersionKin
 	// In a registration that the controller made, a missing rule is one that a user took out.
 	if !wasMade && len(rules.Suspensions()) == 0 {
 		fallback := defaultRules(kind, definition)
-		if rules.SuspendOptions = fallback.SuspendOptions; rules.PodsPath == "" {
+		rules.SuspendOptions = fallback.SuspendOptions
+		if rules.PodsPath == "" {
 			rules.PodsPath = fallback.PodsPath
 		}
 	}

@@ -60,7 +60,8 @@ func (s *syncer) sync(ctx context.Context) ([]Outcome, error) {
 		outcomes := slices.DeleteFunc(p.outcomes, func(o Outcome) bool {
 			return o.Action == Unchanged && slices.ContainsFunc(changes, func(change Outcome) bool { return change.Name == o.Name })
 		})
-		if outcomes = slices.Concat(changes, outcomes); !p.raced || attempt == attempts {
+		outcomes = slices.Concat(changes, outcomes)
+		if !p.raced || attempt == attempts {
 			return outcomes, err
 		}
 		changes = slices.DeleteFunc(outcomes, func(o Outcome) bool { return o.Action == Unchanged || o.Action == Failed })

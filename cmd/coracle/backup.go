@@ -55,7 +55,8 @@ func (r *backupRun) show(p backup.Progress) {
 	if time.Since(r.shownAt) < 100*time.Millisecond {
 		return
 	}
-	if r.shownAt = time.Now(); p.Total > 0 {
+	r.shownAt = time.Now()
+	if p.Total > 0 {
 		r.progress.show("%s: %d of %s", p.Step, p.Done, counted(p.Total, "object"))
 	} else {
 		r.progress.show("%s: %s", p.Step, counted(p.Done, "object"))
@@ -139,7 +140,8 @@ func backupCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if r.warn(report); r.json {
+		r.warn(report)
+		if r.json {
 			return writeIndented(out, report)
 		}
 		_, err = fmt.Fprint(out, describeReport(report, file))

@@ -40,7 +40,8 @@ func crdMigrateCommand() *cobra.Command {
 				outcome.Action = "migrated"
 				outcome.details = []string{fmt.Sprintf("the managed fields of %s named a dropped version", counted(migration.Objects, "object"))}
 			}
-			if outcomes = append(outcomes, outcome); ctx.Err() != nil {
+			outcomes = append(outcomes, outcome)
+			if ctx.Err() != nil {
 				return errors.Join(r.report(outcomes), ctx.Err())
 			}
 		}

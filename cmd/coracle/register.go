@@ -34,7 +34,8 @@ func registerCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if options.Logger = slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil)); asJSON {
+		options.Logger = slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
+		if asJSON {
 			options.Logger = slog.New(slog.NewJSONHandler(jsonWriter{command.OutOrStdout()}, nil))
 		}
 		controller, err := registration.NewController(config, options)

@@ -32,7 +32,8 @@ func (namespaceMap) String() string { return "" }
 func (m namespaceMap) Set(text string) error {
 	for pair := range strings.SplitSeq(text, ",") {
 		old, target, _ := strings.Cut(pair, "=")
-		switch old, target = strings.TrimSpace(old), strings.TrimSpace(target); {
+		old, target = strings.TrimSpace(old), strings.TrimSpace(target)
+		switch {
 		case old == "" || target == "":
 			return errors.New("want OLD=NEW")
 		case m[old] != "" && m[old] != target:

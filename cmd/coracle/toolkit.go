@@ -77,7 +77,8 @@ func (j *jsonFlag) String() string {
 }
 
 func (j *jsonFlag) Set(format string) error {
-	if *j = format == "json"; !*j {
+	*j = format == "json"
+	if !*j {
 		return errors.New("the only format is json")
 	}
 	return nil

@@ -54,7 +54,8 @@ func runAPIServer(ctx context.Context, args []string, log io.Writer) error {
 	}
 	if text := os.Getenv(CollectVariable); text != "" {
 		collect, err := strconv.ParseBool(text)
-		if config.KeepGarbage = !collect; err != nil {
+		config.KeepGarbage = !collect
+		if err != nil {
 			return fmt.Errorf("%s must be 1 or 0, not %q", CollectVariable, text)
 		}
 	}

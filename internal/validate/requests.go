@@ -40,7 +40,8 @@ func (j *judge) discover(ctx context.Context, of schema.GroupVersionKind) (strin
 }
 
 func (j *judge) create(ctx context.Context, path string, obj *unstructured.Unstructured, dryRun bool) ([]byte, []string, error) {
-	if path += "?fieldValidation=Strict"; dryRun {
+	path += "?fieldValidation=Strict"
+	if dryRun {
 		path += "&dryRun=All"
 	}
 	return j.send(ctx, http.MethodPost, path, obj)

@@ -42,7 +42,8 @@ func TestScreenAgreesWithTheLibrary(t *testing.T) {
 		for range 12 {
 			value := g.value(&root)
 			valid := library.Validate(value).IsValid()
-			if counts[map[bool]string{true: "valid", false: "invalid"}[valid]]++; validator.screen.passes(value) != valid {
+			counts[map[bool]string{true: "valid", false: "invalid"}[valid]]++
+			if validator.screen.passes(value) != valid {
 				schema, _ := json.Marshal(root)
 				t.Fatalf("the library says valid: %t, of %#v in %s", valid, value, schema)
 			}
@@ -69,7 +70,8 @@ func TestRegularMetadataSurvivesObjectMeta(t *testing.T) {
 		switch value := value.(type) {
 		case map[string]any:
 			for _, name := range slices.Sorted(maps.Keys(value)) {
-				if value[name] = spoil(value[name]); g.oneIn(20) {
+				value[name] = spoil(value[name])
+				if g.oneIn(20) {
 					delete(value, name)
 				}
 			}
@@ -157,7 +159,8 @@ func (h *history) write() {
 	} else {
 		got = kind.Copy(wanted)
 		want, err = fields.Update(kind.Copy(h.live), kind.Copy(wanted), manager)
-		if took = endpoint.Shortcut.Update(h.live, got, manager); !took && !reflect.DeepEqual(got, wanted) {
+		took = endpoint.Shortcut.Update(h.live, got, manager)
+		if !took && !reflect.DeepEqual(got, wanted) {
 			h.t.Fatalf("a shortcut that was not taken has changed the object: %v", got)
 		}
 	}
@@ -196,7 +199,8 @@ func (h *history) wanted(who string, applying, creating bool) kind.Object {
 		if strings.HasSuffix(who, "status") && !h.oneIn(5) {
 			part = "status"
 		}
-		if fields[part] = h.nudge(fields[part]); h.oneIn(3) {
+		fields[part] = h.nudge(fields[part])
+		if h.oneIn(3) {
 			delete(metadataOf(fields), "managedFields")
 		}
 	}

@@ -107,7 +107,8 @@ func (w walker) fields(of smd.TypeRef, v any, member bool) (fieldSet, bool) {
 		for i, item := range v.([]any) {
 			key, keyed := w.keyOf(listType, item)
 			below, ok := w.fields(listType.ElementType, item, true)
-			if set[key] = below; !ok || !keyed || len(set) != i+1 {
+			set[key] = below
+			if !ok || !keyed || len(set) != i+1 {
 				return nil, false
 			}
 		}

@@ -112,7 +112,8 @@ func sameJSON(a, b any) bool {
 func prepareStatus(_ context.Context, write kind.Write) error {
 	fields, kept := content(write.Object), runtime.DeepCopyJSON(content(write.Old))
 	copyStatus(kept, fields)
-	if metadataOf(kept)["managedFields"] = metadataOf(fields)["managedFields"]; metadataOf(fields)["managedFields"] == nil {
+	metadataOf(kept)["managedFields"] = metadataOf(fields)["managedFields"]
+	if metadataOf(fields)["managedFields"] == nil {
 		delete(metadataOf(kept), "managedFields")
 	}
 	clear(fields)

@@ -82,7 +82,8 @@ func (s shortcut) Apply(live, wanted kind.Object, manager string) (kind.Object, 
 		return nil, false
 	}
 	if content(live)["metadata"] == nil {
-		if ok = t.ownAll(fields); ok {
+		ok = t.ownAll(fields)
+		if ok {
 			s.codec.Default(wanted)
 		}
 		return wanted, ok
@@ -130,7 +131,8 @@ func withoutUnowned(fields map[string]any) map[string]any {
 func (t tracking) ownable(fields map[string]any) fieldSet {
 	set, _ := t.fields(t.root, withoutUnowned(fields), false)
 	metadata, _ := set["f:metadata"].(fieldSet)
-	if delete(metadata, "."); len(metadata) == 0 {
+	delete(metadata, ".")
+	if len(metadata) == 0 {
 		delete(set, "f:metadata")
 	}
 	for _, name := range t.ignored {

@@ -80,7 +80,8 @@ func (v *version) validate(ctx context.Context, write kind.Write) (field.ErrorLi
 	if checks.embeds {
 		errs = append(errs, objectmeta.Validate(ctx, nil, fields, checks.structural, false)...)
 	}
-	if errs = checks.finish(ctx, write, changes, errs); len(errs) == 0 {
+	errs = checks.finish(ctx, write, changes, errs)
+	if len(errs) == 0 {
 		warnOfFinalizers(ctx, write)
 	}
 	return errs, nil

@@ -42,7 +42,8 @@ func (d *decoder) take(token string) bool {
 
 func (d *decoder) value(depth int) (any, bool) {
 	const maxDepth = 200
-	if d.skipSpace(); d.at == len(d.text) || depth > maxDepth {
+	d.skipSpace()
+	if d.at == len(d.text) || depth > maxDepth {
 		return nil, false
 	}
 	switch d.text[d.at] {

@@ -146,7 +146,8 @@ func (f *follower[List]) list(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if options.Continue = position.GetContinue(); options.Continue == "" {
+		options.Continue = position.GetContinue()
+		if options.Continue == "" {
 			f.version = position.GetResourceVersion()
 			break
 		}
@@ -175,7 +176,8 @@ func (f *follower[List]) watch(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		switch f.version = object.GetResourceVersion(); event.Type {
+		f.version = object.GetResourceVersion()
+		switch event.Type {
 		case watch.Deleted:
 			err = f.remove(object)
 		case watch.Added, watch.Modified:

@@ -32,7 +32,8 @@ func Each(ctx context.Context, resource dynamic.ResourceInterface, options metav
 			page, err := resource.List(ctx, options)
 			if status, isStatus := errors.AsType[*apierrors.StatusError](err); isStatus && expired(err) && options.Continue != "" && restarts < maxRestarts {
 				// With its refusal a server may offer to go on from the same key. If not, the list starts again.
-				if options.Continue = status.ErrStatus.Continue; options.Continue == "" {
+				options.Continue = status.ErrStatus.Continue
+				if options.Continue == "" {
 					restarts++
 				}
 				continue
@@ -44,7 +45,8 @@ func Each(ctx context.Context, resource dynamic.ResourceInterface, options metav
 			for i := range page.Items {
 				object := &page.Items[i]
 				if id := (identity{object.GetUID(), object.GetNamespace(), object.GetName()}); !seen[id] {
-					if seen[id] = true; !yield(object, nil) {
+					seen[id] = true
+					if !yield(object, nil) {
 						return
 					}
 				}

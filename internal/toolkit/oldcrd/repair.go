@@ -131,7 +131,8 @@ func (r *repairer) logic(s *props, path *field.Path) {
 	if s.Not != nil {
 		negated := []props{*s.Not}
 		r.branches(s, &negated, path, "not")
-		if s.Not = nil; negated != nil {
+		s.Not = nil
+		if negated != nil {
 			s.Not = &negated[0]
 		}
 	}

@@ -86,7 +86,8 @@ func (w *walker) addBuiltinFacts(s *props, t reflect.Type, fields []jsonField) e
 		docs = documented.SwaggerDoc()
 	}
 	model, known := w.builtin[value.OpenAPIModelName()]
-	if s.Description = docs[""]; known {
+	s.Description = docs[""]
+	if known {
 		s.Required, s.XMapType = slices.Clone(model.Required), cmp.Or(model.XMapType, s.XMapType)
 	}
 	for _, field := range fields {

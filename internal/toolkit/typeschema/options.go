@@ -74,7 +74,8 @@ func (o option) apply(s *props) error {
 	case "enum":
 		for text := range strings.SplitSeq(o.value, "|") {
 			value, err := literal(s, text)
-			if s.Enum = append(s.Enum, value); err != nil {
+			s.Enum = append(s.Enum, value)
+			if err != nil {
 				return err
 			}
 		}

@@ -51,8 +51,11 @@ func validatePolicy(_ context.Context, check *define.Checker, p, _ *policy) {
 	define.OneOf(check.At("failurePolicy"), *spec.FailurePolicy, registrationv1.Fail, registrationv1.Ignore)
 	if spec.MatchConstraints == nil {
 		check.At("matchConstraints").Required("")
-	} else if validateMatch(check.At("matchConstraints"), spec.MatchConstraints); len(spec.MatchConstraints.ResourceRules) == 0 {
-		check.At("matchConstraints", "resourceRules").Required("")
+	} else {
+		validateMatch(check.At("matchConstraints"), spec.MatchConstraints)
+		if len(spec.MatchConstraints.ResourceRules) == 0 {
+			check.At("matchConstraints", "resourceRules").Required("")
+		}
 	}
 	if len(spec.Validations)+len(spec.AuditAnnotations) == 0 {
 		const problem = "validations or auditAnnotations must contain at least one item"
@@ -69,7 +72,8 @@ func validatePolicy(_ context.Context, check *define.Checker, p, _ *policy) {
 	}
 	for i, rule := range spec.Validations {
 		at := check.At("validations").Index(i)
-		if validateExpression(at.At("expression"), rule.Expression, compiler.CheckCondition); rule.MessageExpression != "" {
+		validateExpression(at.At("expression"), rule.Expression, compiler.CheckCondition)
+		if rule.MessageExpression != "" {
 			validateExpression(at.At("messageExpression"), rule.MessageExpression, compiler.CheckMessage)
 		}
 		if rule.Reason != nil {
@@ -84,7 +88,8 @@ func admissionPolicyBinding(define.Environment) define.Behavior[policyBinding] {
 		Columns: define.WithNameAndAge(define.TextColumn("PolicyName", func(b *policyBinding) string { return b.Spec.PolicyName })),
 		Validate: func(_ context.Context, check *define.Checker, b, _ *policyBinding) {
 			check, spec := check.At("spec"), &b.Spec
-			if check.At("policyName").NotEmpty(spec.PolicyName); len(spec.ValidationActions) == 0 {
+			check.At("policyName").NotEmpty(spec.PolicyName)
+			if len(spec.ValidationActions) == 0 {
 				check.At("validationActions").Required("at least one validation action is required")
 			}
 			for i, action := range spec.ValidationActions {

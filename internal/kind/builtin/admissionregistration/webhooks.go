@@ -65,7 +65,8 @@ func validatingConfiguration(define.Environment) define.Behavior[validatingHooks
 
 func defaultCall(client *registrationv1.WebhookClientConfig, failure **registrationv1.FailurePolicyType, timeout **int32, rules []registrationv1.RuleWithOperations) {
 	define.OrNew(failure, registrationv1.Fail)
-	if define.OrNew(timeout, 10); client.Service != nil {
+	define.OrNew(timeout, 10)
+	if client.Service != nil {
 		define.OrNew(&client.Service.Port, 443)
 	}
 	for i := range rules {

@@ -33,7 +33,8 @@ func validateReplicaCounts(check *define.Checker, replicas, ready, available int
 	define.NonNegative(check.At("replicas"), &replicas)
 	parts["readyReplicas"], parts["availableReplicas"] = ready, available
 	for name, value := range parts {
-		if define.NonNegative(check.At(name), &value); value > replicas {
+		define.NonNegative(check.At(name), &value)
+		if value > replicas {
 			check.At(name).Invalid(value, "cannot be greater than status.replicas")
 		}
 	}

@@ -26,7 +26,8 @@ func daemonSet(define.Environment) define.Behavior[appsv1.DaemonSet] {
 			pods.DefaultSpec(&d.Spec.Template.Spec)
 			define.OrNew(&d.Spec.RevisionHistoryLimit, defaultRevisionHistoryLimit)
 			strategy := &d.Spec.UpdateStrategy
-			if define.OrDefault(&strategy.Type, appsv1.RollingUpdateDaemonSetStrategyType); strategy.Type == appsv1.RollingUpdateDaemonSetStrategyType {
+			define.OrDefault(&strategy.Type, appsv1.RollingUpdateDaemonSetStrategyType)
+			if strategy.Type == appsv1.RollingUpdateDaemonSetStrategyType {
 				rolling := define.OrNew(&strategy.RollingUpdate, appsv1.RollingUpdateDaemonSet{})
 				define.OrNew(&rolling.MaxUnavailable, intstr.FromInt32(1))
 				define.OrNew(&rolling.MaxSurge, intstr.FromInt32(0))
@@ -35,7 +36,8 @@ func daemonSet(define.Environment) define.Behavior[appsv1.DaemonSet] {
 		Validate: func(_ context.Context, check *define.Checker, d, old *set) {
 			workloads.Validate(check.At("spec"), "daemonset", view(d), workloads.SelectorOf(old, view))
 			strategy, at := d.Spec.UpdateStrategy, check.At("spec", "updateStrategy")
-			if define.OneOf(at, strategy.Type, appsv1.RollingUpdateDaemonSetStrategyType, appsv1.OnDeleteDaemonSetStrategyType); strategy.Type != appsv1.RollingUpdateDaemonSetStrategyType {
+			define.OneOf(at, strategy.Type, appsv1.RollingUpdateDaemonSetStrategyType, appsv1.OnDeleteDaemonSetStrategyType)
+			if strategy.Type != appsv1.RollingUpdateDaemonSetStrategyType {
 				return
 			}
 			unavailable, surge := at.At("rollingUpdate", "maxUnavailable"), at.At("rollingUpdate", "maxSurge")
@@ -60,7 +62,8 @@ func daemonSet(define.Environment) define.Behavior[appsv1.DaemonSet] {
 func setTemplateGeneration(_ context.Context, d, old *appsv1.DaemonSet, _ user.Info) error {
 	generation := 1
 	if old != nil {
-		if generation, _ = strconv.Atoi(old.Annotations[appsv1.DeprecatedTemplateGeneration]); !define.Equal(d.Spec.Template, old.Spec.Template) {
+		generation, _ = strconv.Atoi(old.Annotations[appsv1.DeprecatedTemplateGeneration])
+		if !define.Equal(d.Spec.Template, old.Spec.Template) {
 			generation++
 		}
 	}

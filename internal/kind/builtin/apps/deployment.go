@@ -31,7 +31,8 @@ func deployment(define.Environment) define.Behavior[appsv1.Deployment] {
 			define.OrNew(&d.Spec.Replicas, 1)
 			define.OrNew(&d.Spec.RevisionHistoryLimit, defaultRevisionHistoryLimit)
 			define.OrNew(&d.Spec.ProgressDeadlineSeconds, 600)
-			if define.OrDefault(&d.Spec.Strategy.Type, appsv1.RollingUpdateDeploymentStrategyType); d.Spec.Strategy.Type == appsv1.RollingUpdateDeploymentStrategyType {
+			define.OrDefault(&d.Spec.Strategy.Type, appsv1.RollingUpdateDeploymentStrategyType)
+			if d.Spec.Strategy.Type == appsv1.RollingUpdateDeploymentStrategyType {
 				rolling := define.OrNew(&d.Spec.Strategy.RollingUpdate, appsv1.RollingUpdateDeployment{})
 				define.OrNew(&rolling.MaxUnavailable, intstr.FromString("25%"))
 				define.OrNew(&rolling.MaxSurge, intstr.FromString("25%"))

@@ -39,7 +39,8 @@ func cpuTarget(percent int32) autoscalingv2.MetricSpec {
 }
 
 func defaultAutoscaler(a *autoscaler) {
-	if define.OrNew(&a.Spec.MinReplicas, 1); len(a.Spec.Metrics) == 0 {
+	define.OrNew(&a.Spec.MinReplicas, 1)
+	if len(a.Spec.Metrics) == 0 {
 		a.Spec.Metrics = []autoscalingv2.MetricSpec{cpuTarget(80)}
 	}
 	if a.Spec.Behavior == nil {
@@ -49,7 +50,8 @@ func defaultAutoscaler(a *autoscaler) {
 	all := autoscalingv2.HPAScalingPolicy{Type: autoscalingv2.PercentScalingPolicy, Value: 100, PeriodSeconds: period}
 	fill := func(direction **autoscalingv2.HPAScalingRules, policies ...autoscalingv2.HPAScalingPolicy) *autoscalingv2.HPAScalingRules {
 		rules := define.OrNew(direction, autoscalingv2.HPAScalingRules{})
-		if define.OrNew(&rules.SelectPolicy, autoscalingv2.MaxChangePolicySelect); rules.Policies == nil {
+		define.OrNew(&rules.SelectPolicy, autoscalingv2.MaxChangePolicySelect)
+		if rules.Policies == nil {
 			rules.Policies = policies
 		}
 		return rules

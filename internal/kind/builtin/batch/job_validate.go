@@ -29,7 +29,8 @@ func validateJob(_ context.Context, check *define.Checker, j, old *batchv1.Job) 
 		return
 	}
 	template := spec.Template.DeepCopy()
-	if was := &old.Spec.Template; *old.Spec.Suspend && old.Status.StartTime == nil {
+	if *old.Spec.Suspend && old.Status.StartTime == nil {
+		was := &old.Spec.Template
 		// A Job that has never run can still be steered to other nodes.
 		template.ObjectMeta, template.Spec.NodeSelector, template.Spec.Affinity = was.ObjectMeta, was.Spec.NodeSelector, was.Spec.Affinity
 		template.Spec.Tolerations, template.Spec.SchedulingGates = was.Spec.Tolerations, was.Spec.SchedulingGates
@@ -52,7 +53,8 @@ func validateJobSpec(check *define.Checker, spec *batchv1.JobSpec) {
 	define.NonNegative(check.At("activeDeadlineSeconds"), spec.ActiveDeadlineSeconds)
 	validateJobPolicies(check, spec)
 	if mode := spec.CompletionMode; mode != nil {
-		if define.OneOf(check.At("completionMode"), *mode, batchv1.NonIndexedCompletion, batchv1.IndexedCompletion); *mode == batchv1.IndexedCompletion && spec.Completions == nil {
+		define.OneOf(check.At("completionMode"), *mode, batchv1.NonIndexedCompletion, batchv1.IndexedCompletion)
+		if *mode == batchv1.IndexedCompletion && spec.Completions == nil {
 			check.At("completions").Required("when completion mode is Indexed")
 		}
 	}

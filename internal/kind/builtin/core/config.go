@@ -118,7 +118,8 @@ func validateSecret(_ context.Context, check *define.Checker, secret, old *corev
 		}
 	case corev1.SecretTypeDockercfg, corev1.SecretTypeDockerConfigJson:
 		key := "." + strings.TrimPrefix(string(secret.Type), "kubernetes.io/")
-		if require(key); has(key) {
+		require(key)
+		if has(key) {
 			if err := json.Unmarshal(secret.Data[key], &map[string]any{}); err != nil {
 				data.Key(key).Invalid("<secret contents redacted>", err.Error())
 			}

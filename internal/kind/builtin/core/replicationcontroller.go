@@ -35,7 +35,8 @@ func replicationControllers() define.Row {
 			Generation: true, Scaling: workloads.Scaling(corev1.SchemeGroupVersion, view), Deletion: kind.Deletion{OrphansByDefault: true},
 			Columns: workloads.ReplicaColumns(view, func(c *controller) int32 { return c.Status.ReadyReplicas }),
 			Defaults: func(c *controller) {
-				if define.OrNew(&c.Spec.Replicas, 1); c.Spec.Template == nil {
+				define.OrNew(&c.Spec.Replicas, 1)
+				if c.Spec.Template == nil {
 					return
 				}
 				pods.DefaultSpec(&c.Spec.Template.Spec)

@@ -127,7 +127,8 @@ func (c *Checker) LoadBalancerIngress(ip, hostname string) {
 	if ip != "" {
 		c.At("ip").IP(ip)
 	}
-	if c.At("hostname").DNSSubdomain(hostname); len(validation.IsValidIP(c.Path, hostname)) == 0 {
+	c.At("hostname").DNSSubdomain(hostname)
+	if len(validation.IsValidIP(c.Path, hostname)) == 0 {
 		c.At("hostname").Invalid(hostname, "must be a DNS name, not an IP address")
 	}
 }

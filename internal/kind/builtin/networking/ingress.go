@@ -36,7 +36,8 @@ func validateIngress(_ context.Context, check *define.Checker, ingress, _ *netwo
 		if _, err := netip.ParseAddr(rule.Host); err == nil {
 			at.At("host").Invalid(rule.Host, "must be a DNS name, not an IP address")
 		}
-		if validateHost(at.At("host"), rule.Host); rule.HTTP == nil {
+		validateHost(at.At("host"), rule.Host)
+		if rule.HTTP == nil {
 			continue
 		}
 		if len(rule.HTTP.Paths) == 0 {

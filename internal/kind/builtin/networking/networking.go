@@ -72,7 +72,8 @@ func defaultNetworkPolicy(policy *networkingv1.NetworkPolicy) {
 		defaultPorts(rule.Ports)
 	}
 	if len(spec.PolicyTypes) == 0 {
-		if spec.PolicyTypes = []networkingv1.PolicyType{networkingv1.PolicyTypeIngress}; len(spec.Egress) > 0 {
+		spec.PolicyTypes = []networkingv1.PolicyType{networkingv1.PolicyTypeIngress}
+		if len(spec.Egress) > 0 {
 			spec.PolicyTypes = append(spec.PolicyTypes, networkingv1.PolicyTypeEgress)
 		}
 	}

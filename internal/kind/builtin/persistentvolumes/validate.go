@@ -39,7 +39,8 @@ func ValidateClaimSpec(check *define.Checker, spec *corev1.PersistentVolumeClaim
 }
 
 func validateDataSource(check *define.Checker, group, of, name string) {
-	if check.At("name").NotEmpty(name); check.At("kind").NotEmpty(of) && group == "" && of != "PersistentVolumeClaim" {
+	check.At("name").NotEmpty(name)
+	if check.At("kind").NotEmpty(of) && group == "" && of != "PersistentVolumeClaim" {
 		check.Invalid(of, "must be 'PersistentVolumeClaim' when referencing the default apiGroup")
 	}
 }

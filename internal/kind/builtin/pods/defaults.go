@@ -98,7 +98,8 @@ func defaultContainer(container *corev1.Container) {
 		define.OrDefault(&probe.PeriodSeconds, 10)
 		define.OrDefault(&probe.SuccessThreshold, 1)
 		define.OrDefault(&probe.FailureThreshold, 3)
-		if defaultHTTPGet(probe.HTTPGet); probe.GRPC != nil {
+		defaultHTTPGet(probe.HTTPGet)
+		if probe.GRPC != nil {
 			define.OrNew(&probe.GRPC.Service, "")
 		}
 	}

@@ -48,7 +48,8 @@ func validateGatesAndClaims(check *define.Checker, spec *corev1.PodSpec) {
 	for i, claim := range spec.ResourceClaims {
 		claims[claim.Name] = true
 		at := check.At("resourceClaims").Index(i)
-		if at.At("name").DNSLabel(claim.Name); len(define.SetMembers(claim)) != 1 {
+		at.At("name").DNSLabel(claim.Name)
+		if len(define.SetMembers(claim)) != 1 {
 			at.Invalid(claim, "must specify exactly one of `resourceClaimName` or `resourceClaimTemplateName`")
 		}
 	}
@@ -85,7 +86,8 @@ func validateContainerDetails(check *define.Checker, container *corev1.Container
 	}
 	for i, device := range container.VolumeDevices {
 		at := check.At("volumeDevices").Index(i)
-		if at.At("devicePath").NotEmpty(device.DevicePath); !volumes[device.Name] {
+		at.At("devicePath").NotEmpty(device.DevicePath)
+		if !volumes[device.Name] {
 			check.Add(field.NotFound(at.At("name").Path, device.Name))
 		}
 	}

@@ -126,7 +126,8 @@ func ValidateTaintEffect(check *define.Checker, effect corev1.TaintEffect) {
 }
 
 func validateNodeSelector(check *define.Checker, selector *corev1.NodeSelector) {
-	if check = check.At("nodeSelectorTerms"); len(selector.NodeSelectorTerms) == 0 {
+	check = check.At("nodeSelectorTerms")
+	if len(selector.NodeSelectorTerms) == 0 {
 		check.Required("must have at least one node selector term")
 	}
 	for i, term := range selector.NodeSelectorTerms {

@@ -22,7 +22,8 @@ func validateVolumeSource(check *define.Checker, source *corev1.VolumeSource) {
 		define.OneOf(check.At("hostPath", "type"), ptr.Deref(source.HostPath.Type, ""), corev1.HostPathUnset, corev1.HostPathBlockDev, corev1.HostPathCharDev,
 			corev1.HostPathDirectory, corev1.HostPathDirectoryOrCreate, corev1.HostPathFile, corev1.HostPathFileOrCreate, corev1.HostPathSocket)
 	case source.NFS != nil:
-		if check.At("nfs", "server").NotEmpty(source.NFS.Server); check.At("nfs", "path").NotEmpty(source.NFS.Path) && source.NFS.Path[0] != '/' {
+		check.At("nfs", "server").NotEmpty(source.NFS.Server)
+		if check.At("nfs", "path").NotEmpty(source.NFS.Path) && source.NFS.Path[0] != '/' {
 			check.At("nfs", "path").Invalid(source.NFS.Path, "must be an absolute path")
 		}
 	case source.Secret != nil:
@@ -108,7 +109,8 @@ func validateProjection(check *define.Checker, volume *corev1.ProjectedVolumeSou
 			validateDownwardFiles(at.At("downwardAPI"), source.DownwardAPI.Items)
 		}
 		if token := source.ServiceAccountToken; token != nil {
-			if check.At("path").NotEmpty(token.Path); ptr.Deref(token.ExpirationSeconds, 600) < 600 {
+			check.At("path").NotEmpty(token.Path)
+			if ptr.Deref(token.ExpirationSeconds, 600) < 600 {
 				at.At("serviceAccountToken", "expirationSeconds").Invalid(*token.ExpirationSeconds, "may not specify a duration less than 10 minutes")
 			}
 		}

@@ -34,7 +34,8 @@ func disruptionBudgets() define.Row {
 				},
 				ValidateName: define.PathSegmentName, Generation: true, RequiresResourceVersion: true,
 				Validate: func(_ context.Context, check *define.Checker, b, _ *budget) {
-					if check = check.At("spec"); b.Spec.MinAvailable != nil && b.Spec.MaxUnavailable != nil {
+					check = check.At("spec")
+					if b.Spec.MinAvailable != nil && b.Spec.MaxUnavailable != nil {
 						check.Invalid(b.Spec, "minAvailable and maxUnavailable cannot be both set")
 					}
 					check.At("minAvailable").IntOrPercent(b.Spec.MinAvailable, true)

@@ -37,7 +37,8 @@ func Kinds() []define.Row {
 }
 
 func validateClusterRole(_ context.Context, check *define.Checker, role, _ *rbacv1.ClusterRole) {
-	if validateRules(check, role.Rules, false); role.AggregationRule == nil {
+	validateRules(check, role.Rules, false)
+	if role.AggregationRule == nil {
 		return
 	}
 	at := check.At("aggregationRule", "clusterRoleSelectors")
@@ -126,7 +127,8 @@ func validateSubject(check *define.Checker, subject rbacv1.Subject, namespaced b
 	switch subject.Kind {
 	case rbacv1.ServiceAccountKind:
 		check.At("name").DNSSubdomain(subject.Name)
-		if define.OneOf(check.At("apiGroup"), subject.APIGroup, ""); !namespaced {
+		define.OneOf(check.At("apiGroup"), subject.APIGroup, "")
+		if !namespaced {
 			check.At("namespace").NotEmpty(subject.Namespace)
 		}
 	case rbacv1.UserKind, rbacv1.GroupKind:

@@ -31,7 +31,8 @@ func Kinds() []define.Row {
 
 func defaultDeviceClaim(spec *resourcev1.ResourceClaimSpec) {
 	askForOne := func(mode *resourcev1.DeviceAllocationMode, count *int64) {
-		if define.OrDefault(mode, resourcev1.DeviceAllocationModeExactCount); *mode == resourcev1.DeviceAllocationModeExactCount {
+		define.OrDefault(mode, resourcev1.DeviceAllocationModeExactCount)
+		if *mode == resourcev1.DeviceAllocationModeExactCount {
 			define.OrDefault(count, 1)
 		}
 	}

@@ -88,7 +88,8 @@ func isExternal(spec *corev1.ServiceSpec) bool {
 func defaultService(service *corev1.Service) {
 	spec := &service.Spec
 	define.OrDefault(&spec.Type, corev1.ServiceTypeClusterIP)
-	switch define.OrDefault(&spec.SessionAffinity, corev1.ServiceAffinityNone); spec.SessionAffinity {
+	define.OrDefault(&spec.SessionAffinity, corev1.ServiceAffinityNone)
+	switch spec.SessionAffinity {
 	case corev1.ServiceAffinityNone:
 		spec.SessionAffinityConfig = nil
 	case corev1.ServiceAffinityClientIP:
@@ -105,7 +106,8 @@ func defaultService(service *corev1.Service) {
 	if isExternal(spec) {
 		define.OrDefault(&spec.ExternalTrafficPolicy, corev1.ServiceExternalTrafficPolicyCluster)
 	}
-	if define.OrNew(&spec.InternalTrafficPolicy, corev1.ServiceInternalTrafficPolicyCluster); !hasClusterIP(spec) {
+	define.OrNew(&spec.InternalTrafficPolicy, corev1.ServiceInternalTrafficPolicyCluster)
+	if !hasClusterIP(spec) {
 		spec.InternalTrafficPolicy = nil
 	}
 	if spec.Type == corev1.ServiceTypeLoadBalancer {

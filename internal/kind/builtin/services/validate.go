@@ -51,7 +51,8 @@ func validateService(ctx context.Context, check *define.Checker, service, old *c
 	for i, address := range spec.ExternalIPs {
 		check.Add(validation.IsValidIPForLegacyField(check.At("externalIPs").Index(i).Path, address, false, nil)...)
 	}
-	if policy := spec.ExternalTrafficPolicy; isExternal(spec) {
+	policy := spec.ExternalTrafficPolicy
+	if isExternal(spec) {
 		define.OneOf(check.At("externalTrafficPolicy"), policy, corev1.ServiceExternalTrafficPolicyCluster, corev1.ServiceExternalTrafficPolicyLocal)
 	} else if policy != "" {
 		check.At("externalTrafficPolicy").Invalid(policy, "may only be set for externally-accessible services")
