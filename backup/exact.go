@@ -16,9 +16,9 @@ import (
 )
 
 var (
-	// errOvertaken means that a newer resourceVersion may work.
+	// errOvertaken means that the list failed at this resourceVersion, but may work at a newer one.
 	errOvertaken = errors.New("the server moved on before all was read")
-	// errNoExact means that none will.
+	// errNoExact means that the server cannot list every kind at any one resourceVersion.
 	errNoExact = errors.New("the server cannot list at a given resourceVersion")
 )
 

@@ -30,9 +30,9 @@ const (
 	accountLevel
 	configurationLevel
 	ordinaryLevel
-	// A Pod is refused without its account, however deep that is among the owners.
+	// A Pod is refused without its ServiceAccount, however deep that is among the owners.
 	podLevel = 1 << 24
-	// What could refuse the other objects comes last.
+	// Admission webhooks and policies come last, as they could refuse the other objects.
 	guardLevel = 1 << 25
 )
 
@@ -57,7 +57,7 @@ func baseLevel(ref Ref) int {
 	return ordinaryLevel
 }
 
-// order returns the steps, level by level, and by the UIDs that their objects had. Where owners form a circle,
+// order returns the steps, level by level, and by the UIDs that their objects had. Where owners form a cycle,
 // or own a CRD or a namespace, a dependent comes first and is linked afterwards.
 func order(items []*item) ([]*step, map[types.UID]*step) {
 	const unseen, open = -2, -1

@@ -92,7 +92,7 @@ func unwrap(in io.Reader, identities []age.Identity) (io.Reader, error) {
 	case !bytes.HasPrefix(start, []byte("\x1f\x8b")):
 		return nil, fmt.Errorf("%w: it is neither gzip nor age", ErrNotArchive)
 	case len(identities) > 0:
-		// Whoever gives a key counts on the encryption to show a change.
+		// A caller who gives a key relies on the encryption to detect tampering, so a plain archive is refused.
 		return nil, errors.New("a key was given, but the archive is not encrypted")
 	}
 	unzipped, err := gzip.NewReader(in)

@@ -33,7 +33,7 @@ func (r *restoring) preview(s *step, before, after *unstructured.Unstructured) {
 	if !r.DryRun || r.Diff == nil {
 		return
 	}
-	// Both came from JSON, and so cannot fail.
+	// Both objects were decoded from JSON, so encoding them cannot fail.
 	s.after, _ = json.Marshal(after.Object)
 	if before != nil {
 		s.before, _ = json.Marshal(before.Object)
@@ -235,7 +235,7 @@ func (r *restoring) reconcile(ctx context.Context, s *step, objects *collection,
 		return nil
 	}
 	updated, err := objects.change(ctx, live, func(object *unstructured.Unstructured) error {
-		// The finalizers that are there belong to the controllers that are there.
+		// Keep the live object's finalizers, which belong to the controllers of the target.
 		finalizers := object.GetFinalizers()
 		overlay(object.Object, portable(object, keepStatus).Object, wanted.DeepCopy().Object)
 		addFinalizers(object, finalizers)

@@ -132,7 +132,7 @@ func (s *Snapshot) add(object *unstructured.Unstructured) error {
 	return err
 }
 
-// The kinds that frame the others.
+// The kinds that other objects depend on.
 const (
 	definitionKind   = "CustomResourceDefinition.apiextensions.k8s.io"
 	namespaceKind    = "Namespace"

@@ -31,7 +31,7 @@ type TakeOptions struct {
 // Take reads the registered kinds and the namespaced built-in ones, with their CRDs, registrations and namespaces.
 // It leaves out Events, Leases, aggregated APIs, and what a built-in controller makes again.
 //
-// All is read at one resourceVersion. If the server forgets that, Take starts again, a few times. If the server
+// All is read at one resourceVersion. If that is compacted away, Take starts again, a few times. If the server
 // cannot give one, each kind is read as it then is, and [Report.Inconsistent] says so.
 func Take(ctx context.Context, config *rest.Config, options TakeOptions) (*Snapshot, error) {
 	if _, err := options.check(); err != nil {

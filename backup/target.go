@@ -41,7 +41,7 @@ func newTarget(config *rest.Config) (*target, error) {
 	return &target{Server: server, versions: map[schema.GroupVersion][]remote.Resource{}}, err
 }
 
-// rediscover is for after a change to the CRDs.
+// rediscover drops the cached discovery, which a change to the CRDs makes stale.
 func (t *target) rediscover() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -132,7 +132,8 @@ func (c *collection) find(ctx context.Context, name string) (*unstructured.Unstr
 	return live, err
 }
 
-// validation refuses to lose a custom object's fields. A built-in one can have a newer release's defaults.
+// validation returns the fieldValidation option: Strict for a custom object, so that no field is pruned unnoticed.
+// A built-in one gets Warn, as it can have a newer release's defaults.
 func (c *collection) validation() string {
 	if c.custom {
 		return metav1.FieldValidationStrict
@@ -174,7 +175,7 @@ func (c *collection) setStatus(ctx context.Context, live, wanted *unstructured.U
 	}, "status")
 }
 
-// change edits an object, and starts again if another writer was faster. If nothing differs, it returns live itself.
+// change edits an object, and retries on a conflict. If nothing differs, it returns live itself.
 func (c *collection) change(ctx context.Context, live *unstructured.Unstructured, edit func(*unstructured.Unstructured) error, subresource ...string) (*unstructured.Unstructured, error) {
 	const attempts = 20
 	for attempt := 1; ; attempt++ {

@@ -79,7 +79,7 @@ func (d *discoveryCache) current(ctx context.Context) (*snapshot, error) {
 		return latest, nil
 	}
 	s, err := d.refresh(ctx)
-	// Age alone is no reason to fail a request that may not need the news.
+	// If a refresh of a merely old snapshot fails, use that snapshot: the request may not need a newer one.
 	if err != nil && ctx.Err() == nil && latest != nil && latest.epoch == d.epoch.Load() {
 		return latest, nil
 	}
@@ -129,7 +129,7 @@ func (d *discoveryCache) refresh(ctx context.Context) (*snapshot, error) {
 	if s.failed, partial = discovery.GroupDiscoveryFailedErrorGroups(err); err != nil && !partial {
 		return nil, err
 	}
-	// Otherwise one caller's impatience would leave groups broken for all.
+	// A refresh that was cancelled must not be cached, or its groups would look broken to every caller.
 	if partial && ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
@@ -155,7 +155,7 @@ func (l snapshotLists) ServerGroupsAndResourcesWithContext(context.Context) ([]*
 	return l.snapshot.groups, l.snapshot.resources, nil
 }
 
-// ration limits the refreshes that find nothing: for each subject, so that
+// ration rate-limits the refreshes that find nothing: for each subject, so that
 // one missing kind does not use up the share of others, and for all together.
 type ration struct {
 	mu   sync.Mutex

@@ -182,7 +182,7 @@ func isByproduct(object *unstructured.Unstructured) bool {
 	return len(object.GetOwnerReferences()) > 0
 }
 
-// delete holds only while the object is as it was when it was found to be the set's.
+// delete uses preconditions, so that it removes an object only in a state that was seen to belong to the set.
 func (a *applier) delete(ctx context.Context, e *entry) error {
 	err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		current, err := e.resource.Get(ctx, e.Object.GetName(), metav1.GetOptions{})

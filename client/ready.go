@@ -22,7 +22,7 @@ func (a *applier) await(ctx context.Context, entries []*entry) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, a.Timeout)
 	defer cancel()
-	// A server allows some hundred streams on a connection.
+	// A server limits the concurrent HTTP/2 streams of a connection to a few hundred, and each watch takes one.
 	const watches = 64
 	var waiting errgroup.Group
 	waiting.SetLimit(watches)

@@ -12,7 +12,7 @@ import (
 	"github.com/coracle/coracle/internal/toolkit/follow"
 )
 
-// passage is a way that stored data takes: from a version of the live definition to one of the next.
+// passage is a pair of versions between which stored data moves: one of the live definition, and one of the next.
 type passage struct{ from, to *definedVersion }
 
 // compare is the upgrade check. With an error it returns as much of the report as it has.
@@ -25,7 +25,7 @@ func (f *Factory) compare(ctx context.Context, live, next *Definition) (Report, 
 	report.Changes = distinct(report.Changes)
 	for _, way := range ways {
 		impacts, err := f.impacts(ctx, live, next, way)
-		// Whoever may not read the objects can still make an update that takes nothing away.
+		// A caller who may not list the objects can still make an update that only loosens the schema.
 		if err != nil && (len(report.Changes) > 0 || !apierrors.IsForbidden(err)) {
 			return report, err
 		}
@@ -54,7 +54,7 @@ func definitionChanges(live, next *Definition) []Change {
 	return changes
 }
 
-// passages returns the ways on which the schema differs.
+// passages returns the pairs of versions whose schemas differ.
 func passages(live, next *Definition) []passage {
 	var ways []passage
 	for i := range next.Spec.Versions {

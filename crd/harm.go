@@ -38,7 +38,7 @@ func compile(schema *props) (*compiledSchema, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The libraries below take this for granted.
+	// The pruning and validation libraries assume a structural schema.
 	if err := structural.ValidateStructural(nil, shape).ToAggregate(); err != nil {
 		return nil, err
 	}

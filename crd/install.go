@@ -164,7 +164,7 @@ func (b *batch) install(ctx context.Context, definition *Definition, namesakes [
 	if err != nil {
 		return err
 	}
-	// Each lost race means that another writer has finished, so only one that never stops can use these up.
+	// Each conflict means that another writer has finished, so only one that never stops can exhaust these attempts.
 	const attempts = 50
 	for attempt := 1; ; attempt++ {
 		before, live, err := b.write(ctx, wanted, result)
@@ -247,7 +247,7 @@ func (b *batch) update(ctx context.Context, live, wanted *Definition, result *Re
 }
 
 func (b *batch) record(result *Result, action Action, err error) error {
-	// A check needs no right to write. Only its words tell the authorizer's refusal from a webhook's.
+	// A check needs no right to write. Only the message tells the authorizer's 403 from a webhook's.
 	if b.dryRun != nil && apierrors.IsForbidden(err) && strings.Contains(err.Error(), " resource \""+definitionsResource) {
 		err = nil
 	}

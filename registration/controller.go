@@ -64,7 +64,7 @@ func (c *Controller) Sync(ctx context.Context) ([]Outcome, error) {
 
 // Run keeps the registrations up to date until the context ends. Whatever fails is logged and tried again.
 func (c *Controller) Run(ctx context.Context) {
-	// A watch only says that it is time to look. Each pass reads the present state, so none can miss a change.
+	// The loop is level-triggered: a watch event only starts a pass, and each pass reads the current state.
 	due := make(chan struct{}, 1)
 	var watching sync.WaitGroup
 	defer watching.Wait()

@@ -43,14 +43,14 @@ type Outcome struct {
 
 const fieldManager = "coracle-register"
 
-// syncer is what one pass leaves for the next.
+// syncer is the state that is kept between passes.
 type syncer struct {
 	*Controller
 	installed bool
 	outlines  map[revision]*crd.Definition
 }
 
-// sync starts again if another writer was faster. It keeps the outcomes of the changes that it had made by then.
+// sync retries on a conflict. It keeps the outcomes of the changes that it had made by then.
 func (s *syncer) sync(ctx context.Context) ([]Outcome, error) {
 	const attempts = 20
 	var changes []Outcome
@@ -68,7 +68,7 @@ func (s *syncer) sync(ctx context.Context) ([]Outcome, error) {
 	}
 }
 
-// pass is one look at the cluster.
+// pass is one reconciliation of all registrations.
 type pass struct {
 	*syncer
 	taken    map[string]*ApplicationRegistration

@@ -92,7 +92,7 @@ func (c *Client) installCRDs(ctx context.Context, spec Spec, options Options) er
 	if err != nil {
 		return err
 	}
-	// So that a refusal of one leaves all as they were.
+	// Check all CRDs first, so that a refusal of one leaves all of them unchanged.
 	quiet := options.CRDs
 	quiet.Progress = nil
 	if _, err := factory.Check(ctx, definitions, quiet); err != nil {

@@ -49,7 +49,7 @@ type Config struct {
 type Client struct {
 	bundle *client.Client
 	config Config
-	// memory is nil if releases are in Secrets. It hands out the releases themselves, so it needs turns.
+	// memory is nil if releases are in Secrets. It returns its releases without copying them, so calls are serialized.
 	memory *driver.Memory
 	turns  *semaphore.Weighted
 }

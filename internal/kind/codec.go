@@ -129,7 +129,7 @@ func UnmarshalJSON(data []byte, into any, strict bool) (complaints []error, err 
 		err = kjson.UnmarshalCaseSensitivePreserveInts(data, into)
 	}
 	if err != nil {
-		// Upstream looks for the type first, so that is the failure that clients know.
+		// kube-apiserver decodes apiVersion and kind first, so clients expect the error of that step.
 		if _, typeErr := jsonserializer.DefaultMetaFactory.Interpret(data); typeErr != nil {
 			return nil, typeErr
 		}

@@ -22,7 +22,7 @@ type Family struct {
 	Convert func(obj runtime.Object, to schema.GroupVersion) (runtime.Object, error)
 }
 
-// FieldManager returns an Endpoint's Fields. Nobody comes to own the dotted
+// FieldManager returns an Endpoint's Fields. No manager comes to own the dotted
 // fields in ignored through this endpoint; versions are those in which that holds.
 func (f Family) FieldManager(codec Codec, subresource string, ignored map[schema.GroupVersion][]string) func() (*managedfields.FieldManager, error) {
 	return sync.OnceValues(func() (*managedfields.FieldManager, error) {
@@ -58,7 +58,7 @@ type familyAdapter struct {
 func (a familyAdapter) types(of schema.GroupVersionKind) (*typed.ParseableType, error) {
 	types, err := a.Types(of.GroupVersion())
 	if err == nil && types == nil {
-		// By this error the field manager knows to drop the entries of a removed version.
+		// This error makes the field manager drop the entries of a removed version.
 		err = runtime.NewNotRegisteredErrForKind("coracle", of)
 	}
 	return types, err

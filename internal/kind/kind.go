@@ -92,7 +92,7 @@ func (k *Kind) GroupVersionResource() schema.GroupVersionResource {
 	return k.GroupVersion().WithResource(k.Resource)
 }
 
-// Stored reports whether the kind has objects, as a review does not.
+// Stored reports whether the kind's objects are persisted. Those of a review, such as TokenReview, are not.
 func (k *Kind) Stored() bool { return k.Collection.Resource != "" }
 
 // Key returns where an object is stored.

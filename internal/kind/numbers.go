@@ -28,7 +28,7 @@ const exactUpTo = 1 << 53
 
 type largeNumbers struct {
 	floats []float64
-	// integers are kept by the float that they round to.
+	// integers are indexed by the float64 that they round to.
 	integers map[float64]map[int64]bool
 }
 

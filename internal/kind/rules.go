@@ -46,10 +46,10 @@ type Saved struct {
 	Lifetime time.Duration
 }
 
-// Endpoint is how one path of a kind takes writes.
+// Endpoint handles the writes to a kind's own path, or to one of its subresources.
 type Endpoint struct {
 	Codec Codec
-	// Fields returns the keeper of managedFields.
+	// Fields returns the field manager, which maintains managedFields.
 	Fields func() (*managedfields.FieldManager, error)
 	// Types returns the type by which Fields tracks the endpoint's objects.
 	Types func() (*typed.ParseableType, error)
@@ -93,7 +93,7 @@ type Projection interface {
 	Merge(view, obj Object) (Object, error)
 }
 
-// Deletion is how a kind's objects go. The zero value is the ordinary way.
+// Deletion is a kind's delete strategy. With the zero value, only finalizers delay the removal.
 type Deletion struct {
 	// Begin, if set, takes the place of the first delete: it marks the object,
 	// which stays until a controller has emptied it.

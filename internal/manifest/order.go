@@ -23,7 +23,7 @@ func Order(documents []Document) {
 		}
 	}
 	depths := map[*unstructured.Unstructured]int{}
-	// depth is the length of the longest line of owners above an object.
+	// depth is the length of the longest chain of owners above an object.
 	var depth func(*unstructured.Unstructured) int
 	depth = func(object *unstructured.Unstructured) int {
 		if _, known := depths[object]; known || object == nil {

@@ -113,13 +113,13 @@ func decode(source Source, aliases *bounds.Aliases) (any, error) {
 			return nil, errors.New(printable.Text(err.Error()))
 		}
 		convert := yaml.YAMLToJSONStrict
-		// To the strict reader, overriding a merged key is repeating it.
+		// The strict decoder reports a key that overrides one from a YAML merge as a duplicate.
 		if bytes.Contains(data, []byte("<<:")) {
 			convert = yaml.YAMLToJSON
 		}
 		var err error
 		if data, err = convert(source.text); err != nil {
-			// Once more, padded so that the error counts lines from the start of the file.
+			// Decode again after padding with newlines, so that the error counts lines from the start of the file.
 			_, err = convert(append(bytes.Repeat([]byte("\n"), source.Line-1), source.text...))
 			return nil, errors.New(printable.Text(strings.Join(strings.Fields(fmt.Sprint(err)), " ")))
 		}
@@ -127,7 +127,7 @@ func decode(source Source, aliases *bounds.Aliases) (any, error) {
 	var value any
 	repeated, err := kjson.UnmarshalStrict(data, &value)
 	if err := errors.Join(append(repeated, err)...); err != nil {
-		// On one line, which the caller begins with the place.
+		// Join the error into one line, which the caller prefixes with the file and the line.
 		return nil, errors.New(printable.Text(strings.ReplaceAll(err.Error(), "\n", "; ")))
 	}
 	return value, nil

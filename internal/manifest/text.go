@@ -27,7 +27,7 @@ func toText(data []byte) ([]byte, error) {
 	}
 	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
 	data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
-	// Joining files leaves a mark at the start of each.
+	// Concatenated files can have a byte order mark at the start of each.
 	data = bytes.ReplaceAll(bytes.TrimLeft(data, byteOrderMark), []byte("\n"+byteOrderMark), []byte("\n"))
 	// Some Windows tools end a file with Ctrl-Z.
 	data = bytes.TrimSuffix(data, []byte("\x1a"))
@@ -44,7 +44,7 @@ func toText(data []byte) ([]byte, error) {
 	return nil, fmt.Errorf("line %d is neither UTF-8 nor UTF-16; save the file as UTF-8", line)
 }
 
-// wideEncoding tells UTF-16 and UTF-32 by their mark, or by the zero bytes of a first character in ASCII.
+// wideEncoding tells UTF-16 and UTF-32 by their byte order mark, or by the zero bytes of a first character in ASCII.
 func wideEncoding(data []byte) encoding.Encoding {
 	starts := func(prefix string) bool { return bytes.HasPrefix(data, []byte(prefix)) }
 	switch {

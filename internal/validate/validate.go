@@ -44,7 +44,7 @@ func Documents(ctx context.Context, documents []manifest.Document) (verdicts []V
 	for i, document := range documents {
 		verdicts[i] = j.judge(ctx, document, false)
 	}
-	// Policies come last, after their params. With them in place, what has passed gets a second look.
+	// Policies come last, after their params. Once they exist, the documents that passed are validated again.
 	if slices.ContainsFunc(documents, func(d manifest.Document) bool { return d.Object.GetKind() == "ValidatingAdmissionPolicyBinding" }) {
 		for i, verdict := range verdicts {
 			if len(verdict.Faults) == 0 && verdict.Stage() != manifest.Guards {
@@ -81,10 +81,10 @@ func (j *judge) submit(ctx context.Context, obj *unstructured.Unstructured, agai
 	isCRD := of.Group == "apiextensions.k8s.io"
 	calls := (isCRD && converts) || (of.Group == "admissionregistration.k8s.io" && obj.Object["webhooks"] != nil)
 	if of.Group == "" && of.Kind == "Service" && obj.GetName() != "" {
-		// An earlier one of this name would hold its address and its ports.
+		// An earlier Service of this name would hold its cluster IP and its node ports.
 		_, _, _ = j.send(ctx, http.MethodDelete, path+"/"+url.PathEscape(obj.GetName()), nil)
 	}
-	// The server looks for the name last, so one that is taken belongs to a valid object.
+	// The server checks for an existing name after validation, so AlreadyExists means that the object is valid.
 	stored, warnings, err := j.create(ctx, path, obj, again || calls)
 	if isCRD && !again && (apierrors.IsAlreadyExists(err) || (err == nil && calls)) {
 		unstructured.RemoveNestedField(obj.Object, "spec", "conversion")

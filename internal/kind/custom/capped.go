@@ -39,7 +39,7 @@ func (c *capped) Validate(value any) *validate.Result {
 		return &validate.Result{}
 	}
 	result.Errors = append(floods, result.Errors...)
-	// One more than an answer lists, so that it says that there are more.
+	// Keep one error more than an answer lists, so that the answer reports that it was truncated.
 	result.Errors = result.Errors[:min(len(result.Errors), bounds.MaxCauses+1)]
 	if c.parent != nil {
 		c.parent.faults += len(result.Errors)

@@ -162,7 +162,7 @@ func (s *spec) parse(crd []byte) error {
 	return nil
 }
 
-// Retire ends the watches of the definition's kinds, unless its successor, which may be nil, goes on serving them.
+// Retire ends the watches of the definition's kinds, unless its successor, which may be nil, still serves them.
 func (d *Definition) Retire(successor *Definition) {
 	if successor == nil || successor.spec != d.spec {
 		d.spec.retire()

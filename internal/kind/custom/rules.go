@@ -108,7 +108,7 @@ func sameJSON(a, b any) bool {
 	return a == b
 }
 
-// prepareStatus keeps nothing of a write but its status, and the record of who set that.
+// prepareStatus keeps nothing of a write but its status, and its managedFields.
 func prepareStatus(_ context.Context, write kind.Write) error {
 	fields, kept := content(write.Object), runtime.DeepCopyJSON(content(write.Old))
 	copyStatus(kept, fields)

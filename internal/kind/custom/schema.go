@@ -81,7 +81,7 @@ func (v *version) modelJSON(v2 bool) ([]byte, error) {
 // model modifies the schema that it is given.
 func (v *version) model(structural *structuralschema.Structural, v2 bool) *openapispec.Schema {
 	structural = structural.Unfold()
-	// A v2 client would refuse the fields that it cannot find, so such a kind lists none.
+	// An OpenAPI v2 client refuses undeclared fields, so a kind that preserves unknown fields declares none.
 	model := new(openapispec.Schema).Typed("object", "")
 	if !v2 || !structural.XPreserveUnknownFields {
 		if v2 {

@@ -15,7 +15,7 @@ import (
 	"k8s.io/kube-openapi/pkg/validation/validate"
 )
 
-// screen tells quickly that a value fits an OpenAPI schema, as nearly all do. One that
+// screen is a fast path that accepts a value that fits an OpenAPI schema, as nearly all do. A value that
 // it does not pass goes to the library, whose verdict and wording are the ones that count.
 type screen struct {
 	schema *openapispec.Schema

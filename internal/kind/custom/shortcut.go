@@ -161,7 +161,7 @@ func textOf(entry any, name string) string {
 	return text
 }
 
-// ownEntry returns the place of the manager's entry. It is -1 if there is none, or if any entry would need converting.
+// ownEntry returns the index of the manager's entry in managedFields. It is -1 if there is none, or if any entry would need converting.
 func (t tracking) ownEntry(entries []any) int {
 	if slices.ContainsFunc(entries, func(entry any) bool { return textOf(entry, "apiVersion") != t.apiVersion }) {
 		return -1
@@ -171,7 +171,7 @@ func (t tracking) ownEntry(entries []any) int {
 	})
 }
 
-// revise dates the manager's entry anew, if the fields that change are its own and nobody else's.
+// revise updates the time of the manager's entry, if the manager is the only owner of every field that changes.
 func (t tracking) revise(entries []any, live, wanted map[string]any) (changed, ok bool) {
 	own := t.ownEntry(entries)
 	if own < 0 {

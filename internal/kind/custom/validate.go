@@ -101,7 +101,7 @@ func (v *version) validateStatus(ctx context.Context, write kind.Write) (field.E
 	return checks.finish(ctx, write, changes, append(errs, v.validateScaleStatus(fields)...)), nil
 }
 
-// correlate pairs the parts of an update with their old values, so that those left unchanged may stay invalid.
+// correlate pairs an update's values with the old ones for ratcheting, which lets an unchanged value stay invalid.
 func (v *validators) correlate(write kind.Write) *common.CorrelatedObject {
 	if write.Old == nil {
 		return nil
@@ -109,7 +109,7 @@ func (v *validators) correlate(write kind.Write) *common.CorrelatedObject {
 	return common.NewCorrelatedObject(content(write.Object), content(write.Old), &model.Structural{Structural: v.structural})
 }
 
-// finish adds the checks that every path ends with: list types, then CEL.
+// finish adds the checks that every endpoint ends with: list types, then CEL.
 func (v *validators) finish(ctx context.Context, write kind.Write, changes *common.CorrelatedObject, errs field.ErrorList) field.ErrorList {
 	fields := content(write.Object)
 	if duplicates := listtype.ValidateListSetsAndMaps(nil, v.structural, fields); len(duplicates) > 0 {
@@ -182,7 +182,7 @@ func validateReplicas(fields map[string]any, path string) field.ErrorList {
 	return field.ErrorList{field.Invalid(field.NewPath(path), replicas, problem)}
 }
 
-// warnOfFinalizers warns of each new finalizer whose name another writer might pick too.
+// warnOfFinalizers warns of each new finalizer whose name is not domain-qualified.
 func warnOfFinalizers(ctx context.Context, write kind.Write) {
 	known := sets.New(metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents, "kubernetes")
 	if write.Old != nil {

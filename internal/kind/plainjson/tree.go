@@ -34,7 +34,7 @@ func (n *node) isArray() bool  { return n != nil && n.text[0] == '[' }
 type editor struct {
 	// work is what is left of the budget: a unit for each byte that is parsed and each item that is moved.
 	work, maxWork int64
-	// ended returns an error once the caller has left.
+	// ended returns an error once the context is done.
 	ended func() error
 }
 

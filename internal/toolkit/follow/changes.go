@@ -34,7 +34,7 @@ type Event struct {
 const Synced = watch.Bookmark
 
 // Changes yields the selected objects as added, and then their changes. It resumes a watch that ends. If the
-// server has forgotten where it was, it lists again and yields the difference, deletions included.
+// resourceVersion has expired, it lists again and yields the difference, deletions included.
 // It ends with an error: the context's, or a refusal that asking again would not change.
 func Changes[List runtime.Object](ctx context.Context, source Source[List], selection metav1.ListOptions) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
@@ -77,7 +77,7 @@ type follower[List runtime.Object] struct {
 	yield     func(Event) bool
 	// known holds each object as the reader last saw it.
 	known map[string]metav1.Object
-	// version is where to watch from. It is empty if a list is due.
+	// version is the resourceVersion to watch from. It is empty if a list is due.
 	version string
 }
 

@@ -17,7 +17,7 @@ import (
 const pageSize = 500
 
 // Each yields every object once, reading a page at a time; options.Limit is the size of a page.
-// If the server forgets the list on the way, later objects may be newer than earlier ones.
+// If the continue token expires, later objects may be newer than earlier ones.
 func Each(ctx context.Context, resource dynamic.ResourceInterface, options metav1.ListOptions) iter.Seq2[*unstructured.Unstructured, error] {
 	return func(yield func(*unstructured.Unstructured, error) bool) {
 		const maxRestarts = 5
@@ -31,7 +31,7 @@ func Each(ctx context.Context, resource dynamic.ResourceInterface, options metav
 		for restarts := 0; ; {
 			page, err := resource.List(ctx, options)
 			if status, isStatus := errors.AsType[*apierrors.StatusError](err); isStatus && expired(err) && options.Continue != "" && restarts < maxRestarts {
-				// With its refusal a server may offer to go on from the same key. If not, the list starts again.
+				// A 410 may carry a new continue token for the same key. Without one, the list starts again.
 				options.Continue = status.ErrStatus.Continue
 				if options.Continue == "" {
 					restarts++

@@ -62,7 +62,7 @@ func toInternal(d *crd) (*apiextensions.CustomResourceDefinition, error) {
 }
 
 func prepareDefinition(_ context.Context, d, _ *crd, _ user.Info) error {
-	// The way through the internal type gives defaults and enums one spelling, so that equal specs compare equal.
+	// A round trip through the internal type gives defaults and enums one spelling, so that equal specs compare equal.
 	internal, err := toInternal(d)
 	if err != nil {
 		return err

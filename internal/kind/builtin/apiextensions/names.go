@@ -14,7 +14,7 @@ import (
 	"github.com/coracle/coracle/internal/kind/builtin/define"
 )
 
-// Within a group, the names in URLs share one pool, and the kinds another.
+// Within a group, plural, singular and short names must all differ, and so must kinds and list kinds.
 func resourceClaim(d *crd, name string) string { return "crd/" + d.Spec.Group + "/resource/" + name }
 
 func kindClaim(d *crd, name string) string { return "crd/" + d.Spec.Group + "/kind/" + name }
@@ -40,7 +40,7 @@ func claimsOf(d *crd, names apiextensionsv1.CustomResourceDefinitionNames) []str
 // If another CRD takes a name in between, the commit fails on the claim and the write starts over.
 func setAcceptedStatus(ctx context.Context, env define.Environment, d, old *crd) error {
 	if old != nil {
-		// Only these are known to be its own, whatever a write to the status says.
+		// The CRD holds claims only on its stored acceptedNames, so a write to the status cannot replace them.
 		old.Status.AcceptedNames.DeepCopyInto(&d.Status.AcceptedNames)
 	}
 	if err := acceptNames(ctx, env, d); err != nil {
@@ -48,7 +48,7 @@ func setAcceptedStatus(ctx context.Context, env define.Environment, d, old *crd)
 	}
 	switch {
 	case apihelpers.IsCRDConditionTrue(d, apiextensionsv1.Established):
-		// It stays so, under the names that it had.
+		// An established CRD stays established, under the names that were accepted before.
 	case !apihelpers.IsCRDConditionTrue(d, apiextensionsv1.NamesAccepted):
 		SetCondition(d, apiextensionsv1.Established, false, "NotAccepted", "not all names are accepted")
 	case hasInvalidCABundle(d):
@@ -70,7 +70,7 @@ func setAcceptedStatus(ctx context.Context, env define.Environment, d, old *crd)
 // acceptNames accepts each wanted name that is free. For one that is taken, the name accepted before stays.
 func acceptNames(ctx context.Context, env define.Environment, d *crd) error {
 	wanted, accepted := d.Spec.Names, &d.Status.AcceptedNames
-	// One look at all of them, or two CRDs could each get half of a third one's names, and wait for each other.
+	// Look all claims up in one call. Otherwise two CRDs could each take half of a deleted one's names, and deadlock.
 	holders, err := env.Claimants(ctx, claimsOf(d, wanted)...)
 	if err != nil {
 		return err

@@ -24,7 +24,7 @@ func deployment(define.Environment) define.Behavior[appsv1.Deployment] {
 	}
 	return define.Behavior[appsv1.Deployment]{
 		Scaling: workloads.Scaling(appsv1.SchemeGroupVersion, view), StatusIgnores: []string{"metadata.labels"},
-		// Its ReplicaSets copy its annotations, so they count too.
+		// A change of annotations raises the generation too, because they are copied to the ReplicaSets.
 		Generation: true, SpecOf: func(d *appsv1.Deployment) any { return []any{d.Spec, d.Annotations} },
 		Defaults: func(d *appsv1.Deployment) {
 			pods.DefaultSpec(&d.Spec.Template.Spec)

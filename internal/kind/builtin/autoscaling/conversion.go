@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// newerFields is the annotation in which v1 carries what only v2 can say, so that an old client's update loses nothing.
+// newerFields is the annotation in which v1 carries the fields that only v2 has, so that a round trip loses nothing.
 const newerFields = "coracle.dev/autoscaling-v2"
 
 type newerAutoscaling struct {

@@ -43,7 +43,7 @@ func cronJob(define.Environment) define.Behavior[batchv1.CronJob] {
 }
 
 func validateCronJob(_ context.Context, check *define.Checker, c, old *batchv1.CronJob) {
-	// Its Jobs get 11 more, and must fit in a label.
+	// A Job's name is the CronJob's with a suffix of 11 characters, and must fit in a label value of 63.
 	const maxName = 52
 	if old == nil && len(c.Name) > maxName {
 		check.At("metadata", "name").Invalid(c.Name, fmt.Sprintf("must be no more than %d characters", maxName))

@@ -31,7 +31,7 @@ func validateJob(_ context.Context, check *define.Checker, j, old *batchv1.Job) 
 	template := spec.Template.DeepCopy()
 	if *old.Spec.Suspend && old.Status.StartTime == nil {
 		was := &old.Spec.Template
-		// A Job that has never run can still be steered to other nodes.
+		// A suspended Job that has never started may change its template's metadata and scheduling constraints.
 		template.ObjectMeta, template.Spec.NodeSelector, template.Spec.Affinity = was.ObjectMeta, was.Spec.NodeSelector, was.Spec.Affinity
 		template.Spec.Tolerations, template.Spec.SchedulingGates = was.Spec.Tolerations, was.Spec.SchedulingGates
 	}

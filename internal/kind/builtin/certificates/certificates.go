@@ -81,7 +81,7 @@ func defaultConditionTimes(request *signingRequest) {
 	}
 }
 
-// recordRequester writes down who asked, which a signer relies on and a client cannot set.
+// recordRequester copies the authenticated user into the spec. Signers rely on it, so a client cannot set it.
 func recordRequester(_ context.Context, request, old *signingRequest, by user.Info) error {
 	spec := &request.Spec
 	if old != nil {

@@ -96,7 +96,7 @@ func (c *compiler[T, P]) load(_ context.Context, stored []byte) (kind.Object, er
 }
 
 func (c *compiler[T, P]) save(_ context.Context, obj kind.Object) (kind.Saved, error) {
-	// Defaults go last too, for what admission and Prepare have added.
+	// Default once more, since admission and Prepare may have added fields.
 	c.codec.Default(obj)
 	stored, err := c.convert(obj, c.kind.StoredAs.GroupVersion())
 	if err != nil {

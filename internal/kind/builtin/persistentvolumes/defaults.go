@@ -42,7 +42,7 @@ func DefaultClaim(c *corev1.PersistentVolumeClaim) {
 func DefaultClaimSpec(spec *corev1.PersistentVolumeClaimSpec) {
 	define.OrNew(&spec.VolumeMode, corev1.PersistentVolumeFilesystem)
 	define.RoundUpToMilli(spec.Resources.Limits, spec.Resources.Requests)
-	// The two ways to name a source mirror each other where they can.
+	// dataSource and dataSourceRef default to each other. Only dataSourceRef can name another namespace.
 	if source := spec.DataSource; source != nil {
 		define.OrNew(&spec.DataSourceRef, corev1.TypedObjectReference{APIGroup: source.APIGroup, Kind: source.Kind, Name: source.Name})
 	} else if source := spec.DataSourceRef; source != nil && source.Namespace == nil {

@@ -56,7 +56,7 @@ func validateClaim(_ context.Context, check *define.Checker, c, old *claim) {
 	if old == nil {
 		return
 	}
-	// With all that may change put back, nothing may differ.
+	// Reset the mutable fields in a copy, so that any remaining difference is a change to an immutable field.
 	rest := c.Spec.DeepCopy()
 	if old.Spec.VolumeName == "" {
 		rest.VolumeName = ""

@@ -173,7 +173,7 @@ func validateResources(check *define.Checker, resources corev1.ResourceRequireme
 		}
 	}
 	for name, request := range resources.Requests {
-		// Devices and huge pages cannot be shared out beyond what there is.
+		// Extended resources and huge pages cannot be overcommitted, so the request must equal the limit.
 		exact := strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix) ||
 			(strings.Contains(string(name), "/") && !strings.Contains(string(name), corev1.ResourceDefaultNamespacePrefix))
 		switch limit, limited := resources.Limits[name]; {

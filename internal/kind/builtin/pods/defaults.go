@@ -42,7 +42,7 @@ func defaultPod(pod *corev1.Pod) {
 			}
 		}
 	}
-	// The single address and the list say the same, and the single one wins.
+	// podIP mirrors podIPs[0]. If they differ, podIP wins.
 	status := &pod.Status
 	if status.PodIP != "" && (len(status.PodIPs) == 0 || status.PodIPs[0].IP != status.PodIP) {
 		status.PodIPs = []corev1.PodIP{{IP: status.PodIP}}
@@ -112,7 +112,7 @@ func defaultContainer(container *corev1.Container) {
 	}
 }
 
-// pullPolicyOf pulls every time an image whose tag is latest, or that has neither tag nor digest.
+// pullPolicyOf returns Always for an image whose tag is latest, or that has neither tag nor digest.
 func pullPolicyOf(image string) corev1.PullPolicy {
 	name, _, pinned := strings.Cut(image, "@")
 	repository, tag, tagged := strings.Cut(name[strings.LastIndex(name, "/")+1:], ":")

@@ -34,7 +34,7 @@ func validateNameResolution(check *define.Checker, spec *corev1.PodSpec) {
 	}
 }
 
-// validateGatesAndClaims checks what a Pod waits for.
+// validateGatesAndClaims checks readiness gates, scheduling gates and resource claims, and also os and hostPID.
 func validateGatesAndClaims(check *define.Checker, spec *corev1.PodSpec) {
 	for i, gate := range spec.ReadinessGates {
 		check.At("readinessGates").Index(i).At("conditionType").QualifiedName(string(gate.ConditionType))

@@ -126,7 +126,7 @@ func validatePod(_ context.Context, check *define.Checker, pod, old *corev1.Pod)
 	if !containsAll(pod.Spec.Tolerations, old.Spec.Tolerations, withoutSeconds) {
 		check.At("tolerations").Forbidden("existing toleration can not be modified except its tolerationSeconds")
 	}
-	// With all that may change put back, nothing may differ.
+	// Reset the mutable fields in a copy, so that any remaining difference is a change to an immutable field.
 	rest := pod.Spec.DeepCopy()
 	rest.Tolerations, rest.ActiveDeadlineSeconds = old.Spec.Tolerations, old.Spec.ActiveDeadlineSeconds
 	was := slices.Collect(Containers(&old.Spec))
@@ -157,7 +157,7 @@ func withoutSeconds(toleration corev1.Toleration) corev1.Toleration {
 	return toleration
 }
 
-// restorePod makes a Pod the old one again, and returns the spec that was asked for.
+// restorePod resets a Pod's metadata, spec and status to the old ones, and returns the requested spec.
 func restorePod(pod, old *corev1.Pod) corev1.PodSpec {
 	wanted := pod.Spec
 	define.KeepMetadata(&pod.ObjectMeta, &old.ObjectMeta)

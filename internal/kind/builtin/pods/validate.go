@@ -31,7 +31,7 @@ func validatePodSpec(check *define.Checker, spec *corev1.PodSpec) {
 		if volumes[volume.Name] {
 			at.At("name").Duplicate(volume.Name)
 		}
-		// A faulty volume cannot be mounted either.
+		// An invalid volume counts as missing, so each mount of it is reported too.
 		volumes[volume.Name] = volumes[volume.Name] || len(check.Errors()) == faults
 	}
 	if len(spec.Containers) == 0 {

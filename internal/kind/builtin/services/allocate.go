@@ -69,14 +69,14 @@ func claimSet(service *corev1.Service) map[string]bool {
 	return set
 }
 
-// chooseFamilies answers as a cluster with one address family does.
+// chooseFamilies defaults and checks ipFamilies and ipFamilyPolicy as a single-stack cluster does.
 func (a *allocator) chooseFamilies() {
 	spec, own, other := &a.service.Spec, corev1.IPv4Protocol, corev1.IPv6Protocol
 	if a.env.ServiceRange.Addr().Is6() {
 		own, other = other, own
 	}
 	if spec.ClusterIP == corev1.ClusterIPNone && len(spec.Selector) == 0 {
-		// Such a Service takes nothing from the cluster, so it can have any family.
+		// A headless Service without a selector uses none of the cluster's addresses, so it can have any IP family.
 		if *define.OrNew(&spec.IPFamilyPolicy, corev1.IPFamilyPolicyRequireDualStack) != corev1.IPFamilyPolicySingleStack && len(spec.IPFamilies) == 0 {
 			spec.IPFamilies = []corev1.IPFamily{own, other}
 		}
@@ -210,7 +210,7 @@ func (a *allocator) taken(ctx context.Context, claim string) (bool, error) {
 	return len(holders) > 0, err
 }
 
-// pick returns a free one of so many values. It keeps the lowest sixteenth for last, as people choose those by hand.
+// pick returns a free value below size. It tries the lowest sixteenth last, as users assign those statically.
 func (a *allocator) pick(ctx context.Context, size int, claimOf func(int) string) (int, error) {
 	low := size / 16
 	for _, band := range []searchOrder{randomOrder(low, size-low), randomOrder(0, low)} {

@@ -120,7 +120,7 @@ func defaultService(service *corev1.Service) {
 	}
 }
 
-// keepAllocated keeps what was allocated and an update leaves out, and drops what a new type has no use for.
+// keepAllocated keeps the cluster IP and the node ports that an update omits, and clears those that a new type lacks.
 func keepAllocated(service, previous *corev1.Service) {
 	spec, old := &service.Spec, &previous.Spec
 	switch {
