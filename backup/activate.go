@@ -60,7 +60,7 @@ func (s *sweep) unstashAll(ctx context.Context) error {
 
 // activateStash takes an object out of its ConfigMap. The outcome has no action if the object is not selected.
 func (s *sweep) activateStash(ctx context.Context, stash *unstructured.Unstructured) (Outcome, error) {
-	held, err := heldIn(stash)
+	held, err := stashedObject(stash)
 	if err != nil {
 		if !s.takesNamespace(stash.GetNamespace()) {
 			return Outcome{}, nil

@@ -36,8 +36,8 @@ func ownerRef(owner metav1.OwnerReference, namespace string) Ref {
 	return Ref{Group: schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).Group, Kind: owner.Kind, Namespace: namespace, Name: owner.Name}
 }
 
-// hasEnded returns why an object of a snapshot must not be created again, or "".
-func hasEnded(object *unstructured.Unstructured) string {
+// reasonToSkip returns why an object of a snapshot must not be created again, or "".
+func reasonToSkip(object *unstructured.Unstructured) string {
 	const finished = "it had finished, and would run again"
 	switch ref := refOf(object); {
 	// What a namespace or a CRD still held is worth having back.

@@ -16,10 +16,10 @@ import (
 )
 
 var (
-	// errOvertaken means that the list failed at this resourceVersion, but may work at a newer one.
-	errOvertaken = errors.New("the server moved on before all was read")
-	// errNoExact means that the server cannot list every kind at any one resourceVersion.
-	errNoExact = errors.New("the server cannot list at a given resourceVersion")
+	// errRetryNewerVersion means that the list failed at this resourceVersion, but may work at a newer one.
+	errRetryNewerVersion = errors.New("the server moved on before all was read")
+	// errNoConsistentList means that the server cannot list every kind at any one resourceVersion.
+	errNoConsistentList = errors.New("the server cannot list at a given resourceVersion")
 )
 
 // currentVersion returns the resourceVersion of the server's latest write.
@@ -45,7 +45,7 @@ func listExact(server *remote.Server, version string) lister {
 			for {
 				page, err := server.Dynamic.Resource(address).Namespace(namespace).List(ctx, options)
 				if err == nil && page.GetResourceVersion() != version {
-					err = fmt.Errorf("%w: asked for %q, it gave %q", errNoExact, version, page.GetResourceVersion())
+					err = fmt.Errorf("%w: asked for %q, it gave %q", errNoConsistentList, version, page.GetResourceVersion())
 				}
 				if err != nil {
 					yield(nil, classify(err))
@@ -71,10 +71,10 @@ func classify(err error) error {
 	switch {
 	// A kind that is not found has lost its CRD since.
 	case apierrors.IsResourceExpired(err), apierrors.IsGone(err), apierrors.IsNotFound(err):
-		return fmt.Errorf("%w: %w", errOvertaken, err)
+		return fmt.Errorf("%w: %w", errRetryNewerVersion, err)
 	// A version that is too large means that the kind is kept in another database.
 	case apierrors.IsBadRequest(err), apierrors.IsInvalid(err), apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge):
-		return fmt.Errorf("%w: %w", errNoExact, err)
+		return fmt.Errorf("%w: %w", errNoConsistentList, err)
 	}
 	return err
 }

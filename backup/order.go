@@ -16,8 +16,8 @@ type step struct {
 	level int
 	// newUID is empty unless the object is on the target.
 	newUID types.UID
-	// waits tells that the object has pending owners, and held that it is in a stash.
-	waits, held bool
+	// hasPendingOwners tells that the object has pending owners, and held that it is in a stash.
+	hasPendingOwners, held bool
 	// before and after are set in a dry run, until they are reported.
 	before, after []byte
 }

@@ -43,7 +43,7 @@ func Restore(ctx context.Context, config *rest.Config, snapshot *Snapshot, optio
 	if snapshot == nil {
 		return nil, errors.New("the snapshot is nil")
 	}
-	r := &restoring{
+	r := &restorer{
 		RestoreOptions: options, snapshot: snapshot, mapping: options.Namespaces,
 		definitions: map[schema.GroupKind]*crd.Definition{}, rules: map[schema.GroupVersionKind]registration.Resource{},
 		absent: map[Ref]bool{}, stoppedPods: map[Ref]bool{},
@@ -82,8 +82,8 @@ func Migrate(ctx context.Context, from, to *rest.Config, take TakeOptions, resto
 	return snapshot.Report(), outcomes, errors.Join(err, snapshot.Close())
 }
 
-// restoring is one call of Restore.
-type restoring struct {
+// restorer is one call of Restore.
+type restorer struct {
 	RestoreOptions
 	*target
 	snapshot *Snapshot
@@ -103,7 +103,7 @@ type restoring struct {
 }
 
 // readRules gathers the registrations of the snapshot, and then the target's.
-func (r *restoring) readRules(ctx context.Context) error {
+func (r *restorer) readRules(ctx context.Context) error {
 	for _, it := range r.snapshot.items {
 		if !it.is(definitionKind, registrationKind) {
 			continue
@@ -129,7 +129,7 @@ func (r *restoring) readRules(ctx context.Context) error {
 	return r.findStoppedPods()
 }
 
-func (r *restoring) findStoppedPods() error {
+func (r *restorer) findStoppedPods() error {
 	for _, it := range r.snapshot.items {
 		rules := r.rulesFor(it.groupKind().WithVersion(it.forms[0].version))
 		if !r.Suspend || rules.PodsPath == "" {
@@ -147,7 +147,7 @@ func (r *restoring) findStoppedPods() error {
 	return nil
 }
 
-func (r *restoring) rulesFor(kind schema.GroupVersionKind) registration.Resource {
+func (r *restorer) rulesFor(kind schema.GroupVersionKind) registration.Resource {
 	r.rulesMu.Lock()
 	defer r.rulesMu.Unlock()
 	rules, known := r.rules[kind]
@@ -159,7 +159,7 @@ func (r *restoring) rulesFor(kind schema.GroupVersionKind) registration.Resource
 }
 
 // run works in batches, so that what it reports comes in order.
-func (r *restoring) run(ctx context.Context) error {
+func (r *restorer) run(ctx context.Context) error {
 	for done := 0; done < len(r.steps); {
 		level, size := r.steps[done].level, 256
 		if level == definitionLevel {
@@ -181,11 +181,11 @@ func (r *restoring) run(ctx context.Context) error {
 		done += len(batch)
 		r.report(batch, done)
 	}
-	waiting := slices.DeleteFunc(slices.Clone(r.steps), func(s *step) bool { return !s.waits || r.DryRun })
+	waiting := slices.DeleteFunc(slices.Clone(r.steps), func(s *step) bool { return !s.hasPendingOwners || r.DryRun })
 	return concurrently(ctx, len(waiting), func(ctx context.Context, i int) error { return waiting[i].outcome.fail(r.linkLate(ctx, waiting[i])) })
 }
 
-func (r *restoring) report(batch []*step, done int) {
+func (r *restorer) report(batch []*step, done int) {
 	for _, s := range batch {
 		if r.DryRun && s.level <= namespaceLevel && s.outcome.Action == Created || r.DryRun && s.level == definitionLevel && s.outcome.Action == Updated {
 			r.absent[s.outcome.Ref] = true
@@ -200,7 +200,7 @@ func (r *restoring) report(batch []*step, done int) {
 	}
 }
 
-func (r *restoring) linkLate(ctx context.Context, s *step) error {
+func (r *restorer) linkLate(ctx context.Context, s *step) error {
 	objects, err := r.locate(ctx, s.outcome.Ref, s.forms[0].version)
 	if objects == nil {
 		return err

@@ -12,7 +12,7 @@ import (
 )
 
 // restoreDefinitions goes through the factory, which checks each update and waits until the kinds are served.
-func (r *restoring) restoreDefinitions(ctx context.Context, batch []*step) error {
+func (r *restorer) restoreDefinitions(ctx context.Context, batch []*step) error {
 	defer r.rediscover()
 	address, err := r.Definitions(ctx)
 	if err != nil {
@@ -49,7 +49,7 @@ func (r *restoring) restoreDefinitions(ctx context.Context, batch []*step) error
 		}
 		live, err := objects.find(ctx, result.Name)
 		if live != nil {
-			s.settle(live)
+			s.recordLive(live)
 		} else if err := s.outcome.fail(err); err != nil {
 			return err
 		}
@@ -57,7 +57,7 @@ func (r *restoring) restoreDefinitions(ctx context.Context, batch []*step) error
 	return ctx.Err()
 }
 
-func (r *restoring) wantedDefinition(ctx context.Context, s *step, objects *collection) (*crd.Definition, error) {
+func (r *restorer) wantedDefinition(ctx context.Context, s *step, objects *collection) (*crd.Definition, error) {
 	stored, err := r.snapshot.load(s.forms[0])
 	if err != nil {
 		return nil, err

@@ -25,11 +25,11 @@ func (s *step) skip(reason string) {
 	s.outcome.Action, s.outcome.Notes = Skipped, []string{reason}
 }
 
-func (s *step) settle(live *unstructured.Unstructured) {
-	s.newUID, s.waits = live.GetUID(), live.GetAnnotations()[pendingOwners] != ""
+func (s *step) recordLive(live *unstructured.Unstructured) {
+	s.newUID, s.hasPendingOwners = live.GetUID(), live.GetAnnotations()[pendingOwners] != ""
 }
 
-func (r *restoring) preview(s *step, before, after *unstructured.Unstructured) {
+func (r *restorer) preview(s *step, before, after *unstructured.Unstructured) {
 	if !r.DryRun || r.Diff == nil {
 		return
 	}
@@ -41,12 +41,12 @@ func (r *restoring) preview(s *step, before, after *unstructured.Unstructured) {
 }
 
 // restore writes one object that is not a CRD.
-func (r *restoring) restore(ctx context.Context, s *step) error {
+func (r *restorer) restore(ctx context.Context, s *step) error {
 	stored, objects, err := r.chooseVersion(ctx, s)
 	if err != nil {
 		return err
 	}
-	if reason := hasEnded(stored); reason != "" {
+	if reason := reasonToSkip(stored); reason != "" {
 		s.skip(reason)
 		return nil
 	} else if r.stoppedPods[s.Ref] {
@@ -76,7 +76,7 @@ func (r *restoring) restore(ctx context.Context, s *step) error {
 
 // chooseVersion returns the object in the version that it was read in first, if the target serves that, or else
 // in the best that both servers have. The collection is nil if a dry run would have created the kind.
-func (r *restoring) chooseVersion(ctx context.Context, s *step) (*unstructured.Unstructured, *collection, error) {
+func (r *restorer) chooseVersion(ctx context.Context, s *step) (*unstructured.Unstructured, *collection, error) {
 	definition := r.definitions[s.groupKind()]
 	if definition != nil && r.absent[Ref{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition", Name: definition.Name}] {
 		stored, err := r.snapshot.load(s.forms[0])
@@ -128,7 +128,7 @@ func (r *restoring) chooseVersion(ctx context.Context, s *step) (*unstructured.U
 }
 
 // relink points an object at its owners on the target. Those that are not there yet become pending.
-func (r *restoring) relink(ctx context.Context, s *step, wanted *unstructured.Unstructured) error {
+func (r *restorer) relink(ctx context.Context, s *step, wanted *unstructured.Unstructured) error {
 	pending := ownersPending(wanted)
 	err := ownerref.Repoint(wanted, func(owner metav1.OwnerReference) (*metav1.OwnerReference, error) {
 		ownerStep := r.byUID[owner.UID]
@@ -146,7 +146,7 @@ func (r *restoring) relink(ctx context.Context, s *step, wanted *unstructured.Un
 }
 
 // resolveOwner returns the reference to an owner that has been restored or was on the target, or else nil.
-func (r *restoring) resolveOwner(ctx context.Context, s *step, owner metav1.OwnerReference, namespace string) (*metav1.OwnerReference, error) {
+func (r *restorer) resolveOwner(ctx context.Context, s *step, owner metav1.OwnerReference, namespace string) (*metav1.OwnerReference, error) {
 	o := r.byUID[owner.UID]
 	if o != nil && o.outcome.Action == Failed {
 		return nil, objectErrorf("its owner %s was not restored", o.outcome.Ref)
@@ -172,7 +172,7 @@ func (r *restoring) resolveOwner(ctx context.Context, s *step, owner metav1.Owne
 }
 
 // write creates an object, or deals with the one that is there.
-func (r *restoring) write(ctx context.Context, s *step, objects *collection, wanted *unstructured.Unstructured, keepStatus bool) error {
+func (r *restorer) write(ctx context.Context, s *step, objects *collection, wanted *unstructured.Unstructured, keepStatus bool) error {
 	if objects == nil || r.absent[Ref{Kind: namespaceKind, Name: wanted.GetNamespace()}] {
 		s.outcome.Action = Created
 		r.preview(s, nil, wanted)
@@ -197,14 +197,14 @@ func (r *restoring) write(ctx context.Context, s *step, objects *collection, wan
 	}
 	s.outcome.Action = Created
 	if !r.DryRun {
-		s.settle(live)
+		s.recordLive(live)
 	}
 	r.preview(s, nil, wanted)
 	return nil
 }
 
 // reconcile deals with an object that exists.
-func (r *restoring) reconcile(ctx context.Context, s *step, objects *collection, live, wanted *unstructured.Unstructured, keepStatus bool) (err error) {
+func (r *restorer) reconcile(ctx context.Context, s *step, objects *collection, live, wanted *unstructured.Unstructured, keepStatus bool) (err error) {
 	if live.GetDeletionTimestamp() != nil {
 		return objectError("it is being deleted; restore again once it is gone")
 	}
@@ -215,7 +215,7 @@ func (r *restoring) reconcile(ctx context.Context, s *step, objects *collection,
 		s.outcome.Action = Updated
 		r.preview(s, before, wanted)
 		if r.DryRun {
-			s.settle(live)
+			s.recordLive(live)
 			return nil
 		}
 		if live, err = objects.finish(ctx, live, wanted); err != nil {
@@ -223,7 +223,7 @@ func (r *restoring) reconcile(ctx context.Context, s *step, objects *collection,
 		}
 		before = portable(live, keepStatus)
 	}
-	s.settle(live)
+	s.recordLive(live)
 	if err := adoptLinkedOwners(wanted, live); err != nil {
 		return err
 	}
@@ -251,7 +251,7 @@ func (r *restoring) reconcile(ctx context.Context, s *step, objects *collection,
 	if r.DryRun && wanted.Object["status"] != nil {
 		after.Object["status"] = wanted.Object["status"]
 	}
-	s.settle(updated)
+	s.recordLive(updated)
 	if !equal(before.Object, after.Object) {
 		s.outcome.Action = Updated
 		r.preview(s, before, after)
@@ -281,7 +281,7 @@ func adoptLinkedOwners(wanted, live *unstructured.Unstructured) error {
 
 // replaces tells whether an object that exists is to be updated. A registration that a controller made, perhaps
 // a moment ago, gives way to a user's edits. One for other kinds never does.
-func (r *restoring) replaces(live, wanted *unstructured.Unstructured) bool {
+func (r *restorer) replaces(live, wanted *unstructured.Unstructured) bool {
 	if !refOf(live).is(registrationKind) {
 		return r.Update
 	}
@@ -343,12 +343,12 @@ func equal(a, b any) bool {
 }
 
 // restoreStashed writes the ConfigMap that holds an object, unless the object itself is there.
-func (r *restoring) restoreStashed(ctx context.Context, s *step, objects *collection, wanted *unstructured.Unstructured) error {
+func (r *restorer) restoreStashed(ctx context.Context, s *step, objects *collection, wanted *unstructured.Unstructured) error {
 	if objects != nil {
 		if live, err := objects.find(ctx, wanted.GetName()); err != nil {
 			return err
 		} else if live != nil {
-			s.settle(live)
+			s.recordLive(live)
 			s.skip("it exists, and only coracle suspend takes it away")
 			return nil
 		}

@@ -54,8 +54,8 @@ func stashOf(object *unstructured.Unstructured, uid types.UID) (*unstructured.Un
 	return stash, err
 }
 
-// heldIn returns the object in a stash. Whatever that says, a namespaced one belongs where the stash is.
-func heldIn(stash *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+// stashedObject returns the object in a stash. Whatever that says, a namespaced one belongs where the stash is.
+func stashedObject(stash *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	held, err := decode([]byte(text(stash, "data", stashManifest)))
 	if err != nil {
 		return nil, objectErrorf("%s cannot be read: %v", stashManifest, err)
@@ -108,7 +108,7 @@ func (t *target) saveStash(ctx context.Context, live *unstructured.Unstructured,
 	if earlier.GetDeletionTimestamp() != nil {
 		return objectErrorf("the ConfigMap %s, which would hold it, is being deleted", stash.GetName())
 	}
-	was, err := heldIn(earlier)
+	was, err := stashedObject(earlier)
 	if err != nil || text(earlier, "data", stashUID) != string(live.GetUID()) {
 		return objectErrorf("the ConfigMap %s holds another object of this name; delete one of the two", stash.GetName())
 	}

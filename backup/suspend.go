@@ -43,7 +43,7 @@ func (s *sweep) suspendKind(ctx context.Context, k *kind) error {
 		}
 	}
 	return s.visit(ctx, k, found, func(outcome *Outcome, objects *collection, live *unstructured.Unstructured) error {
-		if hasEnded(live) != "" {
+		if reasonToSkip(live) != "" {
 			return nil
 		}
 		rules := k.rules

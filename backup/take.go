@@ -43,7 +43,7 @@ func Take(ctx context.Context, config *rest.Config, options TakeOptions) (*Snaps
 	}
 	const attempts = 4
 	var obstacle error
-	for attempt := 1; attempt <= attempts && !errors.Is(obstacle, errNoExact); attempt++ {
+	for attempt := 1; attempt <= attempts && !errors.Is(obstacle, errNoConsistentList); attempt++ {
 		version, err := currentVersion(ctx, server)
 		if err != nil {
 			return nil, err
@@ -53,7 +53,7 @@ func Take(ctx context.Context, config *rest.Config, options TakeOptions) (*Snaps
 			snapshot.report.ResourceVersion = version
 		}
 		obstacle = err
-		if !errors.Is(err, errOvertaken) && !errors.Is(err, errNoExact) {
+		if !errors.Is(err, errRetryNewerVersion) && !errors.Is(err, errNoConsistentList) {
 			return snapshot, err
 		}
 	}
@@ -64,8 +64,8 @@ func Take(ctx context.Context, config *rest.Config, options TakeOptions) (*Snaps
 	return snapshot, err
 }
 
-// taking is one attempt at a snapshot.
-type taking struct {
+// snapshotter is one attempt at a snapshot.
+type snapshotter struct {
 	*Snapshot
 	*inventory
 	*selector
@@ -74,7 +74,7 @@ type taking struct {
 }
 
 func take(ctx context.Context, server *remote.Server, list lister, options TakeOptions) (_ *Snapshot, err error) {
-	t := &taking{Snapshot: newSnapshot(), options: options, list: list}
+	t := &snapshotter{Snapshot: newSnapshot(), options: options, list: list}
 	t.report = Report{Taken: time.Now().UTC().Truncate(time.Second), Kinds: map[string]int{}}
 	if t.inventory, err = takeInventory(ctx, server, list); err != nil {
 		return nil, err
@@ -92,7 +92,7 @@ func take(ctx context.Context, server *remote.Server, list lister, options TakeO
 	return t.Snapshot, nil
 }
 
-func (t *taking) takeAll(ctx context.Context) error {
+func (t *snapshotter) takeAll(ctx context.Context) error {
 	namespaces, err := t.readNamespaces(ctx)
 	if err != nil {
 		return err
@@ -121,7 +121,7 @@ func (t *taking) takeAll(ctx context.Context) error {
 }
 
 // keep adds an object to the snapshot. Only a Service keeps its managed fields, which tell the ports that a user chose.
-func (t *taking) keep(object *unstructured.Unstructured) error {
+func (t *snapshotter) keep(object *unstructured.Unstructured) error {
 	if !refOf(object).is("Service") {
 		object.SetManagedFields(nil)
 	}
@@ -132,7 +132,7 @@ func (t *taking) keep(object *unstructured.Unstructured) error {
 }
 
 // each visits the selected objects of a kind, for as long as visit says so.
-func (t *taking) each(ctx context.Context, k *kind, options metav1.ListOptions, visit func(*unstructured.Unstructured) (more bool, err error)) error {
+func (t *snapshotter) each(ctx context.Context, k *kind, options metav1.ListOptions, visit func(*unstructured.Unstructured) (more bool, err error)) error {
 	for _, scope := range t.scopesOf(k) {
 		for object, err := range t.list(ctx, k.address(), scope, options) {
 			if err != nil {
@@ -149,7 +149,7 @@ func (t *taking) each(ctx context.Context, k *kind, options metav1.ListOptions, 
 	return nil
 }
 
-func (t *taking) takeKind(ctx context.Context, k *kind) error {
+func (t *snapshotter) takeKind(ctx context.Context, k *kind) error {
 	// A Service with a selector gets its Endpoints from the cluster.
 	selecting := map[Ref]bool{}
 	if services := t.find("Service"); k.ref().is("Endpoints") && services != nil {
@@ -189,7 +189,7 @@ func (t *taking) takeKind(ctx context.Context, k *kind) error {
 	return nil
 }
 
-func (t *taking) noteUnregistered(ctx context.Context, k *kind) error {
+func (t *snapshotter) noteUnregistered(ctx context.Context, k *kind) error {
 	err := t.each(ctx, k, metav1.ListOptions{LabelSelector: t.labels.String(), Limit: definitionsPage}, func(*unstructured.Unstructured) (bool, error) {
 		t.report.Unregistered = append(t.report.Unregistered, k.String())
 		return false, nil
@@ -201,7 +201,7 @@ func (t *taking) noteUnregistered(ctx context.Context, k *kind) error {
 	return err
 }
 
-func (t *taking) readNamespaces(ctx context.Context) ([]*unstructured.Unstructured, error) {
+func (t *snapshotter) readNamespaces(ctx context.Context) ([]*unstructured.Unstructured, error) {
 	var namespaces []*unstructured.Unstructured
 	for _, scope := range t.scopes {
 		options, before := metav1.ListOptions{}, len(namespaces)
@@ -226,7 +226,7 @@ func namespacesAddress() schema.GroupVersionResource {
 }
 
 // takeNamespaces leaves out those in which a choice by label or kind has found nothing.
-func (t *taking) takeNamespaces(namespaces []*unstructured.Unstructured) error {
+func (t *snapshotter) takeNamespaces(namespaces []*unstructured.Unstructured) error {
 	used := map[string]bool{}
 	for _, it := range t.items {
 		used[it.Namespace] = true
@@ -243,7 +243,7 @@ func (t *taking) takeNamespaces(namespaces []*unstructured.Unstructured) error {
 }
 
 // takeDefinitions takes the registrations and the CRDs of the kinds, or all if they were asked for by name.
-func (t *taking) takeDefinitions(ctx context.Context, kinds []*kind) error {
+func (t *snapshotter) takeDefinitions(ctx context.Context, kinds []*kind) error {
 	if k := t.find(registrationKind); k != nil && !t.excluded[k] {
 		wanted := map[string]bool{}
 		for _, r := range t.registrations {
@@ -272,7 +272,7 @@ func (t *taking) takeDefinitions(ctx context.Context, kinds []*kind) error {
 	return t.takeNamed(ctx, t.definitions, definitionsPage, wanted)
 }
 
-func (t *taking) takeNamed(ctx context.Context, address schema.GroupVersionResource, page int64, wanted map[string]bool) error {
+func (t *snapshotter) takeNamed(ctx context.Context, address schema.GroupVersionResource, page int64, wanted map[string]bool) error {
 	for object, err := range t.list(ctx, address, "", metav1.ListOptions{Limit: page}) {
 		if err == nil && wanted[object.GetName()] {
 			err = t.keep(object)

@@ -44,11 +44,11 @@ type snapshot struct {
 type discoveryCache struct {
 	server *discovery.DiscoveryClient
 
-	latest     atomic.Pointer[snapshot]
-	begun      atomic.Int64
-	epoch      atomic.Int64
-	refreshing *semaphore.Weighted
-	ration     ration
+	latest         atomic.Pointer[snapshot]
+	begun          atomic.Int64
+	epoch          atomic.Int64
+	refreshing     *semaphore.Weighted
+	refreshLimiter refreshLimiter
 }
 
 func newDiscoveryCache() *discoveryCache {
@@ -86,7 +86,7 @@ func (d *discoveryCache) current(ctx context.Context) (*snapshot, error) {
 	return s, err
 }
 
-// lookUp runs find on the cache. If that misses, it runs it on a discovery that began after the call did, if the ration allows one.
+// lookUp runs find on the cache. If that misses, it runs it on a discovery that began after the call did, if the rate limit allows one.
 func lookUp[T any](ctx context.Context, d *discoveryCache, subject string, find func(*snapshot) (T, error), isMiss func(error) bool) (T, error) {
 	var none T
 	asked := d.begun.Load()
@@ -107,14 +107,14 @@ func lookUp[T any](ctx context.Context, d *discoveryCache, subject string, find 
 			return found, err
 		}
 	}
-	if !d.ration.allows(subject) {
+	if !d.refreshLimiter.allows(subject) {
 		return found, err
 	}
 	if s, err = d.refresh(ctx); err == nil {
 		found, err = find(s)
 	}
 	if err != nil {
-		d.ration.charge(subject)
+		d.refreshLimiter.charge(subject)
 	}
 	return found, err
 }
@@ -155,9 +155,9 @@ func (l snapshotLists) ServerGroupsAndResourcesWithContext(context.Context) ([]*
 	return l.snapshot.groups, l.snapshot.resources, nil
 }
 
-// ration rate-limits the refreshes that find nothing: for each subject, so that
+// refreshLimiter rate-limits the refreshes that find nothing: for each subject, so that
 // one missing kind does not use up the share of others, and for all together.
-type ration struct {
+type refreshLimiter struct {
 	mu   sync.Mutex
 	all  *rate.Limiter
 	each map[string]*rate.Limiter
@@ -168,13 +168,13 @@ const (
 	totalBurst, totalRate     = 10, 2
 )
 
-func (r *ration) allows(subject string) bool {
+func (r *refreshLimiter) allows(subject string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return (r.all == nil || r.all.Tokens() >= 1) && (r.each[subject] == nil || r.each[subject].Tokens() >= 1)
 }
 
-func (r *ration) charge(subject string) {
+func (r *refreshLimiter) charge(subject string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.all == nil {
@@ -192,7 +192,7 @@ func (r *ration) charge(subject string) {
 	r.each[subject].Allow()
 }
 
-func (r *ration) reset() {
+func (r *refreshLimiter) reset() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.all, r.each = nil, nil

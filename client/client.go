@@ -1,7 +1,7 @@
 // Package client gives every Kubernetes client over one connection and one discovery cache, for any API server.
 //
 // The cache keeps itself current. A kind that is not in it causes one refresh, however many goroutines ask, and
-// refreshes that find nothing are rationed. It is also refreshed after a CRD is written through the bundle,
+// refreshes that find nothing are rate-limited. It is also refreshed after a CRD is written through the bundle,
 // after a request finds a kind gone, and when it is 30 seconds old.
 package client
 

@@ -28,13 +28,13 @@ func (o *observer) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	switch resource := resourceIn(request.URL.Path); {
 	case response.StatusCode == http.StatusNotFound:
-		if s := o.cache.fresh(); s != nil && s.has(resource) && o.cache.ration.allows(resource.String()) && namesNoObject(response) {
-			o.cache.ration.charge(resource.String())
+		if s := o.cache.fresh(); s != nil && s.has(resource) && o.cache.refreshLimiter.allows(resource.String()) && namesNoObject(response) {
+			o.cache.refreshLimiter.charge(resource.String())
 			o.cache.invalidate()
 		}
 	case response.StatusCode < http.StatusMultipleChoices && !request.URL.Query().Has("dryRun") &&
 		(resource.Group == "apiextensions.k8s.io" || resource.Group == "apiregistration.k8s.io"):
-		o.cache.ration.reset()
+		o.cache.refreshLimiter.reset()
 		o.cache.invalidate()
 	}
 	return response, nil

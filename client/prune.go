@@ -50,7 +50,7 @@ func (a *applier) prune(ctx context.Context) error {
 	manifest.Order(documents)
 	for _, document := range slices.Backward(documents) {
 		e := members[document.UID]
-		e.Note, e.Err = a.occupant(ctx, document, kinds, members)
+		e.Note, e.Err = a.collateralObject(ctx, document, kinds, members)
 		if e.Note != "" {
 			e.Action = Kept
 		} else if e.Err == nil {
@@ -131,8 +131,8 @@ func (a *applier) owns(object *unstructured.Unstructured) bool {
 	})
 }
 
-// occupant names an object that is not being pruned, but that would go with a namespace or a CRD.
-func (a *applier) occupant(ctx context.Context, container manifest.Document, kinds []servedKind, pruned map[types.UID]*entry) (string, error) {
+// collateralObject names an object that is not being pruned, but that would go with a namespace or a CRD.
+func (a *applier) collateralObject(ctx context.Context, container manifest.Document, kinds []servedKind, pruned map[types.UID]*entry) (string, error) {
 	if container.Stage() != manifest.Containers {
 		return "", nil
 	}

@@ -14,8 +14,8 @@ import (
 
 type props = apiextensionsv1.JSONSchemaProps
 
-// anything is the schema of a field that is kept without being declared.
-func anything() *props { return &props{XPreserveUnknownFields: new(true), Nullable: true} }
+// anySchema is the schema of a field that is kept without being declared.
+func anySchema() *props { return &props{XPreserveUnknownFields: new(true), Nullable: true} }
 
 // schemaOf returns the schema that is in force for a version.
 func schemaOf(d *Definition, version *definedVersion) *props {
@@ -68,7 +68,7 @@ func undeclared(s *props) *props {
 	if values := valuesOf(s); values != nil || s == nil || !ptr.Deref(s.XPreserveUnknownFields, false) {
 		return values
 	}
-	return anything()
+	return anySchema()
 }
 
 // member returns the schema of one field, or nil if it is pruned.
@@ -99,7 +99,7 @@ func (d *differ) add(change ChangeType, field, format string, args ...any) {
 
 func (d *differ) compare(field string, before, after *props) {
 	switch {
-	case before == nil, after != nil && sameShallow(before, anything()) && sameShallow(after, anything()):
+	case before == nil, after != nil && sameShallow(before, anySchema()) && sameShallow(after, anySchema()):
 		return
 	case after == nil && strings.HasSuffix(field, ".*"):
 		d.add(FieldRemoved, field, "undeclared fields are no longer kept")

@@ -115,7 +115,7 @@ func drawEdit(t *rapid.T, s props) props {
 // drawValue returns a value of about the right shape.
 func drawValue(t *rapid.T, s *props, depth int) any {
 	if s == nil {
-		s = anything()
+		s = anySchema()
 	}
 	kind := s.Type
 	if kind == "" {

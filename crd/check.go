@@ -12,13 +12,13 @@ import (
 	"github.com/coracle/coracle/internal/toolkit/follow"
 )
 
-// passage is a pair of versions between which stored data moves: one of the live definition, and one of the next.
-type passage struct{ from, to *definedVersion }
+// versionPair is a pair of versions between which stored data moves: one of the live definition, and one of the next.
+type versionPair struct{ from, to *definedVersion }
 
 // compare is the upgrade check. With an error it returns as much of the report as it has.
 func (f *Factory) compare(ctx context.Context, live, next *Definition) (Report, error) {
 	report := Report{Changes: definitionChanges(live, next)}
-	ways := passages(live, next)
+	ways := changedVersionPairs(live, next)
 	for _, way := range ways {
 		report.Changes = append(report.Changes, schemaChanges(way.to.Name, schemaOf(live, way.from), schemaOf(next, way.to))...)
 	}
@@ -54,23 +54,23 @@ func definitionChanges(live, next *Definition) []Change {
 	return changes
 }
 
-// passages returns the pairs of versions whose schemas differ.
-func passages(live, next *Definition) []passage {
-	var ways []passage
+// changedVersionPairs returns the pairs of versions whose schemas differ.
+func changedVersionPairs(live, next *Definition) []versionPair {
+	var ways []versionPair
 	for i := range next.Spec.Versions {
 		to := &next.Spec.Versions[i]
 		if from := versionNamed(live, to.Name); from != nil && (from.Storage || from.Served && (to.Served || to.Storage)) {
-			ways = append(ways, passage{from, to})
+			ways = append(ways, versionPair{from, to})
 		}
 		// Without a webhook, the next write of an object stores its fields as they are under the new version's schema.
 		if from := storageVersion(live); to.Storage && from != nil && from.Name != to.Name && !usesWebhook(next) {
-			ways = append(ways, passage{from, to})
+			ways = append(ways, versionPair{from, to})
 		}
 	}
-	return slices.DeleteFunc(ways, func(way passage) bool { return sameJSON(schemaOf(live, way.from), schemaOf(next, way.to)) })
+	return slices.DeleteFunc(ways, func(way versionPair) bool { return sameJSON(schemaOf(live, way.from), schemaOf(next, way.to)) })
 }
 
-func (f *Factory) impacts(ctx context.Context, live, next *Definition, way passage) ([]Impact, error) {
+func (f *Factory) impacts(ctx context.Context, live, next *Definition, way versionPair) ([]Impact, error) {
 	// A definition that was never served has no objects.
 	if !isEstablished(live) {
 		return nil, nil

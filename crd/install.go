@@ -209,7 +209,7 @@ func (b *batch) write(ctx context.Context, wanted *Definition, result *Result) (
 	switch before, err = b.Get(ctx, wanted.Name); {
 	case apierrors.IsNotFound(err):
 		after, err = b.definitions.Create(ctx, wanted, metav1.CreateOptions{FieldManager: b.manager, DryRun: b.dryRun})
-		err = cmp.Or(b.record(result, Created, err), b.foreseeConflict(ctx, wanted, &Definition{}))
+		err = cmp.Or(b.record(result, Created, err), b.predictNameConflict(ctx, wanted, &Definition{}))
 	case err == nil && before.DeletionTimestamp != nil:
 		err = errTerminating
 	case err == nil:
@@ -223,7 +223,7 @@ func (b *batch) update(ctx context.Context, live, wanted *Definition, result *Re
 	if b.CreateOnly || sameJSON(live, next) {
 		return live, b.record(result, Unchanged, nil)
 	}
-	if err := b.admit(ctx, live, next, result); err != nil {
+	if err := b.checkUpgrade(ctx, live, next, result); err != nil {
 		return nil, err
 	}
 	bridge := withStoredVersions(next, live)
@@ -232,7 +232,7 @@ func (b *batch) update(ctx context.Context, live, wanted *Definition, result *Re
 	case apierrors.IsNotFound(err):
 		return nil, errAgain
 	case err != nil || b.dryRun != nil:
-		return updated, cmp.Or(b.record(result, Updated, err), b.foreseeConflict(ctx, wanted, live))
+		return updated, cmp.Or(b.record(result, Updated, err), b.predictNameConflict(ctx, wanted, live))
 	case len(bridge.Spec.Versions) > len(next.Spec.Versions):
 		result.Action = Updated
 		if _, err := b.Migrate(ctx, wanted.Name, MigrateOptions{Force: true}); err != nil {
@@ -257,8 +257,8 @@ func (b *batch) record(result *Result, action Action, err error) error {
 	return err
 }
 
-// foreseeConflict does for a dry run what the server does only once a definition is stored.
-func (b *batch) foreseeConflict(ctx context.Context, wanted, live *Definition) error {
+// predictNameConflict does for a dry run what the server does only once a definition is stored.
+func (b *batch) predictNameConflict(ctx context.Context, wanted, live *Definition) error {
 	if b.dryRun == nil || sameJSON(wanted.Spec.Names, live.Status.AcceptedNames) {
 		return nil
 	}
@@ -268,8 +268,8 @@ func (b *batch) foreseeConflict(ctx context.Context, wanted, live *Definition) e
 	return nil
 }
 
-// admit runs the upgrade check.
-func (b *batch) admit(ctx context.Context, live, next *Definition, result *Result) error {
+// checkUpgrade runs the upgrade check.
+func (b *batch) checkUpgrade(ctx context.Context, live, next *Definition, result *Result) error {
 	report, err := b.compare(ctx, live, next)
 	// After a migration, the report to keep is the one from before it.
 	if result.Action == "" {

@@ -103,7 +103,7 @@ func (f *Factory) checkMigration(ctx context.Context, live *Definition, older []
 	}
 	var report Report
 	for _, name := range older {
-		way := passage{versionNamed(live, name), storageVersion(live)}
+		way := versionPair{versionNamed(live, name), storageVersion(live)}
 		if way.from == nil || sameJSON(way.from.Schema, way.to.Schema) {
 			continue
 		}

@@ -12,25 +12,25 @@ import (
 	"github.com/coracle/coracle/internal/bounds"
 )
 
-// capped runs the library's OpenAPI validation on one value, but skips the value's remaining members and items once
+// cappedValidator runs the library's OpenAPI validation on one value, but skips the value's remaining members and items once
 // they have given more errors than an answer lists. The library compares each new error with all the earlier ones.
 // The verdict is the same, since a value is only cut short when it is invalid already.
-type capped struct {
+type cappedValidator struct {
 	schema *openapispec.Schema
 	path   string
 	// change is set if the value has a counterpart in the old object. It may then stay invalid if it is unchanged.
 	change *common.CorrelatedObject
-	parent *capped
+	parent *cappedValidator
 	// faults counts the errors of the members and the items so far.
 	faults int
 }
 
 // Validate implements validate.ValueValidator.
-func (c *capped) Validate(value any) *validate.Result {
+func (c *cappedValidator) Validate(value any) *validate.Result {
 	if c.parent != nil && c.parent.faults > bounds.MaxCauses {
 		return &validate.Result{}
 	}
-	schema, floods := c.withoutFloods(value)
+	schema, branchErrors := c.capBranchErrors(value)
 	result := validate.NewSchemaValidator(schema, nil, c.path, strfmt.Default, c.capChildren).Validate(value)
 	if result.IsValid() {
 		return result
@@ -38,7 +38,7 @@ func (c *capped) Validate(value any) *validate.Result {
 	if c.change != nil && c.change.CachedDeepEqual() {
 		return &validate.Result{}
 	}
-	result.Errors = append(floods, result.Errors...)
+	result.Errors = append(branchErrors, result.Errors...)
 	// Keep one error more than an answer lists, so that the answer reports that it was truncated.
 	result.Errors = result.Errors[:min(len(result.Errors), bounds.MaxCauses+1)]
 	if c.parent != nil {
@@ -47,10 +47,10 @@ func (c *capped) Validate(value any) *validate.Result {
 	return result
 }
 
-// withoutFloods returns the schema for the library to use. The library runs the branches of allOf, anyOf, oneOf and not
+// capBranchErrors returns the schema for the library to use. The library runs the branches of allOf, anyOf, oneOf and not
 // with no cap, so a branch in which the value has very many errors is replaced by one that just fails.
 // Those errors are returned if they are the value's own, as they are under allOf.
-func (c *capped) withoutFloods(value any) (*openapispec.Schema, []error) {
+func (c *cappedValidator) capBranchErrors(value any) (*openapispec.Schema, []error) {
 	if !slices.ContainsFunc(branchesOf(c.schema), reachesEntries) {
 		return c.schema, nil
 	}
@@ -61,18 +61,18 @@ func (c *capped) withoutFloods(value any) (*openapispec.Schema, []error) {
 	if schema.Not != nil {
 		schema.Not = new(*schema.Not)
 	}
-	var floods []error
+	var branchErrors []error
 	for i, branch := range branchesOf(&schema) {
-		errs := (&capped{schema: branch, path: c.path}).Validate(value).Errors
+		errs := (&cappedValidator{schema: branch, path: c.path}).Validate(value).Errors
 		if len(errs) <= bounds.MaxCauses {
 			continue
 		}
 		*branch = openapispec.Schema{SchemaProps: openapispec.SchemaProps{Not: &openapispec.Schema{}}}
 		if i < len(schema.AllOf) {
-			floods = errs
+			branchErrors = errs
 		}
 	}
-	return &schema, floods
+	return &schema, branchErrors
 }
 
 // branchesOf begins with those of allOf.
@@ -99,11 +99,11 @@ func reachesEntries(schema *openapispec.Schema) bool {
 	return schema.Items != nil || schema.AdditionalProperties != nil || slices.ContainsFunc(branchesOf(schema), reachesEntries)
 }
 
-func (c *capped) capChildren(options *validate.SchemaValidatorOptions) {
+func (c *cappedValidator) capChildren(options *validate.SchemaValidatorOptions) {
 	options.NewValidatorForField = func(
 		name string, schema *openapispec.Schema, _ any, path string, _ strfmt.Registry, _ ...validate.Option,
 	) validate.ValueValidator {
-		child := &capped{schema: schema, path: path, parent: c}
+		child := &cappedValidator{schema: schema, path: path, parent: c}
 		// The type of an object is checked even if it is unchanged.
 		statesType := c.path == "" && (name == "kind" || name == "apiVersion")
 		if !statesType {
@@ -114,12 +114,12 @@ func (c *capped) capChildren(options *validate.SchemaValidatorOptions) {
 	options.NewValidatorForIndex = func(
 		i int, schema *openapispec.Schema, _ any, path string, _ strfmt.Registry, _ ...validate.Option,
 	) validate.ValueValidator {
-		return &capped{schema: schema, path: path, parent: c, change: c.change.Index(i)}
+		return &cappedValidator{schema: schema, path: path, parent: c, change: c.change.Index(i)}
 	}
 }
 
 // SetPath implements validate.ValueValidator.
-func (c *capped) SetPath(path string) { c.path = path }
+func (c *cappedValidator) SetPath(path string) { c.path = path }
 
 // Applies implements validate.ValueValidator.
-func (*capped) Applies(any, reflect.Kind) bool { return true }
+func (*cappedValidator) Applies(any, reflect.Kind) bool { return true }

@@ -98,8 +98,8 @@ func (c codec) Decode(data []byte, strict bool) (kind.Object, []error, error) {
 type pruneOptions struct {
 	// report asks for the paths of the fields that were dropped.
 	report bool
-	// forgive drops malformed metadata, where a client's would be refused.
-	forgive bool
+	// dropMalformed drops malformed metadata, where a client's would be refused.
+	dropMalformed bool
 }
 
 // prune drops what the schema does not allow, and puts metadata in its regular form.
@@ -107,10 +107,10 @@ type pruneOptions struct {
 func (c codec) prune(obj *unstructured.Unstructured, options pruneOptions) ([]string, error) {
 	var metadata *metav1.ObjectMeta
 	var unknown []string
-	if !isRegular(obj.Object["metadata"]) {
+	if !isCanonicalMetadata(obj.Object["metadata"]) {
 		var err error
 		metadata, _, unknown, err = objectmeta.GetObjectMetaWithOptions(obj.Object, objectmeta.ObjectMetaOptions{
-			DropMalformedFields: options.forgive, ReturnUnknownFieldPaths: options.report,
+			DropMalformedFields: options.dropMalformed, ReturnUnknownFieldPaths: options.report,
 		})
 		if err != nil {
 			return nil, err
@@ -121,7 +121,7 @@ func (c codec) prune(obj *unstructured.Unstructured, options pruneOptions) ([]st
 		defaulting.PruneNonNullableNullsWithoutDefaults(obj.Object, c.structural)
 		if c.embeds {
 			fieldErr, embedded := objectmeta.CoerceWithOptions(nil, obj.Object, c.structural, false, objectmeta.CoerceOptions{
-				DropInvalidFields: options.forgive, ReturnUnknownFieldPaths: options.report,
+				DropInvalidFields: options.dropMalformed, ReturnUnknownFieldPaths: options.report,
 			})
 			if fieldErr != nil {
 				return nil, fieldErr
@@ -154,7 +154,7 @@ func (v *version) load(ctx context.Context, stored []byte) (kind.Object, error) 
 		if err != nil {
 			return nil, err
 		}
-		if _, err := codec.prune(obj, pruneOptions{forgive: true}); err != nil {
+		if _, err := codec.prune(obj, pruneOptions{dropMalformed: true}); err != nil {
 			return nil, err
 		}
 		// An object that newer defaults would make too large goes without them, so that it can be read and deleted.

@@ -35,7 +35,7 @@ func TestScreenAgreesWithTheLibrary(t *testing.T) {
 		root := g.object(g.IntN(3))
 		internal, _, err := definitionOf(t, root).parseSchema()
 		check(t, err)
-		validator, err := newScreened(internal)
+		validator, err := newScreenedValidator(internal)
 		check(t, err)
 		library, _, err := schemavalidation.NewSchemaValidator(internal)
 		check(t, err)
@@ -82,7 +82,7 @@ func TestRegularMetadataSurvivesObjectMeta(t *testing.T) {
 	}
 	for range 20_000 {
 		metadata := spoil(runtime.DeepCopyJSON(full))
-		if !isRegular(metadata) {
+		if !isCanonicalMetadata(metadata) {
 			counts["irregular"]++
 			continue
 		}

@@ -88,7 +88,7 @@ func TestCappedValidationGivesTheLibrarysErrors(t *testing.T) {
 		root := g.object(g.IntN(3))
 		internal, _, err := definitionOf(t, root).parseSchema()
 		check(t, err)
-		ours, err := newScreened(internal)
+		ours, err := newScreenedValidator(internal)
 		check(t, err)
 		library, _, err := schemavalidation.NewSchemaValidator(internal)
 		check(t, err)
@@ -126,7 +126,7 @@ func TestCapKeepsTheVerdictOfEachBranch(t *testing.T) {
 	} {
 		internal, _, err := definitionOf(t, props{Type: "object", Properties: map[string]props{"a": schema}}).parseSchema()
 		check(t, err)
-		ours, err := newScreened(internal)
+		ours, err := newScreenedValidator(internal)
 		check(t, err)
 		library, _, err := schemavalidation.NewSchemaValidator(internal)
 		check(t, err)

@@ -2,8 +2,8 @@ package custom
 
 import "time"
 
-// isRegular reports whether metadata is just what a round trip through ObjectMeta would make of it, so that it can be spared that.
-func isRegular(metadata any) bool {
+// isCanonicalMetadata reports whether metadata is just what a round trip through ObjectMeta would make of it, so that it can be spared that.
+func isCanonicalMetadata(metadata any) bool {
 	return allMembers(metadata, func(name string, value any) bool {
 		switch name {
 		case "name", "generateName", "namespace", "uid", "resourceVersion":

@@ -47,7 +47,7 @@ func CheckCost(crd, old *apiextensions.CustomResourceDefinition) field.ErrorList
 			underRules = append(underRules, any(*node.Default))
 		}
 		if flood == nil {
-			flood = firstOfMany(node)
+			flood = firstDefaultError(node)
 		}
 	})
 	if flood != nil {
@@ -71,14 +71,14 @@ func parsesQuantities(node *apiextensions.JSONSchemaProps) bool {
 	})
 }
 
-// firstOfMany returns an error of a node's default, if that has more of them than an answer lists.
-func firstOfMany(node *apiextensions.JSONSchemaProps) error {
+// firstDefaultError returns an error of a node's default, if that has more of them than an answer lists.
+func firstDefaultError(node *apiextensions.JSONSchemaProps) error {
 	// The validator panics on a reference. The library refuses such a schema, and then looks at no default.
 	hasReference := func(inner *apiextensions.JSONSchemaProps) bool { return inner.Ref != nil }
 	if countValues(*node.Default) <= bounds.MaxCauses || crdvalidation.SchemaHas(node, hasReference) {
 		return nil
 	}
-	validator, err := newScreened(node)
+	validator, err := newScreenedValidator(node)
 	if err != nil {
 		return nil //nolint:nilerr // the library reports what is wrong with the schema
 	}

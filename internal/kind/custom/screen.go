@@ -80,7 +80,7 @@ func (s *screen) passes(value any) bool {
 			}
 		}
 	}
-	return (&capped{schema: s.schema}).Validate(value).IsValid()
+	return (&cappedValidator{schema: s.schema}).Validate(value).IsValid()
 }
 
 func (s *screen) passesObject(parts screenParts, members map[string]any) bool {
@@ -121,22 +121,22 @@ func within(count int, low, high *int64) bool {
 	return (low == nil || int64(count) >= *low) && (high == nil || int64(count) <= *high)
 }
 
-// screened is the library's validation behind a screen. It implements schemavalidation.SchemaValidator.
-type screened struct{ screen *screen }
+// screenedValidator is the library's validation behind a screen. It implements schemavalidation.SchemaValidator.
+type screenedValidator struct{ screen *screen }
 
-func newScreened(props *apiextensions.JSONSchemaProps) (screened, error) {
+func newScreenedValidator(props *apiextensions.JSONSchemaProps) (screenedValidator, error) {
 	_, schema, err := schemavalidation.NewSchemaValidator(props)
-	return screened{screen: newScreen(schema)}, err
+	return screenedValidator{screen: newScreen(schema)}, err
 }
 
-func (s screened) Validate(value any, _ ...schemavalidation.ValidationOption) *validate.Result {
+func (s screenedValidator) Validate(value any, _ ...schemavalidation.ValidationOption) *validate.Result {
 	if s.screen.passes(value) {
 		return &validate.Result{}
 	}
-	return (&capped{schema: s.screen.schema}).Validate(value)
+	return (&cappedValidator{schema: s.screen.schema}).Validate(value)
 }
 
-func (s screened) ValidateUpdate(value, old any, options ...schemavalidation.ValidationOption) *validate.Result {
+func (s screenedValidator) ValidateUpdate(value, old any, options ...schemavalidation.ValidationOption) *validate.Result {
 	if s.screen.passes(value) {
 		return &validate.Result{}
 	}
@@ -145,5 +145,5 @@ func (s screened) ValidateUpdate(value, old any, options ...schemavalidation.Val
 	if wanted.Ratcheting && change == nil {
 		change = common.NewCorrelatedObject(value, old, &celopenapi.Schema{Schema: s.screen.schema})
 	}
-	return (&capped{schema: s.screen.schema, change: change}).Validate(value)
+	return (&cappedValidator{schema: s.screen.schema, change: change}).Validate(value)
 }

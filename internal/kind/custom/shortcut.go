@@ -38,7 +38,7 @@ type tracking struct {
 func (s shortcut) begin(obj kind.Object, operation metav1.ManagedFieldsOperationType, manager string) (tracking, bool) {
 	types, err := s.types()
 	if err != nil || manager == "" || content(obj)["apiVersion"] != s.codec.version.apiVersion() ||
-		content(obj)["kind"] != s.codec.version.spec.names.Kind || !isRegular(content(obj)["metadata"]) {
+		content(obj)["kind"] != s.codec.version.spec.names.Kind || !isCanonicalMetadata(content(obj)["metadata"]) {
 		return tracking{}, false
 	}
 	return tracking{
@@ -67,7 +67,7 @@ func (s shortcut) Update(live, obj kind.Object, manager string) bool {
 	if stated != nil && s.subresource == "" && !sameJSON(stated, entries) {
 		return false
 	}
-	_, ok = t.revise(entries, withoutUnowned(old), withoutUnowned(fields))
+	_, ok = t.touchEntry(entries, withoutUnowned(old), withoutUnowned(fields))
 	if ok {
 		metadataOf(fields)["managedFields"] = entries
 	}
@@ -95,10 +95,10 @@ func (s shortcut) Apply(live, wanted kind.Object, manager string) (kind.Object, 
 	merged := kind.Copy(live)
 	entries, _ := metadataOf(content(merged))["managedFields"].([]any)
 	// With the same fields as last time, there is nothing to remove.
-	if own := t.ownEntry(entries); own < 0 || !sameJSON(t.ownable(fields), entries[own].(map[string]any)["fieldsV1"]) {
+	if own := t.entryIndex(entries); own < 0 || !sameJSON(t.ownable(fields), entries[own].(map[string]any)["fieldsV1"]) {
 		return nil, false
 	}
-	changed, ok := t.revise(entries, content(merged), fields)
+	changed, ok := t.touchEntry(entries, content(merged), fields)
 	if ok && changed {
 		s.codec.Default(merged)
 	}
@@ -161,8 +161,8 @@ func textOf(entry any, name string) string {
 	return text
 }
 
-// ownEntry returns the index of the manager's entry in managedFields. It is -1 if there is none, or if any entry would need converting.
-func (t tracking) ownEntry(entries []any) int {
+// entryIndex returns the index of the manager's entry in managedFields. It is -1 if there is none, or if any entry would need converting.
+func (t tracking) entryIndex(entries []any) int {
 	if slices.ContainsFunc(entries, func(entry any) bool { return textOf(entry, "apiVersion") != t.apiVersion }) {
 		return -1
 	}
@@ -171,9 +171,9 @@ func (t tracking) ownEntry(entries []any) int {
 	})
 }
 
-// revise updates the time of the manager's entry, if the manager is the only owner of every field that changes.
-func (t tracking) revise(entries []any, live, wanted map[string]any) (changed, ok bool) {
-	own := t.ownEntry(entries)
+// touchEntry updates the time of the manager's entry, if the manager is the only owner of every field that changes.
+func (t tracking) touchEntry(entries []any, live, wanted map[string]any) (changed, ok bool) {
+	own := t.entryIndex(entries)
 	if own < 0 {
 		return false, false
 	}

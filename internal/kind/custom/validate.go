@@ -39,11 +39,11 @@ type validators struct {
 func newValidators(props *apiextensions.JSONSchemaProps, structural *structuralschema.Structural, embeds bool) (*validators, error) {
 	v := &validators{structural: structural, embeds: embeds, rules: compileCEL(structural)}
 	var err error
-	if v.object, err = newScreened(props); err != nil {
+	if v.object, err = newScreenedValidator(props); err != nil {
 		return nil, err
 	}
 	if status, has := props.Properties["status"]; has {
-		v.status, err = newScreened(&status)
+		v.status, err = newScreenedValidator(&status)
 	}
 	return v, err
 }
@@ -120,7 +120,7 @@ func (v *validators) finish(ctx context.Context, write kind.Write, changes *comm
 	if v.rules == nil {
 		return errs
 	}
-	if slices.ContainsFunc(errs, misleadsRules) {
+	if slices.ContainsFunc(errs, blocksCEL) {
 		return append(errs, field.Invalid(nil, nil,
 			"some validation rules were not checked because the object was invalid; correct the existing errors to complete validation"))
 	}
@@ -133,8 +133,8 @@ func (v *validators) finish(ctx context.Context, write kind.Write, changes *comm
 	return append(errs, broken...)
 }
 
-// misleadsRules reports whether an error breaks what CEL's types and cost estimates rely on.
-func misleadsRules(err *field.Error) bool {
+// blocksCEL reports whether an error breaks what CEL's types and cost estimates rely on.
+func blocksCEL(err *field.Error) bool {
 	return slices.Contains([]field.ErrorType{
 		field.ErrorTypeNotSupported, field.ErrorTypeRequired, field.ErrorTypeTooLong, field.ErrorTypeTooMany, field.ErrorTypeTypeInvalid,
 	}, err.Type)

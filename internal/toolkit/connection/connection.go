@@ -34,7 +34,7 @@ func Share(config *rest.Config) (*rest.Config, error) {
 	shared := &rest.Config{
 		Host: address.String(), APIPath: own.APIPath, ContentConfig: own.ContentConfig, UserAgent: own.UserAgent, Timeout: own.Timeout,
 		WarningHandler: own.WarningHandler, WarningHandlerWithContext: own.WarningHandlerWithContext,
-		Transport: &oneDial{next: transport, dialed: make(chan struct{})},
+		Transport: &firstDialGate{next: transport, dialed: make(chan struct{})},
 		QPS:       -1, RateLimiter: own.RateLimiter,
 	}
 	if own.QPS > 0 && own.RateLimiter == nil {
@@ -43,15 +43,15 @@ func Share(config *rest.Config) (*rest.Config, error) {
 	return shared, nil
 }
 
-// oneDial holds requests back until the first has its connection. Otherwise
+// firstDialGate holds requests back until the first has its connection. Otherwise
 // each of a concurrent start would dial its own, only to find that HTTP/2 can share.
-type oneDial struct {
+type firstDialGate struct {
 	next   http.RoundTripper
 	first  sync.Once
 	dialed chan struct{}
 }
 
-func (t *oneDial) RoundTrip(request *http.Request) (*http.Response, error) {
+func (t *firstDialGate) RoundTrip(request *http.Request) (*http.Response, error) {
 	isFirst := false
 	t.first.Do(func() { isFirst = true })
 	if isFirst {
@@ -68,4 +68,4 @@ func (t *oneDial) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 // WrappedRoundTripper lets client-go reach the connection, to close it.
-func (t *oneDial) WrappedRoundTripper() http.RoundTripper { return t.next }
+func (t *firstDialGate) WrappedRoundTripper() http.RoundTripper { return t.next }
