@@ -39,7 +39,8 @@ func (s *sweep) unstashAll(ctx context.Context) error {
 		scopes = append(slices.Clone(scopes), metav1.NamespaceDefault)
 	}
 	for _, scope := range scopes {
-		for stash, err := range listLatest(s.Server)(ctx, configMaps().GroupVersionResource(), scope, metav1.ListOptions{LabelSelector: stashLabel + "=true"}) {
+		labelled := metav1.ListOptions{LabelSelector: stashLabel + "=true"}
+		for stash, err := range listLatest(s.Server)(ctx, configMaps().GroupVersionResource(), scope, labelled) {
 			if apierrors.IsForbidden(err) && !slices.Contains(s.scopes, scope) {
 				break
 			} else if err != nil {
@@ -104,7 +105,8 @@ func (s *sweep) activateStash(ctx context.Context, stash *unstructured.Unstructu
 func (s *sweep) activateKind(ctx context.Context, k *kind) error {
 	found, err := s.scan(ctx, k, func(object metav1.Object) bool {
 		annotations := object.GetAnnotations()
-		return cmp.Or(annotations[suspendedAnnotation], annotations[pendingOwners], annotations[unstashedAnnotation]) != ""
+		return cmp.Or(annotations[suspendedAnnotation],
+			annotations[pendingOwners], annotations[unstashedAnnotation]) != ""
 	})
 	if err != nil {
 		return err
@@ -119,7 +121,8 @@ func (s *sweep) activateKind(ctx context.Context, k *kind) error {
 		if failed[outcome.Ref] {
 			return nil
 		}
-		suspended := live.GetAnnotations()[suspendedAnnotation] != "" && s.takesKind(k) && s.labels.Matches(labels.Set(live.GetLabels()))
+		suspended := live.GetAnnotations()[suspendedAnnotation] != "" && s.takesKind(k) &&
+			s.labels.Matches(labels.Set(live.GetLabels()))
 		if suspended && !s.selects(live) {
 			outcome.Action, outcome.Notes, suspended = Skipped, []string{stillSuspended}, false
 		}

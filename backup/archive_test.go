@@ -176,7 +176,9 @@ func TestLargeSnapshotLeavesNothingReadable(t *testing.T) {
 	snapshot := newSnapshot()
 	var want []*unstructured.Unstructured
 	for i := range 20 {
-		object := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Secret", "text": strings.Repeat(fmt.Sprintf("secret%2d", i), 1<<17)}}
+		object := &unstructured.Unstructured{
+			Object: map[string]any{"apiVersion": "v1", "kind": "Secret", "text": strings.Repeat(fmt.Sprintf("secret%2d", i), 1<<17)},
+		}
 		object.SetName(fmt.Sprint(strings.Repeat("n", 250), i))
 		want, snapshot.report.Objects = append(want, object), i+1
 		check(t, snapshot.add(object))
@@ -214,7 +216,9 @@ func FuzzRead(f *testing.F) {
 		for _, archive := range [][]byte{data, zip(t, data)} {
 			snapshot, err := Read(t.Context(), bytes.NewReader(archive), ReadOptions{MaxBytes: 1 << 20})
 			if err != nil {
-				if !slices.ContainsFunc([]error{ErrNotArchive, ErrDamaged, ErrTooNew, ErrTooLarge, ErrEncrypted}, func(reason error) bool { return errors.Is(err, reason) }) {
+				if !slices.ContainsFunc([]error{ErrNotArchive, ErrDamaged, ErrTooNew, ErrTooLarge, ErrEncrypted}, func(reason error) bool {
+					return errors.Is(err, reason)
+				}) {
 					t.Fatalf("refused for no known reason: %v", err)
 				}
 				continue

@@ -41,8 +41,9 @@ func portable(stored *unstructured.Unstructured, keepStatus bool) *unstructured.
 		if object.GetAnnotations()["pv.kubernetes.io/bound-by-controller"] != "" {
 			drop(object, spec, "volumeName")
 		}
-		drop(object, annotations, "pv.kubernetes.io/bind-completed", "pv.kubernetes.io/bound-by-controller", "volume.kubernetes.io/selected-node",
-			"volume.kubernetes.io/storage-provisioner", "volume.beta.kubernetes.io/storage-provisioner")
+		drop(object, annotations, "pv.kubernetes.io/bind-completed", "pv.kubernetes.io/bound-by-controller",
+			"volume.kubernetes.io/selected-node", "volume.kubernetes.io/storage-provisioner",
+			"volume.beta.kubernetes.io/storage-provisioner")
 	case "PersistentVolume":
 		drop(object, []string{"spec", "claimRef"}, "uid", "resourceVersion")
 	case "Secret":
@@ -74,7 +75,8 @@ func dropAllocations(service *unstructured.Unstructured) {
 			path[i] = gjson.Escape(name)
 		}
 		for _, entry := range service.GetManagedFields() {
-			if entry.FieldsV1 != nil && gjson.GetBytes(entry.FieldsV1.GetRawBytes(), "f:spec."+strings.Join(path, ".")).Exists() {
+			if entry.FieldsV1 != nil &&
+				gjson.GetBytes(entry.FieldsV1.GetRawBytes(), "f:spec."+strings.Join(path, ".")).Exists() {
 				return true
 			}
 		}
@@ -101,7 +103,8 @@ func dropAllocations(service *unstructured.Unstructured) {
 // dropNodePorts tells whether the object is a Service that had any.
 func dropNodePorts(service *unstructured.Unstructured) bool {
 	ports := records(service, "spec", "ports")
-	if !refOf(service).is("Service") || !slices.ContainsFunc(ports, func(port map[string]any) bool { return port["nodePort"] != nil }) {
+	if !refOf(service).is("Service") ||
+		!slices.ContainsFunc(ports, func(port map[string]any) bool { return port["nodePort"] != nil }) {
 		return false
 	}
 	for _, port := range ports {

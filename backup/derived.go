@@ -19,21 +19,27 @@ func isDerived(ref Ref, object metav1.Object) bool {
 	switch {
 	case ref.is("ConfigMap"):
 		return ref.Name == "kube-root-ca.crt"
-	case ref.is("Service", "Endpoints", "EndpointSlice.discovery.k8s.io") && ref.Namespace == metav1.NamespaceDefault && ref.Name == "kubernetes":
+	case ref.is("Service", "Endpoints", "EndpointSlice.discovery.k8s.io") &&
+		ref.Namespace == metav1.NamespaceDefault && ref.Name == "kubernetes":
 		return true
 	case ref.is("EndpointSlice.discovery.k8s.io"):
 		return slices.Contains([]string{"endpointslice-controller.k8s.io", "endpointslicemirroring-controller.k8s.io"},
 			object.GetLabels()["endpointslice.kubernetes.io/managed-by"])
 	case ref.is("Pod", "ReplicaSet.apps", "ControllerRevision.apps", "Job.batch", "ResourceClaim.resource.k8s.io"):
 		controller := metav1.GetControllerOf(object)
-		return controller != nil && ownerRef(*controller, "").is("Deployment.apps", "ReplicaSet.apps", "StatefulSet.apps", "DaemonSet.apps",
-			"ReplicationController", "Job.batch", "CronJob.batch", "Node", "Pod")
+		return controller != nil && ownerRef(*controller, "").is("Deployment.apps", "ReplicaSet.apps",
+			"StatefulSet.apps", "DaemonSet.apps", "ReplicationController", "Job.batch", "CronJob.batch", "Node", "Pod")
 	}
 	return false
 }
 
 func ownerRef(owner metav1.OwnerReference, namespace string) Ref {
-	return Ref{Group: schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).Group, Kind: owner.Kind, Namespace: namespace, Name: owner.Name}
+	return Ref{
+		Group:     schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).Group,
+		Kind:      owner.Kind,
+		Namespace: namespace,
+		Name:      owner.Name,
+	}
 }
 
 // reasonToSkip returns why an object of a snapshot must not be created again, or "".

@@ -37,7 +37,9 @@ func currentVersion(ctx context.Context, server *remote.Server) (string, error) 
 
 // listExact reads every collection as it was at one resourceVersion.
 func listExact(server *remote.Server, version string) lister {
-	return func(ctx context.Context, address schema.GroupVersionResource, namespace string, options metav1.ListOptions) iter.Seq2[*unstructured.Unstructured, error] {
+	return func(
+		ctx context.Context, address schema.GroupVersionResource, namespace string, options metav1.ListOptions,
+	) iter.Seq2[*unstructured.Unstructured, error] {
 		return func(yield func(*unstructured.Unstructured, error) bool) {
 			options := options
 			options.Limit = cmp.Or(options.Limit, objectsPage)
@@ -45,7 +47,8 @@ func listExact(server *remote.Server, version string) lister {
 			for {
 				page, err := server.Dynamic.Resource(address).Namespace(namespace).List(ctx, options)
 				if err == nil && page.GetResourceVersion() != version {
-					err = fmt.Errorf("%w: asked for %q, it gave %q", errNoConsistentList, version, page.GetResourceVersion())
+					err = fmt.Errorf("%w: asked for %q, it gave %q",
+						errNoConsistentList, version, page.GetResourceVersion())
 				}
 				if err != nil {
 					yield(nil, classify(err))
@@ -73,7 +76,8 @@ func classify(err error) error {
 	case apierrors.IsResourceExpired(err), apierrors.IsGone(err), apierrors.IsNotFound(err):
 		return fmt.Errorf("%w: %w", errRetryNewerVersion, err)
 	// A version that is too large means that the kind is kept in another database.
-	case apierrors.IsBadRequest(err), apierrors.IsInvalid(err), apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge):
+	case apierrors.IsBadRequest(err), apierrors.IsInvalid(err),
+		apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge):
 		return fmt.Errorf("%w: %w", errNoConsistentList, err)
 	}
 	return err

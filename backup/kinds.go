@@ -42,11 +42,15 @@ func (k *kind) address() schema.GroupVersionResource {
 }
 
 // lister yields the objects at an address, in one namespace or in all.
-type lister func(ctx context.Context, address schema.GroupVersionResource, namespace string, options metav1.ListOptions) iter.Seq2[*unstructured.Unstructured, error]
+type lister func(
+	ctx context.Context, address schema.GroupVersionResource, namespace string, options metav1.ListOptions,
+) iter.Seq2[*unstructured.Unstructured, error]
 
 // listLatest reads each collection as it is when its turn comes.
 func listLatest(server *remote.Server) lister {
-	return func(ctx context.Context, address schema.GroupVersionResource, namespace string, options metav1.ListOptions) iter.Seq2[*unstructured.Unstructured, error] {
+	return func(
+		ctx context.Context, address schema.GroupVersionResource, namespace string, options metav1.ListOptions,
+	) iter.Seq2[*unstructured.Unstructured, error] {
 		return follow.Each(ctx, server.Dynamic.Resource(address).Namespace(namespace), options)
 	}
 }
@@ -82,7 +86,8 @@ func takeInventory(ctx context.Context, server *remote.Server, list lister) (v *
 		return nil, err
 	}
 	if v.find(registrationKind) != nil {
-		if v.registrations, err = collectRegistrations(list(ctx, registrationsAddress(), "", metav1.ListOptions{})); err != nil {
+		v.registrations, err = collectRegistrations(list(ctx, registrationsAddress(), "", metav1.ListOptions{}))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -97,10 +102,16 @@ func (v *inventory) rulesFor(k *kind, version string) (rules registration.Resour
 }
 
 func registrationsAddress() schema.GroupVersionResource {
-	return schema.GroupVersionResource{Group: registration.Group, Version: registration.Version, Resource: registration.Plural}
+	return schema.GroupVersionResource{
+		Group:    registration.Group,
+		Version:  registration.Version,
+		Resource: registration.Plural,
+	}
 }
 
-func collectRegistrations(objects iter.Seq2[*unstructured.Unstructured, error]) ([]registration.ApplicationRegistration, error) {
+func collectRegistrations(
+	objects iter.Seq2[*unstructured.Unstructured, error],
+) ([]registration.ApplicationRegistration, error) {
 	var all []registration.ApplicationRegistration
 	for object, err := range objects {
 		var one registration.ApplicationRegistration
@@ -163,8 +174,13 @@ func (v *inventory) addCustom(definition *crd.Definition) {
 		return
 	}
 	k := &kind{definition: definition, APIResource: metav1.APIResource{
-		Group: definition.Spec.Group, Version: versions[0], Kind: names.Kind, Name: names.Plural, SingularName: names.Singular, ShortNames: names.ShortNames,
-		Namespaced: definition.Spec.Scope == apiextensionsv1.NamespaceScoped,
+		Group:        definition.Spec.Group,
+		Version:      versions[0],
+		Kind:         names.Kind,
+		Name:         names.Plural,
+		SingularName: names.Singular,
+		ShortNames:   names.ShortNames,
+		Namespaced:   definition.Spec.Scope == apiextensionsv1.NamespaceScoped,
 	}}
 	if convertsByWebhook(definition) {
 		k.others = versions[1:]
@@ -205,7 +221,8 @@ func (v *inventory) addBuiltin(ctx context.Context, server *remote.Server) error
 				// Discovery lists a group's preferred version first.
 				if i := slices.IndexFunc(builtin, func(other *kind) bool { return other.ref() == k.ref() }); i >= 0 {
 					builtin[i].others = append(builtin[i].others, k.Version)
-				} else if v.find(k.String()) == nil && slices.Contains(k.Verbs, "list") && slices.Contains(k.Verbs, "create") {
+				} else if v.find(k.String()) == nil && slices.Contains(k.Verbs, "list") &&
+					slices.Contains(k.Verbs, "create") {
 					builtin = append(builtin, k)
 				}
 			}
@@ -213,7 +230,9 @@ func (v *inventory) addBuiltin(ctx context.Context, server *remote.Server) error
 	}
 	// On old servers the group "extensions" shows the objects of other groups once more.
 	current := slices.DeleteFunc(slices.Clone(builtin), func(k *kind) bool {
-		return k.Group == "extensions" && slices.ContainsFunc(builtin, func(other *kind) bool { return other != k && other.Kind == k.Kind })
+		return k.Group == "extensions" && slices.ContainsFunc(builtin, func(other *kind) bool {
+			return other != k && other.Kind == k.Kind
+		})
 	})
 	v.kinds = append(current, v.kinds...)
 	slices.SortStableFunc(v.kinds[:len(current)], func(a, b *kind) int { return cmp.Compare(a.String(), b.String()) })

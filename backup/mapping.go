@@ -67,7 +67,8 @@ func (m mapping) apply(object *unstructured.Unstructured) {
 				subject["namespace"] = m[old]
 			}
 			name, _ := subject["name"].(string)
-			if parts := strings.Split(name, ":"); len(parts) > 2 && parts[0] == "system" && (parts[1] == "serviceaccount" || parts[1] == "serviceaccounts") {
+			parts := strings.Split(name, ":")
+			if len(parts) > 2 && parts[0] == "system" && (parts[1] == "serviceaccount" || parts[1] == "serviceaccounts") {
 				parts[2] = m.namespace(parts[2])
 				subject["name"] = strings.Join(parts, ":")
 			}

@@ -47,7 +47,8 @@ func baseLevel(ref Ref) int {
 	case ref.is("ServiceAccount", "Role.rbac.authorization.k8s.io", "ClusterRole.rbac.authorization.k8s.io",
 		"PriorityClass.scheduling.k8s.io", "RuntimeClass.node.k8s.io", "StorageClass.storage.k8s.io"):
 		return accountLevel
-	case ref.is("Secret", "ConfigMap", "Service", "PersistentVolume", "PersistentVolumeClaim", "RoleBinding.rbac.authorization.k8s.io"):
+	case ref.is("Secret", "ConfigMap", "Service", "PersistentVolume", "PersistentVolumeClaim",
+		"RoleBinding.rbac.authorization.k8s.io"):
 		return configurationLevel
 	case ref.is("Pod"):
 		return podLevel

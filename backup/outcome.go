@@ -30,7 +30,12 @@ func (r Ref) groupKind() schema.GroupKind { return schema.GroupKind{Group: r.Gro
 func (r Ref) is(kinds ...string) bool { return slices.Contains(kinds, r.groupKind().String()) }
 
 func refOf(object *unstructured.Unstructured) Ref {
-	return Ref{Group: object.GroupVersionKind().Group, Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName()}
+	return Ref{
+		Group:     object.GroupVersionKind().Group,
+		Kind:      object.GetKind(),
+		Namespace: object.GetNamespace(),
+		Name:      object.GetName(),
+	}
 }
 
 // Action is what became of an object.
@@ -89,7 +94,8 @@ func failures(outcomes []Outcome) error {
 	if len(failed) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%d of %d objects failed; the first is %s: %s", len(failed), len(outcomes), failed[0].Ref, failed[0].Error)
+	return fmt.Errorf("%d of %d objects failed; the first is %s: %s",
+		len(failed), len(outcomes), failed[0].Ref, failed[0].Error)
 }
 
 // Progress tells how far the work has come.

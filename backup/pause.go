@@ -134,7 +134,8 @@ func pausedValue(option registration.SuspendOptions) (any, error) {
 	case "bool":
 		value, err := strconv.ParseBool(option.Value)
 		if err != nil && option.Value != "" {
-			return nil, objectErrorf("the registration's value %q for %s is neither true nor false", option.Value, option.Path)
+			return nil, objectErrorf("the registration's value %q for %s is neither true nor false",
+				option.Value, option.Path)
 		}
 		return value || option.Value == "", nil
 	}

@@ -100,7 +100,8 @@ func unwrap(in io.Reader, identities []age.Identity) (io.Reader, error) {
 }
 
 func damaged(err error) error {
-	if err == nil || errors.Is(err, ErrTooLarge) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+	if err == nil || errors.Is(err, ErrTooLarge) || errors.Is(err, context.Canceled) ||
+		errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
 	return fmt.Errorf("%w: %w", ErrDamaged, err)
@@ -185,7 +186,8 @@ func (r *archiveReader) readEntry(entry *tar.Header, content io.Reader) error {
 	}
 	folder, _, _ := strings.Cut(entry.Name, "/")
 	known := r.byRef[refOf(object)]
-	if folder != objectsFolder && folder != othersFolder || (folder == objectsFolder) != (known == nil) || known.form(object.GroupVersionKind().Version) != nil {
+	if folder != objectsFolder && folder != othersFolder || (folder == objectsFolder) != (known == nil) ||
+		known.form(object.GroupVersionKind().Version) != nil {
 		return damaged(fmt.Errorf("%q does not belong in it", entry.Name))
 	}
 	if r.options.Progress != nil {

@@ -73,7 +73,9 @@ func Restore(ctx context.Context, config *rest.Config, snapshot *Snapshot, optio
 
 // Migrate copies an application from one server to another, with no archive. It leaves the source as it is.
 // Set [RestoreOptions.Suspend] unless both copies may run.
-func Migrate(ctx context.Context, from, to *rest.Config, take TakeOptions, restore RestoreOptions) (Report, []Outcome, error) {
+func Migrate(
+	ctx context.Context, from, to *rest.Config, take TakeOptions, restore RestoreOptions,
+) (Report, []Outcome, error) {
 	snapshot, err := Take(ctx, from, take)
 	if err != nil {
 		return Report{}, nil, err
@@ -173,7 +175,9 @@ func (r *restorer) run(ctx context.Context) error {
 		if level == definitionLevel {
 			err = r.restoreDefinitions(ctx, batch)
 		} else {
-			err = concurrently(ctx, len(batch), func(ctx context.Context, i int) error { return batch[i].outcome.fail(r.restore(ctx, batch[i])) })
+			err = concurrently(ctx, len(batch), func(ctx context.Context, i int) error {
+				return batch[i].outcome.fail(r.restore(ctx, batch[i]))
+			})
 		}
 		if err != nil {
 			return err
@@ -182,12 +186,15 @@ func (r *restorer) run(ctx context.Context) error {
 		r.report(batch, done)
 	}
 	waiting := slices.DeleteFunc(slices.Clone(r.steps), func(s *step) bool { return !s.hasPendingOwners || r.DryRun })
-	return concurrently(ctx, len(waiting), func(ctx context.Context, i int) error { return waiting[i].outcome.fail(r.linkLate(ctx, waiting[i])) })
+	return concurrently(ctx, len(waiting), func(ctx context.Context, i int) error {
+		return waiting[i].outcome.fail(r.linkLate(ctx, waiting[i]))
+	})
 }
 
 func (r *restorer) report(batch []*step, done int) {
 	for _, s := range batch {
-		if r.DryRun && s.level <= namespaceLevel && s.outcome.Action == Created || r.DryRun && s.level == definitionLevel && s.outcome.Action == Updated {
+		if r.DryRun && s.level <= namespaceLevel && s.outcome.Action == Created ||
+			r.DryRun && s.level == definitionLevel && s.outcome.Action == Updated {
 			r.absent[s.outcome.Ref] = true
 		}
 		if r.Diff != nil && s.after != nil {

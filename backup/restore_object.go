@@ -78,7 +78,8 @@ func (r *restorer) restore(ctx context.Context, s *step) error {
 // in the best that both servers have. The collection is nil if a dry run would have created the kind.
 func (r *restorer) chooseVersion(ctx context.Context, s *step) (*unstructured.Unstructured, *collection, error) {
 	definition := r.definitions[s.groupKind()]
-	if definition != nil && r.absent[Ref{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition", Name: definition.Name}] {
+	if definition != nil &&
+		r.absent[Ref{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition", Name: definition.Name}] {
 		stored, err := r.snapshot.load(s.forms[0])
 		if err != nil {
 			return nil, nil, err
@@ -98,7 +99,9 @@ func (r *restorer) chooseVersion(ctx context.Context, s *step) (*unstructured.Un
 	}
 	// Without a webhook, the versions of a custom kind differ only in name.
 	if definition != nil && !convertsByWebhook(definition) {
-		versions = append(versions, slices.DeleteFunc(servedVersions(definition), func(v string) bool { return s.form(v) != nil })...)
+		versions = append(versions, slices.DeleteFunc(servedVersions(definition), func(v string) bool {
+			return s.form(v) != nil
+		})...)
 	}
 	slices.SortFunc(versions[1:], betterVersion)
 	for _, version := range versions {
@@ -124,7 +127,8 @@ func (r *restorer) chooseVersion(ctx context.Context, s *step) (*unstructured.Un
 	for _, resource := range served {
 		theirs = append(theirs, resource.Version)
 	}
-	return nil, nil, objectErrorf("there is no common version: the backup has %s, and the server %s", strings.Join(versions, ", "), strings.Join(theirs, ", "))
+	return nil, nil, objectErrorf("there is no common version: the backup has %s, and the server %s",
+		strings.Join(versions, ", "), strings.Join(theirs, ", "))
 }
 
 // relink points an object at its owners on the target. Those that are not there yet become pending.
@@ -146,7 +150,9 @@ func (r *restorer) relink(ctx context.Context, s *step, wanted *unstructured.Uns
 }
 
 // resolveOwner returns the reference to an owner that has been restored or was on the target, or else nil.
-func (r *restorer) resolveOwner(ctx context.Context, s *step, owner metav1.OwnerReference, namespace string) (*metav1.OwnerReference, error) {
+func (r *restorer) resolveOwner(
+	ctx context.Context, s *step, owner metav1.OwnerReference, namespace string,
+) (*metav1.OwnerReference, error) {
 	o := r.byUID[owner.UID]
 	if o != nil && o.outcome.Action == Failed {
 		return nil, objectErrorf("its owner %s was not restored", o.outcome.Ref)
@@ -172,7 +178,9 @@ func (r *restorer) resolveOwner(ctx context.Context, s *step, owner metav1.Owner
 }
 
 // write creates an object, or deals with the one that is there.
-func (r *restorer) write(ctx context.Context, s *step, objects *collection, wanted *unstructured.Unstructured, keepStatus bool) error {
+func (r *restorer) write(
+	ctx context.Context, s *step, objects *collection, wanted *unstructured.Unstructured, keepStatus bool,
+) error {
 	if objects == nil || r.absent[Ref{Kind: namespaceKind, Name: wanted.GetNamespace()}] {
 		s.outcome.Action = Created
 		r.preview(s, nil, wanted)
@@ -204,7 +212,9 @@ func (r *restorer) write(ctx context.Context, s *step, objects *collection, want
 }
 
 // reconcile deals with an object that exists.
-func (r *restorer) reconcile(ctx context.Context, s *step, objects *collection, live, wanted *unstructured.Unstructured, keepStatus bool) (err error) {
+func (r *restorer) reconcile(
+	ctx context.Context, s *step, objects *collection, live, wanted *unstructured.Unstructured, keepStatus bool,
+) (err error) {
 	if live.GetDeletionTimestamp() != nil {
 		return objectError("it is being deleted; restore again once it is gone")
 	}
@@ -288,7 +298,9 @@ func (r *restorer) replaces(live, wanted *unstructured.Unstructured) bool {
 	theirs, theirErr := registrationOf(live)
 	ours, ourErr := registrationOf(wanted)
 	related := slices.ContainsFunc(theirs.Resources, func(a registration.Resource) bool {
-		return slices.ContainsFunc(ours.Resources, func(b registration.Resource) bool { return a.Group == b.Group && a.Kind == b.Kind })
+		return slices.ContainsFunc(ours.Resources, func(b registration.Resource) bool {
+			return a.Group == b.Group && a.Kind == b.Kind
+		})
 	})
 	return cmp.Or(theirErr, ourErr) == nil && related && (r.Update || theirs.Generated() && !ours.Generated())
 }
@@ -343,7 +355,9 @@ func equal(a, b any) bool {
 }
 
 // restoreStashed writes the ConfigMap that holds an object, unless the object itself is there.
-func (r *restorer) restoreStashed(ctx context.Context, s *step, objects *collection, wanted *unstructured.Unstructured) error {
+func (r *restorer) restoreStashed(
+	ctx context.Context, s *step, objects *collection, wanted *unstructured.Unstructured,
+) error {
 	if objects != nil {
 		if live, err := objects.find(ctx, wanted.GetName()); err != nil {
 			return err

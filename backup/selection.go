@@ -45,7 +45,8 @@ func (s Selection) check() (labels.Selector, error) {
 
 func checkNamespace(name string) error {
 	if len(validation.IsDNS1123Label(name)) > 0 {
-		return fmt.Errorf("%q is not the name of a namespace, which has up to 63 lower-case letters, digits and hyphens", name)
+		return fmt.Errorf("%q is not the name of a namespace, which has up to 63 lower-case letters, digits and hyphens",
+			name)
 	}
 	return nil
 }

@@ -31,7 +31,9 @@ const (
 const unstashedAnnotation = "coracle.dev/unstashed"
 
 func configMaps() remote.Resource {
-	return remote.Resource{APIResource: metav1.APIResource{Version: "v1", Name: "configmaps", Kind: "ConfigMap", Namespaced: true}}
+	return remote.Resource{
+		APIResource: metav1.APIResource{Version: "v1", Name: "configmaps", Kind: "ConfigMap", Namespaced: true},
+	}
 }
 
 // stashOf returns the ConfigMap for a portable object. That of a cluster-scoped one is in the default namespace.
@@ -137,7 +139,9 @@ func addFinalizers(object *unstructured.Unstructured, finalizers []string) {
 func (c *collection) awaitGone(ctx context.Context, object *unstructured.Unstructured) error {
 	waiting, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
-	err := follow.Until(waiting, c, object.GetName(), func(now metav1.Object) (bool, error) { return now == nil || now.GetUID() != object.GetUID(), nil })
+	err := follow.Until(waiting, c, object.GetName(), func(now metav1.Object) (bool, error) {
+		return now == nil || now.GetUID() != object.GetUID(), nil
+	})
 	if waiting.Err() != nil && ctx.Err() == nil {
 		return objectError("it is held in a ConfigMap, but its deletion has not ended; is the garbage collector running?")
 	}
@@ -158,7 +162,8 @@ func (t *target) unstash(ctx context.Context, stash, held *unstructured.Unstruct
 		objects = t.collection(objects.Resource, stash.GetNamespace())
 	}
 	if !objects.Namespaced && stash.GetNamespace() != metav1.NamespaceDefault {
-		return objectErrorf("it is cluster-scoped, and so its ConfigMap %s/%s must be in the default namespace", stash.GetNamespace(), stash.GetName())
+		return objectErrorf("it is cluster-scoped, and so its ConfigMap %s/%s must be in the default namespace",
+			stash.GetNamespace(), stash.GetName())
 	}
 	live, err := objects.find(ctx, held.GetName())
 	if live != nil && live.GetDeletionTimestamp() != nil {
@@ -175,7 +180,8 @@ func (t *target) unstash(ctx context.Context, stash, held *unstructured.Unstruct
 			return nil
 		})
 	case live.GetAnnotations()[unstashedAnnotation] != origin:
-		err = objectErrorf("it exists, and the ConfigMap %s holds another of this name; delete one of the two", stash.GetName())
+		err = objectErrorf("it exists, and the ConfigMap %s holds another of this name; delete one of the two",
+			stash.GetName())
 	}
 	if err == nil {
 		_, err = objects.finish(ctx, live, held)
@@ -184,7 +190,8 @@ func (t *target) unstash(ctx context.Context, stash, held *unstructured.Unstruct
 		return err
 	}
 	unchanged := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: new(stash.GetUID())}}
-	if err := t.collection(configMaps(), stash.GetNamespace()).Delete(ctx, stash.GetName(), unchanged); !apierrors.IsNotFound(err) {
+	stashes := t.collection(configMaps(), stash.GetNamespace())
+	if err := stashes.Delete(ctx, stash.GetName(), unchanged); !apierrors.IsNotFound(err) {
 		return err
 	}
 	return nil

@@ -33,7 +33,9 @@ func Suspend(ctx context.Context, config *rest.Config, selection Selection) ([]O
 }
 
 func (s *sweep) suspendKind(ctx context.Context, k *kind) error {
-	found, err := s.scan(ctx, k, func(object metav1.Object) bool { return s.selects(object) && !isDerived(k.ref(), object) })
+	found, err := s.scan(ctx, k, func(object metav1.Object) bool {
+		return s.selects(object) && !isDerived(k.ref(), object)
+	})
 	if err != nil || len(found) == 0 {
 		return err
 	}
@@ -59,7 +61,9 @@ func (s *sweep) suspendKind(ctx context.Context, k *kind) error {
 			err = s.stash(ctx, objects, live, rules.KeepStatus)
 		} else {
 			var paused *unstructured.Unstructured
-			paused, err = objects.change(ctx, live, func(object *unstructured.Unstructured) error { return pause(object, rules) })
+			paused, err = objects.change(ctx, live, func(object *unstructured.Unstructured) error {
+				return pause(object, rules)
+			})
 			outcome.Action = Suspended
 			if paused == live {
 				outcome.Action = Unchanged
@@ -95,12 +99,15 @@ func (s *sweep) releaseDependents(ctx context.Context, owners []*metav1.PartialO
 	}
 	leaves := func(owner metav1.OwnerReference) bool { return leaving[owner.UID] }
 	for _, k := range s.kinds {
-		found, err := s.scan(ctx, k, func(object metav1.Object) bool { return slices.ContainsFunc(object.GetOwnerReferences(), leaves) })
+		found, err := s.scan(ctx, k, func(object metav1.Object) bool {
+			return slices.ContainsFunc(object.GetOwnerReferences(), leaves)
+		})
 		if err == nil {
 			err = s.visit(ctx, k, found, func(_ *Outcome, objects *collection, live *unstructured.Unstructured) error {
 				_, err := objects.change(ctx, live, func(object *unstructured.Unstructured) error {
 					staying := func(owner metav1.OwnerReference) bool { return !leaves(owner) }
-					setOwnersPending(object, append(ownersPending(object), slices.DeleteFunc(object.GetOwnerReferences(), staying)...))
+					setOwnersPending(object,
+						append(ownersPending(object), slices.DeleteFunc(object.GetOwnerReferences(), staying)...))
 					object.SetOwnerReferences(slices.DeleteFunc(object.GetOwnerReferences(), leaves))
 					return nil
 				})

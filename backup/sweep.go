@@ -47,7 +47,9 @@ func (s *sweep) selects(object metav1.Object) bool {
 }
 
 // scan returns the metadata of those objects in the selected namespaces that are wanted, and not being deleted.
-func (s *sweep) scan(ctx context.Context, k *kind, wanted func(metav1.Object) bool) (found []*metav1.PartialObjectMetadata, err error) {
+func (s *sweep) scan(
+	ctx context.Context, k *kind, wanted func(metav1.Object) bool,
+) (found []*metav1.PartialObjectMetadata, err error) {
 	for _, scope := range s.scopesOf(k) {
 		for options := (metav1.ListOptions{Limit: objectsPage}); !s.excluded[k]; {
 			page, err := s.Metadata.Resource(k.address()).Namespace(scope).List(ctx, options)
@@ -55,7 +57,9 @@ func (s *sweep) scan(ctx context.Context, k *kind, wanted func(metav1.Object) bo
 				break
 			} else if err != nil {
 				// One kind that cannot be read must not keep the others from being paused or put back.
-				s.outcomes = append(s.outcomes, Outcome{Ref: Ref{Group: k.Group, Kind: k.Kind, Namespace: scope, Name: "*"}})
+				s.outcomes = append(s.outcomes, Outcome{
+					Ref: Ref{Group: k.Group, Kind: k.Kind, Namespace: scope, Name: "*"},
+				})
 				return found, s.outcomes[len(s.outcomes)-1].fail(err)
 			}
 			for _, object := range page.Items {
@@ -74,7 +78,10 @@ func (s *sweep) scan(ctx context.Context, k *kind, wanted func(metav1.Object) bo
 }
 
 // visit reads each object in the version of its suspension, if it has one. An outcome without an action is left out.
-func (s *sweep) visit(ctx context.Context, k *kind, found []*metav1.PartialObjectMetadata, act func(*Outcome, *collection, *unstructured.Unstructured) error) error {
+func (s *sweep) visit(
+	ctx context.Context, k *kind, found []*metav1.PartialObjectMetadata,
+	act func(*Outcome, *collection, *unstructured.Unstructured) error,
+) error {
 	outcomes := make([]Outcome, len(found))
 	err := concurrently(ctx, len(found), func(ctx context.Context, i int) error {
 		outcome := &outcomes[i]

@@ -132,7 +132,10 @@ func (t *snapshotter) keep(object *unstructured.Unstructured) error {
 }
 
 // each visits the selected objects of a kind, for as long as visit says so.
-func (t *snapshotter) each(ctx context.Context, k *kind, options metav1.ListOptions, visit func(*unstructured.Unstructured) (more bool, err error)) error {
+func (t *snapshotter) each(
+	ctx context.Context, k *kind, options metav1.ListOptions,
+	visit func(*unstructured.Unstructured) (more bool, err error),
+) error {
 	for _, scope := range t.scopesOf(k) {
 		for object, err := range t.list(ctx, k.address(), scope, options) {
 			if err != nil {
@@ -181,7 +184,8 @@ func (t *snapshotter) takeKind(ctx context.Context, k *kind) error {
 		})
 		// A conversion webhook that is down must not stand in the way of a backup.
 		if apierrors.IsInternalError(err) || apierrors.IsTooManyRequests(err) || apierrors.IsServiceUnavailable(err) {
-			t.notes = append(t.notes, fmt.Sprintf("%s was read in %s, but could not be in %s: %v", k, k.Version, version, err))
+			t.notes = append(t.notes, fmt.Sprintf("%s was read in %s, but could not be in %s: %v",
+				k, k.Version, version, err))
 		} else if err != nil {
 			return err
 		}
@@ -190,7 +194,10 @@ func (t *snapshotter) takeKind(ctx context.Context, k *kind) error {
 }
 
 func (t *snapshotter) noteUnregistered(ctx context.Context, k *kind) error {
-	err := t.each(ctx, k, metav1.ListOptions{LabelSelector: t.labels.String(), Limit: definitionsPage}, func(*unstructured.Unstructured) (bool, error) {
+	err := t.each(ctx, k, metav1.ListOptions{
+		LabelSelector: t.labels.String(),
+		Limit:         definitionsPage,
+	}, func(*unstructured.Unstructured) (bool, error) {
 		t.report.Unregistered = append(t.report.Unregistered, k.String())
 		return false, nil
 	})
@@ -248,7 +255,9 @@ func (t *snapshotter) takeDefinitions(ctx context.Context, kinds []*kind) error 
 		wanted := map[string]bool{}
 		for _, r := range t.registrations {
 			wanted[r.Name] = t.named[k] || slices.ContainsFunc(r.Resources, func(entry registration.Resource) bool {
-				return slices.ContainsFunc(kinds, func(k *kind) bool { return k.Group == entry.Group && k.Kind == entry.Kind })
+				return slices.ContainsFunc(kinds, func(k *kind) bool {
+					return k.Group == entry.Group && k.Kind == entry.Kind
+				})
 			})
 		}
 		before := len(t.items)
@@ -272,7 +281,9 @@ func (t *snapshotter) takeDefinitions(ctx context.Context, kinds []*kind) error 
 	return t.takeNamed(ctx, t.definitions, definitionsPage, wanted)
 }
 
-func (t *snapshotter) takeNamed(ctx context.Context, address schema.GroupVersionResource, page int64, wanted map[string]bool) error {
+func (t *snapshotter) takeNamed(
+	ctx context.Context, address schema.GroupVersionResource, page int64, wanted map[string]bool,
+) error {
 	for object, err := range t.list(ctx, address, "", metav1.ListOptions{Limit: page}) {
 		if err == nil && wanted[object.GetName()] {
 			err = t.keep(object)

@@ -91,7 +91,10 @@ func (t *target) collection(resource remote.Resource, namespace string) *collect
 	if !resource.Namespaced {
 		namespace = ""
 	}
-	return &collection{t.Dynamic.Resource(resource.GroupVersionResource()).Namespace(namespace), resource, t.dryRun, !isKubernetesGroup(resource.Group)}
+	return &collection{
+		t.Dynamic.Resource(resource.GroupVersionResource()).Namespace(namespace),
+		resource, t.dryRun, !isKubernetesGroup(resource.Group),
+	}
 }
 
 // locate returns where an object would be: in the given version, or else the best. It is nil if the kind is not served.
@@ -105,7 +108,9 @@ func (t *target) locate(ctx context.Context, ref Ref, version string) (*collecti
 }
 
 // findOwner returns a reference to the object that has an owner's kind and name, or nil if there is none.
-func (t *target) findOwner(ctx context.Context, owner metav1.OwnerReference, namespace string) (*metav1.OwnerReference, error) {
+func (t *target) findOwner(
+	ctx context.Context, owner metav1.OwnerReference, namespace string,
+) (*metav1.OwnerReference, error) {
 	ref := ownerRef(owner, namespace)
 	objects, err := t.locate(ctx, ref, schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).Version)
 	if objects == nil || objects.Namespaced && namespace == "" {
@@ -147,11 +152,17 @@ func (c *collection) create(ctx context.Context, wanted *unstructured.Unstructur
 		wanted = wanted.DeepCopy()
 		annotate(wanted, pendingStatus, "true")
 	}
-	return c.Create(ctx, wanted, metav1.CreateOptions{FieldManager: fieldManager, FieldValidation: c.validation(), DryRun: c.dryRun})
+	return c.Create(ctx, wanted, metav1.CreateOptions{
+		FieldManager:    fieldManager,
+		FieldValidation: c.validation(),
+		DryRun:          c.dryRun,
+	})
 }
 
 // finish writes the status of an object that is waiting for it.
-func (c *collection) finish(ctx context.Context, live, wanted *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+func (c *collection) finish(
+	ctx context.Context, live, wanted *unstructured.Unstructured,
+) (*unstructured.Unstructured, error) {
 	if live.GetAnnotations()[pendingStatus] == "" {
 		return live, nil
 	}
@@ -165,7 +176,9 @@ func (c *collection) finish(ctx context.Context, live, wanted *unstructured.Unst
 	})
 }
 
-func (c *collection) setStatus(ctx context.Context, live, wanted *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+func (c *collection) setStatus(
+	ctx context.Context, live, wanted *unstructured.Unstructured,
+) (*unstructured.Unstructured, error) {
 	if wanted.Object["status"] == nil || !c.HasStatus {
 		return live, nil
 	}
@@ -176,7 +189,10 @@ func (c *collection) setStatus(ctx context.Context, live, wanted *unstructured.U
 }
 
 // change edits an object, and retries on a conflict. If nothing differs, it returns live itself.
-func (c *collection) change(ctx context.Context, live *unstructured.Unstructured, edit func(*unstructured.Unstructured) error, subresource ...string) (*unstructured.Unstructured, error) {
+func (c *collection) change(
+	ctx context.Context, live *unstructured.Unstructured,
+	edit func(*unstructured.Unstructured) error, subresource ...string,
+) (*unstructured.Unstructured, error) {
 	const attempts = 20
 	for attempt := 1; ; attempt++ {
 		next := live.DeepCopy()
@@ -195,7 +211,9 @@ func (c *collection) change(ctx context.Context, live *unstructured.Unstructured
 }
 
 // link gives an object those of its pending owners that are there now. It returns the ones that it still waits for.
-func (t *target) link(ctx context.Context, objects *collection, name string) (waiting []metav1.OwnerReference, err error) {
+func (t *target) link(
+	ctx context.Context, objects *collection, name string,
+) (waiting []metav1.OwnerReference, err error) {
 	live, err := objects.find(ctx, name)
 	if live == nil {
 		return nil, err

@@ -121,7 +121,9 @@ func (s *Snapshot) writeEntries(ctx context.Context, archive *tar.Writer) error 
 			}
 			data, err := s.spool.get(f.span)
 			if err == nil {
-				err = writeJSON(path.Join(folder, segment(it.groupKind().String()), segment(it.Namespace), segment(it.Name)+".json"), data)
+				file := path.Join(folder, segment(it.groupKind().String()), segment(it.Namespace),
+					segment(it.Name)+".json")
+				err = writeJSON(file, data)
 			}
 			if err != nil {
 				return err

@@ -56,7 +56,9 @@ type ApplyOptions struct {
 // then accounts and configuration, owners before their dependents, and webhooks last. One failure does not
 // stop the rest. It returns an outcome for each object in that order, then for each pruned one, and an
 // error that joins theirs. The given objects are not changed.
-func (c *Client) Apply(ctx context.Context, objects []*unstructured.Unstructured, options ApplyOptions) ([]Outcome, error) {
+func (c *Client) Apply(
+	ctx context.Context, objects []*unstructured.Unstructured, options ApplyOptions,
+) ([]Outcome, error) {
 	a, err := c.newApplier(options)
 	if err != nil {
 		return nil, err
@@ -118,7 +120,9 @@ func identityOf(object *unstructured.Unstructured) identity {
 
 func (c *Client) newApplier(options ApplyOptions) (*applier, error) {
 	a := &applier{ApplyOptions: options, client: c, byName: map[identity]*entry{}}
-	a.FieldManager, a.Namespace, a.Timeout = cmp.Or(a.FieldManager, "coracle"), cmp.Or(a.Namespace, c.namespace), cmp.Or(a.Timeout, 5*time.Minute)
+	a.FieldManager = cmp.Or(a.FieldManager, "coracle")
+	a.Namespace = cmp.Or(a.Namespace, c.namespace)
+	a.Timeout = cmp.Or(a.Timeout, 5*time.Minute)
 	if a.DryRun {
 		a.dryRun = []string{metav1.DryRunAll}
 	}
@@ -226,9 +230,15 @@ func (a *applier) send(ctx context.Context, e *entry, before *unstructured.Unstr
 	}
 	// kube-apiserver reads the body as YAML, which allows some characters only as escapes.
 	after, err := e.resource.Patch(ctx, e.Object.GetName(), types.ApplyPatchType, printable.JSON(data),
-		metav1.PatchOptions{FieldManager: a.FieldManager, Force: &a.ForceConflicts, DryRun: a.dryRun, FieldValidation: metav1.FieldValidationStrict})
+		metav1.PatchOptions{
+			FieldManager:    a.FieldManager,
+			Force:           &a.ForceConflicts,
+			DryRun:          a.dryRun,
+			FieldValidation: metav1.FieldValidationStrict,
+		})
 	switch {
-	case a.DryRun && apierrors.IsNotFound(err) && a.byName[identity{kind: namespaceKind(), name: e.Object.GetNamespace()}] != nil:
+	case a.DryRun && apierrors.IsNotFound(err) &&
+		a.byName[identity{kind: namespaceKind(), name: e.Object.GetNamespace()}] != nil:
 		e.Action, e.Note = Created, "not tried, as its namespace does not exist yet"
 		return nil
 	case err != nil:

@@ -86,8 +86,11 @@ func (d *discoveryCache) current(ctx context.Context) (*snapshot, error) {
 	return s, err
 }
 
-// lookUp runs find on the cache. If that misses, it runs it on a discovery that began after the call did, if the rate limit allows one.
-func lookUp[T any](ctx context.Context, d *discoveryCache, subject string, find func(*snapshot) (T, error), isMiss func(error) bool) (T, error) {
+// lookUp runs find on the cache. If that misses, it runs it on a discovery that began after the call
+// did, if the rate limit allows one.
+func lookUp[T any](
+	ctx context.Context, d *discoveryCache, subject string, find func(*snapshot) (T, error), isMiss func(error) bool,
+) (T, error) {
 	var none T
 	asked := d.begun.Load()
 	s, err := d.current(ctx)
@@ -138,7 +141,8 @@ func (d *discoveryCache) refresh(ctx context.Context) (*snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.mapper = restmapper.NewShortcutExpanderWithContext(restmapper.NewDiscoveryRESTMapperWithContext(groups), source, nil)
+	s.mapper = restmapper.NewShortcutExpanderWithContext(restmapper.NewDiscoveryRESTMapperWithContext(groups),
+		source, nil)
 	s.openAPIV2, s.openAPIV3 = lazy.New(d.server.OpenAPISchema), cachedopenapi.NewClient(d.server.OpenAPIV3())
 	s.taken = time.Now()
 	d.latest.Store(s)
@@ -151,7 +155,9 @@ type snapshotLists struct {
 	snapshot *snapshot
 }
 
-func (l snapshotLists) ServerGroupsAndResourcesWithContext(context.Context) ([]*metav1.APIGroup, []*metav1.APIResourceList, error) {
+func (l snapshotLists) ServerGroupsAndResourcesWithContext(
+	context.Context,
+) ([]*metav1.APIGroup, []*metav1.APIResourceList, error) {
 	return l.snapshot.groups, l.snapshot.resources, nil
 }
 

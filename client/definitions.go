@@ -13,7 +13,9 @@ import (
 )
 
 // checkDefinition runs the upgrade check on a CRD that is about to be applied.
-func (a *applier) checkDefinition(ctx context.Context, e *entry, document manifest.Document, live *unstructured.Unstructured) (err error) {
+func (a *applier) checkDefinition(
+	ctx context.Context, e *entry, document manifest.Document, live *unstructured.Unstructured,
+) (err error) {
 	if e.definition, err = document.Definition(); err != nil || live == nil || a.ForceCRDs {
 		return err
 	}
@@ -46,7 +48,8 @@ func (a *applier) awaitDefinitions(ctx context.Context) {
 // defines tells whether a CRD among the objects serves a kind.
 func (a *applier) defines(kind schema.GroupVersionKind) bool {
 	return slices.ContainsFunc(a.entries, func(e *entry) bool {
-		return e.definition != nil && e.Err == nil && e.definition.Spec.Group == kind.Group && e.definition.Spec.Names.Kind == kind.Kind &&
+		return e.definition != nil && e.Err == nil && e.definition.Spec.Group == kind.Group &&
+			e.definition.Spec.Names.Kind == kind.Kind &&
 			slices.ContainsFunc(e.definition.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool {
 				return v.Served && v.Name == kind.Version
 			})

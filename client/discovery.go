@@ -29,7 +29,9 @@ func (s *snapshot) listOf(groupVersion string) *metav1.APIResourceList {
 	return nil
 }
 
-func (d cachedDiscovery) ServerGroupsAndResourcesWithContext(ctx context.Context) (groups []*metav1.APIGroup, lists []*metav1.APIResourceList, err error) {
+func (d cachedDiscovery) ServerGroupsAndResourcesWithContext(
+	ctx context.Context,
+) (groups []*metav1.APIGroup, lists []*metav1.APIResourceList, err error) {
 	s, err := d.cache.current(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -52,7 +54,9 @@ func (d cachedDiscovery) ServerGroupsWithContext(ctx context.Context) (*metav1.A
 }
 
 // GroupsAndMaybeResourcesWithContext gives client-go's helpers all of one snapshot.
-func (d cachedDiscovery) GroupsAndMaybeResourcesWithContext(ctx context.Context) (*metav1.APIGroupList, map[schema.GroupVersion]*metav1.APIResourceList, map[schema.GroupVersion]error, error) {
+func (d cachedDiscovery) GroupsAndMaybeResourcesWithContext(
+	ctx context.Context,
+) (*metav1.APIGroupList, map[schema.GroupVersion]*metav1.APIResourceList, map[schema.GroupVersion]error, error) {
 	groups, lists, err := d.ServerGroupsAndResourcesWithContext(ctx)
 	failed, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
 	if err != nil && !partial {
@@ -68,7 +72,9 @@ func (d cachedDiscovery) GroupsAndMaybeResourcesWithContext(ctx context.Context)
 	return all, byVersion, failed, nil
 }
 
-func (d cachedDiscovery) ServerResourcesForGroupVersionWithContext(ctx context.Context, groupVersion string) (*metav1.APIResourceList, error) {
+func (d cachedDiscovery) ServerResourcesForGroupVersionWithContext(
+	ctx context.Context, groupVersion string,
+) (*metav1.APIResourceList, error) {
 	return lookUp(ctx, d.cache, groupVersion, func(s *snapshot) (*metav1.APIResourceList, error) {
 		if list := s.listOf(groupVersion); list != nil {
 			return list.DeepCopy(), nil
@@ -84,7 +90,9 @@ func (d cachedDiscovery) ServerPreferredResourcesWithContext(ctx context.Context
 	return discovery.ServerPreferredResourcesWithContext(ctx, d)
 }
 
-func (d cachedDiscovery) ServerPreferredNamespacedResourcesWithContext(ctx context.Context) ([]*metav1.APIResourceList, error) {
+func (d cachedDiscovery) ServerPreferredNamespacedResourcesWithContext(
+	ctx context.Context,
+) ([]*metav1.APIResourceList, error) {
 	return discovery.ServerPreferredNamespacedResourcesWithContext(ctx, d)
 }
 

@@ -28,7 +28,8 @@ func (o *observer) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	switch resource := resourceIn(request.URL.Path); {
 	case response.StatusCode == http.StatusNotFound:
-		if s := o.cache.fresh(); s != nil && s.has(resource) && o.cache.refreshLimiter.allows(resource.String()) && namesNoObject(response) {
+		s := o.cache.fresh()
+		if s != nil && s.has(resource) && o.cache.refreshLimiter.allows(resource.String()) && namesNoObject(response) {
 			o.cache.refreshLimiter.charge(resource.String())
 			o.cache.invalidate()
 		}
@@ -54,7 +55,9 @@ func resourceIn(path string) schema.GroupVersionResource {
 
 func (s *snapshot) has(resource schema.GroupVersionResource) bool {
 	list := s.listOf(resource.GroupVersion().String())
-	return list != nil && slices.ContainsFunc(list.APIResources, func(listed metav1.APIResource) bool { return listed.Name == resource.Resource })
+	return list != nil && slices.ContainsFunc(list.APIResources, func(listed metav1.APIResource) bool {
+		return listed.Name == resource.Resource
+	})
 }
 
 // namesNoObject tells a 404 for an unknown path from one for a missing object. The body can still be read in full.

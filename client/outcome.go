@@ -44,5 +44,6 @@ func (o Outcome) String() string {
 }
 
 func describe(object *unstructured.Unstructured) string {
-	return printable.Text(object.GroupVersionKind().GroupKind().String() + " " + path.Join(object.GetNamespace(), object.GetName()))
+	return printable.Text(object.GroupVersionKind().GroupKind().String() + " " +
+		path.Join(object.GetNamespace(), object.GetName()))
 }

@@ -46,7 +46,9 @@ func (a *applier) prune(ctx context.Context) error {
 	for uid, e := range members {
 		documents = append(documents, manifest.Document{Object: e.Object, UID: uid})
 	}
-	slices.SortFunc(documents, func(x, y manifest.Document) int { return strings.Compare(describe(x.Object), describe(y.Object)) })
+	slices.SortFunc(documents, func(x, y manifest.Document) int {
+		return strings.Compare(describe(x.Object), describe(y.Object))
+	})
 	manifest.Order(documents)
 	for _, document := range slices.Backward(documents) {
 		e := members[document.UID]
@@ -92,13 +94,17 @@ func (a *applier) members(ctx context.Context, kinds []servedKind) (map[types.UI
 	var mu sync.Mutex
 	search := func(kind servedKind, namespace string) error {
 		objects := a.quiet.Resource(kind.resource)
-		for object, err := range follow.Each(ctx, objects.Namespace(namespace), metav1.ListOptions{LabelSelector: SetLabel + "=" + a.Set}) {
+		inSet := metav1.ListOptions{LabelSelector: SetLabel + "=" + a.Set}
+		for object, err := range follow.Each(ctx, objects.Namespace(namespace), inSet) {
 			if err != nil {
 				return err
 			}
 			if a.owns(object) {
 				mu.Lock()
-				members[object.GetUID()] = &entry{Outcome: Outcome{Object: object}, resource: objects.Namespace(object.GetNamespace())}
+				members[object.GetUID()] = &entry{
+					Outcome:  Outcome{Object: object},
+					resource: objects.Namespace(object.GetNamespace()),
+				}
 				mu.Unlock()
 			}
 		}
@@ -114,7 +120,8 @@ func (a *applier) members(ctx context.Context, kinds []servedKind) (map[types.UI
 					errs = append(errs, search(kind, namespace))
 				}
 			}
-			if err := errors.Join(slices.DeleteFunc(errs, func(err error) bool { return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) })...); err != nil {
+			unlistable := func(err error) bool { return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) }
+			if err := errors.Join(slices.DeleteFunc(errs, unlistable)...); err != nil {
 				return fmt.Errorf("look for %s to prune: %w", kind.resource.GroupResource(), err)
 			}
 			return nil
@@ -125,14 +132,17 @@ func (a *applier) members(ctx context.Context, kinds []servedKind) (map[types.UI
 
 // owns looks beyond the label, which controllers copy to the objects that they make.
 func (a *applier) owns(object *unstructured.Unstructured) bool {
-	return object.GetLabels()[SetLabel] == a.Set && slices.ContainsFunc(object.GetManagedFields(), func(managed metav1.ManagedFieldsEntry) bool {
-		return managed.Manager == a.FieldManager && managed.Operation == metav1.ManagedFieldsOperationApply &&
-			managed.FieldsV1 != nil && strings.Contains(managed.FieldsV1.GetRawString(), `"f:`+SetLabel+`"`)
-	})
+	return object.GetLabels()[SetLabel] == a.Set &&
+		slices.ContainsFunc(object.GetManagedFields(), func(managed metav1.ManagedFieldsEntry) bool {
+			return managed.Manager == a.FieldManager && managed.Operation == metav1.ManagedFieldsOperationApply &&
+				managed.FieldsV1 != nil && strings.Contains(managed.FieldsV1.GetRawString(), `"f:`+SetLabel+`"`)
+		})
 }
 
 // collateralObject names an object that is not being pruned, but that would go with a namespace or a CRD.
-func (a *applier) collateralObject(ctx context.Context, container manifest.Document, kinds []servedKind, pruned map[types.UID]*entry) (string, error) {
+func (a *applier) collateralObject(
+	ctx context.Context, container manifest.Document, kinds []servedKind, pruned map[types.UID]*entry,
+) (string, error) {
 	if container.Stage() != manifest.Containers {
 		return "", nil
 	}
@@ -158,7 +168,8 @@ func (a *applier) collateralObject(ctx context.Context, container manifest.Docum
 			} else if err != nil {
 				return "", err
 			}
-			if pruned[object.GetUID()] == nil && object.GetDeletionTimestamp() == nil && (container.IsDefinition() || !isByproduct(object)) {
+			if pruned[object.GetUID()] == nil && object.GetDeletionTimestamp() == nil &&
+				(container.IsDefinition() || !isByproduct(object)) {
 				return "it still holds " + describe(object), nil
 			}
 		}
@@ -195,7 +206,10 @@ func (a *applier) delete(ctx context.Context, e *entry) error {
 		}
 		return e.resource.Delete(ctx, current.GetName(), metav1.DeleteOptions{
 			DryRun: a.dryRun, PropagationPolicy: new(metav1.DeletePropagationBackground),
-			Preconditions: &metav1.Preconditions{UID: new(current.GetUID()), ResourceVersion: new(current.GetResourceVersion())},
+			Preconditions: &metav1.Preconditions{
+				UID:             new(current.GetUID()),
+				ResourceVersion: new(current.GetResourceVersion()),
+			},
 		})
 	})
 	if apierrors.IsNotFound(err) {

@@ -35,7 +35,10 @@ func (c *Client) Info(ctx context.Context, object ctrlclient.Object) (*resource.
 	}
 	_, isUnstructured := object.(runtime.Unstructured)
 	kind := mapping.GroupVersionKind
-	client, err := c.restClient(restKey{version: kind.GroupVersion(), typed: !isUnstructured && c.scheme.Recognizes(kind)})
+	client, err := c.restClient(restKey{
+		version: kind.GroupVersion(),
+		typed:   !isUnstructured && c.scheme.Recognizes(kind),
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -70,13 +73,14 @@ func (c *Client) mappingOf(ctx context.Context, object ctrlclient.Object) (*meta
 			return nil, err
 		}
 	}
-	return mapWith(ctx, mapper{c.cache}, kind.Group, kind.Kind, func(current meta.RESTMapperWithContext) (*meta.RESTMapping, error) {
-		mapping, err := current.RESTMappingWithContext(ctx, kind.GroupKind(), kind.Version)
-		if err == nil && isNamespaced(mapping) != (object.GetNamespace() != "") {
-			return nil, scopeError{kind: kind.Kind, name: object.GetName(), namespace: object.GetNamespace()}
-		}
-		return mapping, err
-	})
+	return mapWith(ctx, mapper{c.cache}, kind.Group, kind.Kind,
+		func(current meta.RESTMapperWithContext) (*meta.RESTMapping, error) {
+			mapping, err := current.RESTMappingWithContext(ctx, kind.GroupKind(), kind.Version)
+			if err == nil && isNamespaced(mapping) != (object.GetNamespace() != "") {
+				return nil, scopeError{kind: kind.Kind, name: object.GetName(), namespace: object.GetNamespace()}
+			}
+			return mapping, err
+		})
 }
 
 // restKey has no kind, as a client serves all those of its version alike.

@@ -46,7 +46,12 @@ func (r *runtimeClient) clientFor(s *snapshot) (ctrlclient.Client, error) {
 	if config.WarningHandler == nil && config.WarningHandlerWithContext == nil {
 		config.WarningHandlerWithContext = rest.WarningLogger{}
 	}
-	inner, err := ctrlclient.New(config, ctrlclient.Options{HTTPClient: r.bundle.http, Scheme: r.Scheme(), Mapper: r.RESTMapper(), Log: klog.Background()})
+	inner, err := ctrlclient.New(config, ctrlclient.Options{
+		HTTPClient: r.bundle.http,
+		Scheme:     r.Scheme(),
+		Mapper:     r.RESTMapper(),
+		Log:        klog.Background(),
+	})
 	if err == nil {
 		r.inner, r.snapshot = inner, s
 	}
@@ -64,7 +69,9 @@ func (r *runtimeClient) IsObjectNamespaced(object runtime.Object) (bool, error) 
 	return apiutil.IsObjectNamespaced(object, r.Scheme(), r.RESTMapper())
 }
 
-func (r *runtimeClient) Get(ctx context.Context, key ctrlclient.ObjectKey, object ctrlclient.Object, options ...ctrlclient.GetOption) error {
+func (r *runtimeClient) Get(
+	ctx context.Context, key ctrlclient.ObjectKey, object ctrlclient.Object, options ...ctrlclient.GetOption,
+) error {
 	return r.do(ctx, func(c ctrlclient.Client) error { return c.Get(ctx, key, object, options...) })
 }
 
@@ -80,11 +87,15 @@ func (r *runtimeClient) Update(ctx context.Context, object ctrlclient.Object, op
 	return r.do(ctx, func(c ctrlclient.Client) error { return c.Update(ctx, object, options...) })
 }
 
-func (r *runtimeClient) Patch(ctx context.Context, object ctrlclient.Object, patch ctrlclient.Patch, options ...ctrlclient.PatchOption) error {
+func (r *runtimeClient) Patch(
+	ctx context.Context, object ctrlclient.Object, patch ctrlclient.Patch, options ...ctrlclient.PatchOption,
+) error {
 	return r.do(ctx, func(c ctrlclient.Client) error { return c.Patch(ctx, object, patch, options...) })
 }
 
-func (r *runtimeClient) Apply(ctx context.Context, object runtime.ApplyConfiguration, options ...ctrlclient.ApplyOption) error {
+func (r *runtimeClient) Apply(
+	ctx context.Context, object runtime.ApplyConfiguration, options ...ctrlclient.ApplyOption,
+) error {
 	return r.do(ctx, func(c ctrlclient.Client) error { return c.Apply(ctx, object, options...) })
 }
 
@@ -92,7 +103,9 @@ func (r *runtimeClient) Delete(ctx context.Context, object ctrlclient.Object, op
 	return r.do(ctx, func(c ctrlclient.Client) error { return c.Delete(ctx, object, options...) })
 }
 
-func (r *runtimeClient) DeleteAllOf(ctx context.Context, object ctrlclient.Object, options ...ctrlclient.DeleteAllOfOption) error {
+func (r *runtimeClient) DeleteAllOf(
+	ctx context.Context, object ctrlclient.Object, options ...ctrlclient.DeleteAllOfOption,
+) error {
 	return r.do(ctx, func(c ctrlclient.Client) error { return c.DeleteAllOf(ctx, object, options...) })
 }
 
@@ -111,22 +124,32 @@ func (s subresourceClient) do(ctx context.Context, call func(ctrlclient.SubResou
 	return s.parent.do(ctx, func(c ctrlclient.Client) error { return call(c.SubResource(s.name)) })
 }
 
-func (s subresourceClient) Get(ctx context.Context, object, body ctrlclient.Object, options ...ctrlclient.SubResourceGetOption) error {
+func (s subresourceClient) Get(
+	ctx context.Context, object, body ctrlclient.Object, options ...ctrlclient.SubResourceGetOption,
+) error {
 	return s.do(ctx, func(c ctrlclient.SubResourceClient) error { return c.Get(ctx, object, body, options...) })
 }
 
-func (s subresourceClient) Create(ctx context.Context, object, body ctrlclient.Object, options ...ctrlclient.SubResourceCreateOption) error {
+func (s subresourceClient) Create(
+	ctx context.Context, object, body ctrlclient.Object, options ...ctrlclient.SubResourceCreateOption,
+) error {
 	return s.do(ctx, func(c ctrlclient.SubResourceClient) error { return c.Create(ctx, object, body, options...) })
 }
 
-func (s subresourceClient) Update(ctx context.Context, object ctrlclient.Object, options ...ctrlclient.SubResourceUpdateOption) error {
+func (s subresourceClient) Update(
+	ctx context.Context, object ctrlclient.Object, options ...ctrlclient.SubResourceUpdateOption,
+) error {
 	return s.do(ctx, func(c ctrlclient.SubResourceClient) error { return c.Update(ctx, object, options...) })
 }
 
-func (s subresourceClient) Patch(ctx context.Context, object ctrlclient.Object, patch ctrlclient.Patch, options ...ctrlclient.SubResourcePatchOption) error {
+func (s subresourceClient) Patch(
+	ctx context.Context, object ctrlclient.Object, patch ctrlclient.Patch, options ...ctrlclient.SubResourcePatchOption,
+) error {
 	return s.do(ctx, func(c ctrlclient.SubResourceClient) error { return c.Patch(ctx, object, patch, options...) })
 }
 
-func (s subresourceClient) Apply(ctx context.Context, object runtime.ApplyConfiguration, options ...ctrlclient.SubResourceApplyOption) error {
+func (s subresourceClient) Apply(
+	ctx context.Context, object runtime.ApplyConfiguration, options ...ctrlclient.SubResourceApplyOption,
+) error {
 	return s.do(ctx, func(c ctrlclient.SubResourceClient) error { return c.Apply(ctx, object, options...) })
 }

@@ -38,7 +38,8 @@ func WithManifests(paths ...string) Option {
 	return func(config *coracle.Config) { config.Apply = append(config.Apply, paths...) }
 }
 
-// WithoutGarbageCollection leaves the dependents of a deleted owner, and the content of a deleted namespace, as envtest does.
+// WithoutGarbageCollection leaves the dependents of a deleted owner, and the content of a deleted
+// namespace, as envtest does.
 func WithoutGarbageCollection() Option {
 	return func(config *coracle.Config) { config.KeepGarbage = true }
 }

@@ -103,7 +103,11 @@ func TestWithoutGarbageCollectionADeletedNamespaceKeepsItsContent(t *testing.T) 
 		t.Fatal(err)
 	}
 	// A CRD is emptied in any case, and takes more steps. So once it has gone, the namespace has had its turn.
-	crds := dynamic.NewForConfigOrDie(server.RESTConfig()).Resource(schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"})
+	crds := dynamic.NewForConfigOrDie(server.RESTConfig()).Resource(schema.GroupVersionResource{
+		Group:    "apiextensions.k8s.io",
+		Version:  "v1",
+		Resource: "customresourcedefinitions",
+	})
 	events, err := crds.Watch(t.Context(), metav1.ListOptions{})
 	if err = errors.Join(err, crds.Delete(t.Context(), boats().GroupResource().String(), metav1.DeleteOptions{})); err != nil {
 		t.Fatal(err)
@@ -130,10 +134,14 @@ func TestUsersHaveOnlyTheirRights(t *testing.T) {
 		namespace string
 		allowed   bool
 	}{
-		"everywhere": {everywhere, boats(), "", true}, "another kind": {everywhere, corev1.SchemeGroupVersion.WithResource("secrets"), "", false},
-		"in the namespace": {local, boats(), "default", true}, "beyond it": {local, boats(), "", false}, "no rules": {server.User("cy"), boats(), "default", false},
+		"everywhere":       {everywhere, boats(), "", true},
+		"another kind":     {everywhere, corev1.SchemeGroupVersion.WithResource("secrets"), "", false},
+		"in the namespace": {local, boats(), "default", true},
+		"beyond it":        {local, boats(), "", false},
+		"no rules":         {server.User("cy"), boats(), "default", false},
 	} {
-		if found, err := count(t, test.config, test.resource, test.namespace); (found == 2) != test.allowed || apierrors.IsForbidden(err) == test.allowed {
+		found, err := count(t, test.config, test.resource, test.namespace)
+		if (found == 2) != test.allowed || apierrors.IsForbidden(err) == test.allowed {
 			t.Errorf("%s: got %d objects, %v", name, found, err)
 		}
 	}

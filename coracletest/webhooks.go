@@ -48,7 +48,11 @@ func (s *Server) ApplyWebhooks(paths ...string) Webhooks {
 			if service, named := client["service"].(map[string]any); named {
 				path, _ := service["path"].(string)
 				delete(client, "service")
-				client["url"] = (&url.URL{Scheme: "https", Host: net.JoinHostPort(hooks.Host, strconv.Itoa(hooks.Port)), Path: path}).String()
+				client["url"] = (&url.URL{
+					Scheme: "https",
+					Host:   net.JoinHostPort(hooks.Host, strconv.Itoa(hooks.Port)),
+					Path:   path,
+				}).String()
 				client["caBundle"] = base64.StdEncoding.EncodeToString(authority.PEM)
 			}
 		}

@@ -94,7 +94,12 @@ type differ struct {
 }
 
 func (d *differ) add(change ChangeType, field, format string, args ...any) {
-	d.changes = append(d.changes, Change{Type: change, Version: d.version, Field: strings.TrimPrefix(field, "."), Detail: fmt.Sprintf(format, args...)})
+	d.changes = append(d.changes, Change{
+		Type:    change,
+		Version: d.version,
+		Field:   strings.TrimPrefix(field, "."),
+		Detail:  fmt.Sprintf(format, args...),
+	})
 }
 
 func (d *differ) compare(field string, before, after *props) {
@@ -212,12 +217,17 @@ func (d *differ) rules(field string, before, after *props) {
 		}
 	}
 	tightened(after.Pattern != "" && after.Pattern != before.Pattern, "must match %s", after.Pattern)
-	tightened(after.Format != "" && after.Format != before.Format && before.Format+after.Format != "int32int64", "must have the format %s", after.Format)
+	tightened(after.Format != "" && after.Format != before.Format && before.Format+after.Format != "int32int64",
+		"must have the format %s",
+		after.Format)
 	tightened(before.Nullable && !after.Nullable, "can no longer be null")
-	tightened(before.XEmbeddedResource != after.XEmbeddedResource, "x-kubernetes-embedded-resource is now %v", after.XEmbeddedResource)
+	tightened(before.XEmbeddedResource != after.XEmbeddedResource, "x-kubernetes-embedded-resource is now %v",
+		after.XEmbeddedResource)
 	tightened(len(after.Enum) > 0 && len(before.Enum) == 0, "must be one of %d values", len(after.Enum))
 	for _, value := range before.Enum {
-		tightened(len(after.Enum) > 0 && !slices.ContainsFunc(after.Enum, func(kept apiextensionsv1.JSON) bool { return sameJSON(kept, value) }),
+		tightened(len(after.Enum) > 0 && !slices.ContainsFunc(after.Enum, func(kept apiextensionsv1.JSON) bool {
+			return sameJSON(kept, value)
+		}),
 			"can no longer be %s", value.Raw)
 	}
 	for _, rule := range after.XValidations {
@@ -227,9 +237,13 @@ func (d *differ) rules(field string, before, after *props) {
 	}
 	listType := ptr.Deref(after.XListType, "atomic")
 	tightened(listType == "set" && ptr.Deref(before.XListType, "atomic") == "atomic", "the items must be unique")
-	tightened(listType == "map" && !slices.Equal(before.XListMapKeys, after.XListMapKeys), "the items must be unique by %s", strings.Join(after.XListMapKeys, ", "))
+	tightened(listType == "map" && !slices.Equal(before.XListMapKeys, after.XListMapKeys),
+		"the items must be unique by %s",
+		strings.Join(after.XListMapKeys, ", "))
 	tightened(len(after.AllOf) > 0 && !sameJSON(before.AllOf, after.AllOf), "allOf is new or changed")
 	tightened(len(after.OneOf) > 0 && !sameJSON(before.OneOf, after.OneOf), "oneOf is new or changed")
-	tightened(len(after.AnyOf) > 0 && !sameJSON(before.AnyOf, after.AnyOf) && (!after.XIntOrString || after.AnyOf[0].Type == ""), "anyOf is new or changed")
+	tightened(len(after.AnyOf) > 0 && !sameJSON(before.AnyOf, after.AnyOf) &&
+		(!after.XIntOrString || after.AnyOf[0].Type == ""),
+		"anyOf is new or changed")
 	tightened(after.Not != nil && !sameJSON(before.Not, after.Not), "not is new or changed")
 }

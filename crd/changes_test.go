@@ -15,7 +15,8 @@ import (
 
 func parse[T any](t *testing.T, text string) (value T) {
 	t.Helper()
-	if err := yaml.UnmarshalStrict([]byte(strings.ReplaceAll(text, "KEEP", "x-kubernetes-preserve-unknown-fields: true")), &value); err != nil {
+	err := yaml.UnmarshalStrict([]byte(strings.ReplaceAll(text, "KEEP", "x-kubernetes-preserve-unknown-fields: true")), &value)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return value
@@ -39,13 +40,27 @@ func TestSchemaChanges(t *testing.T) {
 		{"{type: string}", "{type: integer}", "spec: type changed: from string to integer"},
 		{"{type: integer, format: int32}", "{type: number}", ""},
 		{"{type: string}", "{x-kubernetes-int-or-string: true, anyOf: [{type: integer}, {type: string}]}", ""},
-		{"{type: integer, minimum: 1, maximum: 9}", "{type: integer, minimum: 0, maximum: 5}", "spec: rule tightened: maximum from 9 to 5"},
-		{"{type: integer, minimum: 1}", "{type: integer, minimum: 1, exclusiveMinimum: true}", "spec: rule tightened: minimum 1 is now exclusive"},
+		{
+			"{type: integer, minimum: 1, maximum: 9}", "{type: integer, minimum: 0, maximum: 5}",
+			"spec: rule tightened: maximum from 9 to 5",
+		},
+		{
+			"{type: integer, minimum: 1}",
+			"{type: integer, minimum: 1, exclusiveMinimum: true}",
+			"spec: rule tightened: minimum 1 is now exclusive",
+		},
 		{"{type: string, enum: [a, b]}", "{type: string, enum: [a, c]}", `spec: rule tightened: can no longer be "b"`},
 		{"{type: string, pattern: a, description: x}", "{type: string, description: z}", ""},
 		{"{type: string, nullable: true}", "{type: string}", "spec: rule tightened: can no longer be null"},
-		{"{type: string}", "{type: string, x-kubernetes-validations: [{rule: self != 'x'}]}", "spec: rule tightened: new rule self != 'x'"},
-		{"{type: array, items: {type: string}}", "{type: array, items: {type: string}, x-kubernetes-list-type: set}", "spec: rule tightened: the items must be unique"},
+		{
+			"{type: string}", "{type: string, x-kubernetes-validations: [{rule: self != 'x'}]}",
+			"spec: rule tightened: new rule self != 'x'",
+		},
+		{
+			"{type: array, items: {type: string}}",
+			"{type: array, items: {type: string}, x-kubernetes-list-type: set}",
+			"spec: rule tightened: the items must be unique",
+		},
 	} {
 		var got []string
 		for _, change := range schemaChanges("", withSpec(parse[props](t, test.before)), withSpec(parse[props](t, test.after))) {
@@ -65,7 +80,10 @@ func drawSchema(t *rapid.T, depth int) props {
 		}
 		return nil
 	}
-	s := props{Type: rapid.SampledFrom([]string{"string", "integer", "", "array", "object", "object"}[:3+min(depth, 1)*3]).Draw(t, ""), Nullable: sometimes()}
+	s := props{
+		Type:     rapid.SampledFrom([]string{"string", "integer", "", "array", "object", "object"}[:3+min(depth, 1)*3]).Draw(t, ""),
+		Nullable: sometimes(),
+	}
 	switch s.Type {
 	case "":
 		s.XPreserveUnknownFields = new(true)
@@ -161,7 +179,8 @@ func TestNoHarmWithoutAChange(t *testing.T) {
 			if len(before.faults(t.Context(), object)) > 0 {
 				continue
 			}
-			if lost, invalid := harm(t.Context(), &unstructured.Unstructured{Object: object}, before, after); len(lost)+len(invalid) > 0 {
+			lost, invalid := harm(t.Context(), &unstructured.Unstructured{Object: object}, before, after)
+			if len(lost)+len(invalid) > 0 {
 				harmed++
 				if len(schemaChanges("", withSpec(spec), withSpec(edited))) == 0 {
 					text, _ := json.Marshal([]any{spec, edited, object})
@@ -182,10 +201,22 @@ func TestMergeKeepsWhatTheTypeLacks(t *testing.T) {
 		"cleared":      {"{}", "{s: {a: 1, x: 1}}", "{s: {a: 1}}", "{}", "{}"},
 		"seen as zero": {"{}", "{s: {x: 1}, z: 0}", "{}", "{s: {a: 1}}", "{s: {a: 1, x: 1}, z: 0}"},
 		"never stored": {"{}", "{a: 1}", "{a: 1, b: 0}", "{a: 2, b: 0}", "{a: 2}"},
-		"reordered":    {"{}", "{l: [{a: 1, x: 1}, {a: 2, x: 2}]}", "{l: [{a: 1}, {a: 2}]}", "{l: [{a: 2}, {a: 1}]}", "{l: [{a: 2, x: 2}, {a: 1, x: 1}]}"},
-		"edited":       {"{}", "{l: [{a: 1, x: 1}, {a: 2, x: 2}]}", "{l: [{a: 1}, {a: 2}]}", "{l: [{a: 0}, {a: 1}, {a: 3}]}", "{l: [{a: 0}, {a: 1, x: 1}, {a: 3, x: 2}]}"},
-		"named":        {"{}", "{l: [{name: p, x: 1}, {name: q, x: 2}]}", "{l: [{name: p}, {name: q}]}", "{l: [{name: r}, {name: q, a: 1}]}", "{l: [{name: r}, {name: q, a: 1, x: 2}]}"},
-		"keyed":        {keyed, "{l: [{id: 1, x: 1}, {id: 2, x: 2}]}", "{l: [{id: 1}, {id: 2}]}", "{l: [{id: 2, a: 1}, {id: 3}]}", "{l: [{id: 2, a: 1, x: 2}, {id: 3}]}"},
+		"reordered": {
+			"{}", "{l: [{a: 1, x: 1}, {a: 2, x: 2}]}", "{l: [{a: 1}, {a: 2}]}", "{l: [{a: 2}, {a: 1}]}",
+			"{l: [{a: 2, x: 2}, {a: 1, x: 1}]}",
+		},
+		"edited": {
+			"{}", "{l: [{a: 1, x: 1}, {a: 2, x: 2}]}", "{l: [{a: 1}, {a: 2}]}", "{l: [{a: 0}, {a: 1}, {a: 3}]}",
+			"{l: [{a: 0}, {a: 1, x: 1}, {a: 3, x: 2}]}",
+		},
+		"named": {
+			"{}", "{l: [{name: p, x: 1}, {name: q, x: 2}]}", "{l: [{name: p}, {name: q}]}",
+			"{l: [{name: r}, {name: q, a: 1}]}", "{l: [{name: r}, {name: q, a: 1, x: 2}]}",
+		},
+		"keyed": {
+			keyed, "{l: [{id: 1, x: 1}, {id: 2, x: 2}]}", "{l: [{id: 1}, {id: 2}]}",
+			"{l: [{id: 2, a: 1}, {id: 3}]}", "{l: [{id: 2, a: 1, x: 2}, {id: 3}]}",
+		},
 	} {
 		fields := func(text string) map[string]any { return parse[map[string]any](t, text) }
 		got := mergeFields(fields(test.stored), fields(test.before), fields(test.after), parse[*props](t, test.schema))

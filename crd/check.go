@@ -20,7 +20,8 @@ func (f *Factory) compare(ctx context.Context, live, next *Definition) (Report, 
 	report := Report{Changes: definitionChanges(live, next)}
 	ways := changedVersionPairs(live, next)
 	for _, way := range ways {
-		report.Changes = append(report.Changes, schemaChanges(way.to.Name, schemaOf(live, way.from), schemaOf(next, way.to))...)
+		report.Changes = append(report.Changes,
+			schemaChanges(way.to.Name, schemaOf(live, way.from), schemaOf(next, way.to))...)
 	}
 	report.Changes = distinct(report.Changes)
 	for _, way := range ways {
@@ -37,8 +38,12 @@ func (f *Factory) compare(ctx context.Context, live, next *Definition) (Report, 
 func definitionChanges(live, next *Definition) []Change {
 	var changes []Change
 	// A misspelt scope is for the server to refuse.
-	if scope := next.Spec.Scope; scope != live.Spec.Scope && (scope == apiextensionsv1.ClusterScoped || scope == apiextensionsv1.NamespaceScoped) {
-		changes = append(changes, Change{Type: ScopeChanged, Detail: fmt.Sprintf("from %s to %s", live.Spec.Scope, next.Spec.Scope)})
+	scope := next.Spec.Scope
+	if scope != live.Spec.Scope && (scope == apiextensionsv1.ClusterScoped || scope == apiextensionsv1.NamespaceScoped) {
+		changes = append(changes, Change{
+			Type:   ScopeChanged,
+			Detail: fmt.Sprintf("from %s to %s", live.Spec.Scope, next.Spec.Scope),
+		})
 	}
 	for _, before := range live.Spec.Versions {
 		switch after := versionNamed(next, before.Name); {
@@ -48,8 +53,13 @@ func definitionChanges(live, next *Definition) []Change {
 			changes = append(changes, Change{Type: VersionUnserved, Version: before.Name})
 		}
 	}
-	if stored := storageVersion(next); usesWebhook(live) && !usesWebhook(next) && stored != nil && !slices.Equal(live.Status.StoredVersions, []string{stored.Name}) {
-		changes = append(changes, Change{Type: ConversionDropped, Detail: fmt.Sprintf("objects may be stored in %v", live.Status.StoredVersions)})
+	stored := storageVersion(next)
+	if usesWebhook(live) && !usesWebhook(next) && stored != nil &&
+		!slices.Equal(live.Status.StoredVersions, []string{stored.Name}) {
+		changes = append(changes, Change{
+			Type:   ConversionDropped,
+			Detail: fmt.Sprintf("objects may be stored in %v", live.Status.StoredVersions),
+		})
 	}
 	return changes
 }
@@ -59,7 +69,8 @@ func changedVersionPairs(live, next *Definition) []versionPair {
 	var ways []versionPair
 	for i := range next.Spec.Versions {
 		to := &next.Spec.Versions[i]
-		if from := versionNamed(live, to.Name); from != nil && (from.Storage || from.Served && (to.Served || to.Storage)) {
+		if from := versionNamed(live, to.Name); from != nil &&
+			(from.Storage || from.Served && (to.Served || to.Storage)) {
 			ways = append(ways, versionPair{from, to})
 		}
 		// Without a webhook, the next write of an object stores its fields as they are under the new version's schema.
@@ -67,7 +78,9 @@ func changedVersionPairs(live, next *Definition) []versionPair {
 			ways = append(ways, versionPair{from, to})
 		}
 	}
-	return slices.DeleteFunc(ways, func(way versionPair) bool { return sameJSON(schemaOf(live, way.from), schemaOf(next, way.to)) })
+	return slices.DeleteFunc(ways, func(way versionPair) bool {
+		return sameJSON(schemaOf(live, way.from), schemaOf(next, way.to))
+	})
 }
 
 func (f *Factory) impacts(ctx context.Context, live, next *Definition, way versionPair) ([]Impact, error) {
@@ -98,7 +111,13 @@ func (f *Factory) impacts(ctx context.Context, live, next *Definition, way versi
 			return nil, err
 		}
 		if lost, invalid := harm(ctx, object, before, after); len(lost)+len(invalid) > 0 {
-			impacts = append(impacts, Impact{Namespace: object.GetNamespace(), Name: object.GetName(), Version: way.to.Name, Lost: lost, Invalid: invalid})
+			impacts = append(impacts, Impact{
+				Namespace: object.GetNamespace(),
+				Name:      object.GetName(),
+				Version:   way.to.Name,
+				Lost:      lost,
+				Invalid:   invalid,
+			})
 		}
 	}
 	return impacts, nil
@@ -113,7 +132,8 @@ func mergeImpacts(all, more []Impact) []Impact {
 	}
 	for _, impact := range more {
 		if i, known := positions[key{impact.Namespace, impact.Name, impact.Version}]; known {
-			all[i].Lost, all[i].Invalid = distinct(append(all[i].Lost, impact.Lost...)), distinct(append(all[i].Invalid, impact.Invalid...))
+			all[i].Lost = distinct(append(all[i].Lost, impact.Lost...))
+			all[i].Invalid = distinct(append(all[i].Invalid, impact.Invalid...))
 		} else {
 			all = append(all, impact)
 		}

@@ -69,7 +69,8 @@ func FromTypes(kind Kind, versions ...Version) (*Definition, error) {
 		case err != nil:
 			return nil, fmt.Errorf("version %q: %w", version.Name, err)
 		case version.Storage && i != stored:
-			return nil, fmt.Errorf("only one version can be stored, not both %s and %s", versions[stored].Name, version.Name)
+			return nil, fmt.Errorf("only one version can be stored, not both %s and %s",
+				versions[stored].Name, version.Name)
 		case versionNamed(definition, version.Name) != nil:
 			return nil, fmt.Errorf("version %q is given twice", version.Name)
 		}
@@ -111,8 +112,13 @@ func (v Version) build() (built apiextensionsv1.CustomResourceDefinitionVersion,
 	}
 	columns := slices.Concat(built.AdditionalPrinterColumns, v.Columns)
 	// A server shows the age only of a kind that has no columns of its own.
-	if len(columns) > 0 && !slices.ContainsFunc(columns, func(c apiextensionsv1.CustomResourceColumnDefinition) bool { return c.Name == "Age" }) {
-		columns = append(columns, apiextensionsv1.CustomResourceColumnDefinition{Name: "Age", Type: "date", JSONPath: ".metadata.creationTimestamp"})
+	if len(columns) > 0 &&
+		!slices.ContainsFunc(columns, func(c apiextensionsv1.CustomResourceColumnDefinition) bool { return c.Name == "Age" }) {
+		columns = append(columns, apiextensionsv1.CustomResourceColumnDefinition{
+			Name:     "Age",
+			Type:     "date",
+			JSONPath: ".metadata.creationTimestamp",
+		})
 	}
 	built.AdditionalPrinterColumns = columns
 	return built, nil
@@ -132,8 +138,12 @@ func (k Kind) name(definition *Definition) error {
 		definition.Spec.Scope = apiextensionsv1.ClusterScoped
 	}
 	definition.Spec.Names = apiextensionsv1.CustomResourceDefinitionNames{
-		Kind: k.Name, ListKind: k.Name + "List", Plural: cmp.Or(k.Plural, pluralOf(singular)), Singular: cmp.Or(k.Singular, singular),
-		ShortNames: slices.Clone(k.ShortNames), Categories: slices.Clone(k.Categories),
+		Kind:       k.Name,
+		ListKind:   k.Name + "List",
+		Plural:     cmp.Or(k.Plural, pluralOf(singular)),
+		Singular:   cmp.Or(k.Singular, singular),
+		ShortNames: slices.Clone(k.ShortNames),
+		Categories: slices.Clone(k.Categories),
 	}
 	definition.Name = nameOf(definition)
 	return nil
@@ -202,7 +212,10 @@ func storageVersion(d *Definition) *definedVersion {
 
 // servedVersion prefers the storage version, which needs no conversion.
 func servedVersion(d *Definition) *definedVersion {
-	return cmp.Or(findVersion(d, func(v definedVersion) bool { return v.Served && v.Storage }), findVersion(d, func(v definedVersion) bool { return v.Served }))
+	return cmp.Or(
+		findVersion(d, func(v definedVersion) bool { return v.Served && v.Storage }),
+		findVersion(d, func(v definedVersion) bool { return v.Served }),
+	)
 }
 
 func usesWebhook(d *Definition) bool {

@@ -43,7 +43,8 @@ func TestSchemaEqualsControllerGens(t *testing.T) {
 		t.Fatal(err)
 	}
 	// Descriptions are left out of the generated file, as they come from comments there.
-	if diff := cmp.Diff(generated[0].Spec, reflected.Spec, cmpopts.EquateEmpty(), cmpopts.IgnoreFields(props{}, "Description")); diff != "" {
+	diff := cmp.Diff(generated[0].Spec, reflected.Spec, cmpopts.EquateEmpty(), cmpopts.IgnoreFields(props{}, "Description"))
+	if diff != "" {
 		t.Errorf("-controller-gen +reflection:\n%s", diff)
 	}
 }
@@ -51,14 +52,16 @@ func TestSchemaEqualsControllerGens(t *testing.T) {
 func TestEveryBuiltinKindCanBeEmbedded(t *testing.T) {
 	embedded := 0
 	for kind, goType := range scheme.Scheme.AllKnownTypes() {
-		if kind.Version != "v1" && kind.Version != "v2" || !strings.HasPrefix(goType.PkgPath(), "k8s.io/api/") || strings.HasSuffix(kind.Kind, "List") {
+		if kind.Version != "v1" && kind.Version != "v2" || !strings.HasPrefix(goType.PkgPath(), "k8s.io/api/") ||
+			strings.HasSuffix(kind.Kind, "List") {
 			continue
 		}
 		definition, err := withField(goType, `json:"spec"`)
 		if err == nil {
 			var neutral apiextensions.CustomResourceDefinition
 			apiextensionsv1.SetObjectDefaults_CustomResourceDefinition(definition)
-			err = errors.Join(apiextensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(definition, &neutral, nil),
+			err = errors.Join(apiextensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(definition,
+				&neutral, nil),
 				validation.ValidateCustomResourceDefinition(t.Context(), &neutral).ToAggregate())
 		}
 		embedded++
@@ -135,10 +138,11 @@ func failure[T any]() error {
 }
 
 func withField(of reflect.Type, tag string) (*crd.Definition, error) {
-	return crd.FromTypes(crd.Kind{Group: "example.com", Name: "Thing"}, crd.Version{Name: "v1", Type: reflect.StructOf([]reflect.StructField{
-		{Name: "Meta", Type: reflect.TypeFor[metav1.ObjectMeta](), Tag: `json:"metadata"`},
-		{Name: "Size", Type: of, Tag: reflect.StructTag(tag)},
-	})})
+	return crd.FromTypes(crd.Kind{Group: "example.com", Name: "Thing"},
+		crd.Version{Name: "v1", Type: reflect.StructOf([]reflect.StructField{
+			{Name: "Meta", Type: reflect.TypeFor[metav1.ObjectMeta](), Tag: `json:"metadata"`},
+			{Name: "Size", Type: of, Tag: reflect.StructTag(tag)},
+		})})
 }
 
 // tagged builds its struct at run time, as vet would not let a broken tag compile.
@@ -173,10 +177,11 @@ func TestErrorsNameTheField(t *testing.T) {
 		"needs the field metav1.ObjectMeta":                 second(crd.FromTypes(thing, crd.VersionOf[inner]("v1"))),
 		"must be a struct, not *crd_test.inner":             second(crd.FromTypes(thing, crd.VersionOf[*inner]("v1"))),
 		"needs a version":                                   second(crd.FromTypes(thing)),
-		"only one version can be stored":                    second(crd.FromTypes(thing, crd.Version{Name: "v1", Storage: true}, crd.Version{Name: "v2", Storage: true})),
-		`version "v1" is given twice`:                       second(crd.FromNames(thing, "v1", "v1")),
-		"the group must be a domain":                        second(crd.FromNames(crd.Kind{Group: "example", Name: "Thing"})),
-		"the kind's name must be a word":                    second(crd.FromNames(crd.Kind{Group: "example.com"})),
+		"only one version can be stored": second(crd.FromTypes(thing,
+			crd.Version{Name: "v1", Storage: true}, crd.Version{Name: "v2", Storage: true})),
+		`version "v1" is given twice`:    second(crd.FromNames(thing, "v1", "v1")),
+		"the group must be a domain":     second(crd.FromNames(crd.Kind{Group: "example", Name: "Thing"})),
+		"the kind's name must be a word": second(crd.FromNames(crd.Kind{Group: "example.com"})),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -185,8 +190,16 @@ func TestErrorsNameTheField(t *testing.T) {
 }
 
 func TestPlurals(t *testing.T) {
-	for kind, want := range map[string]string{"CronTab": "crontabs", "Gateway": "gateways", "Policy": "policies", "Box": "boxes", "Class": "classes", "Mesh": "meshes"} {
-		if definition, err := crd.FromNames(crd.Kind{Group: "example.com", Name: kind}); err != nil || definition.Name != want+".example.com" {
+	for kind, want := range map[string]string{
+		"CronTab": "crontabs",
+		"Gateway": "gateways",
+		"Policy":  "policies",
+		"Box":     "boxes",
+		"Class":   "classes",
+		"Mesh":    "meshes",
+	} {
+		definition, err := crd.FromNames(crd.Kind{Group: "example.com", Name: kind})
+		if err != nil || definition.Name != want+".example.com" {
 			t.Errorf("%s: got %v, %v", kind, definition, err)
 		}
 	}
@@ -195,11 +208,14 @@ func TestPlurals(t *testing.T) {
 func TestFromFS(t *testing.T) {
 	const v1 = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: as.example.com}\n"
 	files := fstest.MapFS{
-		"good/a.yaml":     {Data: []byte("\uFEFF" + v1 + "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: other}}")},
-		"good/old/b.json": {Data: []byte(`{"apiVersion": "extensions/v1beta1", "kind": "ThirdPartyResource", "metadata": {"name": "b.example.com"}, "versions": [{"name": "v1"}]}`)},
-		"good/README":     {Data: []byte("not a manifest")},
-		"typo.txt":        {Data: []byte(v1 + "spec:\n  scoop: Cluster\n")},
-		"none.yaml":       {Data: []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: other}}")},
+		"good/a.yaml": {Data: []byte("\uFEFF" + v1 + "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: other}}")},
+		"good/old/b.json": {
+			Data: []byte(
+				`{"apiVersion": "extensions/v1beta1", "kind": "ThirdPartyResource", "metadata": {"name": "b.example.com"}, "versions": [{"name": "v1"}]}`),
+		},
+		"good/README": {Data: []byte("not a manifest")},
+		"typo.txt":    {Data: []byte(v1 + "spec:\n  scoop: Cluster\n")},
+		"none.yaml":   {Data: []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: other}}")},
 	}
 	definitions, err := crd.FromFS(files, "good")
 	if err != nil || len(definitions) != 2 || definitions[0].Name != "as.example.com" || definitions[1].Name != "bs.example.com" {

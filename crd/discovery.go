@@ -36,7 +36,8 @@ func (v *discoveryView) shows(ctx context.Context, d *Definition) (bool, error) 
 	names := d.Status.AcceptedNames
 	return !slices.ContainsFunc(d.Spec.Versions, func(version definedVersion) bool {
 		listed := found[version.Name]
-		return version.Served != (listed != nil) || listed != nil && (listed.Kind != names.Kind || !slices.Equal(listed.ShortNames, names.ShortNames))
+		return version.Served != (listed != nil) ||
+			listed != nil && (listed.Kind != names.Kind || !slices.Equal(listed.ShortNames, names.ShortNames))
 	}), nil
 }
 
@@ -89,8 +90,15 @@ func index(document apidiscoveryv2.APIGroupDiscoveryList) map[schema.GroupVersio
 		for _, version := range group.Versions {
 			for _, resource := range version.Resources {
 				if resource.ResponseKind != nil {
-					key := schema.GroupVersionResource{Group: group.Name, Version: version.Version, Resource: resource.Resource}
-					resources[key] = &metav1.APIResource{Kind: resource.ResponseKind.Kind, ShortNames: resource.ShortNames}
+					key := schema.GroupVersionResource{
+						Group:    group.Name,
+						Version:  version.Version,
+						Resource: resource.Resource,
+					}
+					resources[key] = &metav1.APIResource{
+						Kind:       resource.ResponseKind.Kind,
+						ShortNames: resource.ShortNames,
+					}
 				}
 			}
 		}
@@ -101,7 +109,8 @@ func index(document apidiscoveryv2.APIGroupDiscoveryList) map[schema.GroupVersio
 // discover returns a resource from the document of its own version, or nil if it is not there.
 func (f *Factory) discover(ctx context.Context, resource schema.GroupVersionResource) (*metav1.APIResource, error) {
 	var list metav1.APIResourceList
-	if err := f.getJSON(ctx, runtime.ContentTypeJSON, &list, "/apis", resource.Group, resource.Version); err != nil && !apierrors.IsNotFound(err) {
+	err := f.getJSON(ctx, runtime.ContentTypeJSON, &list, "/apis", resource.Group, resource.Version)
+	if err != nil && !apierrors.IsNotFound(err) {
 		return nil, err
 	}
 	for _, listed := range list.APIResources {

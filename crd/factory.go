@@ -70,8 +70,10 @@ func NewFactory(config *rest.Config, options ...Option) (*Factory, error) {
 	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
 	// A large CRD takes many times longer to encode and decode as JSON.
 	config.APIPath, config.ContentConfig = "/apis", rest.ContentConfig{
-		GroupVersion: new(apiextensionsv1.SchemeGroupVersion), NegotiatedSerializer: serializer.NewCodecFactory(scheme).WithoutConversion(),
-		ContentType: runtime.ContentTypeProtobuf, AcceptContentTypes: runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON,
+		GroupVersion:         new(apiextensionsv1.SchemeGroupVersion),
+		NegotiatedSerializer: serializer.NewCodecFactory(scheme).WithoutConversion(),
+		ContentType:          runtime.ContentTypeProtobuf,
+		AcceptContentTypes:   runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON,
 	}
 	client, err := rest.RESTClientFor(config)
 	if err != nil {

@@ -46,12 +46,18 @@ func compile(schema *props) (*compiledSchema, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &compiledSchema{shape: shape, values: values, rules: cel.NewValidator(shape, true, celconfig.PerCallLimit)}, nil
+	return &compiledSchema{
+		shape:  shape,
+		values: values,
+		rules:  cel.NewValidator(shape, true, celconfig.PerCallLimit),
+	}, nil
 }
 
 // harm returns the fields of an object that the later schema prunes, and the rules that only it finds broken.
 // The earlier schema may be nil.
-func harm(ctx context.Context, object *unstructured.Unstructured, before, after *compiledSchema) (lost, invalid []string) {
+func harm(
+	ctx context.Context, object *unstructured.Unstructured, before, after *compiledSchema,
+) (lost, invalid []string) {
 	kept := runtime.DeepCopyJSON(object.Object)
 	pruning.Prune(kept, after.shape, true)
 	defaulting.PruneNonNullableNullsWithoutDefaults(kept, after.shape)
@@ -83,7 +89,8 @@ func (s *compiledSchema) faults(ctx context.Context, object map[string]any) []st
 		if detail == "" {
 			detail = err.Type.String()
 		}
-		faults = append(faults, strings.TrimPrefix(err.Field+": ", "<nil>: ")+strings.TrimPrefix(detail, err.Field+" in body "))
+		faults = append(faults, strings.TrimPrefix(err.Field+": ", "<nil>: ")+
+			strings.TrimPrefix(detail, err.Field+" in body "))
 	}
 	slices.Sort(faults)
 	return slices.Compact(faults)

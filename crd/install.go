@@ -114,7 +114,12 @@ type batch struct {
 
 func (f *Factory) newBatch(options InstallOptions) *batch {
 	const writers = 8
-	return &batch{Factory: f, InstallOptions: options, writers: semaphore.NewWeighted(writers), discovery: f.newDiscoveryView()}
+	return &batch{
+		Factory:        f,
+		InstallOptions: options,
+		writers:        semaphore.NewWeighted(writers),
+		discovery:      f.newDiscoveryView(),
+	}
 }
 
 func (b *batch) run(ctx context.Context, definitions []*Definition) ([]Result, error) {
@@ -157,7 +162,9 @@ func (b *batch) install(ctx context.Context, definition *Definition, namesakes [
 	if definition == nil {
 		return errors.New("is nil")
 	}
-	if slices.ContainsFunc(namesakes, func(other *Definition) bool { return other != definition && !sameJSON(other.Spec, definition.Spec) }) {
+	if slices.ContainsFunc(namesakes, func(other *Definition) bool {
+		return other != definition && !sameJSON(other.Spec, definition.Spec)
+	}) {
 		return errors.New("is given more than once, with different specs")
 	}
 	wanted, err := normalize(definition)
@@ -173,7 +180,8 @@ func (b *batch) install(ctx context.Context, definition *Definition, namesakes [
 			if err := b.awaitGone(ctx, before); err != nil {
 				return err
 			}
-		case (apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || errors.Is(err, errAgain)) && attempt < attempts:
+		case (apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || errors.Is(err, errAgain)) &&
+			attempt < attempts:
 		case err != nil || b.dryRun != nil:
 			return err
 		default:
@@ -186,7 +194,8 @@ func (b *batch) install(ctx context.Context, definition *Definition, namesakes [
 func (b *batch) settle(ctx context.Context, before, live *Definition) error {
 	updated := before != nil && before.Generation != live.Generation
 	err := b.awaitServed(ctx, b.discovery, live, updated)
-	if err != nil || !updated || findVersion(before, func(v definedVersion) bool { return versionNamed(live, v.Name) == nil }) == nil {
+	if err != nil || !updated ||
+		findVersion(before, func(v definedVersion) bool { return versionNamed(live, v.Name) == nil }) == nil {
 		return err
 	}
 	if _, err := b.forgetVersions(ctx, live); err != nil && !apierrors.IsForbidden(err) {
@@ -248,7 +257,8 @@ func (b *batch) update(ctx context.Context, live, wanted *Definition, result *Re
 
 func (b *batch) record(result *Result, action Action, err error) error {
 	// A check needs no right to write. Only the message tells the authorizer's 403 from a webhook's.
-	if b.dryRun != nil && apierrors.IsForbidden(err) && strings.Contains(err.Error(), " resource \""+definitionsResource) {
+	if b.dryRun != nil && apierrors.IsForbidden(err) &&
+		strings.Contains(err.Error(), " resource \""+definitionsResource) {
 		err = nil
 	}
 	if err == nil && result.Action == "" {
@@ -288,20 +298,32 @@ func (b *batch) checkUpgrade(ctx context.Context, live, next *Definition, result
 func normalize(definition *Definition) (*Definition, error) {
 	given := definition.DeepCopy()
 	wanted := &Definition{ObjectMeta: metav1.ObjectMeta{
-		Name: nameOf(given), Labels: given.Labels, Annotations: given.Annotations, Finalizers: given.Finalizers, OwnerReferences: given.OwnerReferences,
+		Name:            nameOf(given),
+		Labels:          given.Labels,
+		Annotations:     given.Annotations,
+		Finalizers:      given.Finalizers,
+		OwnerReferences: given.OwnerReferences,
 	}}
 	apiextensionsv1.SetObjectDefaults_CustomResourceDefinition(given)
 	// The round trip gives the JSON in defaults and enums one spelling.
 	var neutral apiextensions.CustomResourceDefinitionSpec
-	if err := apiextensionsv1.Convert_v1_CustomResourceDefinitionSpec_To_apiextensions_CustomResourceDefinitionSpec(&given.Spec, &neutral, nil); err != nil {
+	err := apiextensionsv1.Convert_v1_CustomResourceDefinitionSpec_To_apiextensions_CustomResourceDefinitionSpec(
+		&given.Spec, &neutral, nil)
+	if err != nil {
 		return nil, err
 	}
-	return wanted, apiextensionsv1.Convert_apiextensions_CustomResourceDefinitionSpec_To_v1_CustomResourceDefinitionSpec(&neutral, &wanted.Spec, nil)
+	return wanted, apiextensionsv1.Convert_apiextensions_CustomResourceDefinitionSpec_To_v1_CustomResourceDefinitionSpec(
+		&neutral, &wanted.Spec, nil)
 }
 
 // overlay returns the live definition with the wanted spec. What others have added stays.
 func overlay(live, wanted *Definition) *Definition {
-	next := &Definition{TypeMeta: live.TypeMeta, ObjectMeta: *live.ObjectMeta.DeepCopy(), Spec: wanted.Spec, Status: live.Status}
+	next := &Definition{
+		TypeMeta:   live.TypeMeta,
+		ObjectMeta: *live.ObjectMeta.DeepCopy(),
+		Spec:       wanted.Spec,
+		Status:     live.Status,
+	}
 	for key, value := range wanted.Labels {
 		metav1.SetMetaDataLabel(&next.ObjectMeta, key, value)
 	}

@@ -89,7 +89,8 @@ func origins(before, after []any, schema *props) map[int]int {
 	for to := range after {
 		if known, done := found[to]; done {
 			from = known + 1
-		} else if from < len(before) && !taken[from] && identity(after[to], []string{"name"}) == identity(before[from], []string{"name"}) {
+		} else if from < len(before) && !taken[from] &&
+			identity(after[to], []string{"name"}) == identity(before[from], []string{"name"}) {
 			found[to], taken[from] = from, true
 			from++
 		}

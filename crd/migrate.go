@@ -46,7 +46,9 @@ func (f *Factory) Migrate(ctx context.Context, name string, options MigrateOptio
 		return Migration{}, errors.New("it has no storage version")
 	}
 	migration := Migration{Version: stored.Name}
-	older := slices.DeleteFunc(slices.Clone(live.Status.StoredVersions), func(version string) bool { return version == stored.Name })
+	older := slices.DeleteFunc(slices.Clone(live.Status.StoredVersions), func(version string) bool {
+		return version == stored.Name
+	})
 	if len(older) == 0 {
 		migration.Objects, err = f.forgetVersions(ctx, live)
 		return migration, err
@@ -59,7 +61,8 @@ func (f *Factory) Migrate(ctx context.Context, name string, options MigrateOptio
 			return migration, err
 		}
 	}
-	if migration.Objects, err = (rewriter{Factory: f, live: live, all: true, progress: options.Progress}).run(ctx); err != nil {
+	migration.Objects, err = (rewriter{Factory: f, live: live, all: true, progress: options.Progress}).run(ctx)
+	if err != nil {
 		return migration, err
 	}
 	if err := f.trim(ctx, live); err != nil {
@@ -90,7 +93,8 @@ func (f *Factory) awaitStorage(ctx context.Context, live *Definition) error {
 	hash := base64.StdEncoding.EncodeToString(sum[:8])
 	if err := poll(ctx, func() (bool, error) {
 		listed, err := f.discover(ctx, resourceOf(live, version.Name))
-		return listed != nil && (listed.StorageVersionHash == hash || listed.StorageVersionHash == "") && f.routes(ctx, live), err
+		return listed != nil && (listed.StorageVersionHash == hash || listed.StorageVersionHash == "") &&
+			f.routes(ctx, live), err
 	}); err != nil {
 		return fmt.Errorf("wait for the server to take up the storage version: %w", err)
 	}
@@ -111,7 +115,8 @@ func (f *Factory) checkMigration(ctx context.Context, live *Definition, older []
 		if err != nil {
 			return err
 		}
-		report.Impacts = mergeImpacts(report.Impacts, slices.DeleteFunc(impacts, func(impact Impact) bool { return len(impact.Lost) == 0 }))
+		report.Impacts = mergeImpacts(report.Impacts,
+			slices.DeleteFunc(impacts, func(impact Impact) bool { return len(impact.Lost) == 0 }))
 	}
 	if !report.Safe() {
 		return &UnsafeError{Report: report}

@@ -111,7 +111,11 @@ func (f *Factory) remaining(ctx context.Context, live *Definition) ([]Holdout, e
 		if err != nil {
 			return holdouts, err
 		}
-		holdouts = append(holdouts, Holdout{Namespace: object.GetNamespace(), Name: object.GetName(), Finalizers: object.GetFinalizers()})
+		holdouts = append(holdouts, Holdout{
+			Namespace:  object.GetNamespace(),
+			Name:       object.GetName(),
+			Finalizers: object.GetFinalizers(),
+		})
 	}
 	return holdouts, nil
 }

@@ -81,7 +81,8 @@ func (i Impact) String() string {
 	if len(i.Invalid) > 0 {
 		harms = append(harms, "turns invalid: "+strings.Join(i.Invalid, "; "))
 	}
-	return printable.Text(fmt.Sprintf("%s in %s %s", path.Join(i.Namespace, i.Name), i.Version, strings.Join(harms, ", and ")))
+	return printable.Text(fmt.Sprintf("%s in %s %s",
+		path.Join(i.Namespace, i.Name), i.Version, strings.Join(harms, ", and ")))
 }
 
 // UnsafeError refuses an update or a migration.

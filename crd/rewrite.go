@@ -62,7 +62,8 @@ func (r rewriter) run(ctx context.Context) (done int, err error) {
 			} else if !isDeleted(err, object.GetName()) {
 				failed++
 				if failed <= mostFailures {
-					failures = append(failures, fmt.Errorf("%s: %w", path.Join(object.GetNamespace(), object.GetName()), err))
+					failures = append(failures,
+						fmt.Errorf("%s: %w", path.Join(object.GetNamespace(), object.GetName()), err))
 				}
 			}
 			return nil
@@ -73,7 +74,8 @@ func (r rewriter) run(ctx context.Context) (done int, err error) {
 	case ctx.Err() != nil:
 		return done, ctx.Err()
 	case failed > 0:
-		return done, errors.Join(err, fmt.Errorf("%d of the objects could not be rewritten:\n%w", failed, errors.Join(failures...)))
+		return done, errors.Join(err, fmt.Errorf("%d of the objects could not be rewritten:\n%w",
+			failed, errors.Join(failures...)))
 	}
 	return done, err
 }
@@ -124,7 +126,8 @@ func (r rewriter) relabel(entries []metav1.ManagedFieldsEntry) (moved []metav1.M
 			entry.APIVersion = r.live.Spec.Group + "/" + storageVersion(r.live).Name
 		}
 		i := slices.IndexFunc(moved, func(other metav1.ManagedFieldsEntry) bool {
-			return other.Manager == entry.Manager && other.Operation == entry.Operation && other.APIVersion == entry.APIVersion && other.Subresource == entry.Subresource
+			return other.Manager == entry.Manager && other.Operation == entry.Operation &&
+				other.APIVersion == entry.APIVersion && other.Subresource == entry.Subresource
 		})
 		if i < 0 {
 			moved = append(moved, entry)

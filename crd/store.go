@@ -39,7 +39,8 @@ type Store[T any] struct {
 
 // NewStore returns the store for one version of an installed definition; "" stands for the storage version.
 // T is a struct with a metav1.ObjectMeta named "metadata" in JSON. It may leave out any other field.
-// The kind and the scope are those that the server has accepted. They come from discovery, so no right to read CRDs is needed.
+// The kind and the scope are those that the server has accepted.
+// They come from discovery, so no right to read CRDs is needed.
 func NewStore[T any](ctx context.Context, factory *Factory, definition *Definition, version string) (*Store[T], error) {
 	if err := typeschema.CheckObject(reflect.TypeFor[T]()); err != nil {
 		return nil, err
@@ -60,11 +61,15 @@ func NewStore[T any](ctx context.Context, factory *Factory, definition *Definiti
 		return nil, err
 	}
 	if listed == nil {
-		return nil, fmt.Errorf("the server does not serve %s in %s; install the definition first", nameOf(definition), defined.Name)
+		return nil, fmt.Errorf("the server does not serve %s in %s; install the definition first",
+			nameOf(definition), defined.Name)
 	}
 	return &Store[T]{
-		objects: factory.dynamic.Resource(resource), kind: resource.GroupVersion().WithKind(listed.Kind), namespaced: listed.Namespaced,
-		schema: schemaOf(definition, defined).DeepCopy(), manager: factory.manager,
+		objects:    factory.dynamic.Resource(resource),
+		kind:       resource.GroupVersion().WithKind(listed.Kind),
+		namespaced: listed.Namespaced,
+		schema:     schemaOf(definition, defined).DeepCopy(),
+		manager:    factory.manager,
 	}, nil
 }
 
@@ -100,7 +105,10 @@ func (s *Store[T]) Create(ctx context.Context, value *T) (*T, error) {
 	if err != nil {
 		return nil, err
 	}
-	return decode[T](objects.Create(ctx, object, metav1.CreateOptions{FieldManager: s.manager, FieldValidation: metav1.FieldValidationStrict}))
+	return decode[T](objects.Create(ctx, object, metav1.CreateOptions{
+		FieldManager:    s.manager,
+		FieldValidation: metav1.FieldValidationStrict,
+	}))
 }
 
 // Apply creates or updates an object by server-side apply. It claims every field that the value has in JSON,
@@ -131,7 +139,9 @@ func (s *Store[T]) UpdateStatus(ctx context.Context, namespace, name string, cha
 	return s.update(ctx, namespace, name, change, "status")
 }
 
-func (s *Store[T]) update(ctx context.Context, namespace, name string, change func(*T) error, subresource ...string) (*T, error) {
+func (s *Store[T]) update(
+	ctx context.Context, namespace, name string, change func(*T) error, subresource ...string,
+) (*T, error) {
 	objects, err := s.in(namespace)
 	if err != nil {
 		return nil, err
@@ -145,7 +155,10 @@ func (s *Store[T]) update(ctx context.Context, namespace, name string, change fu
 		if err != nil || reflect.DeepEqual(next, stored) {
 			return decode[T](stored, err)
 		}
-		written, err := objects.Update(ctx, next, metav1.UpdateOptions{FieldManager: s.manager, FieldValidation: metav1.FieldValidationStrict}, subresource...)
+		written, err := objects.Update(ctx, next, metav1.UpdateOptions{
+			FieldManager:    s.manager,
+			FieldValidation: metav1.FieldValidationStrict,
+		}, subresource...)
 		if apierrors.IsNotFound(err) && len(subresource) > 0 {
 			if _, stillThere := objects.Get(ctx, name, metav1.GetOptions{}); stillThere == nil {
 				return nil, fmt.Errorf("%s has no status subresource; use Update", s.kind.Kind)
@@ -282,7 +295,8 @@ func decode[T any](object *unstructured.Unstructured, err error) (*T, error) {
 		err = kjson.Unmarshal(data, value)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("read %s %s: %w", object.GetKind(), path.Join(object.GetNamespace(), object.GetName()), err)
+		return nil, fmt.Errorf("read %s %s: %w", object.GetKind(),
+			path.Join(object.GetNamespace(), object.GetName()), err)
 	}
 	return value, nil
 }

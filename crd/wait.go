@@ -66,7 +66,8 @@ func (f *Factory) routes(ctx context.Context, live *Definition) bool {
 		if !version.Served {
 			continue
 		}
-		_, err := f.dynamic.Resource(resourceOf(live, version.Name)).Namespace(namespace).Get(ctx, absent, metav1.GetOptions{})
+		route := f.dynamic.Resource(resourceOf(live, version.Name)).Namespace(namespace)
+		_, err := route.Get(ctx, absent, metav1.GetOptions{})
 		if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsNotFound(err) {
 			if details := refusal.Status().Details; details == nil || details.Name != absent {
 				return false
@@ -108,7 +109,8 @@ func (f *Factory) nameConflict(ctx context.Context, d *Definition) error {
 
 // findRival returns an ErrNameConflict that names the CRD with one of a definition's names, if there is one.
 func (f *Factory) findRival(ctx context.Context, d *Definition) error {
-	all, err := f.metadata.Resource(apiextensionsv1.SchemeGroupVersion.WithResource(definitionsResource)).List(ctx, metav1.ListOptions{})
+	definitions := f.metadata.Resource(apiextensionsv1.SchemeGroupVersion.WithResource(definitionsResource))
+	all, err := definitions.List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return err
 	}

@@ -26,13 +26,17 @@ func New(config *rest.Config) (*Client, error) {
 	scheme := runtime.NewScheme()
 	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
 	config = rest.CopyConfig(config)
-	config.ContentConfig = rest.ContentConfig{NegotiatedSerializer: serializer.NewCodecFactory(scheme).WithoutConversion()}
+	config.ContentConfig = rest.ContentConfig{
+		NegotiatedSerializer: serializer.NewCodecFactory(scheme).WithoutConversion(),
+	}
 	client, err := rest.UnversionedRESTClientFor(config)
 	return &Client{rest: client}, err
 }
 
 func (c *Client) request(method string, ref Ref, action string) *rest.Request {
-	return c.rest.Verb(method).AbsPath("/coracle/v1").NamespaceIfScoped(ref.Namespace, ref.Namespace != "").Resource(ref.Resource).Name(ref.Name).SubResource(action)
+	return c.rest.Verb(method).AbsPath("/coracle/v1").
+		NamespaceIfScoped(ref.Namespace, ref.Namespace != "").
+		Resource(ref.Resource).Name(ref.Name).SubResource(action)
 }
 
 func decode[T any](result rest.Result) (*T, error) {
@@ -81,7 +85,10 @@ func (c *Client) Plan(ctx context.Context, ref Ref, options PlanOptions) (*Plan,
 // an error, and tells progress of each if that is not nil. One that fails stops only those that depend on
 // it; a new plan with the same To takes up what is left.
 func (c *Client) Undo(ctx context.Context, plan *Plan, progress func(Step)) (steps []Step, err error) {
-	stream, err := c.request("POST", plan.Ref, "undo").Param("latest", strconv.FormatInt(plan.Latest, 10)).Param("to", strconv.FormatInt(plan.To, 10)).Stream(ctx)
+	stream, err := c.request("POST", plan.Ref, "undo").
+		Param("latest", strconv.FormatInt(plan.Latest, 10)).
+		Param("to", strconv.FormatInt(plan.To, 10)).
+		Stream(ctx)
 	if err != nil {
 		return nil, err
 	}

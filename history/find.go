@@ -24,19 +24,25 @@ func (c *Client) Find(ctx context.Context, typeName, namespace, name string) (Re
 		}
 		for _, group := range list.Items {
 			for _, version := range group.Versions {
-				i := slices.IndexFunc(version.Resources, func(r discoveryv2.APIResourceDiscovery) bool { return isCalled(r, wanted) })
+				i := slices.IndexFunc(version.Resources, func(r discoveryv2.APIResourceDiscovery) bool {
+					return isCalled(r, wanted)
+				})
 				if i < 0 || (qualified && within != group.Name && within != version.Version+"."+group.Name) {
 					continue
 				}
 				if version.Resources[i].Scope != discoveryv2.ScopeNamespace {
 					namespace = ""
 				}
-				return Ref{schema.GroupResource{Group: group.Name, Resource: version.Resources[i].Resource}.String(), namespace, name}, nil
+				return Ref{
+					schema.GroupResource{Group: group.Name, Resource: version.Resources[i].Resource}.String(),
+					namespace, name,
+				}, nil
 			}
 		}
 	}
 	if !qualified {
-		return Ref{}, fmt.Errorf("the server has no type %q; for a kind whose CRD has gone, give the CRD's full name", typeName)
+		return Ref{}, fmt.Errorf("the server has no type %q; for a kind whose CRD has gone, give the CRD's full name",
+			typeName)
 	}
 	// Only the history can still tell whether the kind was namespaced.
 	ref := Ref{Resource: typeName, Namespace: namespace, Name: name}

@@ -49,7 +49,11 @@ func NewController(config *rest.Config, options Options) (*Controller, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Controller{server: server, skip: slices.Clone(options.SkipGroups), logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler))}
+	c := &Controller{
+		server: server,
+		skip:   slices.Clone(options.SkipGroups),
+		logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
+	}
 	if c.skip == nil {
 		c.skip = DefaultSkipGroups()
 	}
@@ -77,7 +81,8 @@ func (c *Controller) Run(ctx context.Context) {
 		outcomes, err := s.sync(ctx)
 		for _, outcome := range outcomes {
 			if outcome.Action != Unchanged && outcome.Action != Failed {
-				c.logger.InfoContext(ctx, "registration "+string(outcome.Action), "name", outcome.Name, "group", outcome.Group, "kind", outcome.Kind)
+				c.logger.InfoContext(ctx, "registration "+string(outcome.Action), "name",
+					outcome.Name, "group", outcome.Group, "kind", outcome.Kind)
 			}
 		}
 		// A server that comes back with another store can leave a watch silent.
@@ -100,7 +105,9 @@ func (c *Controller) Run(ctx context.Context) {
 const shortestPause, longestPause = 50 * time.Millisecond, 10 * time.Second
 
 // watch signals each change to a collection. It starts again after a refusal, of which the next pass tells.
-func (c *Controller) watch(ctx context.Context, due chan<- struct{}, find func(context.Context) (schema.GroupVersionResource, error)) {
+func (c *Controller) watch(
+	ctx context.Context, due chan<- struct{}, find func(context.Context) (schema.GroupVersionResource, error),
+) {
 	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
 		if resource, err := find(ctx); err == nil {
 			for _, err := range follow.Changes(ctx, c.server.Metadata.Resource(resource), metav1.ListOptions{}) {

@@ -54,7 +54,9 @@ func (s *syncer) definitions(ctx context.Context, resource schema.GroupVersionRe
 	return all, nil
 }
 
-func (s *syncer) outline(ctx context.Context, resource schema.GroupVersionResource, name string) (*crd.Definition, error) {
+func (s *syncer) outline(
+	ctx context.Context, resource schema.GroupVersionResource, name string,
+) (*crd.Definition, error) {
 	object, err := s.server.Dynamic.Resource(resource).Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return nil, err
@@ -80,8 +82,10 @@ func (s *syncer) install(ctx context.Context, resource schema.GroupVersionResour
 	var neutral apiextensions.CustomResourceDefinition
 	var old apiextensionsv1beta1.CustomResourceDefinition
 	if err := errors.Join(
-		apiextensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(definition, &neutral, nil),
-		apiextensionsv1beta1.Convert_apiextensions_CustomResourceDefinition_To_v1beta1_CustomResourceDefinition(&neutral, &old, nil),
+		apiextensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(definition,
+			&neutral, nil),
+		apiextensionsv1beta1.Convert_apiextensions_CustomResourceDefinition_To_v1beta1_CustomResourceDefinition(&neutral,
+			&old, nil),
 	); err != nil {
 		return err
 	}
@@ -91,7 +95,8 @@ func (s *syncer) install(ctx context.Context, resource schema.GroupVersionResour
 		return err
 	}
 	definitions := s.server.Dynamic.Resource(resource)
-	if _, err := definitions.Create(ctx, &unstructured.Unstructured{Object: fields}, metav1.CreateOptions{}); err != nil && !apierrors.IsAlreadyExists(err) {
+	_, err = definitions.Create(ctx, &unstructured.Unstructured{Object: fields}, metav1.CreateOptions{})
+	if err != nil && !apierrors.IsAlreadyExists(err) {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, longestPause)

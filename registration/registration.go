@@ -66,5 +66,11 @@ func Definition() (*crd.Definition, error) {
 		{Name: "Kind", Type: "string", JSONPath: ".resources[0].kind"},
 		{Name: "Suspend", Type: "string", JSONPath: ".resources[0].suspendOptions.path"},
 	}
-	return crd.FromTypes(crd.Kind{Group: Group, Name: Kind, Plural: Plural, ShortNames: []string{"appreg"}, ClusterScoped: true}, version)
+	return crd.FromTypes(crd.Kind{
+		Group:         Group,
+		Name:          Kind,
+		Plural:        Plural,
+		ShortNames:    []string{"appreg"},
+		ClusterScoped: true,
+	}, version)
 }

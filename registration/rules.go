@@ -22,7 +22,9 @@ var builtinRules []byte
 // What a user wrote comes before what a [Controller] made, and then an entry for the version comes before one
 // for another. If a user's own registration does not say how to suspend, or there is none, the built-in rule
 // or the scale subresource does.
-func Lookup(registrations []ApplicationRegistration, kind schema.GroupVersionKind, definition *crd.Definition) (rules Resource, registered bool) {
+func Lookup(
+	registrations []ApplicationRegistration, kind schema.GroupVersionKind, definition *crd.Definition,
+) (rules Resource, registered bool) {
 	best, wasMade := -1, false
 	for i := range registrations {
 		for _, entry := range registrations[i].Resources {
@@ -73,7 +75,10 @@ func defaultRules(kind schema.GroupVersionKind, definition *crd.Definition) Reso
 	if definition != nil {
 		for _, version := range definition.Spec.Versions {
 			if version.Name == kind.Version && version.Subresources != nil && version.Subresources.Scale != nil {
-				rules.SuspendOptions = SuspendOptions{Path: strings.TrimPrefix(version.Subresources.Scale.SpecReplicasPath, "."), Type: "int"}
+				rules.SuspendOptions = SuspendOptions{
+					Path: strings.TrimPrefix(version.Subresources.Scale.SpecReplicasPath, "."),
+					Type: "int",
+				}
 			}
 		}
 	}

@@ -58,7 +58,9 @@ func (s *syncer) sync(ctx context.Context) ([]Outcome, error) {
 		p := &pass{syncer: s}
 		err := p.run(ctx)
 		outcomes := slices.DeleteFunc(p.outcomes, func(o Outcome) bool {
-			return o.Action == Unchanged && slices.ContainsFunc(changes, func(change Outcome) bool { return change.Name == o.Name })
+			return o.Action == Unchanged && slices.ContainsFunc(changes, func(change Outcome) bool {
+				return change.Name == o.Name
+			})
 		})
 		outcomes = slices.Concat(changes, outcomes)
 		if !p.raced || attempt == attempts {
@@ -188,20 +190,27 @@ func (p *pass) update(ctx context.Context, registration *ApplicationRegistration
 
 func (p *pass) create(ctx context.Context, r record) (name string, action Action, err error) {
 	names := r.names()
-	if i := slices.IndexFunc(names, func(name string) bool { return p.taken[name] != nil && p.taken[name].names(r.groupKind()) }); i >= 0 {
+	namesKind := func(name string) bool { return p.taken[name] != nil && p.taken[name].names(r.groupKind()) }
+	if i := slices.IndexFunc(names, namesKind); i >= 0 {
 		return names[i], Unchanged, nil
 	}
 	i := slices.IndexFunc(names, func(name string) bool { return p.taken[name] == nil })
 	if i < 0 {
-		return names[0], Failed, fmt.Errorf("the names %s are taken by registrations of other kinds; add this kind to one of them", strings.Join(names, " and "))
+		return names[0], Failed, fmt.Errorf(
+			"the names %s are taken by registrations of other kinds; add this kind to one of them",
+			strings.Join(names, " and "))
 	}
 	registration := &ApplicationRegistration{
-		TypeMeta: metav1.TypeMeta{APIVersion: Group + "/" + Version, Kind: Kind}, ObjectMeta: metav1.ObjectMeta{Name: names[i]}, Resources: r.Resources,
+		TypeMeta:   metav1.TypeMeta{APIVersion: Group + "/" + Version, Kind: Kind},
+		ObjectMeta: metav1.ObjectMeta{Name: names[i]},
+		Resources:  r.Resources,
 	}
 	p.taken[registration.Name] = registration
 	object, err := withRecord(registration, r)
 	if err == nil {
-		_, err = p.server.Dynamic.Resource(address()).Create(ctx, object, metav1.CreateOptions{FieldManager: fieldManager})
+		_, err = p.server.Dynamic.Resource(address()).Create(ctx, object, metav1.CreateOptions{
+			FieldManager: fieldManager,
+		})
 	}
 	return registration.Name, Created, err
 }

@@ -73,7 +73,8 @@ func expectReadOnlyValidation(t *testing.T, name string, endpoint *kind.Endpoint
 	}
 	must(endpoint.Validate(t.Context(), write))(t)
 	if !reflect.DeepEqual(write.Object, obj) || !reflect.DeepEqual(write.Old, old) {
-		t.Errorf("%s: Validate changed the object:\n%s\nor the old one:\n%s", name, cmp.Diff(obj, write.Object), cmp.Diff(old, write.Old))
+		t.Errorf("%s: Validate changed the object:\n%s\nor the old one:\n%s",
+			name, cmp.Diff(obj, write.Object), cmp.Diff(old, write.Old))
 	}
 }
 

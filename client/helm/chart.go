@@ -32,8 +32,10 @@ func (s Spec) checked() (Spec, error) {
 		return s, fmt.Errorf("%s is a library chart", s.Chart.Name())
 	}
 	for _, wanted := range s.Chart.Metadata.Dependencies {
-		if wanted != nil && !slices.ContainsFunc(s.Chart.Dependencies(), func(sub *chart.Chart) bool { return sub.Name() == wanted.Name }) {
-			return s, fmt.Errorf("the chart's dependency %q is not in its charts folder; run helm dependency build", wanted.Name)
+		if wanted != nil &&
+			!slices.ContainsFunc(s.Chart.Dependencies(), func(sub *chart.Chart) bool { return sub.Name() == wanted.Name }) {
+			return s, fmt.Errorf("the chart's dependency %q is not in its charts folder; run helm dependency build",
+				wanted.Name)
 		}
 	}
 	s.Chart = cloneChart(s.Chart)
@@ -88,7 +90,8 @@ func (c *Client) installCRDs(ctx context.Context, spec Spec, options Options) er
 	if err != nil {
 		return err
 	}
-	factory, err := crd.NewFactory(c.bundle.RESTConfig(), crd.WithFieldManager(fieldManager), crd.WithTimeout(options.timeout()))
+	factory, err := crd.NewFactory(c.bundle.RESTConfig(),
+		crd.WithFieldManager(fieldManager), crd.WithTimeout(options.timeout()))
 	if err != nil {
 		return err
 	}
@@ -107,7 +110,11 @@ func (c *Client) installCRDs(ctx context.Context, spec Spec, options Options) er
 	if err != nil {
 		return err
 	}
-	_, err = c.bundle.Apply(ctx, others, client.ApplyOptions{FieldManager: fieldManager, Namespace: c.config.Namespace, ForceConflicts: options.ForceConflicts})
+	_, err = c.bundle.Apply(ctx, others, client.ApplyOptions{
+		FieldManager:   fieldManager,
+		Namespace:      c.config.Namespace,
+		ForceConflicts: options.ForceConflicts,
+	})
 	return err
 }
 
@@ -122,7 +129,9 @@ func (c *Client) markApplied(ctx context.Context, name string) error {
 		}
 		patch, err := csaupgrade.UpgradeManagedFieldsPatch(live, sets.New(fieldManager), fieldManager)
 		if patch != nil {
-			_, err = definitions.Patch(ctx, name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
+			_, err = definitions.Patch(ctx, name, types.JSONPatchType, patch, metav1.PatchOptions{
+				FieldManager: fieldManager,
+			})
 		}
 		return err
 	})

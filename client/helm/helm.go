@@ -150,7 +150,9 @@ func (c *Client) Install(ctx context.Context, spec Spec, options Options) (*rele
 		}
 		install := action.NewInstall(s.Configuration)
 		install.ReleaseName, install.Namespace, install.SkipCRDs = spec.Name, c.config.Namespace, true
-		install.WaitStrategy, install.WaitOptions, install.Timeout = options.strategy(), s.waitOptions(), options.timeout()
+		install.WaitStrategy = options.strategy()
+		install.WaitOptions = s.waitOptions()
+		install.Timeout = options.timeout()
 		install.CreateNamespace, install.RollbackOnFailure = options.CreateNamespace, options.RollbackOnFailure
 		install.ForceConflicts, install.DisableHooks = options.ForceConflicts, options.SkipHooks
 		return install.Run(spec.Chart, spec.Values)
@@ -176,18 +178,26 @@ func (c *Client) Upgrade(ctx context.Context, spec Spec, options Options) (*rele
 		}
 		upgrade := action.NewUpgrade(s.Configuration)
 		upgrade.Namespace, upgrade.MaxHistory, upgrade.SkipCRDs = c.config.Namespace, c.config.MaxHistory, true
-		upgrade.WaitStrategy, upgrade.WaitOptions, upgrade.Timeout = options.strategy(), s.waitOptions(), options.timeout()
-		upgrade.RollbackOnFailure, upgrade.ForceConflicts, upgrade.DisableHooks = options.RollbackOnFailure, options.ForceConflicts, options.SkipHooks
+		upgrade.WaitStrategy = options.strategy()
+		upgrade.WaitOptions = s.waitOptions()
+		upgrade.Timeout = options.timeout()
+		upgrade.RollbackOnFailure = options.RollbackOnFailure
+		upgrade.ForceConflicts = options.ForceConflicts
+		upgrade.DisableHooks = options.SkipHooks
 		return upgrade.Run(spec.Name, spec.Chart, spec.Values)
 	})
 }
 
 // Rollback makes a new revision from an earlier one; 0 is the one before the last. The crds folder is left alone.
-func (c *Client) Rollback(ctx context.Context, name string, revision int, options Options) (rolledBack *release.Release, err error) {
+func (c *Client) Rollback(
+	ctx context.Context, name string, revision int, options Options,
+) (rolledBack *release.Release, err error) {
 	err = c.run(ctx, "roll back "+name, func(s *session) error {
 		rollback := action.NewRollback(s.Configuration)
 		rollback.Version, rollback.MaxHistory = revision, c.config.MaxHistory
-		rollback.WaitStrategy, rollback.WaitOptions, rollback.Timeout = options.strategy(), s.waitOptions(), options.timeout()
+		rollback.WaitStrategy = options.strategy()
+		rollback.WaitOptions = s.waitOptions()
+		rollback.Timeout = options.timeout()
 		rollback.ForceConflicts, rollback.DisableHooks = options.ForceConflicts, options.SkipHooks
 		if err := rollback.Run(name); err != nil {
 			return err
@@ -202,7 +212,9 @@ func (c *Client) Rollback(ctx context.Context, name string, revision int, option
 func (c *Client) Uninstall(ctx context.Context, name string, options Options) error {
 	return c.run(ctx, "uninstall "+name, func(s *session) error {
 		uninstall := action.NewUninstall(s.Configuration)
-		uninstall.WaitStrategy, uninstall.WaitOptions, uninstall.Timeout = options.strategy(), s.waitOptions(), options.timeout()
+		uninstall.WaitStrategy = options.strategy()
+		uninstall.WaitOptions = s.waitOptions()
+		uninstall.Timeout = options.timeout()
 		uninstall.DisableHooks, uninstall.DeletionPropagation = options.SkipHooks, "background"
 		_, err := uninstall.Run(name)
 		return err
@@ -222,7 +234,9 @@ func (c *Client) List(ctx context.Context) (releases []*release.Release, err err
 }
 
 // release runs an action on a copy of the spec, as Helm changes the chart that it is given.
-func (c *Client) release(ctx context.Context, verb string, spec Spec, act func(*session, Spec) (anyrelease.Releaser, error)) (made *release.Release, err error) {
+func (c *Client) release(
+	ctx context.Context, verb string, spec Spec, act func(*session, Spec) (anyrelease.Releaser, error),
+) (made *release.Release, err error) {
 	err = c.run(ctx, verb+" "+spec.Name, func(s *session) error {
 		spec, err := spec.checked()
 		if err != nil {

@@ -71,7 +71,8 @@ func (r *backupRun) warn(report backup.Report) {
 		lines = append(lines, "the objects were not all read at one resourceVersion: "+report.Inconsistent)
 	}
 	for _, kind := range report.Unregistered {
-		lines = append(lines, "left out "+kind+", which has objects and no registration; see coracle register, or --unregistered")
+		lines = append(lines, "left out "+kind+
+			", which has objects and no registration; see coracle register, or --unregistered")
 	}
 	for _, line := range lines {
 		r.command.PrintErrln("Warning:", printable.Text(line))
@@ -80,7 +81,8 @@ func (r *backupRun) warn(report backup.Report) {
 
 func addSelectionFlags(command *cobra.Command, selection *backup.Selection) {
 	flags := command.Flags()
-	flags.StringSliceVarP(&selection.Namespaces, "namespace", "n", nil, "only this `namespace`; repeatable (default all but kube-system, kube-public and kube-node-lease)")
+	flags.StringSliceVarP(&selection.Namespaces, "namespace", "n", nil,
+		"only this `namespace`; repeatable (default all but kube-system, kube-public and kube-node-lease)")
 	flags.StringVarP(&selection.Labels, "selector", "l", "", "only the objects whose labels match this `selector`")
 	flags.StringSliceVar(&selection.Kinds, "kind", nil, "only this `kind`, as kubectl names it; repeatable")
 	flags.StringSliceVar(&selection.ExcludeKinds, "exclude-kind", nil, "not this `kind`; repeatable")
@@ -97,7 +99,8 @@ func addSelectionFlags(command *cobra.Command, selection *backup.Selection) {
 
 func addTakeFlags(command *cobra.Command, options *backup.TakeOptions) {
 	addSelectionFlags(command, &options.Selection)
-	command.Flags().BoolVar(&options.Unregistered, "unregistered", false, "take the custom kinds that have no registration too")
+	command.Flags().BoolVar(&options.Unregistered, "unregistered", false,
+		"take the custom kinds that have no registration too")
 }
 
 func oneArchive(_ *cobra.Command, args []string) error {
@@ -111,10 +114,14 @@ func backupCommand() *cobra.Command {
 	var options backup.TakeOptions
 	var keys, keyFiles []string
 	command := withServer(&cobra.Command{
-		Use: "backup FILE", Short: "Save applications, custom resources included, as they were at one moment", Args: oneArchive,
-		Long: "Save the registered kinds with their CRDs, and the namespaced built-in kinds, all read at one resourceVersion.\n" +
+		Use:   "backup FILE",
+		Short: "Save applications, custom resources included, as they were at one moment",
+		Args:  oneArchive,
+		Long: "Save the registered kinds with their CRDs, and the namespaced built-in kinds, all read at one " +
+			"resourceVersion.\n" +
 			"The data in volumes is not saved. The FILE - is standard output.",
-		Example: "  coracle register --once\n  coracle backup shop.tar.gz -n shop\n  coracle backup all.tar.gz.age --recipients-file team.txt",
+		Example: "  coracle register --once\n  coracle backup shop.tar.gz -n shop\n" +
+			"  coracle backup all.tar.gz.age --recipients-file team.txt",
 	}, func(ctx context.Context, r *backupRun, args []string) (err error) {
 		recipients, err := readRecipients(keys, keyFiles)
 		if err != nil {
@@ -149,7 +156,8 @@ func backupCommand() *cobra.Command {
 	})
 	addTakeFlags(command, &options)
 	command.Flags().StringArrayVarP(&keys, "recipient", "r", nil, "encrypt to this age public `key`; repeatable")
-	command.Flags().StringArrayVarP(&keyFiles, "recipients-file", "R", nil, "encrypt to the age public keys in this `file`; repeatable")
+	command.Flags().StringArrayVarP(&keyFiles, "recipients-file", "R", nil,
+		"encrypt to the age public keys in this `file`; repeatable")
 	return command
 }
 

@@ -44,7 +44,9 @@ func readKeys[Key any](files []string, parse func(io.Reader) ([]Key, error), wha
 			return nil, err
 		}
 		// Keys are ASCII, so without its zero bytes unmarked UTF-16 or UTF-32 reads the same.
-		lines := strings.Split(strings.NewReplacer("\r", "\n", "\x00", "", "\uFEFF", "", "\x1a", "").Replace(string(data)), "\n")
+		lines := strings.Split(
+			strings.NewReplacer("\r", "\n", "\x00", "", "\uFEFF", "", "\x1a", "").Replace(string(data)),
+			"\n")
 		for i := range lines {
 			lines[i] = strings.TrimSpace(lines[i])
 		}

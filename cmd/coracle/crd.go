@@ -21,7 +21,8 @@ func crdCommand() *cobra.Command {
 		Use: "crd", Short: "Install, check, migrate and remove CRDs on any cluster", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
-	command.AddCommand(crdInstallCommand(), crdCheckCommand(), crdConvertCommand(), crdListCommand(), crdMigrateCommand(), crdRemoveCommand())
+	command.AddCommand(crdInstallCommand(), crdCheckCommand(),
+		crdConvertCommand(), crdListCommand(), crdMigrateCommand(), crdRemoveCommand())
 	return command
 }
 
@@ -174,7 +175,10 @@ func crdListCommand() *cobra.Command {
 			text := "NAME\tKIND\tSCOPE\tSERVED\tSTORAGE\tSTORED\tSTATE\n"
 			for _, definition := range definitions {
 				row := rowOf(definition)
-				cells := []string{row.Name, row.Kind, row.Scope, strings.Join(row.Served, ","), row.Storage, strings.Join(row.StoredVersions, ","), row.State}
+				cells := []string{
+					row.Name, row.Kind, row.Scope,
+					strings.Join(row.Served, ","), row.Storage, strings.Join(row.StoredVersions, ","), row.State,
+				}
 				for i := range cells {
 					cells[i] = printable.Text(cells[i])
 				}

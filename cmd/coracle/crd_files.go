@@ -28,13 +28,15 @@ func crdInstallCommand() *cobra.Command {
 	var options crd.InstallOptions
 	command := withFactory(&cobra.Command{
 		Use: "install PATH...", Short: "Create or update CRDs, and wait until they are served", Args: needsPaths,
-		Long: "Create or update CRDs, and wait until they are served. An update that would harm stored objects is refused.\n" + pathsHelp,
+		Long: "Create or update CRDs, and wait until they are served. An update that would harm stored objects " +
+			"is refused.\n" + pathsHelp,
 	}, func(ctx context.Context, r *crdRun, paths []string) error {
 		return r.install(ctx, paths, options, r.factory.Install, "")
 	})
 	command.Flags().BoolVar(&options.CreateOnly, "create-only", false, "leave existing CRDs as they are")
 	command.Flags().BoolVar(&options.Force, "force", false, "update even if stored objects lose data or turn invalid")
-	command.Flags().BoolVar(&options.Strict, "strict", false, "refuse any change that takes something away, even if no object is harmed")
+	command.Flags().BoolVar(&options.Strict, "strict", false,
+		"refuse any change that takes something away, even if no object is harmed")
 	command.MarkFlagsMutuallyExclusive("create-only", "force", "strict")
 	return command
 }
@@ -43,17 +45,21 @@ func crdCheckCommand() *cobra.Command {
 	var options crd.InstallOptions
 	command := withFactory(&cobra.Command{
 		Use: "check PATH...", Short: "Tell what installing CRDs would do to the stored objects", Args: needsPaths,
-		Long: "Tell what installing CRDs would do to the stored objects. It writes nothing, and fails if install would.\n" + pathsHelp,
+		Long: "Tell what installing CRDs would do to the stored objects. It writes nothing, and fails if install would.\n" +
+			pathsHelp,
 	}, func(ctx context.Context, r *crdRun, paths []string) error {
 		return r.install(ctx, paths, options, r.factory.Check, "would be ")
 	})
-	command.Flags().BoolVar(&options.Strict, "strict", false, "fail on any change that takes something away, even if no object is harmed")
+	command.Flags().BoolVar(&options.Strict, "strict", false,
+		"fail on any change that takes something away, even if no object is harmed")
 	return command
 }
 
 type installFunc func(context.Context, []*crd.Definition, crd.InstallOptions) ([]crd.Result, error)
 
-func (r *crdRun) install(ctx context.Context, paths []string, options crd.InstallOptions, install installFunc, mood string) error {
+func (r *crdRun) install(
+	ctx context.Context, paths []string, options crd.InstallOptions, install installFunc, mood string,
+) error {
 	documents, err := readManifests(r.command, paths)
 	if err != nil {
 		return err
@@ -113,7 +119,8 @@ func crdConvertCommand() *cobra.Command {
 	var asJSON jsonFlag
 	command := &cobra.Command{
 		Use: "convert PATH...", Short: "Print manifests with their old CRDs as v1", Args: needsPaths,
-		Long: "Print manifests with their v1beta1 CRDs and ThirdPartyResources as v1 CRDs. It needs no server.\n" + pathsHelp,
+		Long: "Print manifests with their v1beta1 CRDs and ThirdPartyResources as v1 CRDs. It needs no server.\n" +
+			pathsHelp,
 		RunE: func(command *cobra.Command, paths []string) error {
 			documents, err := readManifests(command, paths)
 			if err != nil {
@@ -127,7 +134,11 @@ func crdConvertCommand() *cobra.Command {
 				objects = append(objects, document.Object.Object)
 			}
 			if asJSON {
-				return writeIndented(command.OutOrStdout(), map[string]any{"apiVersion": "v1", "kind": "List", "items": objects})
+				return writeIndented(command.OutOrStdout(), map[string]any{
+					"apiVersion": "v1",
+					"kind":       "List",
+					"items":      objects,
+				})
 			}
 			texts, errs := make([][]byte, len(objects)), make([]error, len(objects))
 			for i, object := range objects {

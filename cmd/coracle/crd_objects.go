@@ -19,7 +19,8 @@ func crdMigrateCommand() *cobra.Command {
 	var options crd.MigrateOptions
 	command := withFactory(&cobra.Command{
 		Use: "migrate [NAME...]", Short: "Store every object in the storage version, so that older ones can be dropped",
-		Long: "Store every object in the storage version, then trim status.storedVersions. With no name it migrates all CRDs.\nIt can be stopped and run again.",
+		Long: "Store every object in the storage version, then trim status.storedVersions. With no name it migrates " +
+			"all CRDs.\nIt can be stopped and run again.",
 	}, func(ctx context.Context, r *crdRun, names []string) error {
 		definitions, err := r.named(ctx, names)
 		if err != nil {
@@ -27,7 +28,9 @@ func crdMigrateCommand() *cobra.Command {
 		}
 		var outcomes []crdOutcome
 		for _, definition := range definitions {
-			options.Progress = func(done int) { r.progress.show("%s: %s", printable.Text(definition.Name), counted(done, "object")) }
+			options.Progress = func(done int) {
+				r.progress.show("%s: %s", printable.Text(definition.Name), counted(done, "object"))
+			}
 			migration, err := r.factory.Migrate(ctx, definition.Name, options)
 			outcome := crdOutcome{Name: definition.Name, Action: "unchanged", Migration: &migration}
 			switch {
@@ -35,10 +38,15 @@ func crdMigrateCommand() *cobra.Command {
 				outcome.fail(err)
 			case len(migration.Trimmed) > 0:
 				outcome.Action = "migrated"
-				outcome.details = []string{fmt.Sprintf("%s in %s, none in %s", counted(migration.Objects, "object"), migration.Version, strings.Join(migration.Trimmed, ", "))}
+				outcome.details = []string{
+					fmt.Sprintf("%s in %s, none in %s",
+						counted(migration.Objects, "object"), migration.Version, strings.Join(migration.Trimmed, ", ")),
+				}
 			case migration.Objects > 0:
 				outcome.Action = "migrated"
-				outcome.details = []string{fmt.Sprintf("the managed fields of %s named a dropped version", counted(migration.Objects, "object"))}
+				outcome.details = []string{
+					fmt.Sprintf("the managed fields of %s named a dropped version", counted(migration.Objects, "object")),
+				}
 			}
 			outcomes = append(outcomes, outcome)
 			if ctx.Err() != nil {
@@ -47,7 +55,8 @@ func crdMigrateCommand() *cobra.Command {
 		}
 		return r.report(outcomes)
 	})
-	command.Flags().BoolVar(&options.Force, "force", false, "migrate even if the storage version has no place for some fields")
+	command.Flags().BoolVar(&options.Force, "force", false,
+		"migrate even if the storage version has no place for some fields")
 	return command
 }
 
@@ -95,7 +104,8 @@ func crdRemoveCommand() *cobra.Command {
 func (r *crdRun) announce(ctx context.Context, name string) crdOutcome {
 	outcome := crdOutcome{Name: name, Action: "removed"}
 	if count, err := r.factory.Count(ctx, name); err != nil {
-		r.command.PrintErrf("This deletes %s and all its objects, which cannot be counted: %s\n", printable.Text(name), printable.Text(err.Error()))
+		r.command.PrintErrf("This deletes %s and all its objects, which cannot be counted: %s\n",
+			printable.Text(name), printable.Text(err.Error()))
 	} else {
 		outcome.Objects = &count
 		r.command.PrintErrf("This deletes %s and its %s.\n", printable.Text(name), counted(count, "object"))

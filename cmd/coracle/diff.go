@@ -35,7 +35,10 @@ type diffWriter struct {
 
 func newDiffWriter(out io.Writer) *diffWriter {
 	file, isFile := out.(*os.File)
-	return &diffWriter{out: bufio.NewWriter(out), coloured: isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == ""}
+	return &diffWriter{
+		out:      bufio.NewWriter(out),
+		coloured: isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "",
+	}
 }
 
 func (w *diffWriter) line(style, text string) {

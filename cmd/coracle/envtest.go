@@ -15,8 +15,10 @@ import (
 func envtestCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "envtest [DIR]", Short: "Print a folder to use as KUBEBUILDER_ASSETS", Args: cobra.MaximumNArgs(1),
-		Long: "Put an etcd and a kube-apiserver that are Coracle into a folder, by default in the user's cache, and print its path.\n" +
-			"As under envtest, garbage is not collected and namespaces do not go. " + envtest.CollectVariable + "=1 turns both on.",
+		Long: "Put an etcd and a kube-apiserver that are Coracle into a folder, by default in the user's cache, and " +
+			"print its path.\n" +
+			"As under envtest, garbage is not collected and namespaces do not go. " + envtest.CollectVariable +
+			"=1 turns both on.",
 		Example: "  KUBEBUILDER_ASSETS=$(coracle envtest) go test ./...",
 		RunE: func(command *cobra.Command, args []string) error {
 			dir, err := assetsDir(args)

@@ -29,7 +29,8 @@ func withObject(command *cobra.Command, run func(ctx context.Context, r *pastRun
 	var connection connectionFlags
 	connection.add(command)
 	r.json.add(command)
-	command.Flags().StringVarP(&connection.overrides.Context.Namespace, "namespace", "n", "", "the object's `namespace`, in place of the context's")
+	command.Flags().StringVarP(&connection.overrides.Context.Namespace, "namespace", "n", "",
+		"the object's `namespace`, in place of the context's")
 	command.Flags().BoolVar(&r.showSecrets, "show-secrets", false, "show the values of a Secret")
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		typeName, name, _ := strings.Cut(strings.Join(args, "/"), "/")
@@ -42,7 +43,8 @@ func withObject(command *cobra.Command, run func(ctx context.Context, r *pastRun
 		}
 		rules := clientcmd.NewDefaultClientConfigLoadingRules()
 		rules.ExplicitPath = connection.file
-		namespace, _, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &connection.overrides).Namespace()
+		namespace, _, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules,
+			&connection.overrides).Namespace()
 		if err != nil {
 			return err
 		}
@@ -96,7 +98,8 @@ func (r *pastRun) printHistory(ctx context.Context, options history.Options) err
 		previous, revisions = revisions[0].Object, revisions[1:]
 		out.note("There are older revisions; add --before %d.", revisions[0].Revision)
 	case revisions[0].Operation != history.Created:
-		out.note("Older revisions are no longer kept: history reaches back to %s.", page.Since.Local().Format(time.DateTime))
+		out.note("Older revisions are no longer kept: history reaches back to %s.",
+			page.Since.Local().Format(time.DateTime))
 	}
 	for _, revision := range revisions {
 		out.heading("revision %d, %s: %s by %s (%s)", revision.Revision, revision.Time.Local().Format(time.DateTime),

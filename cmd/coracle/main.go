@@ -56,7 +56,8 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
 	})
-	root.AddCommand(serveCommand(), runCommand(), validateCommand(), envtestCommand(), storeCommand(), historyCommand(), undoCommand(), versionCommand())
+	root.AddCommand(serveCommand(), runCommand(), validateCommand(),
+		envtestCommand(), storeCommand(), historyCommand(), undoCommand(), versionCommand())
 	root.AddCommand(toolkitCommands()...)
 	return root
 }
@@ -66,7 +67,8 @@ func versionCommand() *cobra.Command {
 		Use: "version", Short: "Print the versions of Coracle and of its Kubernetes API", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			info := release.Info()
-			_, err := fmt.Fprintf(command.OutOrStdout(), "coracle %s, Kubernetes API %s, %s %s\n", release.Version(), info.GitVersion, info.GoVersion, info.Platform)
+			_, err := fmt.Fprintf(command.OutOrStdout(), "coracle %s, Kubernetes API %s, %s %s\n",
+				release.Version(), info.GitVersion, info.GoVersion, info.Platform)
 			return err
 		},
 	}

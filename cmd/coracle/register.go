@@ -22,7 +22,8 @@ func registerCommand() *cobra.Command {
 	)
 	command := &cobra.Command{
 		Use: "register", Short: "Register every custom kind for backups, and follow the CRDs", Args: cobra.NoArgs,
-		Long:    "Keep an ApplicationRegistration for every CRD, until interrupted. Your edits and your own registrations stay as they are.",
+		Long: "Keep an ApplicationRegistration for every CRD, until interrupted. Your edits and your own " +
+			"registrations stay as they are.",
 		Example: "  coracle register --once\n  kubectl get appreg",
 	}
 	connection.add(command)
@@ -68,5 +69,6 @@ func registerCommand() *cobra.Command {
 }
 
 func addSkipGroupsFlag(command *cobra.Command, name string, options *registration.Options) {
-	command.Flags().StringSliceVar(&options.SkipGroups, name, registration.DefaultSkipGroups(), "the API `groups` not to register, in place of the default ones")
+	command.Flags().StringSliceVar(&options.SkipGroups, name, registration.DefaultSkipGroups(),
+		"the API `groups` not to register, in place of the default ones")
 }

@@ -50,8 +50,10 @@ func restoreCommand() *cobra.Command {
 	reading := backup.ReadOptions{MaxBytes: backup.DefaultMaxBytes}
 	command := withServer(&cobra.Command{
 		Use: "restore FILE", Short: "Create the objects of a backup, with their owners linked", Args: oneArchive,
-		Long:    "Check an archive, and create its objects: CRDs, namespaces, then owners before dependents.\nIt can be stopped and run again. The FILE - is standard input.",
-		Example: "  coracle restore shop.tar.gz --dry-run\n  coracle restore shop.tar.gz --map-namespace shop=staging --suspend",
+		Long: "Check an archive, and create its objects: CRDs, namespaces, then owners before dependents.\n" +
+			"It can be stopped and run again. The FILE - is standard input.",
+		Example: "  coracle restore shop.tar.gz --dry-run\n" +
+			"  coracle restore shop.tar.gz --map-namespace shop=staging --suspend",
 	}, func(ctx context.Context, r *backupRun, args []string) (err error) {
 		if reading.Identities, err = readIdentities(keyFiles); err != nil {
 			return err
@@ -64,7 +66,8 @@ func restoreCommand() *cobra.Command {
 		return errors.Join(r.restore(ctx, r.config, snapshot, options), snapshot.Close())
 	})
 	addRestoreFlags(command, &options, false)
-	command.Flags().StringArrayVarP(&keyFiles, "identity", "i", nil, "decrypt with the age secret keys in this `file`; repeatable")
+	command.Flags().StringArrayVarP(&keyFiles, "identity", "i", nil,
+		"decrypt with the age secret keys in this `file`; repeatable")
 	command.Flags().Var((*byteSize)(&reading.MaxBytes), "max-size", "the most that the archive may unpack to")
 	return command
 }
@@ -92,7 +95,9 @@ func readArchive(ctx context.Context, name string, in io.Reader, options backup.
 	return nil, fmt.Errorf("%s: %w", name, err)
 }
 
-func (r *backupRun) restore(ctx context.Context, to *rest.Config, snapshot *backup.Snapshot, options backup.RestoreOptions) error {
+func (r *backupRun) restore(
+	ctx context.Context, to *rest.Config, snapshot *backup.Snapshot, options backup.RestoreOptions,
+) error {
 	r.warn(snapshot.Report())
 	printer := r.newOutcomePrinter(options.DryRun)
 	options.Progress, options.Diff = r.show, printer.diff
@@ -123,7 +128,8 @@ func migrateCommand() *cobra.Command {
 			return fmt.Errorf("the target: %w", err)
 		}
 		if target.Host == r.config.Host && len(options.Namespaces) == 0 {
-			return fmt.Errorf("the source and the target are both %s; name another context, or pass --map-namespace", target.Host)
+			return fmt.Errorf("the source and the target are both %s; name another context, or pass --map-namespace",
+				target.Host)
 		}
 		take.Progress = r.show
 		snapshot, err := backup.Take(ctx, r.config, take)
@@ -134,15 +140,18 @@ func migrateCommand() *cobra.Command {
 	})
 	addTakeFlags(command, &take)
 	addRestoreFlags(command, &options, true)
-	command.Flags().StringVar(&to.overrides.CurrentContext, "to-context", "", "the kubeconfig context of the target, by `name`")
-	command.Flags().StringVar(&to.file, "to-kubeconfig", "", "the kubeconfig `file` of the target, if it is not the source's")
+	command.Flags().StringVar(&to.overrides.CurrentContext, "to-context", "",
+		"the kubeconfig context of the target, by `name`")
+	command.Flags().StringVar(&to.file, "to-kubeconfig", "",
+		"the kubeconfig `file` of the target, if it is not the source's")
 	return command
 }
 
 func suspendCommand() *cobra.Command {
 	return sweepCommand(backup.Suspend, &cobra.Command{
 		Use: "suspend", Short: "Pause applications, so that coracle activate can put them back",
-		Long:    "Pause workloads and custom resources by their kinds' rules. Without -n it pauses those of every namespace but the system's.",
+		Long: "Pause workloads and custom resources by their kinds' rules. Without -n it pauses those of every " +
+			"namespace but the system's.",
 		Example: "  coracle suspend -n shop",
 	})
 }
@@ -153,7 +162,9 @@ func activateCommand() *cobra.Command {
 	})
 }
 
-func sweepCommand(sweep func(context.Context, *rest.Config, backup.Selection) ([]backup.Outcome, error), command *cobra.Command) *cobra.Command {
+func sweepCommand(
+	sweep func(context.Context, *rest.Config, backup.Selection) ([]backup.Outcome, error), command *cobra.Command,
+) *cobra.Command {
 	var selection backup.Selection
 	addSelectionFlags(command, &selection)
 	command.Args = cobra.NoArgs

@@ -29,7 +29,12 @@ type objectChange struct {
 }
 
 func (r *backupRun) newOutcomePrinter(dryRun bool) *outcomePrinter {
-	return &outcomePrinter{backupRun: r, out: newDiffWriter(r.command.OutOrStdout()), dryRun: dryRun, changes: map[backup.Ref]objectChange{}}
+	return &outcomePrinter{
+		backupRun: r,
+		out:       newDiffWriter(r.command.OutOrStdout()),
+		dryRun:    dryRun,
+		changes:   map[backup.Ref]objectChange{},
+	}
 }
 
 func (p *outcomePrinter) diff(outcome backup.Outcome, before, after []byte) {

@@ -19,9 +19,13 @@ import (
 func runCommand() *cobra.Command {
 	config := coracle.Config{Store: coracle.Memory}
 	command := &cobra.Command{
-		Use: "run [--apply PATH]... -- COMMAND [ARG]...", Short: "Run a command against a throwaway server", DisableFlagsInUseLine: true,
-		Long:    "Run a command with KUBECONFIG set to a server of its own, which ends with it. Signals and the exit status are passed on.",
-		Example: "  coracle run --apply config/crd -- pytest\n  coracle run --apply examples/quickstart -- kubectl get boats",
+		Use:                   "run [--apply PATH]... -- COMMAND [ARG]...",
+		Short:                 "Run a command against a throwaway server",
+		DisableFlagsInUseLine: true,
+		Long: "Run a command with KUBECONFIG set to a server of its own, which ends with it. " +
+			"Signals and the exit status are passed on.",
+		Example: "  coracle run --apply config/crd -- pytest\n" +
+			"  coracle run --apply examples/quickstart -- kubectl get boats",
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return errors.New("name the command to run: coracle run -- COMMAND")
@@ -72,7 +76,8 @@ func await(child *exec.Cmd, signals <-chan os.Signal) error {
 		select {
 		case received := <-signals:
 			// A terminal has sent these to the command too, and many take a second one as an order to stop at once.
-			if typed := received == os.Interrupt || received == syscall.SIGQUIT; !typed || !term.IsTerminal(int(os.Stdin.Fd())) {
+			typed := received == os.Interrupt || received == syscall.SIGQUIT
+			if !typed || !term.IsTerminal(int(os.Stdin.Fd())) {
 				_ = child.Process.Signal(received) // it may just have ended
 			}
 		case err := <-ended:

@@ -73,7 +73,8 @@ func repairSummary(report *coracle.StoreReport) (summary string, sound bool) {
 			kept++
 		}
 	}
-	summary = fmt.Sprintf("Read %d records. Set aside: %d. Objects deleted: %d. Damaged objects kept: %d. Faults left: %d.",
+	summary = fmt.Sprintf(
+		"Read %d records. Set aside: %d. Objects deleted: %d. Damaged objects kept: %d. Faults left: %d.",
 		report.Records, len(report.Damaged), deleted, kept, len(report.Faults))
 	return summary, kept+len(report.Faults) == 0 && report.Credentials == ""
 }
@@ -94,7 +95,8 @@ func reportText(report *coracle.StoreReport) string {
 		fmt.Fprintf(&text, "The database was rebuilt. The old file is %s.\n", printable.Text(report.OldDatabase))
 	}
 	if !report.Checksums {
-		text.WriteString("Records in PostgreSQL have no checksums, so a change that leaves well-formed JSON is not seen.\n")
+		text.WriteString(
+			"Records in PostgreSQL have no checksums, so a change that leaves well-formed JSON is not seen.\n")
 	}
 	return text.String()
 }

@@ -20,7 +20,10 @@ import (
 
 // toolkitCommands are those that reach any Kubernetes API through a kubeconfig.
 func toolkitCommands() []*cobra.Command {
-	return []*cobra.Command{crdCommand(), registerCommand(), backupCommand(), restoreCommand(), migrateCommand(), suspendCommand(), activateCommand()}
+	return []*cobra.Command{
+		crdCommand(), registerCommand(), backupCommand(),
+		restoreCommand(), migrateCommand(), suspendCommand(), activateCommand(),
+	}
 }
 
 // connectionFlags are kubectl's. They come from client-go, as cli-runtime would slow down the start of the server.
@@ -34,7 +37,8 @@ func (c *connectionFlags) add(command *cobra.Command) {
 	names := clientcmd.RecommendedConfigOverrideFlags("")
 	names.ContextOverrideFlags.Namespace = clientcmd.FlagInfo{}
 	names.ClusterOverrideFlags.APIServer.ShortName = "s"
-	command.Flags().StringVar(&c.file, clientcmd.RecommendedConfigPathFlag, "", "the kubeconfig `file`, in place of $KUBECONFIG or ~/.kube/config")
+	command.Flags().StringVar(&c.file, clientcmd.RecommendedConfigPathFlag, "",
+		"the kubeconfig `file`, in place of $KUBECONFIG or ~/.kube/config")
 	clientcmd.BindOverrideFlags(&c.overrides, command.Flags(), names)
 }
 

@@ -19,9 +19,12 @@ func undoCommand() *cobra.Command {
 	var yes bool
 	command := withObject(&cobra.Command{
 		Use: "undo TYPE/NAME", Short: "Take an object back one change, or bring back a deleted one",
-		Long: "Take an object back one change, or to a given revision. Undoing a deletion also brings back all that it took along:\n" +
-			"a CRD's objects, a namespace's content, an owner's dependents. Undoing a create deletes the object. It asks first.",
-		Example: "  coracle undo boat/teifi\n  coracle undo deployment/web --to 1042\n  coracle undo crd/boats.example.coracle.dev --yes",
+		Long: "Take an object back one change, or to a given revision. Undoing a deletion also brings back all that " +
+			"it took along:\n" +
+			"a CRD's objects, a namespace's content, an owner's dependents. Undoing a create deletes the object. It " +
+			"asks first.",
+		Example: "  coracle undo boat/teifi\n  coracle undo deployment/web --to 1042\n" +
+			"  coracle undo crd/boats.example.coracle.dev --yes",
 	}, func(ctx context.Context, r *pastRun) error {
 		plan, err := r.client.Plan(ctx, r.ref, history.PlanOptions{To: to, ShowSecrets: r.showSecrets})
 		if err != nil {

@@ -17,7 +17,8 @@ func validateCommand() *cobra.Command {
 	var output string
 	command := &cobra.Command{
 		Use: "validate PATH...", Short: "Check manifests against their CRDs and policies, with no cluster",
-		Long: "Put manifests to a server of their own, and report all that it refuses, with file and line. A PATH is a file,\n" +
+		Long: "Put manifests to a server of their own, and report all that it refuses, with file and line. A PATH " +
+			"is a file,\n" +
 			"a folder, or - for standard input. The CRDs of custom kinds must be among them. No webhook is called.",
 		Example: "  coracle validate config/crd config/samples\n  helm template ./chart --include-crds | coracle validate -",
 		RunE: func(command *cobra.Command, paths []string) error {
@@ -59,7 +60,9 @@ func printVerdicts(out io.Writer, verdicts []validate.Verdict, asJSON bool) erro
 	findings, invalid := []finding{}, 0
 	for _, v := range verdicts {
 		add := func(severity, prefix string, fault manifest.Fault) {
-			findings = append(findings, finding{severity, v.File, fault.Line, v.Object.GetKind(), v.Object.GetName(), fault.Field, fault.Message})
+			findings = append(findings, finding{
+				severity, v.File, fault.Line, v.Object.GetKind(), v.Object.GetName(), fault.Field, fault.Message,
+			})
 			fault.Message = prefix + fault.Message
 			text.WriteString(v.Describe(fault) + "\n")
 		}

@@ -38,7 +38,11 @@ func runAPIServer(ctx context.Context, args []string, log io.Writer) error {
 	flags.String("service-account-key-file", "", "has no effect: tokens are signed with a key in the store")
 	flags.String("service-account-signing-key-file", "", "has no effect")
 	// These can have only the value that envtest gives them.
-	fixed := map[string]string{"allow-privileged": "true", "authorization-mode": "RBAC", "disable-admission-plugins": "ServiceAccount"}
+	fixed := map[string]string{
+		"allow-privileged":          "true",
+		"authorization-mode":        "RBAC",
+		"disable-admission-plugins": "ServiceAccount",
+	}
 	for name, value := range fixed {
 		flags.String(name, value, "cannot be changed")
 	}
@@ -63,7 +67,8 @@ func runAPIServer(ctx context.Context, args []string, log io.Writer) error {
 		return fmt.Errorf("--service-cluster-ip-range: %w", err)
 	}
 	if config.TLSCertFile == "" && *certDir != "" {
-		config.TLSCertFile, config.TLSKeyFile = filepath.Join(*certDir, "apiserver.crt"), filepath.Join(*certDir, "apiserver.key")
+		config.TLSCertFile = filepath.Join(*certDir, "apiserver.crt")
+		config.TLSKeyFile = filepath.Join(*certDir, "apiserver.key")
 	}
 	if *etcdURLs == "" {
 		return errors.New("--etcd-servers is missing")

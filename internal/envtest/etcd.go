@@ -22,7 +22,8 @@ const dataDirPath = "/coracle/data-dir"
 func runEtcd(ctx context.Context, args []string, log io.Writer) error {
 	flags := pflag.NewFlagSet(etcd, pflag.ContinueOnError)
 	dataDir := flags.String("data-dir", "default.etcd", "the folder for the objects")
-	urls := flags.StringSlice("listen-client-urls", []string{"http://127.0.0.1:2379"}, "where the API server asks for that folder")
+	urls := flags.StringSlice("listen-client-urls",
+		[]string{"http://127.0.0.1:2379"}, "where the API server asks for that folder")
 	flags.String("advertise-client-urls", "", "has no effect")
 	flags.String("listen-peer-urls", "", "has no effect")
 	flags.Bool("unsafe-no-fsync", false, "has no effect")
@@ -46,7 +47,9 @@ func runEtcd(ctx context.Context, args []string, log io.Writer) error {
 	}
 	routes := http.NewServeMux()
 	for path, answer := range map[string]string{"/health": `{"health":"true","reason":""}`, dataDirPath: dir} {
-		routes.HandleFunc("GET "+path, func(out http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(out, answer) })
+		routes.HandleFunc("GET "+path, func(out http.ResponseWriter, _ *http.Request) {
+			_, _ = io.WriteString(out, answer)
+		})
 	}
 	server := &http.Server{Handler: routes, ReadHeaderTimeout: time.Minute}
 	running, ctx := errgroup.WithContext(ctx)
@@ -73,7 +76,9 @@ func askDataDir(ctx context.Context, etcdURL string) (string, error) {
 	defer func() { _ = response.Body.Close() }()
 	dir, err := io.ReadAll(io.LimitReader(response.Body, 4096))
 	if response.StatusCode != http.StatusOK {
-		return "", fmt.Errorf("the etcd at %s is not Coracle's; take both programs from the folder that \"coracle envtest\" prints", etcdURL)
+		return "", fmt.Errorf(
+			"the etcd at %s is not Coracle's; take both programs from the folder that \"coracle envtest\" prints",
+			etcdURL)
 	}
 	return string(dir), err
 }

@@ -1,4 +1,5 @@
-// Package envtest lets the coracle binary stand in for the etcd and the kube-apiserver that controller-runtime's envtest runs.
+// Package envtest lets the coracle binary stand in for the etcd and the kube-apiserver that
+// controller-runtime's envtest runs.
 package envtest
 
 import (

@@ -24,7 +24,9 @@ type Family struct {
 
 // FieldManager returns an Endpoint's Fields. No manager comes to own the dotted
 // fields in ignored through this endpoint; versions are those in which that holds.
-func (f Family) FieldManager(codec Codec, subresource string, ignored map[schema.GroupVersion][]string) func() (*managedfields.FieldManager, error) {
+func (f Family) FieldManager(
+	codec Codec, subresource string, ignored map[schema.GroupVersion][]string,
+) func() (*managedfields.FieldManager, error) {
 	return sync.OnceValues(func() (*managedfields.FieldManager, error) {
 		sets := map[fieldpath.APIVersion]*fieldpath.Set{}
 		for version, names := range ignored {
@@ -44,7 +46,8 @@ func (f Family) FieldManager(codec Codec, subresource string, ignored map[schema
 		if _, builtin := codec.(Typed); builtin {
 			newManager = managedfields.NewDefaultFieldManager
 		}
-		return newManager(adapter, adapter, adapter, adapter, own, own.GroupVersion(), subresource, fieldpath.NewExcludeFilterSetMap(sets))
+		return newManager(adapter, adapter, adapter,
+			adapter, own, own.GroupVersion(), subresource, fieldpath.NewExcludeFilterSetMap(sets))
 	})
 }
 

@@ -18,7 +18,10 @@ func CheckMergeable(live, applied Object) error {
 	}
 	for _, float := range numbers.floats {
 		if len(numbers.integers[float]) > 1 {
-			return fmt.Errorf("the number %v is too inexact to tell apart two integers in the object; write it with digits alone, or use an update", float)
+			return fmt.Errorf(
+				"the number %v is too inexact to tell apart two integers in the object; write it with digits alone, "+
+					"or use an update",
+				float)
 		}
 	}
 	return nil

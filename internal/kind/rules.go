@@ -67,7 +67,8 @@ type Endpoint struct {
 }
 
 // Shortcut gives the field manager's result for the commonest writes, in a fraction of its time.
-// It reports false, and has changed nothing, for any other. The live object must be new, or have been stored under the current schema.
+// It reports false, and has changed nothing, for any other.
+// The live object must be new, or have been stored under the current schema.
 type Shortcut interface {
 	// Update sets the managedFields of obj.
 	Update(live, obj Object, manager string) bool

@@ -42,7 +42,9 @@ func ScaleSubresource() Subresource {
 // Endpoint returns the scale subresource of the kind whose own path is main.
 func (s Scaling) Endpoint(main *Endpoint, builtinType func(name string) (*typed.ParseableType, error)) *Endpoint {
 	codec := NewTyped(ScaleSubresource().Type, func() Object { return &autoscalingv1.Scale{} })
-	scaleTypes := sync.OnceValues(func() (*typed.ParseableType, error) { return builtinType(ScaleSubresource().ModelName) })
+	scaleTypes := sync.OnceValues(func() (*typed.ParseableType, error) {
+		return builtinType(ScaleSubresource().ModelName)
+	})
 	family := Family{
 		Types:   func(schema.GroupVersion) (*typed.ParseableType, error) { return scaleTypes() },
 		Convert: func(obj runtime.Object, _ schema.GroupVersion) (runtime.Object, error) { return codec.ToTyped(obj) },
@@ -67,7 +69,8 @@ func (s Scaling) scaleOf(obj Object) (*autoscalingv1.Scale, error) {
 }
 
 func (s Scaling) owners(obj Object) *managedfields.ScaleHandler {
-	return managedfields.NewScaleHandler(obj.GetManagedFields(), obj.GetObjectKind().GroupVersionKind().GroupVersion(), s.Paths)
+	return managedfields.NewScaleHandler(obj.GetManagedFields(),
+		obj.GetObjectKind().GroupVersionKind().GroupVersion(), s.Paths)
 }
 
 // Answer implements Projection.
@@ -113,15 +116,19 @@ func (s Scaling) Merge(view, obj Object) (Object, error) {
 // ScaleTable is the Table of the scale subresource.
 func ScaleTable(_ context.Context, objects []Object) (*metav1.Table, error) {
 	table := &metav1.Table{ColumnDefinitions: []metav1.TableColumnDefinition{
-		{Name: "Name", Type: "string", Format: "name"}, {Name: "Desired", Type: "integer"}, {Name: "Available", Type: "integer"}, {Name: "Age", Type: "date"},
+		{Name: "Name", Type: "string", Format: "name"}, {Name: "Desired", Type: "integer"},
+		{Name: "Available", Type: "integer"}, {Name: "Age", Type: "date"},
 	}}
 	for _, obj := range objects {
 		scale, isScale := obj.(*autoscalingv1.Scale)
 		if !isScale {
-			return nil, apierrors.NewBadRequest(fmt.Sprintf("a %s cannot be shown as a Table", obj.GetObjectKind().GroupVersionKind().Kind))
+			return nil, apierrors.NewBadRequest(fmt.Sprintf("a %s cannot be shown as a Table",
+				obj.GetObjectKind().GroupVersionKind().Kind))
 		}
 		age := metatable.ConvertToHumanReadableDateType(scale.CreationTimestamp)
-		table.Rows = append(table.Rows, metav1.TableRow{Cells: []any{scale.Name, scale.Spec.Replicas, scale.Status.Replicas, age}})
+		table.Rows = append(table.Rows, metav1.TableRow{
+			Cells: []any{scale.Name, scale.Spec.Replicas, scale.Status.Replicas, age},
+		})
 	}
 	return table, nil
 }

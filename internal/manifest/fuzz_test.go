@@ -14,7 +14,13 @@ import (
 // FuzzManifest wants an error that names the file and is safe to print, or objects that read the same once saved.
 func FuzzManifest(f *testing.F) {
 	for _, seed := range []string{
-		clean, `{"a":1,"a":2,"b":1,"b":2}`, firstJSON + secondJSON, "[" + secondJSON + "] # c", "\uFEFF%YAML 1.1\r\n---\r\n" + second + "...\r\n\x1a", "\xff\xfea\x00:\x00", "a: \"\\e[2J\"\n\"\\e\": 1\n\"\\e\": 2",
+		clean,
+		`{"a":1,"a":2,"b":1,"b":2}`,
+		firstJSON + secondJSON,
+		"[" + secondJSON + "] # c",
+		"\uFEFF%YAML 1.1\r\n---\r\n" + second + "...\r\n\x1a",
+		"\xff\xfea\x00:\x00",
+		"a: \"\\e[2J\"\n\"\\e\": 1\n\"\\e\": 2",
 		"apiVersion: v1\nkind: List\nitems:\n- " + secondJSON + "\n- 7\n", second + "a: &a {b: 1.5}\nc: {<<: *a, b: !!binary aGk=}\n",
 		"apiVersion: extensions/v1beta1\nkind: ThirdPartyResource\nmetadata: {name: cron-tab.example.com}\nversions: [{name: v1}]\n",
 		"apiVersion: apiextensions.k8s.io/v1beta1\nkind: CustomResourceDefinition\nmetadata: {name: as.example.com}\nspec: {group: example.com, version: v1, " +

@@ -24,7 +24,8 @@ type Fault struct {
 // Faults breaks down the error with which a server refused the document.
 func (d Document) Faults(refusal error) []Fault {
 	var faults []Fault
-	if status, isStatus := errors.AsType[*apierrors.StatusError](refusal); isStatus && apierrors.IsInvalid(status) && status.ErrStatus.Details != nil {
+	status, isStatus := errors.AsType[*apierrors.StatusError](refusal)
+	if isStatus && apierrors.IsInvalid(status) && status.ErrStatus.Details != nil {
 		for _, cause := range status.ErrStatus.Details.Causes {
 			faults = append(faults, Fault{Field: strings.TrimSuffix(cause.Field, "<nil>"), Message: cause.Message})
 		}
@@ -79,7 +80,8 @@ func lineOf(node *yaml.Node, path string) int {
 	// enter returns the rest of the path after a key, which may itself hold dots.
 	enter := func(key string) (string, bool) {
 		for _, spelling := range []string{key, "[" + key + "]"} {
-			if rest, found := strings.CutPrefix(path, spelling); found && (rest == "" || rest[0] == '.' || rest[0] == '[') {
+			if rest, found := strings.CutPrefix(path, spelling); found &&
+				(rest == "" || rest[0] == '.' || rest[0] == '[') {
 				return strings.TrimPrefix(rest, "."), true
 			}
 		}

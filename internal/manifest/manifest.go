@@ -80,7 +80,9 @@ func ReadFS(fsys fs.FS, paths []string) ([]Document, error) {
 		func(file string) ([]byte, error) { return fs.ReadFile(fsys, file) })
 }
 
-func read(paths []string, filesOf func(path string) ([]string, error), load func(file string) ([]byte, error)) ([]Document, error) {
+func read(
+	paths []string, filesOf func(path string) ([]string, error), load func(file string) ([]byte, error),
+) ([]Document, error) {
 	var documents []Document
 	var errs []error
 	for _, path := range paths {

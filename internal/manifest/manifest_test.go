@@ -49,8 +49,9 @@ func forms(t testing.TB) map[string]string {
 		"empty documents":  "%YAML 1.1\n---\n# none\n--- # remark\n" + first + "...\n---\nnull\n--- " + secondJSON + "\n---",
 		"JSON stream":      firstJSON + "\n" + secondJSON + "\n# end",
 		"JSON array":       "[" + firstJSON + ",\n\t" + secondJSON + "]",
-		"List":             `{"kind":"List","items":[` + firstJSON + `,{"apiVersion":"v1","kind":"BList","items":[{"metadata":{"name":"b"}}]}]}`,
-		"merge keys":       first + "---\n<<: {apiVersion: v1, kind: X}\nkind: B\nmetadata: {name: b}",
+		"List": `{"kind":"List","items":[` + firstJSON +
+			`,{"apiVersion":"v1","kind":"BList","items":[{"metadata":{"name":"b"}}]}]}`,
+		"merge keys": first + "---\n<<: {apiVersion: v1, kind: X}\nkind: B\nmetadata: {name: b}",
 		"exported": first + "---\napiVersion: v1\nkind: B\nmetadata: {name: b, uid: u, resourceVersion: '5', generation: 2, " +
 			"creationTimestamp: null, managedFields: [{manager: m}]}",
 	}
@@ -114,7 +115,8 @@ func TestReadOrdersFoldersAndStdin(t *testing.T) {
 	for _, document := range documents {
 		names = append(names, document.Object.GetName())
 	}
-	if diff := cmp.Diff([]string{"crd", "ns", "account", "parent", "pod", "child", "grandchild", "hook"}, names); err != nil || diff != "" {
+	diff := cmp.Diff([]string{"crd", "ns", "account", "parent", "pod", "child", "grandchild", "hook"}, names)
+	if err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
 	}
 }
@@ -126,7 +128,9 @@ func TestRefusalsPointAtTheField(t *testing.T) {
 	}
 	ports := field.NewPath("spec", "ports")
 	refusal := apierrors.NewInvalid(schema.GroupKind{}, "b", field.ErrorList{
-		field.Forbidden(ports.Index(1).Key("a.b"), "\x1b[2J"), field.Required(ports.Index(0).Child("port"), ""), field.Required(field.NewPath("status"), ""),
+		field.Forbidden(ports.Index(1).Key("a.b"), "\x1b[2J"),
+		field.Required(ports.Index(0).Child("port"), ""),
+		field.Required(field.NewPath("status"), ""),
 	})
 	want := `f:17: document 2 (B "b"): spec.ports[1][a.b]: "Forbidden: \x1b[2J"
 f:15: document 2 (B "b"): spec.ports[0].port: Required value

@@ -33,22 +33,26 @@ func Order(documents []Document) {
 		deepest := 0
 		for _, reference := range object.GetOwnerReferences() {
 			kind := schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind).GroupKind()
-			owner := cmp.Or(byUID[string(reference.UID)], byName[identity{kind, object.GetNamespace(), reference.Name}], byName[identity{kind, "", reference.Name}])
+			owner := cmp.Or(byUID[string(reference.UID)],
+				byName[identity{kind, object.GetNamespace(), reference.Name}], byName[identity{kind, "", reference.Name}])
 			deepest = max(deepest, depth(owner)+1)
 		}
 		depths[object] = deepest
 		return deepest
 	}
 	slices.SortStableFunc(documents, func(a, b Document) int {
-		return cmp.Or(cmp.Compare(a.Stage(), b.Stage()), cmp.Compare(depth(a.Object), depth(b.Object)), cmp.Compare(a.rank(), b.rank()))
+		return cmp.Or(cmp.Compare(a.Stage(), b.Stage()),
+			cmp.Compare(depth(a.Object), depth(b.Object)), cmp.Compare(a.rank(), b.rank()))
 	})
 }
 
-// rank puts first the kinds that others refer to: a cluster refuses a Pod without its account, or a binding without its role.
+// rank puts first the kinds that others refer to: a cluster refuses a Pod without its account, or a
+// binding without its role.
 func (d Document) rank() int {
 	switch d.Object.GroupVersionKind().GroupKind().String() {
-	case "ServiceAccount", "ResourceQuota", "LimitRange", "Role.rbac.authorization.k8s.io", "ClusterRole.rbac.authorization.k8s.io",
-		"PriorityClass.scheduling.k8s.io", "RuntimeClass.node.k8s.io", "StorageClass.storage.k8s.io", "IngressClass.networking.k8s.io":
+	case "ServiceAccount", "ResourceQuota", "LimitRange", "Role.rbac.authorization.k8s.io",
+		"ClusterRole.rbac.authorization.k8s.io", "PriorityClass.scheduling.k8s.io", "RuntimeClass.node.k8s.io",
+		"StorageClass.storage.k8s.io", "IngressClass.networking.k8s.io":
 		return 0
 	case "Secret", "ConfigMap", "Service", "PersistentVolume", "PersistentVolumeClaim",
 		"RoleBinding.rbac.authorization.k8s.io", "ClusterRoleBinding.rbac.authorization.k8s.io":

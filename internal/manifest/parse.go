@@ -47,7 +47,8 @@ func Parse(file string, data []byte) ([]Document, error) {
 			// To word an error, decode goes over as many lines as come before the document.
 			unreadable++
 			if unreadable == maxUnreadable {
-				errs = append(errs, fmt.Errorf("%s: too many errors; the rest of the file was not read", printable.Text(file)))
+				errs = append(errs, fmt.Errorf("%s: too many errors; the rest of the file was not read",
+					printable.Text(file)))
 				break
 			}
 			continue
@@ -63,7 +64,8 @@ func split(text []byte) []Source {
 	var sources []Source
 	start, offset, startLine, line := 0, 0, 1, 1
 	for row := range bytes.Lines(text) {
-		marker := len(row) >= 3 && (string(row[:3]) == "---" || string(row[:3]) == "...") && (len(row) == 3 || row[3] <= ' ')
+		marker := len(row) >= 3 && (string(row[:3]) == "---" || string(row[:3]) == "...") &&
+			(len(row) == 3 || row[3] <= ' ')
 		switch {
 		case marker:
 			sources = append(sources, splitJSON(text[start:offset], startLine)...)
@@ -159,7 +161,8 @@ func objectsOf(value any, source Source, list map[string]any) ([]Document, error
 		return nil, fmt.Errorf("%s: is not an object with an apiVersion and a kind", source)
 	}
 	// The items of a typed list, as the API returns one, leave their type to the list.
-	if listKind, _ := list["kind"].(string); fields["kind"] == nil && fields["apiVersion"] == nil && len(listKind) > len("List") {
+	listKind, _ := list["kind"].(string)
+	if fields["kind"] == nil && fields["apiVersion"] == nil && len(listKind) > len("List") {
 		fields["kind"], fields["apiVersion"] = strings.TrimSuffix(listKind, "List"), list["apiVersion"]
 	}
 	if err := checkIdentity(fields); err != nil {
@@ -168,7 +171,8 @@ func objectsOf(value any, source Source, list map[string]any) ([]Document, error
 	document := Document{Object: &unstructured.Unstructured{Object: fields}, Source: source}
 	document.UID = document.Object.GetUID()
 	for _, name := range []string{
-		"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "selfLink", "managedFields",
+		"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp",
+		"deletionGracePeriodSeconds", "selfLink", "managedFields",
 	} {
 		unstructured.RemoveNestedField(fields, "metadata", name)
 	}

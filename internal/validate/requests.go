@@ -32,14 +32,18 @@ func (j *judge) discover(ctx context.Context, of schema.GroupVersionKind) (strin
 	if err == nil {
 		err = json.Unmarshal(data, &list)
 	}
-	i := slices.IndexFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Kind == of.Kind && !strings.Contains(r.Name, "/") })
+	i := slices.IndexFunc(list.APIResources, func(r metav1.APIResource) bool {
+		return r.Kind == of.Kind && !strings.Contains(r.Name, "/")
+	})
 	if i < 0 {
 		return "", nil, err
 	}
 	return path, &list.APIResources[i], nil
 }
 
-func (j *judge) create(ctx context.Context, path string, obj *unstructured.Unstructured, dryRun bool) ([]byte, []string, error) {
+func (j *judge) create(
+	ctx context.Context, path string, obj *unstructured.Unstructured, dryRun bool,
+) ([]byte, []string, error) {
 	path += "?fieldValidation=Strict"
 	if dryRun {
 		path += "&dryRun=All"
@@ -47,7 +51,9 @@ func (j *judge) create(ctx context.Context, path string, obj *unstructured.Unstr
 	return j.send(ctx, http.MethodPost, path, obj)
 }
 
-func (j *judge) send(ctx context.Context, method, path string, obj *unstructured.Unstructured) (answer []byte, warnings []string, err error) {
+func (j *judge) send(
+	ctx context.Context, method, path string, obj *unstructured.Unstructured,
+) (answer []byte, warnings []string, err error) {
 	var body []byte
 	if obj != nil {
 		if body, err = json.Marshal(obj.Object); err != nil {

@@ -45,14 +45,18 @@ func Documents(ctx context.Context, documents []manifest.Document) (verdicts []V
 		verdicts[i] = j.judge(ctx, document, false)
 	}
 	// Policies come last, after their params. Once they exist, the documents that passed are validated again.
-	if slices.ContainsFunc(documents, func(d manifest.Document) bool { return d.Object.GetKind() == "ValidatingAdmissionPolicyBinding" }) {
+	if slices.ContainsFunc(documents, func(d manifest.Document) bool {
+		return d.Object.GetKind() == "ValidatingAdmissionPolicyBinding"
+	}) {
 		for i, verdict := range verdicts {
 			if len(verdict.Faults) == 0 && verdict.Stage() != manifest.Guards {
 				verdicts[i] = j.judge(ctx, verdict.Document, true)
 			}
 		}
 	}
-	slices.SortStableFunc(verdicts, func(a, b Verdict) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line)) })
+	slices.SortStableFunc(verdicts, func(a, b Verdict) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
+	})
 	return verdicts, ctx.Err()
 }
 
@@ -106,7 +110,8 @@ func (j *judge) collectionOf(ctx context.Context, obj *unstructured.Unstructured
 	case err != nil:
 		return "", err
 	case served == nil:
-		return "", fmt.Errorf("there is no definition of %q in %q; add its CRD to the paths", obj.GetKind(), obj.GetAPIVersion())
+		return "", fmt.Errorf("there is no definition of %q in %q; add its CRD to the paths",
+			obj.GetKind(), obj.GetAPIVersion())
 	case !served.Namespaced:
 		return path + "/" + served.Name, nil
 	}
@@ -114,7 +119,8 @@ func (j *judge) collectionOf(ctx context.Context, obj *unstructured.Unstructured
 	if !j.namespaces[name] {
 		namespace := &unstructured.Unstructured{}
 		namespace.SetName(name)
-		if _, _, err := j.create(ctx, "/api/v1/namespaces", namespace, false); err != nil && !apierrors.IsAlreadyExists(err) {
+		if _, _, err := j.create(ctx, "/api/v1/namespaces", namespace, false); err != nil &&
+			!apierrors.IsAlreadyExists(err) {
 			return "", fmt.Errorf("metadata.namespace: %v", err) //nolint:errorlint // its causes are not this object's
 		}
 		j.namespaces[name] = true

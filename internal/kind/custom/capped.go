@@ -12,8 +12,9 @@ import (
 	"github.com/coracle/coracle/internal/bounds"
 )
 
-// cappedValidator runs the library's OpenAPI validation on one value, but skips the value's remaining members and items once
-// they have given more errors than an answer lists. The library compares each new error with all the earlier ones.
+// cappedValidator runs the library's OpenAPI validation on one value, but skips the value's remaining
+// members and items once they have given more errors than an answer lists.
+// The library compares each new error with all the earlier ones.
 // The verdict is the same, since a value is only cut short when it is invalid already.
 type cappedValidator struct {
 	schema *openapispec.Schema
@@ -96,7 +97,8 @@ func reachesEntries(schema *openapispec.Schema) bool {
 			return true
 		}
 	}
-	return schema.Items != nil || schema.AdditionalProperties != nil || slices.ContainsFunc(branchesOf(schema), reachesEntries)
+	return schema.Items != nil || schema.AdditionalProperties != nil ||
+		slices.ContainsFunc(branchesOf(schema), reachesEntries)
 }
 
 func (c *cappedValidator) capChildren(options *validate.SchemaValidatorOptions) {

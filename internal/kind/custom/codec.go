@@ -117,12 +117,14 @@ func (c codec) prune(obj *unstructured.Unstructured, options pruneOptions) ([]st
 		}
 	}
 	if stated := obj.GroupVersionKind(); stated == c.version.groupVersionKind() {
-		unknown = append(unknown, pruning.PruneWithOptions(obj.Object, c.structural, true, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: options.report})...)
+		unknown = append(unknown, pruning.PruneWithOptions(obj.Object,
+			c.structural, true, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: options.report})...)
 		defaulting.PruneNonNullableNullsWithoutDefaults(obj.Object, c.structural)
 		if c.embeds {
-			fieldErr, embedded := objectmeta.CoerceWithOptions(nil, obj.Object, c.structural, false, objectmeta.CoerceOptions{
-				DropInvalidFields: options.dropMalformed, ReturnUnknownFieldPaths: options.report,
-			})
+			fieldErr, embedded := objectmeta.CoerceWithOptions(nil, obj.Object, c.structural, false,
+				objectmeta.CoerceOptions{
+					DropInvalidFields: options.dropMalformed, ReturnUnknownFieldPaths: options.report,
+				})
 			if fieldErr != nil {
 				return nil, fieldErr
 			}
@@ -186,7 +188,9 @@ func (s *spec) save(ctx context.Context, obj kind.Object) (kind.Saved, error) {
 }
 
 // convertAndPrune may modify the object that it is given.
-func (v *version) convertAndPrune(ctx context.Context, obj *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+func (v *version) convertAndPrune(
+	ctx context.Context, obj *unstructured.Unstructured,
+) (*unstructured.Unstructured, error) {
 	converted, err := v.convert(ctx, obj)
 	if err != nil {
 		return nil, err

@@ -24,7 +24,10 @@ import (
 // Environment is what compiled kinds need from their server.
 type Environment struct {
 	// Convert asks a conversion webhook for an object in another version.
-	Convert func(ctx context.Context, webhook *apiextensionsv1.WebhookConversion, obj *unstructured.Unstructured, apiVersion string) (*unstructured.Unstructured, error)
+	Convert func(
+		ctx context.Context, webhook *apiextensionsv1.WebhookConversion,
+		obj *unstructured.Unstructured, apiVersion string,
+	) (*unstructured.Unstructured, error)
 	// MaxObjectBytes bounds what defaults add to an object. Zero stands for the default limit on an object's size.
 	MaxObjectBytes int64
 }
@@ -85,8 +88,11 @@ func Parse(record *store.Record, previous *Definition, env Environment) (*Defini
 		})
 	}
 	d := &Definition{
-		Name: record.Name, Revision: record.Revision, Collection: store.Collection{Resource: record.Name, Definition: record.UID},
-		Established: holds(apiextensionsv1.Established), Conflicted: !holds(apiextensionsv1.NamesAccepted),
+		Name:        record.Name,
+		Revision:    record.Revision,
+		Collection:  store.Collection{Resource: record.Name, Definition: record.UID},
+		Established: holds(apiextensionsv1.Established),
+		Conflicted:  !holds(apiextensionsv1.NamesAccepted),
 	}
 	generation := gjson.GetBytes(record.Value, "metadata.generation").Int()
 	names := status.AcceptedNames
@@ -207,7 +213,9 @@ func (v *version) modelName() string {
 	return strings.Join(append(domain, v.Name, v.spec.names.Kind), ".")
 }
 
-func (v *version) kind(names apiextensionsv1.CustomResourceDefinitionNames, collection store.Collection, link *kind.Definition) *kind.Kind {
+func (v *version) kind(
+	names apiextensionsv1.CustomResourceDefinitionNames, collection store.Collection, link *kind.Definition,
+) *kind.Kind {
 	k := &kind.Kind{
 		GroupVersionKind: v.groupVersionKind(), ListKind: names.ListKind,
 		Resource: names.Plural, Singular: names.Singular, ShortNames: names.ShortNames, Categories: names.Categories,
@@ -221,7 +229,10 @@ func (v *version) kind(names apiextensionsv1.CustomResourceDefinitionNames, coll
 		k.Verbs = []string{"delete", "deletecollection", "get", "list", "watch"}
 	}
 	if v.hasStatus() {
-		k.Subresources = append(k.Subresources, kind.Subresource{Name: "status", Verbs: []string{"get", "patch", "update"}})
+		k.Subresources = append(k.Subresources, kind.Subresource{
+			Name:  "status",
+			Verbs: []string{"get", "patch", "update"},
+		})
 	}
 	if v.scale() != nil {
 		k.Subresources = append(k.Subresources, kind.ScaleSubresource())
@@ -263,7 +274,8 @@ func (v *version) deprecation() string {
 
 // NameConflict returns an error if a stored CRD has been refused its names.
 func NameConflict(stored []byte) error {
-	if conflict := gjson.GetBytes(stored, `status.conditions.#(type=="NamesAccepted")`); conflict.Get("status").Str == "False" {
+	conflict := gjson.GetBytes(stored, `status.conditions.#(type=="NamesAccepted")`)
+	if conflict.Get("status").Str == "False" {
 		return fmt.Errorf("spec.names: %s by another CRD of the group", conflict.Get("message").Str)
 	}
 	return nil

@@ -115,7 +115,15 @@ func TestShortcutAgreesWithTheFieldManager(t *testing.T) {
 		root := props{Type: "object", Properties: map[string]props{"spec": g.object(g.IntN(2)), "status": g.object(2)}}
 		rules, err := definitionOf(t, root).rules.Get()
 		check(t, err)
-		h := &history{generator: g, t: t, root: root, rules: rules, live: rules.Endpoints[""].Codec.New(), applied: map[string]map[string]any{}, counts: counts}
+		h := &history{
+			generator: g,
+			t:         t,
+			root:      root,
+			rules:     rules,
+			live:      rules.Endpoints[""].Codec.New(),
+			applied:   map[string]map[string]any{},
+			counts:    counts,
+		}
 		for range 14 {
 			h.write()
 		}
@@ -179,7 +187,12 @@ func (h *history) write() {
 }
 
 func (h *history) count(took, creating, applying bool, subresource string) {
-	name := map[[2]bool]string{{true, true}: "create by apply", {true, false}: "create", {false, true}: "apply", {false, false}: "update"}[[2]bool{creating, applying}]
+	name := map[[2]bool]string{
+		{true, true}:   "create by apply",
+		{true, false}:  "create",
+		{false, true}:  "apply",
+		{false, false}: "update",
+	}[[2]bool{creating, applying}]
 	if !took {
 		name = "left to the library"
 	} else if subresource != "" {

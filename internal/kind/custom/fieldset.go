@@ -9,7 +9,8 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 )
 
-// fieldSet is a node of fieldsV1, as it stands in an object. An empty one is a member; one with children is if it has ".".
+// fieldSet is a node of fieldsV1, as it stands in an object.
+// An empty one is a member; one with children is if it has ".".
 type fieldSet = map[string]any
 
 // walker goes through values along their apply types. Each method's last result is false for a
@@ -153,7 +154,9 @@ func (w walker) keyOf(list *smd.List, item any) (string, bool) {
 func literal(v any) (string, bool) {
 	switch v := v.(type) {
 	case string:
-		return `"` + v + `"`, !strings.ContainsFunc(v, func(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune(`"\<>&`, r) })
+		return `"` + v + `"`, !strings.ContainsFunc(v, func(r rune) bool {
+			return r < ' ' || r > '~' || strings.ContainsRune(`"\<>&`, r)
+		})
 	case int64:
 		// The library reads keys back as floats.
 		return strconv.FormatInt(v, 10), v == int64(int32(v))
@@ -162,7 +165,8 @@ func literal(v any) (string, bool) {
 }
 
 // changes goes through two values that have the same fields, or, when applying, of which wanted has only some.
-// It asks mayChange about each leaf that differs, with what is left of the sets there. When applying, it writes those into live.
+// It asks mayChange about each leaf that differs, with what is left of the sets there.
+// When applying, it writes those into live.
 func (w walker) changes(of smd.TypeRef, live, wanted any, sets []fieldSet, mayChange func([]fieldSet) bool) (any, bool) {
 	mapType, listType, ok := w.shape(of, wanted)
 	switch {
@@ -196,7 +200,8 @@ func (w walker) changes(of smd.TypeRef, live, wanted any, sets []fieldSet, mayCh
 	if value.Equals(value.NewValueInterface(live), value.NewValueInterface(wanted)) {
 		return nil, false // a whole number has become a float, or the reverse
 	}
-	return wanted, is[[]any](live) == is[[]any](wanted) && is[map[string]any](live) == is[map[string]any](wanted) && mayChange(sets)
+	return wanted, is[[]any](live) == is[[]any](wanted) && is[map[string]any](live) == is[map[string]any](wanted) &&
+		mayChange(sets)
 }
 
 func (w walker) changedItems(of *smd.List, live any, items []any, sets []fieldSet, mayChange func([]fieldSet) bool) bool {

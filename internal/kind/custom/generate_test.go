@@ -90,7 +90,13 @@ func (g generator) object(depth int) props {
 
 func (g generator) schema(depth int) props {
 	list := func(listType string, items props) props {
-		return props{Type: "array", XListType: &listType, Items: &apiextensionsv1.JSONSchemaPropsOrArray{Schema: &items}, MinItems: maybe[int64](g, 1), MaxItems: maybe[int64](g, 2)}
+		return props{
+			Type:      "array",
+			XListType: &listType,
+			Items:     &apiextensionsv1.JSONSchemaPropsOrArray{Schema: &items},
+			MinItems:  maybe[int64](g, 1),
+			MaxItems:  maybe[int64](g, 2),
+		}
 	}
 	switch choice := g.IntN(14); {
 	case depth > 2 || choice > 8:
@@ -106,7 +112,10 @@ func (g generator) schema(depth int) props {
 		keyed.XListMapKeys = oneOf(g, []string{"name"}, []string{"port", "name"})
 		return keyed
 	case choice == 3:
-		return props{Type: "object", AdditionalProperties: &apiextensionsv1.JSONSchemaPropsOrBool{Allows: true, Schema: new(g.schema(depth + 1))}}
+		return props{
+			Type:                 "object",
+			AdditionalProperties: &apiextensionsv1.JSONSchemaPropsOrBool{Allows: true, Schema: new(g.schema(depth + 1))},
+		}
 	case choice == 4:
 		return props{Type: oneOf(g, "", "object"), XPreserveUnknownFields: new(true)}
 	case choice == 5:

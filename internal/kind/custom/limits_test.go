@@ -98,7 +98,8 @@ func TestCappedValidationGivesTheLibrarysErrors(t *testing.T) {
 			judge := func(by schemavalidation.SchemaValidator) [2][]string {
 				return [2][]string{
 					sortedTexts(schemavalidation.ValidateCustomResource(nil, value, by)),
-					sortedTexts(schemavalidation.ValidateCustomResourceUpdate(nil, value, old, by, schemavalidation.WithRatcheting(nil))),
+					sortedTexts(schemavalidation.ValidateCustomResourceUpdate(nil,
+						value, old, by, schemavalidation.WithRatcheting(nil))),
 				}
 			}
 			got, want := judge(ours), judge(library)

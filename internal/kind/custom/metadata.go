@@ -2,7 +2,8 @@ package custom
 
 import "time"
 
-// isCanonicalMetadata reports whether metadata is just what a round trip through ObjectMeta would make of it, so that it can be spared that.
+// isCanonicalMetadata reports whether metadata is just what a round trip through ObjectMeta would make of it, so that
+// it can be spared that.
 func isCanonicalMetadata(metadata any) bool {
 	return allMembers(metadata, func(name string, value any) bool {
 		switch name {
@@ -64,7 +65,8 @@ func isText(value any) bool { return is[string](value) && value != "" }
 func isTime(value any) bool {
 	text, _ := value.(string)
 	parsed, err := time.Parse(time.RFC3339, text)
-	return err == nil && len(text) == len("2006-01-02T15:04:05Z") && text[10] == 'T' && text[13] == ':' && !parsed.IsZero()
+	return err == nil && len(text) == len("2006-01-02T15:04:05Z") && text[10] == 'T' && text[13] == ':' &&
+		!parsed.IsZero()
 }
 
 // allMembers, like allItems, is false if there are none, as ObjectMeta leaves out what is empty.

@@ -30,11 +30,22 @@ func (v *version) compileRules() (*kind.Rules, error) {
 	if v.hasStatus() {
 		ignored[own] = []string{"status"}
 	}
-	main := &kind.Endpoint{Codec: codec, Fields: family.FieldManager(codec, "", ignored), Prepare: v.prepare, Validate: v.validate}
+	main := &kind.Endpoint{
+		Codec:    codec,
+		Fields:   family.FieldManager(codec, "", ignored),
+		Prepare:  v.prepare,
+		Validate: v.validate,
+	}
 	types := func() (*typed.ParseableType, error) { return family.Types(own) }
 	main.Types = types
 	main.Shortcut = shortcut{codec: codec, types: types, ignored: ignored[own]}
-	rules := &kind.Rules{Endpoints: map[string]*kind.Endpoint{"": main}, Load: v.load, LoadSettled: loadSettled, Save: v.spec.save, Table: v.table()}
+	rules := &kind.Rules{
+		Endpoints:   map[string]*kind.Endpoint{"": main},
+		Load:        v.load,
+		LoadSettled: loadSettled,
+		Save:        v.spec.save,
+		Table:       v.table(),
+	}
 	rules.Convert = func(ctx context.Context, obj kind.Object) (kind.Object, error) {
 		return v.convertAndPrune(ctx, &unstructured.Unstructured{Object: content(obj)})
 	}
@@ -70,7 +81,9 @@ func (s *spec) family() kind.Family {
 				return obj, nil
 			}
 			// The field manager passes no context. A webhook call has its own time limit.
-			return s.version(to.Version).convertAndPrune(context.Background(), &unstructured.Unstructured{Object: content(obj.DeepCopyObject())})
+			return s.version(to.Version).convertAndPrune(context.Background(), &unstructured.Unstructured{
+				Object: content(obj.DeepCopyObject()),
+			})
 		},
 	}
 }
@@ -139,7 +152,8 @@ func (v *version) scaling() kind.Scaling {
 			}
 			actual, _, err := unstructured.NestedInt64(content(obj), splitPath(paths.StatusReplicasPath)...)
 			if err == nil && paths.LabelSelectorPath != nil {
-				scale.Status.Selector, _, err = unstructured.NestedString(content(obj), splitPath(*paths.LabelSelectorPath)...)
+				scale.Status.Selector, _, err = unstructured.NestedString(content(obj),
+					splitPath(*paths.LabelSelectorPath)...)
 			}
 			scale.Spec.Replicas, scale.Status.Replicas = int32(wanted), int32(actual)
 			return found, err
@@ -164,7 +178,10 @@ func (v *version) table() func(context.Context, []kind.Object) (*metav1.Table, e
 	columns := v.AdditionalPrinterColumns
 	if len(columns) == 0 {
 		columns = []apiextensionsv1.CustomResourceColumnDefinition{{
-			Name: "Age", Type: "date", JSONPath: ".metadata.creationTimestamp", Description: metav1.ObjectMeta{}.SwaggerDoc()["creationTimestamp"],
+			Name:        "Age",
+			Type:        "date",
+			JSONPath:    ".metadata.creationTimestamp",
+			Description: metav1.ObjectMeta{}.SwaggerDoc()["creationTimestamp"],
 		}}
 	}
 	return func(ctx context.Context, objects []kind.Object) (*metav1.Table, error) {

@@ -54,7 +54,8 @@ func CheckCost(crd, old *apiextensions.CustomResourceDefinition) field.ErrorList
 		return refuse("a default has very many errors, such as: " + flood.Error())
 	}
 	if len(underRules) > 0 && expression.HasHugeQuantity(underRules) {
-		return refuse("a default has a quantity with too many digits, or too large an exponent, for the rules that apply to it")
+		return refuse(
+			"a default has a quantity with too many digits, or too large an exponent, for the rules that apply to it")
 	}
 	return nil
 }

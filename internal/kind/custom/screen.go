@@ -36,10 +36,12 @@ func newScreen(schema *openapispec.Schema) *screen {
 }
 
 func partsOf(s *openapispec.Schema) (p screenParts) {
-	p.plain = len(s.Type) == 1 && len(s.AllOf)+len(s.AnyOf)+len(s.OneOf)+len(s.PatternProperties)+len(s.Dependencies) == 0 &&
+	p.plain = len(s.Type) == 1 &&
+		len(s.AllOf)+len(s.AnyOf)+len(s.OneOf)+len(s.PatternProperties)+len(s.Dependencies) == 0 &&
 		s.Not == nil && s.MultipleOf == nil && !s.UniqueItems && s.AdditionalItems == nil &&
 		(s.Items == nil || s.Items.Schema != nil) && (s.AdditionalProperties == nil || s.AdditionalProperties.Allows) &&
-		(s.Format == "" || (s.Type[0] == "integer" && (s.Format == "int32" || s.Format == "int64"))) && (len(s.Enum) == 0 || s.Type[0] == "string")
+		(s.Format == "" || (s.Type[0] == "integer" && (s.Format == "int32" || s.Format == "int64"))) &&
+		(len(s.Enum) == 0 || s.Type[0] == "string")
 	if s.Pattern != "" {
 		var err error
 		p.pattern, err = regexp.Compile(s.Pattern)
@@ -103,8 +105,11 @@ func (s *screen) passesObject(parts screenParts, members map[string]any) bool {
 
 func (s *screen) passesString(parts screenParts, text string) bool {
 	schema := s.schema
-	return ((schema.MinLength == nil && schema.MaxLength == nil) || within(utf8.RuneCountInString(text), schema.MinLength, schema.MaxLength)) &&
-		(len(schema.Enum) == 0 || slices.ContainsFunc(schema.Enum, func(allowed any) bool { return allowed == any(text) })) &&
+	return ((schema.MinLength == nil && schema.MaxLength == nil) ||
+		within(utf8.RuneCountInString(text), schema.MinLength, schema.MaxLength)) &&
+		(len(schema.Enum) == 0 || slices.ContainsFunc(schema.Enum, func(allowed any) bool {
+			return allowed == any(text)
+		})) &&
 		(parts.pattern == nil || parts.pattern.MatchString(text))
 }
 

@@ -78,7 +78,8 @@ func (s shortcut) Update(live, obj kind.Object, manager string) bool {
 func (s shortcut) Apply(live, wanted kind.Object, manager string) (kind.Object, bool) {
 	t, ok := s.begin(wanted, metav1.ManagedFieldsOperationApply, manager)
 	fields := content(wanted)
-	if !ok || metadataOf(fields)["managedFields"] != nil || (manager == "kubectl" && (hasLastApplied(live) || hasLastApplied(wanted))) {
+	if !ok || metadataOf(fields)["managedFields"] != nil ||
+		(manager == "kubectl" && (hasLastApplied(live) || hasLastApplied(wanted))) {
 		return nil, false
 	}
 	if content(live)["metadata"] == nil {
@@ -148,7 +149,12 @@ func (t tracking) ownAll(fields map[string]any) bool {
 		return false
 	}
 	metadataOf(fields)["managedFields"] = []any{map[string]any{
-		"manager": t.manager, "operation": t.operation, "apiVersion": t.apiVersion, "time": now(), "fieldsType": "FieldsV1", "fieldsV1": set,
+		"manager":    t.manager,
+		"operation":  t.operation,
+		"apiVersion": t.apiVersion,
+		"time":       now(),
+		"fieldsType": "FieldsV1",
+		"fieldsV1":   set,
 	}}
 	return true
 }
@@ -161,13 +167,15 @@ func textOf(entry any, name string) string {
 	return text
 }
 
-// entryIndex returns the index of the manager's entry in managedFields. It is -1 if there is none, or if any entry would need converting.
+// entryIndex returns the index of the manager's entry in managedFields.
+// It is -1 if there is none, or if any entry would need converting.
 func (t tracking) entryIndex(entries []any) int {
 	if slices.ContainsFunc(entries, func(entry any) bool { return textOf(entry, "apiVersion") != t.apiVersion }) {
 		return -1
 	}
 	return slices.IndexFunc(entries, func(entry any) bool {
-		return textOf(entry, "manager") == t.manager && textOf(entry, "operation") == t.operation && textOf(entry, "subresource") == t.subresource
+		return textOf(entry, "manager") == t.manager && textOf(entry, "operation") == t.operation &&
+			textOf(entry, "subresource") == t.subresource
 	})
 }
 

@@ -36,7 +36,9 @@ type validators struct {
 	rules *cel.Validator
 }
 
-func newValidators(props *apiextensions.JSONSchemaProps, structural *structuralschema.Structural, embeds bool) (*validators, error) {
+func newValidators(
+	props *apiextensions.JSONSchemaProps, structural *structuralschema.Structural, embeds bool,
+) (*validators, error) {
 	v := &validators{structural: structural, embeds: embeds, rules: compileCEL(structural)}
 	var err error
 	if v.object, err = newScreenedValidator(props); err != nil {
@@ -66,12 +68,15 @@ func (v *version) validate(ctx context.Context, write kind.Write) (field.ErrorLi
 	if len(errs) == 0 {
 		if write.Old == nil {
 			errs = slices.Concat(
-				metavalidation.ValidateObjectMetaAccessor(kind.ForValidation(write.Object), v.spec.namespaced, metavalidation.NameIsDNSSubdomain, field.NewPath("metadata")),
+				metavalidation.ValidateObjectMetaAccessor(kind.ForValidation(write.Object),
+					v.spec.namespaced, metavalidation.NameIsDNSSubdomain, field.NewPath("metadata")),
 				schemavalidation.ValidateCustomResource(nil, fields, checks.object))
 		} else {
 			errs = slices.Concat(
-				metavalidation.ValidateObjectMetaAccessorUpdate(kind.ForValidation(write.Object), write.Old, field.NewPath("metadata")),
-				schemavalidation.ValidateCustomResourceUpdate(nil, fields, content(write.Old), checks.object, schemavalidation.WithRatcheting(changes)))
+				metavalidation.ValidateObjectMetaAccessorUpdate(kind.ForValidation(write.Object),
+					write.Old, field.NewPath("metadata")),
+				schemavalidation.ValidateCustomResourceUpdate(nil,
+					fields, content(write.Old), checks.object, schemavalidation.WithRatcheting(changes)))
 		}
 		if scale := v.scale(); scale != nil {
 			errs = slices.Concat(errs, validateReplicas(fields, scale.SpecReplicasPath), v.validateScaleStatus(fields))
@@ -95,8 +100,8 @@ func (v *version) validateStatus(ctx context.Context, write kind.Write) (field.E
 	fields, changes := content(write.Object), checks.correlate(write)
 	var errs field.ErrorList
 	if status, has := fields["status"]; has {
-		errs = schemavalidation.ValidateCustomResourceUpdate(field.NewPath("status"), status, content(write.Old)["status"],
-			checks.status, schemavalidation.WithRatcheting(changes.Key("status")))
+		errs = schemavalidation.ValidateCustomResourceUpdate(field.NewPath("status"), status,
+			content(write.Old)["status"], checks.status, schemavalidation.WithRatcheting(changes.Key("status")))
 	}
 	return checks.finish(ctx, write, changes, append(errs, v.validateScaleStatus(fields)...)), nil
 }
@@ -106,11 +111,15 @@ func (v *validators) correlate(write kind.Write) *common.CorrelatedObject {
 	if write.Old == nil {
 		return nil
 	}
-	return common.NewCorrelatedObject(content(write.Object), content(write.Old), &model.Structural{Structural: v.structural})
+	return common.NewCorrelatedObject(content(write.Object), content(write.Old), &model.Structural{
+		Structural: v.structural,
+	})
 }
 
 // finish adds the checks that every endpoint ends with: list types, then CEL.
-func (v *validators) finish(ctx context.Context, write kind.Write, changes *common.CorrelatedObject, errs field.ErrorList) field.ErrorList {
+func (v *validators) finish(
+	ctx context.Context, write kind.Write, changes *common.CorrelatedObject, errs field.ErrorList,
+) field.ErrorList {
 	fields := content(write.Object)
 	if duplicates := listtype.ValidateListSetsAndMaps(nil, v.structural, fields); len(duplicates) > 0 {
 		if write.Old == nil || len(listtype.ValidateListSetsAndMaps(nil, v.structural, content(write.Old))) == 0 {
@@ -122,7 +131,8 @@ func (v *validators) finish(ctx context.Context, write kind.Write, changes *comm
 	}
 	if slices.ContainsFunc(errs, blocksCEL) {
 		return append(errs, field.Invalid(nil, nil,
-			"some validation rules were not checked because the object was invalid; correct the existing errors to complete validation"))
+			"some validation rules were not checked because the object was invalid; correct the existing errors to "+
+				"complete validation"))
 	}
 	var old any
 	var options []cel.Option
@@ -136,7 +146,8 @@ func (v *validators) finish(ctx context.Context, write kind.Write, changes *comm
 // blocksCEL reports whether an error breaks what CEL's types and cost estimates rely on.
 func blocksCEL(err *field.Error) bool {
 	return slices.Contains([]field.ErrorType{
-		field.ErrorTypeNotSupported, field.ErrorTypeRequired, field.ErrorTypeTooLong, field.ErrorTypeTooMany, field.ErrorTypeTypeInvalid,
+		field.ErrorTypeNotSupported, field.ErrorTypeRequired,
+		field.ErrorTypeTooLong, field.ErrorTypeTooMany, field.ErrorTypeTypeInvalid,
 	}, err.Type)
 }
 
@@ -196,6 +207,8 @@ func warnOfFinalizers(ctx context.Context, write kind.Write) {
 		if strings.Contains(name, ".") {
 			advice += " including a path (/)"
 		}
-		warning.AddWarning(ctx, "", fmt.Sprintf("metadata.finalizers: %q: %s to avoid accidental conflicts with other finalizer writers", name, advice))
+		warning.AddWarning(ctx, "",
+			fmt.Sprintf("metadata.finalizers: %q: %s to avoid accidental conflicts with other finalizer writers",
+				name, advice))
 	}
 }

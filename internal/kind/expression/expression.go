@@ -51,7 +51,8 @@ func (c *Compiler) Define(name, text string) error {
 		return err
 	}
 	variable := source{name: name, text: text, types: []*celgo.Type{celgo.AnyType, celgo.DynType}}
-	if result := compiler.CompileAndStoreVariable(variable, c.options, environment.StoredExpressions); result.Error != nil {
+	result := compiler.CompileAndStoreVariable(variable, c.options, environment.StoredExpressions)
+	if result.Error != nil {
 		return result.Error
 	}
 	return nil

@@ -19,7 +19,8 @@ import (
 // It fails, and does not just find it to be no quantity, because a rule may let such strings pass.
 const (
 	hugeQuantity = `^[-+]?([0-9.]{257}|[0-9.]*[eE][-+]?0*[1-9][0-9]{3,}$)`
-	// isQuantity only parses, which is cheap for a short number with a positive exponent. A commit hash can look like one.
+	// isQuantity only parses, which is cheap for a short number with a positive exponent.
+	// A commit hash can look like one.
 	cheapToParse    = `^[-+]?[0-9]{1,18}[eE][+]?[0-9]{1,9}$`
 	quantityRefusal = "a quantity may have 256 digits and an exponent of 999 at most"
 )

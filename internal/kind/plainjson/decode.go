@@ -25,7 +25,8 @@ type decoder struct {
 }
 
 func (d *decoder) skipSpace() {
-	for d.at < len(d.text) && (d.text[d.at] == ' ' || d.text[d.at] == '\n' || d.text[d.at] == '\t' || d.text[d.at] == '\r') {
+	for d.at < len(d.text) && (d.text[d.at] == ' ' || d.text[d.at] == '\n' || d.text[d.at] == '\t' ||
+		d.text[d.at] == '\r') {
 		d.at++
 	}
 }

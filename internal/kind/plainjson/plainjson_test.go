@@ -43,7 +43,9 @@ func TestSameAsTheLibrariesOnMutatedJSON(t *testing.T) {
 			const alphabet = "{}[]\",:\\ \n0-+.eEatu\x00\x7f\xff"
 			at, c := random.IntN(len(data)), alphabet[random.IntN(len(alphabet))]
 			data = [][]byte{
-				bytes.Join([][]byte{data[:at], data[at:]}, []byte{c}), bytes.Join([][]byte{data[:at], data[at+1:]}, []byte{c}), bytes.Join([][]byte{data[:at], data[at+1:]}, nil),
+				bytes.Join([][]byte{data[:at], data[at:]}, []byte{c}),
+				bytes.Join([][]byte{data[:at], data[at+1:]}, []byte{c}),
+				bytes.Join([][]byte{data[:at], data[at+1:]}, nil),
 			}[random.IntN(3)]
 		}
 		if agrees(t, data) {
@@ -56,7 +58,9 @@ func TestSameAsTheLibrariesOnMutatedJSON(t *testing.T) {
 }
 
 func FuzzSameAsTheLibraries(f *testing.F) {
-	for _, seed := range []string{sample, `{"a":1,"a":2}`, `{"a":01}`, `{"a":1,}`, `null`, `{"a":"\`, `{"a":` + strings.Repeat("[", 300)} {
+	for _, seed := range []string{
+		sample, `{"a":1,"a":2}`, `{"a":01}`, `{"a":1,}`, `null`, `{"a":"\`, `{"a":` + strings.Repeat("[", 300),
+	} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) { agrees(t, data) })

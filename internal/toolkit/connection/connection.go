@@ -32,10 +32,16 @@ func Share(config *rest.Config) (*rest.Config, error) {
 		return nil, err
 	}
 	shared := &rest.Config{
-		Host: address.String(), APIPath: own.APIPath, ContentConfig: own.ContentConfig, UserAgent: own.UserAgent, Timeout: own.Timeout,
-		WarningHandler: own.WarningHandler, WarningHandlerWithContext: own.WarningHandlerWithContext,
-		Transport: &firstDialGate{next: transport, dialed: make(chan struct{})},
-		QPS:       -1, RateLimiter: own.RateLimiter,
+		Host:                      address.String(),
+		APIPath:                   own.APIPath,
+		ContentConfig:             own.ContentConfig,
+		UserAgent:                 own.UserAgent,
+		Timeout:                   own.Timeout,
+		WarningHandler:            own.WarningHandler,
+		WarningHandlerWithContext: own.WarningHandlerWithContext,
+		Transport:                 &firstDialGate{next: transport, dialed: make(chan struct{})},
+		QPS:                       -1,
+		RateLimiter:               own.RateLimiter,
 	}
 	if own.QPS > 0 && own.RateLimiter == nil {
 		shared.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(own.QPS, cmp.Or(max(own.Burst, 0), rest.DefaultBurst))

@@ -36,7 +36,9 @@ const Synced = watch.Bookmark
 // Changes yields the selected objects as added, and then their changes. It resumes a watch that ends. If the
 // resourceVersion has expired, it lists again and yields the difference, deletions included.
 // It ends with an error: the context's, or a refusal that asking again would not change.
-func Changes[List runtime.Object](ctx context.Context, source Source[List], selection metav1.ListOptions) iter.Seq2[Event, error] {
+func Changes[List runtime.Object](
+	ctx context.Context, source Source[List], selection metav1.ListOptions,
+) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
 		f := &follower[List]{
 			source: source, known: map[string]metav1.Object{},
@@ -50,9 +52,12 @@ func Changes[List runtime.Object](ctx context.Context, source Source[List], sele
 }
 
 // Until watches one object until done says so. It passes nil while there is no such object.
-func Until[List runtime.Object](ctx context.Context, source Source[List], name string, done func(metav1.Object) (bool, error)) error {
+func Until[List runtime.Object](
+	ctx context.Context, source Source[List], name string, done func(metav1.Object) (bool, error),
+) error {
 	exists := false
-	for event, err := range Changes(ctx, source, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", name).String()}) {
+	byName := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", name).String()}
+	for event, err := range Changes(ctx, source, byName) {
 		switch {
 		case err != nil:
 			return err

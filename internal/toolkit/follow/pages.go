@@ -18,7 +18,9 @@ const pageSize = 500
 
 // Each yields every object once, reading a page at a time; options.Limit is the size of a page.
 // If the continue token expires, later objects may be newer than earlier ones.
-func Each(ctx context.Context, resource dynamic.ResourceInterface, options metav1.ListOptions) iter.Seq2[*unstructured.Unstructured, error] {
+func Each(
+	ctx context.Context, resource dynamic.ResourceInterface, options metav1.ListOptions,
+) iter.Seq2[*unstructured.Unstructured, error] {
 	return func(yield func(*unstructured.Unstructured, error) bool) {
 		const maxRestarts = 5
 		options := options
@@ -30,7 +32,8 @@ func Each(ctx context.Context, resource dynamic.ResourceInterface, options metav
 		seen := map[identity]bool{}
 		for restarts := 0; ; {
 			page, err := resource.List(ctx, options)
-			if status, isStatus := errors.AsType[*apierrors.StatusError](err); isStatus && expired(err) && options.Continue != "" && restarts < maxRestarts {
+			status, isStatus := errors.AsType[*apierrors.StatusError](err)
+			if isStatus && expired(err) && options.Continue != "" && restarts < maxRestarts {
 				// A 410 may carry a new continue token for the same key. Without one, the list starts again.
 				options.Continue = status.ErrStatus.Continue
 				if options.Continue == "" {

@@ -24,7 +24,8 @@ func fromBeta(data []byte) (*apiextensionsv1.CustomResourceDefinition, []string,
 	var neutral apiextensions.CustomResourceDefinition
 	crd := &apiextensionsv1.CustomResourceDefinition{}
 	if err := errors.Join(
-		apiextensionsv1beta1.Convert_v1beta1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(old, &neutral, nil),
+		apiextensionsv1beta1.Convert_v1beta1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(old,
+			&neutral, nil),
 		apiextensionsv1.Convert_apiextensions_CustomResourceDefinition_To_v1_CustomResourceDefinition(&neutral, crd, nil),
 	); err != nil {
 		return nil, nil, err

@@ -44,11 +44,13 @@ func Convert(object *unstructured.Unstructured) (notes []string, err error) {
 	const approval = apiextensionsv1.KubeAPIApprovedAnnotation
 	if apihelpers.IsProtectedCommunityGroup(crd.Spec.Group) && crd.Annotations[approval] == "" {
 		metav1.SetMetaDataAnnotation(&crd.ObjectMeta, approval, "unapproved, converted from "+object.GetAPIVersion())
-		notes = append(notes, fmt.Sprintf("metadata.annotations: set %s to unapproved, as v1 requires it in this group", approval))
+		notes = append(notes, fmt.Sprintf("metadata.annotations: set %s to unapproved, as v1 requires it in this group",
+			approval))
 	}
 	if len(notes) > 0 {
 		text := strings.Join(notes, "\n")
-		metav1.SetMetaDataAnnotation(&crd.ObjectMeta, NotesAnnotation, strings.ToValidUTF8(text[:min(len(text), maxNotesBytes)], ""))
+		metav1.SetMetaDataAnnotation(&crd.ObjectMeta, NotesAnnotation,
+			strings.ToValidUTF8(text[:min(len(text), maxNotesBytes)], ""))
 	}
 	crd.Namespace = ""
 	converted, err := Manifest(crd)

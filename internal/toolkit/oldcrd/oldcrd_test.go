@@ -40,7 +40,8 @@ func beta(spec string) string {
 }
 
 func thirdParty(name, versions string) string {
-	return `{apiVersion: extensions/v1beta1, kind: ThirdPartyResource, metadata: {name: ` + name + `}, description: Jobs, versions: [` + versions + `]}`
+	return `{apiVersion: extensions/v1beta1, kind: ThirdPartyResource, metadata: {name: ` + name +
+		`}, description: Jobs, versions: [` + versions + `]}`
 }
 
 func TestWholeDefinitions(t *testing.T) {
@@ -78,21 +79,36 @@ func TestRepairs(t *testing.T) {
 		{"{items: {type: string}, uniqueItems: true}", "{type: array, items: {type: string}}", "dropped uniqueItems"},
 		{"{type: array}", "{type: array, items: " + anyValue + "}", ""},
 		{"{type: array, items: [{type: string}]}", "{type: array, items: " + anyValue + "}", "dropped the list of item schemas"},
-		{"{oneOf: [{type: string}, {type: integer}]}", "{x-kubernetes-int-or-string: true, anyOf: [{type: integer}, {type: string}]}", ""},
+		{
+			"{oneOf: [{type: string}, {type: integer}]}",
+			"{x-kubernetes-int-or-string: true, anyOf: [{type: integer}, {type: string}]}", "",
+		},
 		{"{anyOf: [{type: string}, {type: boolean}]}", anyValue, "dropped anyOf"},
 		{"{type: string, not: {type: string, description: d, enum: [x]}}", "{type: string, not: {enum: [x]}}", ""},
 		{"{allOf: [{type: object, properties: {a: {type: integer, minimum: 1}}}]}",
 			"{type: object, properties: {a: {type: integer}}, allOf: [{properties: {a: {minimum: 1}}}]}", ""},
-		{"{type: object, properties: {a: {type: string}}, additionalProperties: false}", "{type: object, properties: {a: {type: string}}}", "dropped additionalProperties"},
+		{
+			"{type: object, properties: {a: {type: string}}, additionalProperties: false}",
+			"{type: object, properties: {a: {type: string}}}",
+			"dropped additionalProperties",
+		},
 		{"{type: object, additionalProperties: true}", "{type: object, x-kubernetes-preserve-unknown-fields: true}", ""},
-		{"{type: string, readOnly: true}", "{type: string}", `left out the unknown field "spec.validation.openAPIV3Schema.properties.spec.readOnly"`},
+		{
+			"{type: string, readOnly: true}", "{type: string}",
+			`left out the unknown field "spec.validation.openAPIV3Schema.properties.spec.readOnly"`,
+		},
 	} {
-		crd, notes, err := convert(t, beta("preserveUnknownFields: false, validation: {openAPIV3Schema: {properties: {spec: "+test.old+"}}}"))
+		crd, notes, err := convert(t,
+			beta("preserveUnknownFields: false, validation: {openAPIV3Schema: {properties: {spec: "+test.old+"}}}"))
 		if err != nil {
 			t.Errorf("%s: %v", test.old, err)
 			continue
 		}
-		if diff := cmp.Diff(parse[apiextensionsv1.JSONSchemaProps](t, test.want), crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"]); diff != "" {
+		diff := cmp.Diff(
+			parse[apiextensionsv1.JSONSchemaProps](t, test.want),
+			crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"],
+		)
+		if diff != "" {
 			t.Errorf("%s:\n%s", test.old, diff)
 		}
 		if all := strings.Join(notes, "\n"); !strings.Contains(all, test.note) || (all == "") != (test.note == "") {
@@ -131,12 +147,14 @@ func TestUnknownFieldsAreKeptAtEveryDepth(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for old, want := range map[string]string{
-		thirdParty("cron-tab.example", "{name: v1}"):                               "three or more",
-		thirdParty(".example.com", "{name: v1}"):                                   "three or more",
-		thirdParty("cron-tab.example.com", ""):                                     "versions: a ThirdPartyResource needs at least one",
-		thirdParty("cron-tab.example.com", "{name: v1}, {name: v1}"):               "versions[1].name",
-		strings.Replace(beta(""), "version: v1,", "", 1):                           "spec.versions: is missing",
-		beta("validation: {openAPIV3Schema: {type: string}}"):                      "spec.validation.openAPIV3Schema.type: Invalid value",
+		thirdParty("cron-tab.example", "{name: v1}"): "three or more",
+		thirdParty(".example.com", "{name: v1}"):     "three or more",
+		thirdParty("cron-tab.example.com",
+			""): "versions: a ThirdPartyResource needs at least one",
+		thirdParty("cron-tab.example.com", "{name: v1}, {name: v1}"): "versions[1].name",
+		strings.Replace(beta(""), "version: v1,", "", 1):             "spec.versions: is missing",
+		beta(
+			"validation: {openAPIV3Schema: {type: string}}"): "spec.validation.openAPIV3Schema.type: Invalid value",
 		beta("validation: {openAPIV3Schema: {properties: {a: {$ref: '#/b'}}}}"):    "'$ref' is not supported",
 		beta("validation: {openAPIV3Schema: {properties: {a: {pattern: '(?!'}}}}"): "properties[a].pattern",
 	} {

@@ -121,7 +121,8 @@ func (r *repairer) metadata(s props, path *field.Path) props {
 func (r *repairer) logic(s *props, path *field.Path) {
 	integer, text := props{Type: "integer"}, props{Type: "string"}
 	for _, choices := range []*[]props{&s.AnyOf, &s.OneOf} {
-		if s.Type == "" && (reflect.DeepEqual(*choices, []props{integer, text}) || reflect.DeepEqual(*choices, []props{text, integer})) {
+		if s.Type == "" &&
+			(reflect.DeepEqual(*choices, []props{integer, text}) || reflect.DeepEqual(*choices, []props{text, integer})) {
 			*choices, s.XIntOrString = nil, true
 		}
 	}
@@ -211,7 +212,8 @@ func toTest(branch *props, outside props) bool {
 		}
 		branch.Properties[name] = inner
 	}
-	if branch.Items != nil && (branch.Items.Schema == nil || outside.Items.Schema == nil || !toTest(branch.Items.Schema, *outside.Items.Schema)) {
+	if branch.Items != nil &&
+		(branch.Items.Schema == nil || outside.Items.Schema == nil || !toTest(branch.Items.Schema, *outside.Items.Schema)) {
 		return false
 	}
 	return !slices.ContainsFunc(nested(branch), func(inner *props) bool { return !toTest(inner, outside) })

@@ -28,7 +28,10 @@ func fromThirdParty(data []byte) (*apiextensionsv1.CustomResourceDefinition, []s
 		return nil, nil, err
 	}
 	if strings.Count(old.Name, ".") < 2 || len(validation.IsDNS1123Subdomain(old.Name)) > 0 {
-		return nil, nil, fmt.Errorf("metadata.name: %q must be a kind and a group, in three or more lower-case parts, such as cron-tab.stable.example.com", old.Name)
+		return nil, nil, fmt.Errorf(
+			"metadata.name: %q must be a kind and a group, in three or more lower-case parts, such as "+
+				"cron-tab.stable.example.com",
+			old.Name)
 	}
 	if len(old.Versions) == 0 {
 		return nil, nil, errors.New("versions: a ThirdPartyResource needs at least one")
@@ -43,7 +46,12 @@ func fromThirdParty(data []byte) (*apiextensionsv1.CustomResourceDefinition, []s
 		ObjectMeta: old.ObjectMeta,
 		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
 			Group: group, Scope: apiextensionsv1.NamespaceScoped,
-			Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: kind, ListKind: kind + "List", Plural: plural.Resource, Singular: singular.Resource},
+			Names: apiextensionsv1.CustomResourceDefinitionNames{
+				Kind:     kind,
+				ListKind: kind + "List",
+				Plural:   plural.Resource,
+				Singular: singular.Resource,
+			},
 		},
 	}
 	crd.Name = plural.Resource + "." + group
@@ -54,7 +62,12 @@ func fromThirdParty(data []byte) (*apiextensionsv1.CustomResourceDefinition, []s
 		anything := Schemaless()
 		anything.OpenAPIV3Schema.Description = old.Description
 		crd.Spec.Versions = append(crd.Spec.Versions,
-			apiextensionsv1.CustomResourceDefinitionVersion{Name: version.Name, Served: true, Storage: i == 0, Schema: anything})
+			apiextensionsv1.CustomResourceDefinitionVersion{
+				Name:    version.Name,
+				Served:  true,
+				Storage: i == 0,
+				Schema:  anything,
+			})
 	}
 	return crd, notes, nil
 }

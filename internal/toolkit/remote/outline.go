@@ -44,7 +44,10 @@ func Outline(data []byte) (*crd.Definition, error) {
 	outline := &crd.Definition{
 		ObjectMeta: metav1.ObjectMeta{Name: given.Metadata.Name, CreationTimestamp: given.Metadata.CreationTimestamp},
 		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
-			Group: spec.Group, Names: spec.Names, Scope: spec.Scope, Conversion: &apiextensionsv1.CustomResourceConversion{Strategy: spec.Conversion.Strategy},
+			Group:      spec.Group,
+			Names:      spec.Names,
+			Scope:      spec.Scope,
+			Conversion: &apiextensionsv1.CustomResourceConversion{Strategy: spec.Conversion.Strategy},
 		},
 		Status: given.Status,
 	}
@@ -56,7 +59,12 @@ func Outline(data []byte) (*crd.Definition, error) {
 			v.Subresources = spec.Subresources
 		}
 		outline.Spec.Versions = append(outline.Spec.Versions,
-			apiextensionsv1.CustomResourceDefinitionVersion{Name: v.Name, Served: v.Served, Storage: v.Storage, Subresources: v.Subresources})
+			apiextensionsv1.CustomResourceDefinitionVersion{
+				Name:         v.Name,
+				Served:       v.Served,
+				Storage:      v.Storage,
+				Subresources: v.Subresources,
+			})
 	}
 	return outline, nil
 }

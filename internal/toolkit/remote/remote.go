@@ -67,7 +67,8 @@ func (q quietReads) RoundTrip(request *http.Request) (*http.Response, error) {
 	response.Header.Del("Warning")
 	for _, warning := range warnings {
 		if strings.HasPrefix(warning.Text, "damaged objects were left out") {
-			return nil, errors.Join(fmt.Errorf("%s; replace or delete them first", printable.Text(warning.Text)), response.Body.Close())
+			return nil, errors.Join(fmt.Errorf("%s; replace or delete them first", printable.Text(warning.Text)),
+				response.Body.Close())
 		}
 	}
 	return response, nil
@@ -112,7 +113,9 @@ func (s *Server) Resources(ctx context.Context, of schema.GroupVersion) ([]Resou
 	for _, listed := range list.APIResources {
 		if !strings.Contains(listed.Name, "/") {
 			listed.Group, listed.Version = of.Group, of.Version
-			hasStatus := slices.ContainsFunc(list.APIResources, func(other metav1.APIResource) bool { return other.Name == listed.Name+"/status" })
+			hasStatus := slices.ContainsFunc(list.APIResources, func(other metav1.APIResource) bool {
+				return other.Name == listed.Name+"/status"
+			})
 			resources = append(resources, Resource{listed, hasStatus})
 		}
 	}

@@ -40,7 +40,8 @@ func wellKnown(t reflect.Type) (props, bool) {
 	case reflect.TypeFor[resource.Quantity]():
 		intOrString.Pattern = quantityPattern
 		return intOrString, true
-	case reflect.TypeFor[runtime.RawExtension](), reflect.TypeFor[unstructured.Unstructured](), reflect.TypeFor[metav1.FieldsV1]():
+	case reflect.TypeFor[runtime.RawExtension](),
+		reflect.TypeFor[unstructured.Unstructured](), reflect.TypeFor[metav1.FieldsV1]():
 		return props{Type: "object", XPreserveUnknownFields: new(true)}, true
 	case reflect.TypeFor[apiextensionsv1.JSON](), reflect.TypeFor[json.RawMessage](), reflect.TypeFor[any]():
 		return props{XPreserveUnknownFields: new(true)}, true
@@ -49,7 +50,13 @@ func wellKnown(t reflect.Type) (props, bool) {
 	case reflect.TypeFor[metav1.ObjectMeta]():
 		// Only the root's metadata is implied. A template's labels would be pruned if they were not named.
 		texts := func() props {
-			return props{Type: "object", AdditionalProperties: &apiextensionsv1.JSONSchemaPropsOrBool{Allows: true, Schema: &props{Type: "string"}}}
+			return props{
+				Type: "object",
+				AdditionalProperties: &apiextensionsv1.JSONSchemaPropsOrBool{
+					Allows: true,
+					Schema: &props{Type: "string"},
+				},
+			}
 		}
 		return props{Type: "object", Properties: map[string]props{
 			"name": text, "namespace": text, "labels": texts(), "annotations": texts(),
@@ -96,14 +103,17 @@ func (w *walker) addBuiltinFacts(s *props, t reflect.Type, fields []jsonField) e
 			property.Description = text
 		}
 		// A built-in list may have a key that can be absent. In a CRD it may not, so such a list stays atomic.
-		if fact.XListType != nil && property.Type == "array" && absentKey(property.Items.Schema, fact.XListMapKeys) == "" {
+		if fact.XListType != nil && property.Type == "array" &&
+			absentKey(property.Items.Schema, fact.XListMapKeys) == "" {
 			property.XListType, property.XListMapKeys = fact.XListType, fact.XListMapKeys
 		}
 		if fact.XMapType != nil {
 			property.XMapType = fact.XMapType
 		}
 		// A field that is never omitted has its zero value as a default, which the Go source does not ask for.
-		if fact.Default != nil && (field.omitted || field.Type.Kind() == reflect.Pointer || !slices.Contains([]string{`""`, "0", "false", "{}"}, string(fact.Default.Raw))) {
+		if fact.Default != nil &&
+			(field.omitted || field.Type.Kind() == reflect.Pointer ||
+				!slices.Contains([]string{`""`, "0", "false", "{}"}, string(fact.Default.Raw))) {
 			property.Default = fact.Default
 		}
 		s.Properties[field.name] = property

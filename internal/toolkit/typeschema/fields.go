@@ -30,7 +30,8 @@ func jsonFields(t reflect.Type, goPath string) (fields []jsonField, own []option
 			continue
 		}
 		if i := slices.IndexFunc(fields, func(other jsonField) bool { return other.name == field.name }); i >= 0 {
-			return nil, nil, fmt.Errorf("%s: has the same name in JSON as %s: %q", field.goPath, fields[i].goPath, field.name)
+			return nil, nil, fmt.Errorf("%s: has the same name in JSON as %s: %q",
+				field.goPath, fields[i].goPath, field.name)
 		}
 		fields = append(fields, field)
 	}
@@ -70,8 +71,14 @@ func collect(t reflect.Type, goPath string, outer []reflect.Type) (fields []json
 			return nil, nil, fmt.Errorf("%s: only an embedded struct can be inlined", path)
 		default:
 			fields = append(fields, jsonField{
-				StructField: field, owner: t, name: cmp.Or(name, field.Name), goPath: path, options: options, depth: len(outer),
-				omitted: slices.Contains(flags, "omitempty") || slices.Contains(flags, "omitzero"), quoted: slices.Contains(flags, "string"),
+				StructField: field,
+				owner:       t,
+				name:        cmp.Or(name, field.Name),
+				goPath:      path,
+				options:     options,
+				depth:       len(outer),
+				omitted:     slices.Contains(flags, "omitempty") || slices.Contains(flags, "omitzero"),
+				quoted:      slices.Contains(flags, "string"),
 			})
 		}
 	}

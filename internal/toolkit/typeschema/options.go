@@ -108,7 +108,10 @@ func (o option) applyFlag(s *props) error {
 	case "nullable":
 		s.Nullable = true
 	case "immutable":
-		s.XValidations = append(s.XValidations, apiextensionsv1.ValidationRule{Rule: "self == oldSelf", Message: "cannot be changed"})
+		s.XValidations = append(s.XValidations, apiextensionsv1.ValidationRule{
+			Rule:    "self == oldSelf",
+			Message: "cannot be changed",
+		})
 	case "preserveUnknownFields":
 		s.XPreserveUnknownFields = new(true)
 	case "embeddedResource":

@@ -40,7 +40,8 @@ func Version(t reflect.Type) (apiextensionsv1.CustomResourceDefinitionVersion, e
 	}
 	if w.scale != (apiextensionsv1.CustomResourceSubresourceScale{}) {
 		if w.scale.SpecReplicasPath == "" || w.scale.StatusReplicasPath == "" {
-			return w.version, fmt.Errorf("%s: scaling needs one field tagged scale=spec and one tagged scale=status", t.Name())
+			return w.version, fmt.Errorf("%s: scaling needs one field tagged scale=spec and one tagged scale=status",
+				t.Name())
 		}
 		subresources.Scale = &w.scale
 	}
@@ -53,7 +54,10 @@ func CheckObject(t reflect.Type) error {
 		return fmt.Errorf("the type of an object must be a struct, not %v", t)
 	}
 	fields, _, err := jsonFields(t, t.Name())
-	if err == nil && !slices.ContainsFunc(fields, func(f jsonField) bool { return f.name == "metadata" && f.Type == reflect.TypeFor[metav1.ObjectMeta]() }) {
+	if err == nil &&
+		!slices.ContainsFunc(fields, func(f jsonField) bool {
+			return f.name == "metadata" && f.Type == reflect.TypeFor[metav1.ObjectMeta]()
+		}) {
 		err = fmt.Errorf("%v needs the field metav1.ObjectMeta `json:\"metadata\"`", t)
 	}
 	return err
@@ -124,7 +128,8 @@ func implements[Interface any](t reflect.Type) bool {
 func isKubernetes(t reflect.Type) bool { return strings.HasPrefix(t.PkgPath(), "k8s.io/") }
 
 func (w *walker) collection(t reflect.Type, at place) (props, error) {
-	if t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8 && !implements[encoding.TextMarshaler](t.Elem()) && !implements[json.Marshaler](t.Elem()) {
+	if t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8 && !implements[encoding.TextMarshaler](t.Elem()) &&
+		!implements[json.Marshaler](t.Elem()) {
 		return props{Type: "string", Format: "byte"}, nil
 	}
 	element, err := w.schema(t.Elem(), place{goPath: at.goPath + "[]", repeated: true})
@@ -141,7 +146,10 @@ func (w *walker) collection(t reflect.Type, at place) (props, error) {
 	if t.Elem() == reflect.TypeFor[any]() {
 		return props{Type: "object", XPreserveUnknownFields: new(true)}, nil
 	}
-	return props{Type: "object", AdditionalProperties: &apiextensionsv1.JSONSchemaPropsOrBool{Allows: true, Schema: &element}}, err
+	return props{
+		Type:                 "object",
+		AdditionalProperties: &apiextensionsv1.JSONSchemaPropsOrBool{Allows: true, Schema: &element},
+	}, err
 }
 
 func (w *walker) structure(t reflect.Type, at place) (props, error) {
@@ -165,7 +173,11 @@ func (w *walker) members(t reflect.Type, at place) (props, []jsonField, error) {
 	}
 	var errs []error
 	for _, field := range fields {
-		property, required, err := w.field(field, place{goPath: field.goPath, jsonPath: at.jsonPath + "." + field.name, repeated: at.repeated})
+		property, required, err := w.field(field, place{
+			goPath:   field.goPath,
+			jsonPath: at.jsonPath + "." + field.name,
+			repeated: at.repeated,
+		})
 		s.Properties[field.name], errs = property, append(errs, err)
 		if required {
 			s.Required = append(s.Required, field.name)
@@ -188,7 +200,10 @@ func (w *walker) addInlinedFacts(s *props, t reflect.Type, fields []jsonField) e
 		if field.owner == t || !isKubernetes(field.owner) {
 			continue
 		}
-		alone := props{Properties: map[string]props{field.name: s.Properties[field.name]}, Required: slices.Clone(s.Required)}
+		alone := props{
+			Properties: map[string]props{field.name: s.Properties[field.name]},
+			Required:   slices.Clone(s.Required),
+		}
 		if err := w.addBuiltinFacts(&alone, field.owner, []jsonField{field}); err != nil {
 			return err
 		}
@@ -249,7 +264,9 @@ func (w *walker) expose(o option, s props, at place) error {
 	}
 	switch o.key {
 	case "selectable":
-		w.version.SelectableFields = append(w.version.SelectableFields, apiextensionsv1.SelectableField{JSONPath: at.jsonPath})
+		w.version.SelectableFields = append(w.version.SelectableFields, apiextensionsv1.SelectableField{
+			JSONPath: at.jsonPath,
+		})
 		return o.noValue()
 	case "scale":
 		return w.exposeScale(o.value, s, at.jsonPath)
@@ -274,12 +291,15 @@ func (w *walker) exposeScale(role string, s props, path string) error {
 	switch {
 	case role == "spec" && s.Type == "integer" && strings.HasPrefix(path, ".spec.") && w.scale.SpecReplicasPath == "":
 		w.scale.SpecReplicasPath = path
-	case role == "status" && s.Type == "integer" && strings.HasPrefix(path, ".status.") && w.scale.StatusReplicasPath == "":
+	case role == "status" && s.Type == "integer" && strings.HasPrefix(path, ".status.") &&
+		w.scale.StatusReplicasPath == "":
 		w.scale.StatusReplicasPath = path
 	case role == "selector" && s.Type == "string" && w.scale.LabelSelectorPath == nil:
 		w.scale.LabelSelectorPath = &path
 	default:
-		return errors.New("want scale=spec on one integer in the spec, scale=status on one in the status, and scale=selector on one string")
+		return errors.New(
+			"want scale=spec on one integer in the spec, scale=status on one in the status, and scale=selector " +
+				"on one string")
 	}
 	return nil
 }

@@ -17,10 +17,17 @@ type (
 // Kinds returns the group's kinds.
 func Kinds() []define.Row {
 	named := func(resource string, status bool) define.Names {
-		return define.Names{Version: registrationv1.SchemeGroupVersion, Resource: resource, Categories: define.CategoryExtensions(), Status: status}
+		return define.Names{
+			Version:    registrationv1.SchemeGroupVersion,
+			Resource:   resource,
+			Categories: define.CategoryExtensions(),
+			Status:     status,
+		}
 	}
 	return []define.Row{
-		define.Kind(named("mutatingwebhookconfigurations", false), mutatingConfiguration), define.Kind(named("validatingwebhookconfigurations", false), validatingConfiguration),
-		define.Kind(named("validatingadmissionpolicies", true), admissionPolicy), define.Kind(named("validatingadmissionpolicybindings", false), admissionPolicyBinding),
+		define.Kind(named("mutatingwebhookconfigurations", false), mutatingConfiguration),
+		define.Kind(named("validatingwebhookconfigurations", false), validatingConfiguration),
+		define.Kind(named("validatingadmissionpolicies", true), admissionPolicy),
+		define.Kind(named("validatingadmissionpolicybindings", false), admissionPolicyBinding),
 	}
 }

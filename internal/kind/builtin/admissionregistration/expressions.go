@@ -27,7 +27,9 @@ func validateExpression(c *define.Checker, text string, compile func(string) err
 	}
 }
 
-func validateConditions(check *define.Checker, compiler *expression.Compiler, conditions []registrationv1.MatchCondition) {
+func validateConditions(
+	check *define.Checker, compiler *expression.Compiler, conditions []registrationv1.MatchCondition,
+) {
 	names := map[string]bool{}
 	for i, condition := range conditions {
 		at := check.At("matchConditions").Index(i)

@@ -32,17 +32,22 @@ func validateMatch(check *define.Checker, match *registrationv1.MatchResources) 
 
 func admissionPolicy(define.Environment) define.Behavior[policy] {
 	return define.Behavior[policy]{
-		RequiresResourceVersion: true, Generation: true, Validate: validatePolicy,
+		RequiresResourceVersion: true,
+		Generation:              true,
+		Validate:                validatePolicy,
 		Defaults: func(p *policy) {
 			define.OrNew(&p.Spec.FailurePolicy, registrationv1.Fail)
 			defaultMatch(p.Spec.MatchConstraints)
 		},
-		Columns: define.WithNameAndAge(define.IntColumn("Validations", func(p *policy) int { return len(p.Spec.Validations) }), define.TextColumn("ParamKind", func(p *policy) string {
-			if p.Spec.ParamKind == nil {
-				return define.Unset
-			}
-			return p.Spec.ParamKind.APIVersion + "/" + p.Spec.ParamKind.Kind
-		})),
+		Columns: define.WithNameAndAge(
+			define.IntColumn("Validations", func(p *policy) int { return len(p.Spec.Validations) }),
+			define.TextColumn("ParamKind", func(p *policy) string {
+				if p.Spec.ParamKind == nil {
+					return define.Unset
+				}
+				return p.Spec.ParamKind.APIVersion + "/" + p.Spec.ParamKind.Kind
+			}),
+		),
 	}
 }
 
@@ -68,7 +73,11 @@ func validatePolicy(_ context.Context, check *define.Checker, p, _ *policy) {
 	compiler := expression.NewCompiler(spec.ParamKind != nil)
 	validateConditions(check, compiler, spec.MatchConditions)
 	for i, variable := range spec.Variables {
-		validateExpression(check.At("variables").Index(i).At("expression"), variable.Expression, func(text string) error { return compiler.Define(variable.Name, text) })
+		validateExpression(
+			check.At("variables").Index(i).At("expression"),
+			variable.Expression,
+			func(text string) error { return compiler.Define(variable.Name, text) },
+		)
 	}
 	for i, rule := range spec.Validations {
 		at := check.At("validations").Index(i)
@@ -77,15 +86,20 @@ func validatePolicy(_ context.Context, check *define.Checker, p, _ *policy) {
 			validateExpression(at.At("messageExpression"), rule.MessageExpression, compiler.CheckMessage)
 		}
 		if rule.Reason != nil {
-			define.OneOf(at.At("reason"), *rule.Reason, metav1.StatusReasonForbidden, metav1.StatusReasonInvalid, metav1.StatusReasonRequestEntityTooLarge, metav1.StatusReasonUnauthorized)
+			define.OneOf(at.At("reason"), *rule.Reason, metav1.StatusReasonForbidden, metav1.StatusReasonInvalid,
+				metav1.StatusReasonRequestEntityTooLarge, metav1.StatusReasonUnauthorized)
 		}
 	}
 }
 
 func admissionPolicyBinding(define.Environment) define.Behavior[policyBinding] {
 	return define.Behavior[policyBinding]{
-		RequiresResourceVersion: true, Generation: true, Defaults: func(b *policyBinding) { defaultMatch(b.Spec.MatchResources) },
-		Columns: define.WithNameAndAge(define.TextColumn("PolicyName", func(b *policyBinding) string { return b.Spec.PolicyName })),
+		RequiresResourceVersion: true,
+		Generation:              true,
+		Defaults:                func(b *policyBinding) { defaultMatch(b.Spec.MatchResources) },
+		Columns: define.WithNameAndAge(
+			define.TextColumn("PolicyName", func(b *policyBinding) string { return b.Spec.PolicyName }),
+		),
 		Validate: func(_ context.Context, check *define.Checker, b, _ *policyBinding) {
 			check, spec := check.At("spec"), &b.Spec
 			check.At("policyName").NotEmpty(spec.PolicyName)
@@ -93,7 +107,8 @@ func admissionPolicyBinding(define.Environment) define.Behavior[policyBinding] {
 				check.At("validationActions").Required("at least one validation action is required")
 			}
 			for i, action := range spec.ValidationActions {
-				define.OneOf(check.At("validationActions").Index(i), action, registrationv1.Audit, registrationv1.Deny, registrationv1.Warn)
+				define.OneOf(check.At("validationActions").Index(i),
+					action, registrationv1.Audit, registrationv1.Deny, registrationv1.Warn)
 			}
 			if spec.MatchResources != nil {
 				validateMatch(check.At("matchResources"), spec.MatchResources)

@@ -15,8 +15,12 @@ import (
 
 func mutatingConfiguration(define.Environment) define.Behavior[mutatingHooks] {
 	return define.Behavior[mutatingHooks]{
-		RequiresResourceVersion: true, Generation: true, SpecOf: func(c *mutatingHooks) any { return c.Webhooks },
-		Columns: define.WithNameAndAge(define.IntColumn("Webhooks", func(c *mutatingHooks) int { return len(c.Webhooks) })),
+		RequiresResourceVersion: true,
+		Generation:              true,
+		SpecOf:                  func(c *mutatingHooks) any { return c.Webhooks },
+		Columns: define.WithNameAndAge(
+			define.IntColumn("Webhooks", func(c *mutatingHooks) int { return len(c.Webhooks) }),
+		),
 		Defaults: func(c *mutatingHooks) {
 			for i := range c.Webhooks {
 				hook := &c.Webhooks[i]
@@ -40,16 +44,28 @@ func mutatingConfiguration(define.Environment) define.Behavior[mutatingHooks] {
 // commonWebhookFields returns all of a mutating webhook but its reinvocation policy.
 func commonWebhookFields(hook registrationv1.MutatingWebhook) registrationv1.ValidatingWebhook {
 	return registrationv1.ValidatingWebhook{
-		Name: hook.Name, ClientConfig: hook.ClientConfig, Rules: hook.Rules, FailurePolicy: hook.FailurePolicy, MatchPolicy: hook.MatchPolicy,
-		NamespaceSelector: hook.NamespaceSelector, ObjectSelector: hook.ObjectSelector, SideEffects: hook.SideEffects,
-		TimeoutSeconds: hook.TimeoutSeconds, AdmissionReviewVersions: hook.AdmissionReviewVersions, MatchConditions: hook.MatchConditions,
+		Name:                    hook.Name,
+		ClientConfig:            hook.ClientConfig,
+		Rules:                   hook.Rules,
+		FailurePolicy:           hook.FailurePolicy,
+		MatchPolicy:             hook.MatchPolicy,
+		NamespaceSelector:       hook.NamespaceSelector,
+		ObjectSelector:          hook.ObjectSelector,
+		SideEffects:             hook.SideEffects,
+		TimeoutSeconds:          hook.TimeoutSeconds,
+		AdmissionReviewVersions: hook.AdmissionReviewVersions,
+		MatchConditions:         hook.MatchConditions,
 	}
 }
 
 func validatingConfiguration(define.Environment) define.Behavior[validatingHooks] {
 	return define.Behavior[validatingHooks]{
-		RequiresResourceVersion: true, Generation: true, SpecOf: func(c *validatingHooks) any { return c.Webhooks },
-		Columns: define.WithNameAndAge(define.IntColumn("Webhooks", func(c *validatingHooks) int { return len(c.Webhooks) })),
+		RequiresResourceVersion: true,
+		Generation:              true,
+		SpecOf:                  func(c *validatingHooks) any { return c.Webhooks },
+		Columns: define.WithNameAndAge(
+			define.IntColumn("Webhooks", func(c *validatingHooks) int { return len(c.Webhooks) }),
+		),
 		Validate: func(_ context.Context, check *define.Checker, c, _ *validatingHooks) {
 			validateWebhooks(check, c.Webhooks)
 		},
@@ -63,7 +79,10 @@ func validatingConfiguration(define.Environment) define.Behavior[validatingHooks
 	}
 }
 
-func defaultCall(client *registrationv1.WebhookClientConfig, failure **registrationv1.FailurePolicyType, timeout **int32, rules []registrationv1.RuleWithOperations) {
+func defaultCall(
+	client *registrationv1.WebhookClientConfig, failure **registrationv1.FailurePolicyType,
+	timeout **int32, rules []registrationv1.RuleWithOperations,
+) {
 	define.OrNew(failure, registrationv1.Fail)
 	define.OrNew(timeout, 10)
 	if client.Service != nil {
@@ -101,7 +120,8 @@ func validateWebhooks(check *define.Checker, hooks []registrationv1.ValidatingWe
 		if hook.SideEffects == nil {
 			at.At("sideEffects").Required("must specify one of None, NoneOnDryRun")
 		} else {
-			define.OneOf(at.At("sideEffects"), *hook.SideEffects, registrationv1.SideEffectClassNone, registrationv1.SideEffectClassNoneOnDryRun)
+			define.OneOf(at.At("sideEffects"), *hook.SideEffects,
+				registrationv1.SideEffectClassNone, registrationv1.SideEffectClassNoneOnDryRun)
 		}
 		if seconds := *hook.TimeoutSeconds; seconds < 1 || seconds > 30 {
 			at.At("timeoutSeconds").Invalid(seconds, "the timeout value must be between 1 and 30 seconds")
@@ -120,7 +140,8 @@ func validateWebhooks(check *define.Checker, hooks []registrationv1.ValidatingWe
 			check.Add(webhook.ValidateWebhookURL(client.At("url").Path, *config.URL, true)...)
 		default:
 			service := config.Service
-			check.Add(webhook.ValidateWebhookService(client.At("service").Path, service.Namespace, service.Name, service.Path, *service.Port)...)
+			check.Add(webhook.ValidateWebhookService(client.At("service").Path,
+				service.Namespace, service.Name, service.Path, *service.Port)...)
 		}
 		if len(hook.MatchConditions) > 0 {
 			validateConditions(at, expression.NewCompiler(false), hook.MatchConditions)
@@ -130,7 +151,10 @@ func validateWebhooks(check *define.Checker, hooks []registrationv1.ValidatingWe
 
 func validateAdmissionRule(check *define.Checker, rule registrationv1.RuleWithOperations) {
 	for name, size := range map[string]int{
-		"operations": len(rule.Operations), "apiGroups": len(rule.APIGroups), "apiVersions": len(rule.APIVersions), "resources": len(rule.Resources),
+		"operations":  len(rule.Operations),
+		"apiGroups":   len(rule.APIGroups),
+		"apiVersions": len(rule.APIVersions),
+		"resources":   len(rule.Resources),
 	} {
 		if size == 0 {
 			check.At(name).Required("")
@@ -138,7 +162,9 @@ func validateAdmissionRule(check *define.Checker, rule registrationv1.RuleWithOp
 	}
 	for i, operation := range rule.Operations {
 		define.OneOf(check.At("operations").Index(i), operation,
-			registrationv1.OperationAll, registrationv1.Connect, registrationv1.Create, registrationv1.Delete, registrationv1.Update)
+			registrationv1.OperationAll, registrationv1.Connect,
+			registrationv1.Create, registrationv1.Delete, registrationv1.Update)
 	}
-	define.OneOf(check.At("scope"), *rule.Scope, registrationv1.AllScopes, registrationv1.ClusterScope, registrationv1.NamespacedScope)
+	define.OneOf(check.At("scope"), *rule.Scope,
+		registrationv1.AllScopes, registrationv1.ClusterScope, registrationv1.NamespacedScope)
 }

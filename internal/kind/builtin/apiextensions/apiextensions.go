@@ -33,15 +33,26 @@ func Kinds() []define.Row {
 
 func definitions() define.Row {
 	return define.Kind(define.Names{
-		Version: apiextensionsv1.SchemeGroupVersion, Resource: "customresourcedefinitions",
-		ShortNames: []string{"crd", "crds"}, Categories: define.CategoryExtensions(), Status: true,
+		Version:    apiextensionsv1.SchemeGroupVersion,
+		Resource:   "customresourcedefinitions",
+		ShortNames: []string{"crd", "crds"},
+		Categories: define.CategoryExtensions(),
+		Status:     true,
 	}, func(env define.Environment) define.Behavior[crd] {
 		return define.Behavior[crd]{
-			ValidatesMetadata: true, Generation: true, RequiresResourceVersion: true,
-			Defaults: apiextensionsv1.SetObjectDefaults_CustomResourceDefinition,
-			Prepare:  prepareDefinition, Validate: validateDefinition, ValidateStatus: validateDefinitionStatus,
-			Finish: func(ctx context.Context, d, old *crd) error { return setAcceptedStatus(ctx, env, d, old) },
-			Claims: acceptedClaims, Detach: detachVersions, Columns: definitionColumns(),
+			ValidatesMetadata:       true,
+			Generation:              true,
+			RequiresResourceVersion: true,
+			Defaults:                apiextensionsv1.SetObjectDefaults_CustomResourceDefinition,
+			Prepare:                 prepareDefinition,
+			Validate:                validateDefinition,
+			ValidateStatus:          validateDefinitionStatus,
+			Finish: func(ctx context.Context, d, old *crd) error {
+				return setAcceptedStatus(ctx, env, d, old)
+			},
+			Claims:   acceptedClaims,
+			Detach:   detachVersions,
+			Columns:  definitionColumns(),
 			Deletion: kind.Deletion{Begin: func(obj kind.Object) { beginCleanup(define.As[crd](obj)) }},
 		}
 	})
@@ -58,7 +69,8 @@ func detachVersions(d *crd) (attach func()) {
 
 func toInternal(d *crd) (*apiextensions.CustomResourceDefinition, error) {
 	internal := &apiextensions.CustomResourceDefinition{}
-	return internal, apiextensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(d, internal, nil)
+	return internal, apiextensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(d,
+		internal, nil)
 }
 
 func prepareDefinition(_ context.Context, d, _ *crd, _ user.Info) error {
@@ -68,7 +80,8 @@ func prepareDefinition(_ context.Context, d, _ *crd, _ user.Info) error {
 		return err
 	}
 	var regular crd
-	if err := apiextensionsv1.Convert_apiextensions_CustomResourceDefinition_To_v1_CustomResourceDefinition(internal, &regular, nil); err != nil {
+	fromInternal := apiextensionsv1.Convert_apiextensions_CustomResourceDefinition_To_v1_CustomResourceDefinition
+	if err := fromInternal(internal, &regular, nil); err != nil {
 		return err
 	}
 	d.Spec = regular.Spec
@@ -79,7 +92,9 @@ func prepareDefinition(_ context.Context, d, _ *crd, _ user.Info) error {
 }
 
 // withInternal calls validate with both objects in the type that upstream's checks take.
-func withInternal(check *define.Checker, d, old *crd, validate func(d, old *apiextensions.CustomResourceDefinition) field.ErrorList) {
+func withInternal(
+	check *define.Checker, d, old *crd, validate func(d, old *apiextensions.CustomResourceDefinition) field.ErrorList,
+) {
 	internal, err := toInternal(d)
 	var internalOld *apiextensions.CustomResourceDefinition
 	if err == nil && old != nil {
@@ -102,7 +117,8 @@ func validateDefinition(ctx context.Context, check *define.Checker, d, old *crd)
 		if old == nil {
 			errs = crdvalidation.ValidateCustomResourceDefinition(ctx, d)
 		} else {
-			errs, known = crdvalidation.ValidateCustomResourceDefinitionUpdate(ctx, d, old), sets.New(schemaWarnings(old)...)
+			errs = crdvalidation.ValidateCustomResourceDefinitionUpdate(ctx, d, old)
+			known = sets.New(schemaWarnings(old)...)
 		}
 		for _, text := range schemaWarnings(d) {
 			if len(errs) == 0 && !known.Has(text) {
@@ -125,14 +141,17 @@ func schemaWarnings(d *apiextensions.CustomResourceDefinition) []string {
 	compatibility := environment.DefaultCompatibilityVersion()
 	inspect := func(s *apiextensions.JSONSchemaProps) {
 		if s.Format != "" {
-			for _, format := range schemavalidation.GetUnrecognizedFormats(new(spec.Schema).Typed(s.Type, s.Format), compatibility) {
+			typed := new(spec.Schema).Typed(s.Type, s.Format)
+			for _, format := range schemavalidation.GetUnrecognizedFormats(typed, compatibility) {
 				warnings = append(warnings, fmt.Sprintf("unrecognized format %q", format))
 			}
 		}
 		if s.XListType != nil && *s.XListType == "set" && s.Items != nil && s.Items.Schema != nil {
 			if item := s.Items.Schema.Type; item == "object" || item == "array" {
 				warnings = append(warnings, fmt.Sprintf(
-					"x-kubernetes-list-type: set for items of type %q is not supported by server-side apply or CEL validation rules", item))
+					"x-kubernetes-list-type: set for items of type %q is not supported by server-side apply or CEL "+
+						"validation rules",
+					item))
 			}
 		}
 	}
@@ -149,7 +168,9 @@ func beginCleanup(d *crd) {
 }
 
 func definitionColumns() []define.Column[crd] {
-	established := define.Column[crd]{Cell: func(d *crd) any { return apihelpers.IsCRDConditionTrue(d, apiextensionsv1.Established) }}
+	established := define.Column[crd]{
+		Cell: func(d *crd) any { return apihelpers.IsCRDConditionTrue(d, apiextensionsv1.Established) },
+	}
 	established.Name = "Established"
 	return []define.Column[crd]{
 		define.NameColumn[crd](),

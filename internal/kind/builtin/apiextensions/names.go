@@ -52,7 +52,8 @@ func setAcceptedStatus(ctx context.Context, env define.Environment, d, old *crd)
 	case !apihelpers.IsCRDConditionTrue(d, apiextensionsv1.NamesAccepted):
 		SetCondition(d, apiextensionsv1.Established, false, "NotAccepted", "not all names are accepted")
 	case hasInvalidCABundle(d):
-		SetCondition(d, apiextensionsv1.Established, false, "InvalidCABundle", "The conversion webhook CABundle is invalid")
+		SetCondition(d, apiextensionsv1.Established, false, "InvalidCABundle",
+			"The conversion webhook CABundle is invalid")
 	default:
 		SetCondition(d, apiextensionsv1.Established, true, "InitialNamesAccepted", "the initial names have been accepted")
 	}
@@ -62,7 +63,8 @@ func setAcceptedStatus(ctx context.Context, env define.Environment, d, old *crd)
 			apihelpers.APIApproved: "ApprovedAnnotation", apihelpers.APIApprovalBypassed: "UnapprovedAnnotation",
 			apihelpers.APIApprovalInvalid: "InvalidAnnotation", apihelpers.APIApprovalMissing: "MissingAnnotation",
 		}
-		SetCondition(d, apiextensionsv1.KubernetesAPIApprovalPolicyConformant, state == apihelpers.APIApproved, reasons[state], message)
+		SetCondition(d, apiextensionsv1.KubernetesAPIApprovalPolicyConformant,
+			state == apihelpers.APIApproved, reasons[state], message)
 	}
 	return nil
 }
@@ -86,13 +88,17 @@ func acceptNames(ctx context.Context, env define.Environment, d *crd) error {
 	}{
 		{"PluralConflict", resourceClaim, []string{wanted.Plural}, func() { accepted.Plural = wanted.Plural }},
 		{"SingularConflict", resourceClaim, []string{wanted.Singular}, func() { accepted.Singular = wanted.Singular }},
-		{"ShortNamesConflict", resourceClaim, wanted.ShortNames, func() { accepted.ShortNames = slices.Clone(wanted.ShortNames) }},
+		{
+			"ShortNamesConflict", resourceClaim, wanted.ShortNames,
+			func() { accepted.ShortNames = slices.Clone(wanted.ShortNames) },
+		},
 		{"KindConflict", kindClaim, []string{wanted.Kind}, func() { accepted.Kind = wanted.Kind }},
 		{"ListKindConflict", kindClaim, []string{wanted.ListKind}, func() { accepted.ListKind = wanted.ListKind }},
 	} {
 		var taken []error
 		for _, name := range group.names {
-			if holder, held := holders[group.claim(d, name)]; held && holder.Name != d.Name && len(taken) < bounds.MaxCauses {
+			holder, held := holders[group.claim(d, name)]
+			if held && holder.Name != d.Name && len(taken) < bounds.MaxCauses {
 				taken = append(taken, fmt.Errorf("%q is already in use", name))
 			}
 		}
@@ -116,7 +122,9 @@ func hasInvalidCABundle(d *crd) bool {
 }
 
 // SetCondition sets a condition of a CRD. Its time moves only if its status does.
-func SetCondition(d *crd, condition apiextensionsv1.CustomResourceDefinitionConditionType, holds bool, reason, message string) {
+func SetCondition(
+	d *crd, condition apiextensionsv1.CustomResourceDefinitionConditionType, holds bool, reason, message string,
+) {
 	status := apiextensionsv1.ConditionFalse
 	if holds {
 		status = apiextensionsv1.ConditionTrue

@@ -15,8 +15,16 @@ func Kinds() []define.Row {
 // apiServices are stored, and nothing is proxied to them.
 func apiServices() define.Row {
 	type service = apiregistrationv1.APIService
-	return define.Kind(define.Names{Version: apiregistrationv1.SchemeGroupVersion, Resource: "apiservices", Categories: define.CategoryExtensions(), Status: true},
-		func(define.Environment) define.Behavior[service] {
-			return define.Behavior[service]{ValidateName: define.PathSegmentName, RequiresResourceVersion: true, Defaults: apiregistrationv1.SetObjectDefaults_APIService}
-		})
+	return define.Kind(define.Names{
+		Version:    apiregistrationv1.SchemeGroupVersion,
+		Resource:   "apiservices",
+		Categories: define.CategoryExtensions(),
+		Status:     true,
+	}, func(define.Environment) define.Behavior[service] {
+		return define.Behavior[service]{
+			ValidateName:            define.PathSegmentName,
+			RequiresResourceVersion: true,
+			Defaults:                apiregistrationv1.SetObjectDefaults_APIService,
+		}
+	})
 }

@@ -16,14 +16,27 @@ const defaultRevisionHistoryLimit = 10
 // Kinds returns the group's kinds.
 func Kinds() []define.Row {
 	named := func(resource, short string, scale bool) define.Names {
-		return define.Names{Version: appsv1.SchemeGroupVersion, Resource: resource, ShortNames: []string{short}, Categories: define.CategoryAll(), Namespaced: true, Status: true, Scale: scale}
+		return define.Names{
+			Version:    appsv1.SchemeGroupVersion,
+			Resource:   resource,
+			ShortNames: []string{short},
+			Categories: define.CategoryAll(),
+			Namespaced: true,
+			Status:     true,
+			Scale:      scale,
+		}
 	}
 	replicaSets := named("replicasets", "rs", true)
 	replicaSets.Fields = map[string]string{"status.replicas": " 0"}
 	return []define.Row{
 		define.Kind(named("deployments", "deploy", true), deployment), define.Kind(replicaSets, replicaSet),
-		define.Kind(named("statefulsets", "sts", true), statefulSet), define.Kind(named("daemonsets", "ds", false), daemonSet),
-		define.Kind(define.Names{Version: appsv1.SchemeGroupVersion, Resource: "controllerrevisions", Namespaced: true}, controllerRevision),
+		define.Kind(named("statefulsets", "sts", true), statefulSet),
+		define.Kind(named("daemonsets", "ds", false), daemonSet),
+		define.Kind(define.Names{
+			Version:    appsv1.SchemeGroupVersion,
+			Resource:   "controllerrevisions",
+			Namespaced: true,
+		}, controllerRevision),
 	}
 }
 
@@ -50,8 +63,10 @@ func controllerRevision(define.Environment) define.Behavior[appsv1.ControllerRev
 			if owner == nil {
 				return define.None
 			}
-			return strings.ToLower(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind().String()) + "/" + owner.Name
+			return strings.ToLower(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind().String()) +
+				"/" + owner.Name
 		}),
-		define.IntColumn("Revision", func(r *appsv1.ControllerRevision) int { return int(r.Revision) }).WithType("string"),
+		define.IntColumn("Revision",
+			func(r *appsv1.ControllerRevision) int { return int(r.Revision) }).WithType("string"),
 	)}
 }

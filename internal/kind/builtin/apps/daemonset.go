@@ -18,10 +18,15 @@ import (
 func daemonSet(define.Environment) define.Behavior[appsv1.DaemonSet] {
 	type set = appsv1.DaemonSet
 	view := func(d *set) workloads.Workload {
-		return workloads.Workload{Selector: d.Spec.Selector, Template: &d.Spec.Template, MinReadySeconds: d.Spec.MinReadySeconds}
+		return workloads.Workload{
+			Selector:        d.Spec.Selector,
+			Template:        &d.Spec.Template,
+			MinReadySeconds: d.Spec.MinReadySeconds,
+		}
 	}
 	return define.Behavior[set]{
-		Generation: true, Prepare: setTemplateGeneration,
+		Generation: true,
+		Prepare:    setTemplateGeneration,
 		Defaults: func(d *set) {
 			pods.DefaultSpec(&d.Spec.Template.Spec)
 			define.OrNew(&d.Spec.RevisionHistoryLimit, defaultRevisionHistoryLimit)
@@ -36,25 +41,32 @@ func daemonSet(define.Environment) define.Behavior[appsv1.DaemonSet] {
 		Validate: func(_ context.Context, check *define.Checker, d, old *set) {
 			workloads.Validate(check.At("spec"), "daemonset", view(d), workloads.SelectorOf(old, view))
 			strategy, at := d.Spec.UpdateStrategy, check.At("spec", "updateStrategy")
-			define.OneOf(at, strategy.Type, appsv1.RollingUpdateDaemonSetStrategyType, appsv1.OnDeleteDaemonSetStrategyType)
+			define.OneOf(at, strategy.Type, appsv1.RollingUpdateDaemonSetStrategyType,
+				appsv1.OnDeleteDaemonSetStrategyType)
 			if strategy.Type != appsv1.RollingUpdateDaemonSetStrategyType {
 				return
 			}
 			unavailable, surge := at.At("rollingUpdate", "maxUnavailable"), at.At("rollingUpdate", "maxSurge")
-			switch fewer, more := unavailable.IntOrPercent(strategy.RollingUpdate.MaxUnavailable, true), surge.IntOrPercent(strategy.RollingUpdate.MaxSurge, true); {
+			fewer := unavailable.IntOrPercent(strategy.RollingUpdate.MaxUnavailable, true)
+			more := surge.IntOrPercent(strategy.RollingUpdate.MaxSurge, true)
+			switch {
 			case fewer == 0 && more == 0:
 				unavailable.Required("cannot be 0 when maxSurge is 0")
 			case fewer != 0 && more != 0:
 				surge.Invalid(strategy.RollingUpdate.MaxSurge, "may not be set when maxUnavailable is non-zero")
 			}
 		},
-		Columns: workloads.Columns(view,
+		Columns: workloads.Columns(
+			view,
 			define.IntColumn("Desired", func(d *set) int32 { return d.Status.DesiredNumberScheduled }),
 			define.IntColumn("Current", func(d *set) int32 { return d.Status.CurrentNumberScheduled }),
 			define.IntColumn("Ready", func(d *set) int32 { return d.Status.NumberReady }),
 			define.IntColumn("Up-to-date", func(d *set) int32 { return d.Status.UpdatedNumberScheduled }),
 			define.IntColumn("Available", func(d *set) int32 { return d.Status.NumberAvailable }),
-			define.TextColumn("Node Selector", func(d *set) string { return labels.FormatLabels(d.Spec.Template.Spec.NodeSelector) })),
+			define.TextColumn("Node Selector", func(d *set) string {
+				return labels.FormatLabels(d.Spec.Template.Spec.NodeSelector)
+			}),
+		),
 	}
 }
 

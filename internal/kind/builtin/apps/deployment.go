@@ -23,9 +23,11 @@ func deployment(define.Environment) define.Behavior[appsv1.Deployment] {
 		}
 	}
 	return define.Behavior[appsv1.Deployment]{
-		Scaling: workloads.Scaling(appsv1.SchemeGroupVersion, view), StatusIgnores: []string{"metadata.labels"},
+		Scaling:       workloads.Scaling(appsv1.SchemeGroupVersion, view),
+		StatusIgnores: []string{"metadata.labels"},
 		// A change of annotations raises the generation too, because they are copied to the ReplicaSets.
-		Generation: true, SpecOf: func(d *appsv1.Deployment) any { return []any{d.Spec, d.Annotations} },
+		Generation: true,
+		SpecOf:     func(d *appsv1.Deployment) any { return []any{d.Spec, d.Annotations} },
 		Defaults: func(d *appsv1.Deployment) {
 			pods.DefaultSpec(&d.Spec.Template.Spec)
 			define.OrNew(&d.Spec.Replicas, 1)
@@ -44,14 +46,20 @@ func deployment(define.Environment) define.Behavior[appsv1.Deployment] {
 		},
 		PrepareStatus: func(d, old *appsv1.Deployment) { d.Labels = old.Labels },
 		ValidateStatus: func(_ context.Context, check *define.Checker, d, _ *appsv1.Deployment) {
-			validateReplicaCounts(check, d.Status.Replicas, d.Status.ReadyReplicas, d.Status.AvailableReplicas, map[string]int32{"updatedReplicas": d.Status.UpdatedReplicas})
+			validateReplicaCounts(check, d.Status.Replicas, d.Status.ReadyReplicas,
+				d.Status.AvailableReplicas, map[string]int32{"updatedReplicas": d.Status.UpdatedReplicas})
 		},
-		Columns: workloads.Columns(view,
+		Columns: workloads.Columns(
+			view,
 			define.TextColumn("Ready", func(d *appsv1.Deployment) string {
 				return fmt.Sprintf("%d/%d", d.Status.ReadyReplicas, *d.Spec.Replicas)
 			}),
-			define.IntColumn("Up-to-date", func(d *appsv1.Deployment) int32 { return d.Status.UpdatedReplicas }).WithType("string"),
-			define.IntColumn("Available", func(d *appsv1.Deployment) int32 { return d.Status.AvailableReplicas }).WithType("string")),
+			define.IntColumn("Up-to-date",
+				func(d *appsv1.Deployment) int32 { return d.Status.UpdatedReplicas }).WithType("string"),
+			define.IntColumn("Available", func(d *appsv1.Deployment) int32 {
+				return d.Status.AvailableReplicas
+			}).WithType("string"),
+		),
 	}
 }
 
@@ -67,10 +75,13 @@ func validateRollout(check *define.Checker, spec *appsv1.DeploymentSpec) {
 			at.Forbidden("may not be specified when strategy `type` is 'Recreate'")
 		}
 	case appsv1.RollingUpdateDeploymentStrategyType:
-		if at.At("maxUnavailable").IntOrPercent(rolling.MaxUnavailable, true)|at.At("maxSurge").IntOrPercent(rolling.MaxSurge, false) == 0 {
+		unavailable := at.At("maxUnavailable").IntOrPercent(rolling.MaxUnavailable, true)
+		surge := at.At("maxSurge").IntOrPercent(rolling.MaxSurge, false)
+		if unavailable == 0 && surge == 0 {
 			at.At("maxUnavailable").Invalid(rolling.MaxUnavailable, "may not be 0 when `maxSurge` is 0")
 		}
 	default:
-		define.OneOf(check.At("strategy"), spec.Strategy.Type, appsv1.RecreateDeploymentStrategyType, appsv1.RollingUpdateDeploymentStrategyType)
+		define.OneOf(check.At("strategy"), spec.Strategy.Type,
+			appsv1.RecreateDeploymentStrategyType, appsv1.RollingUpdateDeploymentStrategyType)
 	}
 }

@@ -21,8 +21,9 @@ func replicaSet(define.Environment) define.Behavior[appsv1.ReplicaSet] {
 		}
 	}
 	return define.Behavior[appsv1.ReplicaSet]{
-		Generation: true, Scaling: workloads.Scaling(appsv1.SchemeGroupVersion, view),
-		Columns: workloads.ReplicaColumns(view, func(r *appsv1.ReplicaSet) int32 { return r.Status.ReadyReplicas }),
+		Generation: true,
+		Scaling:    workloads.Scaling(appsv1.SchemeGroupVersion, view),
+		Columns:    workloads.ReplicaColumns(view, func(r *appsv1.ReplicaSet) int32 { return r.Status.ReadyReplicas }),
 		Defaults: func(r *appsv1.ReplicaSet) {
 			pods.DefaultSpec(&r.Spec.Template.Spec)
 			define.OrNew(&r.Spec.Replicas, 1)
@@ -31,7 +32,8 @@ func replicaSet(define.Environment) define.Behavior[appsv1.ReplicaSet] {
 			workloads.Validate(check.At("spec"), "deployment", view(r), workloads.SelectorOf(old, view))
 		},
 		ValidateStatus: func(_ context.Context, check *define.Checker, r, _ *appsv1.ReplicaSet) {
-			validateReplicaCounts(check, r.Status.Replicas, r.Status.ReadyReplicas, r.Status.AvailableReplicas, map[string]int32{"fullyLabeledReplicas": r.Status.FullyLabeledReplicas})
+			validateReplicaCounts(check, r.Status.Replicas, r.Status.ReadyReplicas, r.Status.AvailableReplicas,
+				map[string]int32{"fullyLabeledReplicas": r.Status.FullyLabeledReplicas})
 		},
 	}
 }

@@ -26,12 +26,18 @@ func statefulSet(define.Environment) define.Behavior[appsv1.StatefulSet] {
 			MinReadySeconds: s.Spec.MinReadySeconds,
 		}
 	}
-	columns := workloads.Columns(view, define.TextColumn("Ready", func(s *appsv1.StatefulSet) string {
-		return fmt.Sprintf("%d/%d", s.Status.ReadyReplicas, *s.Spec.Replicas)
-	}))
+	columns := workloads.Columns(
+		view,
+		define.TextColumn("Ready", func(s *appsv1.StatefulSet) string {
+			return fmt.Sprintf("%d/%d", s.Status.ReadyReplicas, *s.Spec.Replicas)
+		}),
+	)
 	return define.Behavior[appsv1.StatefulSet]{
-		ValidateName: metavalidation.NameIsDNSLabel, Generation: true, Scaling: workloads.Scaling(appsv1.SchemeGroupVersion, view),
-		Defaults: defaultStatefulSet, Columns: columns[:len(columns)-1],
+		ValidateName: metavalidation.NameIsDNSLabel,
+		Generation:   true,
+		Scaling:      workloads.Scaling(appsv1.SchemeGroupVersion, view),
+		Defaults:     defaultStatefulSet,
+		Columns:      columns[:len(columns)-1],
 		Validate: func(_ context.Context, check *define.Checker, s, old *appsv1.StatefulSet) {
 			w := view(s)
 			w.Template = withClaimVolumes(s)
@@ -40,7 +46,10 @@ func statefulSet(define.Environment) define.Behavior[appsv1.StatefulSet] {
 		},
 		ValidateStatus: func(_ context.Context, check *define.Checker, s, _ *appsv1.StatefulSet) {
 			validateReplicaCounts(check, s.Status.Replicas, s.Status.ReadyReplicas, s.Status.AvailableReplicas,
-				map[string]int32{"currentReplicas": s.Status.CurrentReplicas, "updatedReplicas": s.Status.UpdatedReplicas})
+				map[string]int32{
+					"currentReplicas": s.Status.CurrentReplicas,
+					"updatedReplicas": s.Status.UpdatedReplicas,
+				})
 		},
 	}
 }
@@ -55,10 +64,12 @@ func defaultStatefulSet(s *appsv1.StatefulSet) {
 		spec.UpdateStrategy.Type = appsv1.RollingUpdateStatefulSetStrategyType
 		define.OrNew(&spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{})
 	}
-	if rolling := spec.UpdateStrategy.RollingUpdate; rolling != nil && spec.UpdateStrategy.Type == appsv1.RollingUpdateStatefulSetStrategyType {
+	rolling := spec.UpdateStrategy.RollingUpdate
+	if rolling != nil && spec.UpdateStrategy.Type == appsv1.RollingUpdateStatefulSetStrategyType {
 		define.OrNew(&rolling.Partition, 0)
 	}
-	retention := define.OrNew(&spec.PersistentVolumeClaimRetentionPolicy, appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{})
+	retention := define.OrNew(&spec.PersistentVolumeClaimRetentionPolicy,
+		appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{})
 	define.OrDefault(&retention.WhenDeleted, appsv1.RetainPersistentVolumeClaimRetentionPolicyType)
 	define.OrDefault(&retention.WhenScaled, appsv1.RetainPersistentVolumeClaimRetentionPolicyType)
 	for i := range spec.VolumeClaimTemplates {
@@ -68,13 +79,16 @@ func defaultStatefulSet(s *appsv1.StatefulSet) {
 }
 
 func validateStatefulSet(check *define.Checker, spec *appsv1.StatefulSetSpec, old *appsv1.StatefulSet) {
-	if policy := spec.PodManagementPolicy; policy != appsv1.OrderedReadyPodManagement && policy != appsv1.ParallelPodManagement {
+	policy := spec.PodManagementPolicy
+	if policy != appsv1.OrderedReadyPodManagement && policy != appsv1.ParallelPodManagement {
 		check.At("podManagementPolicy").Invalid(policy, "must be 'OrderedReady' or 'Parallel'")
 	}
 	switch strategy := spec.UpdateStrategy; {
 	case strategy.Type == appsv1.OnDeleteStatefulSetStrategyType && strategy.RollingUpdate != nil:
-		check.At("updateStrategy", "rollingUpdate").Invalid(strategy.RollingUpdate, "only allowed for updateStrategy 'RollingUpdate'")
-	case strategy.Type != appsv1.OnDeleteStatefulSetStrategyType && strategy.Type != appsv1.RollingUpdateStatefulSetStrategyType:
+		check.At("updateStrategy", "rollingUpdate").Invalid(strategy.RollingUpdate,
+			"only allowed for updateStrategy 'RollingUpdate'")
+	case strategy.Type != appsv1.OnDeleteStatefulSetStrategyType &&
+		strategy.Type != appsv1.RollingUpdateStatefulSetStrategyType:
 		check.At("updateStrategy").Invalid(strategy, "must be 'RollingUpdate' or 'OnDelete'")
 	}
 	if old == nil {
@@ -82,7 +96,8 @@ func validateStatefulSet(check *define.Checker, spec *appsv1.StatefulSetSpec, ol
 			check.At("serviceName").DNSLabel(spec.ServiceName)
 		}
 		for i := range spec.VolumeClaimTemplates {
-			persistentvolumes.ValidateClaimSpec(check.At("volumeClaimTemplates").Index(i).At("spec"), &spec.VolumeClaimTemplates[i].Spec)
+			persistentvolumes.ValidateClaimSpec(check.At("volumeClaimTemplates").Index(i).At("spec"),
+				&spec.VolumeClaimTemplates[i].Spec)
 		}
 		return
 	}
@@ -90,8 +105,9 @@ func validateStatefulSet(check *define.Checker, spec *appsv1.StatefulSetSpec, ol
 		return []any{s.Selector, s.VolumeClaimTemplates, s.ServiceName, s.PodManagementPolicy}
 	}
 	if !define.Equal(fixed(spec), fixed(&old.Spec)) {
-		check.Forbidden("updates to statefulset spec for fields other than 'replicas', 'ordinals', 'template', 'updateStrategy', " +
-			"'revisionHistoryLimit', 'persistentVolumeClaimRetentionPolicy' and 'minReadySeconds' are forbidden")
+		check.Forbidden(
+			"updates to statefulset spec for fields other than 'replicas', 'ordinals', 'template', 'updateStrategy', " +
+				"'revisionHistoryLimit', 'persistentVolumeClaimRetentionPolicy' and 'minReadySeconds' are forbidden")
 	}
 }
 
@@ -99,7 +115,9 @@ func validateStatefulSet(check *define.Checker, spec *appsv1.StatefulSetSpec, ol
 func withClaimVolumes(s *appsv1.StatefulSet) *corev1.PodTemplateSpec {
 	template := s.Spec.Template.DeepCopy()
 	for _, claim := range s.Spec.VolumeClaimTemplates {
-		template.Spec.Volumes = slices.DeleteFunc(template.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == claim.Name })
+		template.Spec.Volumes = slices.DeleteFunc(template.Spec.Volumes, func(v corev1.Volume) bool {
+			return v.Name == claim.Name
+		})
 		template.Spec.Volumes = append(template.Spec.Volumes, corev1.Volume{Name: claim.Name})
 	}
 	return template

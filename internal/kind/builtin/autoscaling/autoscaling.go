@@ -18,24 +18,41 @@ type (
 // Kinds returns the group's kinds.
 func Kinds() []define.Row {
 	named := func(version schema.GroupVersion) define.Names {
-		return define.Names{Version: version, Resource: "horizontalpodautoscalers", ShortNames: []string{"hpa"}, Categories: define.CategoryAll(), Namespaced: true, Status: true}
+		return define.Names{
+			Version:    version,
+			Resource:   "horizontalpodautoscalers",
+			ShortNames: []string{"hpa"},
+			Categories: define.CategoryAll(),
+			Namespaced: true,
+			Status:     true,
+		}
 	}
 	v1, v2 := autoscalingv1.SchemeGroupVersion, autoscalingv2.SchemeGroupVersion
 	defaultOld := func(a *autoscalerV1) { define.OrNew(&a.Spec.MinReplicas, 1) }
 	return []define.Row{
 		define.Kind(named(v2), func(define.Environment) define.Behavior[autoscaler] {
-			return define.Behavior[autoscaler]{Defaults: defaultAutoscaler, OtherVersion: define.NewOtherVersion(v1, defaultOld, toV1, fromV1)}
+			return define.Behavior[autoscaler]{
+				Defaults:     defaultAutoscaler,
+				OtherVersion: define.NewOtherVersion(v1, defaultOld, toV1, fromV1),
+			}
 		}),
 		define.Kind(named(v1), func(define.Environment) define.Behavior[autoscalerV1] {
-			return define.Behavior[autoscalerV1]{Defaults: defaultOld, OtherVersion: define.NewOtherVersion(v2, defaultAutoscaler, fromV1, toV1)}
+			return define.Behavior[autoscalerV1]{
+				Defaults:     defaultOld,
+				OtherVersion: define.NewOtherVersion(v2, defaultAutoscaler, fromV1, toV1),
+			}
 		}).StoredAs("horizontalpodautoscalers.autoscaling", v2.WithKind("HorizontalPodAutoscaler")),
 	}
 }
 
 func cpuTarget(percent int32) autoscalingv2.MetricSpec {
-	return autoscalingv2.MetricSpec{Type: autoscalingv2.ResourceMetricSourceType, Resource: &autoscalingv2.ResourceMetricSource{
-		Name: corev1.ResourceCPU, Target: autoscalingv2.MetricTarget{Type: autoscalingv2.UtilizationMetricType, AverageUtilization: &percent},
-	}}
+	return autoscalingv2.MetricSpec{
+		Type: autoscalingv2.ResourceMetricSourceType,
+		Resource: &autoscalingv2.ResourceMetricSource{
+			Name:   corev1.ResourceCPU,
+			Target: autoscalingv2.MetricTarget{Type: autoscalingv2.UtilizationMetricType, AverageUtilization: &percent},
+		},
+	}
 }
 
 func defaultAutoscaler(a *autoscaler) {
@@ -48,7 +65,9 @@ func defaultAutoscaler(a *autoscaler) {
 	}
 	const period = 15
 	all := autoscalingv2.HPAScalingPolicy{Type: autoscalingv2.PercentScalingPolicy, Value: 100, PeriodSeconds: period}
-	fill := func(direction **autoscalingv2.HPAScalingRules, policies ...autoscalingv2.HPAScalingPolicy) *autoscalingv2.HPAScalingRules {
+	fill := func(
+		direction **autoscalingv2.HPAScalingRules, policies ...autoscalingv2.HPAScalingPolicy,
+	) *autoscalingv2.HPAScalingRules {
 		rules := define.OrNew(direction, autoscalingv2.HPAScalingRules{})
 		define.OrNew(&rules.SelectPolicy, autoscalingv2.MaxChangePolicySelect)
 		if rules.Policies == nil {
@@ -56,7 +75,11 @@ func defaultAutoscaler(a *autoscaler) {
 		}
 		return rules
 	}
-	up := fill(&a.Spec.Behavior.ScaleUp, autoscalingv2.HPAScalingPolicy{Type: autoscalingv2.PodsScalingPolicy, Value: 4, PeriodSeconds: period}, all)
+	up := fill(&a.Spec.Behavior.ScaleUp, autoscalingv2.HPAScalingPolicy{
+		Type:          autoscalingv2.PodsScalingPolicy,
+		Value:         4,
+		PeriodSeconds: period,
+	}, all)
 	define.OrNew(&up.StabilizationWindowSeconds, 0)
 	fill(&a.Spec.Behavior.ScaleDown, all)
 }

@@ -25,7 +25,9 @@ func toV1(a *autoscaler) *autoscalerV1 {
 	old := &autoscalerV1{
 		ObjectMeta: *a.ObjectMeta.DeepCopy(),
 		Spec: autoscalingv1.HorizontalPodAutoscalerSpec{
-			ScaleTargetRef: autoscalingv1.CrossVersionObjectReference(a.Spec.ScaleTargetRef), MinReplicas: a.Spec.MinReplicas, MaxReplicas: a.Spec.MaxReplicas,
+			ScaleTargetRef: autoscalingv1.CrossVersionObjectReference(a.Spec.ScaleTargetRef),
+			MinReplicas:    a.Spec.MinReplicas,
+			MaxReplicas:    a.Spec.MaxReplicas,
 		},
 		Status: autoscalingv1.HorizontalPodAutoscalerStatus{
 			ObservedGeneration: a.Status.ObservedGeneration, LastScaleTime: a.Status.LastScaleTime,
@@ -34,7 +36,9 @@ func toV1(a *autoscaler) *autoscalerV1 {
 	}
 	rest := newerAutoscaling{Behavior: a.Spec.Behavior, Current: a.Status.CurrentMetrics, Conditions: a.Status.Conditions}
 	for _, metric := range a.Spec.Metrics {
-		if source := metric.Resource; source != nil && source.Name == corev1.ResourceCPU && source.Target.AverageUtilization != nil && old.Spec.TargetCPUUtilizationPercentage == nil {
+		source := metric.Resource
+		if source != nil && source.Name == corev1.ResourceCPU && source.Target.AverageUtilization != nil &&
+			old.Spec.TargetCPUUtilizationPercentage == nil {
 			old.Spec.TargetCPUUtilizationPercentage = source.Target.AverageUtilization
 		} else {
 			rest.Metrics = append(rest.Metrics, metric)
@@ -63,17 +67,26 @@ func fromV1(old *autoscalerV1) *autoscaler {
 		rest.Metrics = append(rest.Metrics, cpuTarget(*percent))
 	}
 	if percent := old.Status.CurrentCPUUtilizationPercentage; percent != nil && len(rest.Current) == 0 {
-		rest.Current = []autoscalingv2.MetricStatus{{Type: autoscalingv2.ResourceMetricSourceType, Resource: &autoscalingv2.ResourceMetricStatus{
-			Name: corev1.ResourceCPU, Current: autoscalingv2.MetricValueStatus{AverageUtilization: percent},
-		}}}
+		rest.Current = []autoscalingv2.MetricStatus{
+			{Type: autoscalingv2.ResourceMetricSourceType, Resource: &autoscalingv2.ResourceMetricStatus{
+				Name: corev1.ResourceCPU, Current: autoscalingv2.MetricValueStatus{AverageUtilization: percent},
+			}},
+		}
 	}
 	a.Spec = autoscalingv2.HorizontalPodAutoscalerSpec{
-		ScaleTargetRef: autoscalingv2.CrossVersionObjectReference(old.Spec.ScaleTargetRef), MinReplicas: old.Spec.MinReplicas, MaxReplicas: old.Spec.MaxReplicas,
-		Metrics: rest.Metrics, Behavior: rest.Behavior,
+		ScaleTargetRef: autoscalingv2.CrossVersionObjectReference(old.Spec.ScaleTargetRef),
+		MinReplicas:    old.Spec.MinReplicas,
+		MaxReplicas:    old.Spec.MaxReplicas,
+		Metrics:        rest.Metrics,
+		Behavior:       rest.Behavior,
 	}
 	a.Status = autoscalingv2.HorizontalPodAutoscalerStatus{
-		ObservedGeneration: old.Status.ObservedGeneration, LastScaleTime: old.Status.LastScaleTime,
-		CurrentReplicas: old.Status.CurrentReplicas, DesiredReplicas: old.Status.DesiredReplicas, CurrentMetrics: rest.Current, Conditions: rest.Conditions,
+		ObservedGeneration: old.Status.ObservedGeneration,
+		LastScaleTime:      old.Status.LastScaleTime,
+		CurrentReplicas:    old.Status.CurrentReplicas,
+		DesiredReplicas:    old.Status.DesiredReplicas,
+		CurrentMetrics:     rest.Current,
+		Conditions:         rest.Conditions,
 	}
 	return a
 }

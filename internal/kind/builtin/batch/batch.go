@@ -11,9 +11,20 @@ import (
 func Kinds() []define.Row {
 	return []define.Row{
 		define.Kind(define.Names{
-			Version: batchv1.SchemeGroupVersion, Resource: "jobs", Categories: define.CategoryAll(), Namespaced: true, Status: true,
-			Fields: map[string]string{"status.successful": "status.succeeded 0"},
+			Version:    batchv1.SchemeGroupVersion,
+			Resource:   "jobs",
+			Categories: define.CategoryAll(),
+			Namespaced: true,
+			Status:     true,
+			Fields:     map[string]string{"status.successful": "status.succeeded 0"},
 		}, job),
-		define.Kind(define.Names{Version: batchv1.SchemeGroupVersion, Resource: "cronjobs", ShortNames: []string{"cj"}, Categories: define.CategoryAll(), Namespaced: true, Status: true}, cronJob),
+		define.Kind(define.Names{
+			Version:    batchv1.SchemeGroupVersion,
+			Resource:   "cronjobs",
+			ShortNames: []string{"cj"},
+			Categories: define.CategoryAll(),
+			Namespaced: true,
+			Status:     true,
+		}, cronJob),
 	}
 }

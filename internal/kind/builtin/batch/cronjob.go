@@ -18,7 +18,8 @@ import (
 func cronJob(define.Environment) define.Behavior[batchv1.CronJob] {
 	type scheduled = batchv1.CronJob
 	return define.Behavior[scheduled]{
-		Generation: true, Validate: validateCronJob,
+		Generation: true,
+		Validate:   validateCronJob,
 		Defaults: func(c *scheduled) {
 			pods.DefaultSpec(&c.Spec.JobTemplate.Spec.Template.Spec)
 			define.OrDefault(&c.Spec.ConcurrencyPolicy, batchv1.AllowConcurrent)
@@ -26,19 +27,28 @@ func cronJob(define.Environment) define.Behavior[batchv1.CronJob] {
 			define.OrNew(&c.Spec.SuccessfulJobsHistoryLimit, 3)
 			define.OrNew(&c.Spec.FailedJobsHistoryLimit, 1)
 		},
-		Columns: workloads.Columns(func(c *scheduled) workloads.Workload {
-			return workloads.Workload{Selector: c.Spec.JobTemplate.Spec.Selector, Template: &c.Spec.JobTemplate.Spec.Template}
-		},
+		Columns: workloads.Columns(
+			func(c *scheduled) workloads.Workload {
+				return workloads.Workload{
+					Selector: c.Spec.JobTemplate.Spec.Selector,
+					Template: &c.Spec.JobTemplate.Spec.Template,
+				}
+			},
 			define.TextColumn("Schedule", func(c *scheduled) string { return c.Spec.Schedule }),
-			define.TextColumn("Timezone", func(c *scheduled) string { return define.ValueOr(c.Spec.TimeZone, define.None) }),
-			define.TextColumn("Suspend", func(c *scheduled) string { return map[bool]string{true: "True", false: "False"}[*c.Spec.Suspend] }).WithType("boolean"),
+			define.TextColumn("Timezone", func(c *scheduled) string {
+				return define.ValueOr(c.Spec.TimeZone, define.None)
+			}),
+			define.TextColumn("Suspend", func(c *scheduled) string {
+				return map[bool]string{true: "True", false: "False"}[*c.Spec.Suspend]
+			}).WithType("boolean"),
 			define.IntColumn("Active", func(c *scheduled) int { return len(c.Status.Active) }),
 			define.TextColumn("Last Schedule", func(c *scheduled) string {
 				if c.Status.LastScheduleTime == nil {
 					return define.None
 				}
 				return define.Age(*c.Status.LastScheduleTime)
-			})),
+			}),
+		),
 	}
 }
 
@@ -51,15 +61,18 @@ func validateCronJob(_ context.Context, check *define.Checker, c, old *batchv1.C
 	check, spec := check.At("spec"), &c.Spec
 	if strings.Contains(spec.Schedule, "TZ") {
 		check.At("schedule").Invalid(spec.Schedule, "cannot use TZ or CRON_TZ in schedule, use timeZone field instead")
-	} else if _, err := cron.ParseStandard(spec.Schedule); check.At("schedule").NotEmpty(spec.Schedule) && err != nil {
-		check.At("schedule").Invalid(spec.Schedule, err.Error())
+	} else if check.At("schedule").NotEmpty(spec.Schedule) {
+		if _, err := cron.ParseStandard(spec.Schedule); err != nil {
+			check.At("schedule").Invalid(spec.Schedule, err.Error())
+		}
 	}
 	if zone := spec.TimeZone; zone != nil {
 		if _, err := time.LoadLocation(*zone); err != nil || *zone == "" || strings.EqualFold(*zone, "local") {
 			check.At("timeZone").Invalid(*zone, "unknown time zone "+*zone)
 		}
 	}
-	define.OneOf(check.At("concurrencyPolicy"), spec.ConcurrencyPolicy, batchv1.AllowConcurrent, batchv1.ForbidConcurrent, batchv1.ReplaceConcurrent)
+	define.OneOf(check.At("concurrencyPolicy"), spec.ConcurrencyPolicy,
+		batchv1.AllowConcurrent, batchv1.ForbidConcurrent, batchv1.ReplaceConcurrent)
 	define.NonNegative(check.At("startingDeadlineSeconds"), spec.StartingDeadlineSeconds)
 	define.NonNegative(check.At("successfulJobsHistoryLimit"), spec.SuccessfulJobsHistoryLimit)
 	define.NonNegative(check.At("failedJobsHistoryLimit"), spec.FailedJobsHistoryLimit)

@@ -19,16 +19,22 @@ import (
 	"github.com/coracle/coracle/internal/kind/builtin/workloads"
 )
 
-const orphanedPods = "child pods are preserved by default when jobs are deleted; set propagationPolicy=Background to remove them " +
+const orphanedPods = "child pods are preserved by default when jobs are deleted; set propagationPolicy=Background " +
+	"to remove them " +
 	"or set propagationPolicy=Orphan to suppress this warning"
 
 func job(define.Environment) define.Behavior[batchv1.Job] {
 	return define.Behavior[batchv1.Job]{
-		Defaults: defaultJob, Prepare: generateSelector, Validate: validateJob, ValidateStatus: validateJobStatus,
-		Generation: true, Deletion: kind.Deletion{OrphansByDefault: true, OrphanWarning: orphanedPods},
-		Columns: workloads.Columns(func(j *batchv1.Job) workloads.Workload {
-			return workloads.Workload{Selector: j.Spec.Selector, Template: &j.Spec.Template}
-		},
+		Defaults:       defaultJob,
+		Prepare:        generateSelector,
+		Validate:       validateJob,
+		ValidateStatus: validateJobStatus,
+		Generation:     true,
+		Deletion:       kind.Deletion{OrphansByDefault: true, OrphanWarning: orphanedPods},
+		Columns: workloads.Columns(
+			func(j *batchv1.Job) workloads.Workload {
+				return workloads.Workload{Selector: j.Spec.Selector, Template: &j.Spec.Template}
+			},
 			define.TextColumn("Status", jobStatus),
 			define.TextColumn("Completions", func(j *batchv1.Job) string {
 				if j.Spec.Completions == nil && *j.Spec.Parallelism > 1 {
@@ -40,14 +46,21 @@ func job(define.Environment) define.Behavior[batchv1.Job] {
 				if j.Status.StartTime == nil {
 					return ""
 				}
-				return duration.HumanDuration(cmp.Or(j.Status.CompletionTime, new(metav1.Now())).Sub(j.Status.StartTime.Time))
-			})),
+				return duration.HumanDuration(
+					cmp.Or(j.Status.CompletionTime, new(metav1.Now())).Sub(j.Status.StartTime.Time))
+			}),
+		),
 	}
 }
 
 func jobStatus(j *batchv1.Job) string {
-	for _, of := range []batchv1.JobConditionType{batchv1.JobComplete, batchv1.JobFailed, batchv1.JobSuspended, batchv1.JobFailureTarget, batchv1.JobSuccessCriteriaMet} {
-		if slices.ContainsFunc(j.Status.Conditions, func(c batchv1.JobCondition) bool { return c.Type == of && c.Status == corev1.ConditionTrue }) {
+	for _, of := range []batchv1.JobConditionType{
+		batchv1.JobComplete, batchv1.JobFailed,
+		batchv1.JobSuspended, batchv1.JobFailureTarget, batchv1.JobSuccessCriteriaMet,
+	} {
+		if slices.ContainsFunc(j.Status.Conditions, func(c batchv1.JobCondition) bool {
+			return c.Type == of && c.Status == corev1.ConditionTrue
+		}) {
 			if of == batchv1.JobComplete || of == batchv1.JobFailed {
 				return string(of)
 			}
@@ -91,7 +104,10 @@ func generateSelector(_ context.Context, j, old *batchv1.Job, _ user.Info) error
 	// A Job that took its labels from its template takes these too.
 	follows := define.Equal(j.Labels, j.Spec.Template.Labels)
 	for label, value := range map[string]string{
-		"job-name": j.Name, batchv1.JobNameLabel: j.Name, "controller-uid": string(j.UID), batchv1.ControllerUidLabel: string(j.UID),
+		"job-name":                 j.Name,
+		batchv1.JobNameLabel:       j.Name,
+		"controller-uid":           string(j.UID),
+		batchv1.ControllerUidLabel: string(j.UID),
 	} {
 		if _, set := j.Spec.Template.Labels[label]; !set {
 			metav1.SetMetaDataLabel(&j.Spec.Template.ObjectMeta, label, value)

@@ -19,9 +19,10 @@ import (
 func validateJob(_ context.Context, check *define.Checker, j, old *batchv1.Job) {
 	check, spec := check.At("spec"), &j.Spec
 	validateJobSpec(check, spec)
+	generated := &metav1.LabelSelector{MatchLabels: map[string]string{batchv1.ControllerUidLabel: string(j.UID)}}
 	if spec.Selector == nil {
 		check.At("selector").Required("")
-	} else if old == nil && !*spec.ManualSelector && !define.Equal(spec.Selector, &metav1.LabelSelector{MatchLabels: map[string]string{batchv1.ControllerUidLabel: string(j.UID)}}) {
+	} else if old == nil && !*spec.ManualSelector && !define.Equal(spec.Selector, generated) {
 		check.At("selector").Invalid(spec.Selector, "`selector` not auto-generated")
 	}
 	workloads.ValidateSelected(check, spec.Selector, &spec.Template)
@@ -32,7 +33,9 @@ func validateJob(_ context.Context, check *define.Checker, j, old *batchv1.Job) 
 	if *old.Spec.Suspend && old.Status.StartTime == nil {
 		was := &old.Spec.Template
 		// A suspended Job that has never started may change its template's metadata and scheduling constraints.
-		template.ObjectMeta, template.Spec.NodeSelector, template.Spec.Affinity = was.ObjectMeta, was.Spec.NodeSelector, was.Spec.Affinity
+		template.ObjectMeta = was.ObjectMeta
+		template.Spec.NodeSelector = was.Spec.NodeSelector
+		template.Spec.Affinity = was.Spec.Affinity
 		template.Spec.Tolerations, template.Spec.SchedulingGates = was.Spec.Tolerations, was.Spec.SchedulingGates
 	}
 	check.At("template").Immutable(*template, old.Spec.Template)
@@ -46,7 +49,10 @@ func validateJob(_ context.Context, check *define.Checker, j, old *batchv1.Job) 
 
 func validateJobSpec(check *define.Checker, spec *batchv1.JobSpec) {
 	for name, value := range map[string]*int32{
-		"parallelism": spec.Parallelism, "completions": spec.Completions, "backoffLimit": spec.BackoffLimit, "ttlSecondsAfterFinished": spec.TTLSecondsAfterFinished,
+		"parallelism":             spec.Parallelism,
+		"completions":             spec.Completions,
+		"backoffLimit":            spec.BackoffLimit,
+		"ttlSecondsAfterFinished": spec.TTLSecondsAfterFinished,
 	} {
 		define.NonNegative(check.At(name), value)
 	}
@@ -66,7 +72,9 @@ func validateJobSpec(check *define.Checker, spec *batchv1.JobSpec) {
 func validateJobPolicies(check *define.Checker, spec *batchv1.JobSpec) {
 	indexed := ptr.Deref(spec.CompletionMode, "") == batchv1.IndexedCompletion
 	for name, set := range map[string]bool{
-		"backoffLimitPerIndex": spec.BackoffLimitPerIndex != nil, "maxFailedIndexes": spec.MaxFailedIndexes != nil, "successPolicy": spec.SuccessPolicy != nil,
+		"backoffLimitPerIndex": spec.BackoffLimitPerIndex != nil,
+		"maxFailedIndexes":     spec.MaxFailedIndexes != nil,
+		"successPolicy":        spec.SuccessPolicy != nil,
 	} {
 		if set && !indexed {
 			check.At(name).Invalid(field.OmitValueType{}, "requires indexed completion mode")
@@ -102,7 +110,8 @@ func validateJobPolicies(check *define.Checker, spec *batchv1.JobSpec) {
 func validateFailurePolicy(check *define.Checker, spec *batchv1.JobSpec) {
 	pod := &spec.Template.Spec
 	if pod.RestartPolicy == corev1.RestartPolicyOnFailure {
-		check.At("template", "spec", "restartPolicy").Invalid(pod.RestartPolicy, `only "Never" is supported when podFailurePolicy is specified`)
+		check.At("template", "spec", "restartPolicy").Invalid(pod.RestartPolicy,
+			`only "Never" is supported when podFailurePolicy is specified`)
 	}
 	containers := map[string]bool{}
 	for container := range pods.Containers(pod) {
@@ -112,7 +121,8 @@ func validateFailurePolicy(check *define.Checker, spec *batchv1.JobSpec) {
 		at := check.At("podFailurePolicy", "rules").Index(i)
 		if at.At("action").NotEmpty(string(rule.Action)) {
 			define.OneOf(at.At("action"), rule.Action,
-				batchv1.PodFailurePolicyActionCount, batchv1.PodFailurePolicyActionFailIndex, batchv1.PodFailurePolicyActionFailJob, batchv1.PodFailurePolicyActionIgnore)
+				batchv1.PodFailurePolicyActionCount, batchv1.PodFailurePolicyActionFailIndex,
+				batchv1.PodFailurePolicyActionFailJob, batchv1.PodFailurePolicyActionIgnore)
 		}
 		if rule.Action == batchv1.PodFailurePolicyActionFailIndex && spec.BackoffLimitPerIndex == nil {
 			at.At("action").Invalid(rule.Action, "requires the backoffLimitPerIndex to be set")
@@ -126,10 +136,14 @@ func validateFailurePolicy(check *define.Checker, spec *batchv1.JobSpec) {
 	}
 }
 
-func validateExitCodes(check *define.Checker, codes *batchv1.PodFailurePolicyOnExitCodesRequirement, containers map[string]bool) {
-	define.OneOf(check.At("operator"), codes.Operator, batchv1.PodFailurePolicyOnExitCodesOpIn, batchv1.PodFailurePolicyOnExitCodesOpNotIn)
+func validateExitCodes(
+	check *define.Checker, codes *batchv1.PodFailurePolicyOnExitCodesRequirement, containers map[string]bool,
+) {
+	define.OneOf(check.At("operator"), codes.Operator,
+		batchv1.PodFailurePolicyOnExitCodesOpIn, batchv1.PodFailurePolicyOnExitCodesOpNotIn)
 	if name := codes.ContainerName; name != nil && !containers[*name] {
-		check.At("containerName").Invalid(*name, "must be one of the container or initContainer names in the pod template")
+		check.At("containerName").Invalid(*name,
+			"must be one of the container or initContainer names in the pod template")
 	}
 	if len(codes.Values) == 0 {
 		check.At("values").Invalid(codes.Values, "at least one value is required")
@@ -141,23 +155,32 @@ func validateExitCodes(check *define.Checker, codes *batchv1.PodFailurePolicyOnE
 
 func validateJobStatus(_ context.Context, check *define.Checker, j, _ *batchv1.Job) {
 	check, status := check.At("status"), &j.Status
-	check.NonNegativeCounts(map[string]int32{"active": status.Active, "succeeded": status.Succeeded, "failed": status.Failed})
+	check.NonNegativeCounts(map[string]int32{
+		"active":    status.Active,
+		"succeeded": status.Succeeded,
+		"failed":    status.Failed,
+	})
 	has := func(wanted batchv1.JobConditionType) bool {
-		return slices.ContainsFunc(status.Conditions, func(c batchv1.JobCondition) bool { return c.Type == wanted && c.Status == corev1.ConditionTrue })
+		return slices.ContainsFunc(status.Conditions, func(c batchv1.JobCondition) bool {
+			return c.Type == wanted && c.Status == corev1.ConditionTrue
+		})
 	}
 	complete, failed := has(batchv1.JobComplete), has(batchv1.JobFailed)
 	switch conditions := check.At("conditions"); {
 	case complete && (failed || has(batchv1.JobFailureTarget)):
 		conditions.Invalid(field.OmitValueType{}, "cannot set Complete=True with Failed=True or FailureTarget=True")
 	case complete && !has(batchv1.JobSuccessCriteriaMet):
-		conditions.Invalid(field.OmitValueType{}, "cannot set Complete=True condition without the SuccessCriteriaMet=true condition")
+		conditions.Invalid(field.OmitValueType{},
+			"cannot set Complete=True condition without the SuccessCriteriaMet=true condition")
 	case failed && !has(batchv1.JobFailureTarget):
-		conditions.Invalid(field.OmitValueType{}, "cannot set Failed=True condition without the FailureTarget=true condition")
+		conditions.Invalid(field.OmitValueType{},
+			"cannot set Failed=True condition without the FailureTarget=true condition")
 	}
 	if complete && status.CompletionTime == nil {
 		check.At("completionTime").Required("completionTime is required for Complete jobs")
 	} else if !complete && status.CompletionTime != nil {
-		check.At("completionTime").Invalid(status.CompletionTime, "cannot set completionTime when there is no Complete=True condition")
+		check.At("completionTime").Invalid(status.CompletionTime,
+			"cannot set completionTime when there is no Complete=True condition")
 	}
 	if (complete || failed) && status.StartTime == nil && !*j.Spec.Suspend {
 		check.At("startTime").Required("startTime is required for finished job")

@@ -27,13 +27,21 @@ func Kinds() []define.Row {
 
 func certificateRequests() define.Row {
 	return define.Kind(define.Names{
-		Version: certificatesv1.SchemeGroupVersion, Resource: "certificatesigningrequests", ShortNames: []string{"csr"}, Status: true,
-		Subresources: []kind.Subresource{define.WritableSubresource("approval")}, Fields: map[string]string{"spec.signerName": ""},
+		Version:      certificatesv1.SchemeGroupVersion,
+		Resource:     "certificatesigningrequests",
+		ShortNames:   []string{"csr"},
+		Status:       true,
+		Subresources: []kind.Subresource{define.WritableSubresource("approval")},
+		Fields:       map[string]string{"spec.signerName": ""},
 	}, func(define.Environment) define.Behavior[signingRequest] {
 		return define.Behavior[signingRequest]{
-			ValidateName: define.PathSegmentName, Prepare: recordRequester, Validate: validateSigningRequest,
+			ValidateName:  define.PathSegmentName,
+			Prepare:       recordRequester,
+			Validate:      validateSigningRequest,
 			PrepareStatus: prepareStatus,
-			Parts:         map[string]define.Part[signingRequest]{"approval": {Prepare: prepareApproval, Ignores: "spec"}},
+			Parts: map[string]define.Part[signingRequest]{
+				"approval": {Prepare: prepareApproval, Ignores: "spec"},
+			},
 			Columns: []define.Column[signingRequest]{
 				define.NameColumn[signingRequest](), define.AgeColumn[signingRequest](),
 				define.TextColumn("SignerName", func(r *signingRequest) string { return r.Spec.SignerName }),
@@ -45,7 +53,9 @@ func certificateRequests() define.Row {
 					return duration.HumanDuration(time.Duration(*r.Spec.ExpirationSeconds) * time.Second)
 				}),
 				define.TextColumn("Condition", func(r *signingRequest) string {
-					state := cmp.Or(define.JoinFunc(r.Status.Conditions, func(c certificatesv1.CertificateSigningRequestCondition) string { return string(c.Type) }), "Pending")
+					state := cmp.Or(define.JoinFunc(r.Status.Conditions,
+						func(c certificatesv1.CertificateSigningRequestCondition) string { return string(c.Type) }),
+						"Pending")
 					if len(r.Status.Certificate) > 0 {
 						state += ",Issued"
 					}
@@ -88,7 +98,10 @@ func recordRequester(_ context.Context, request, old *signingRequest, by user.In
 		*spec = old.Spec
 		return nil
 	}
-	spec.Username, spec.UID, spec.Groups, spec.Extra = by.GetName(), by.GetUID(), by.GetGroups(), map[string]certificatesv1.ExtraValue{}
+	spec.Username = by.GetName()
+	spec.UID = by.GetUID()
+	spec.Groups = by.GetGroups()
+	spec.Extra = map[string]certificatesv1.ExtraValue{}
 	for key, values := range by.GetExtra() {
 		spec.Extra[key] = values
 	}

@@ -16,10 +16,17 @@ func Kinds() []define.Row {
 
 func leases() define.Row {
 	type lease = coordinationv1.Lease
-	return define.Kind(define.Names{Version: coordinationv1.SchemeGroupVersion, Resource: "leases", Namespaced: true}, func(define.Environment) define.Behavior[lease] {
+	return define.Kind(define.Names{
+		Version:    coordinationv1.SchemeGroupVersion,
+		Resource:   "leases",
+		Namespaced: true,
+	}, func(define.Environment) define.Behavior[lease] {
 		return define.Behavior[lease]{
-			CreateOnUpdate: true, RequiresResourceVersion: true,
-			Columns: define.WithNameAndAge(define.TextColumn("Holder", func(l *lease) string { return define.ValueOr(l.Spec.HolderIdentity, "") })),
+			CreateOnUpdate:          true,
+			RequiresResourceVersion: true,
+			Columns: define.WithNameAndAge(
+				define.TextColumn("Holder", func(l *lease) string { return define.ValueOr(l.Spec.HolderIdentity, "") }),
+			),
 			Validate: func(_ context.Context, check *define.Checker, l, _ *lease) {
 				if seconds := l.Spec.LeaseDurationSeconds; seconds != nil && *seconds <= 0 {
 					check.At("spec", "leaseDurationSeconds").Invalid(*seconds, "must be greater than 0")

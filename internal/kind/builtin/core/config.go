@@ -17,22 +17,45 @@ import (
 func configKinds() []define.Row {
 	core := corev1.SchemeGroupVersion
 	return []define.Row{
-		define.Kind(define.Names{Version: core, Resource: "configmaps", ShortNames: []string{"cm"}, Namespaced: true}, func(define.Environment) define.Behavior[corev1.ConfigMap] {
+		define.Kind(define.Names{
+			Version:    core,
+			Resource:   "configmaps",
+			ShortNames: []string{"cm"},
+			Namespaced: true,
+		}, func(define.Environment) define.Behavior[corev1.ConfigMap] {
 			return define.Behavior[corev1.ConfigMap]{
 				Validate: validateConfigMap,
-				Columns:  define.WithNameAndAge(define.IntColumn("Data", func(c *corev1.ConfigMap) int { return len(c.Data) + len(c.BinaryData) }).WithType("string")),
+				Columns: define.WithNameAndAge(
+					define.IntColumn("Data", func(c *corev1.ConfigMap) int {
+						return len(c.Data) + len(c.BinaryData)
+					}).WithType("string"),
+				),
 			}
 		}),
-		define.Kind(define.Names{Version: core, Resource: "secrets", Namespaced: true, Fields: map[string]string{"type": ""}}, func(define.Environment) define.Behavior[corev1.Secret] {
-			return define.Behavior[corev1.Secret]{Defaults: defaultSecret, Validate: validateSecret, Columns: define.WithNameAndAge(
-				define.TextColumn("Type", func(s *corev1.Secret) string { return string(s.Type) }),
-				define.IntColumn("Data", func(s *corev1.Secret) int { return len(s.Data) }).WithType("string"),
-			)}
+		define.Kind(define.Names{
+			Version:    core,
+			Resource:   "secrets",
+			Namespaced: true,
+			Fields:     map[string]string{"type": ""},
+		}, func(define.Environment) define.Behavior[corev1.Secret] {
+			return define.Behavior[corev1.Secret]{
+				Defaults: defaultSecret,
+				Validate: validateSecret,
+				Columns: define.WithNameAndAge(
+					define.TextColumn("Type", func(s *corev1.Secret) string { return string(s.Type) }),
+					define.IntColumn("Data", func(s *corev1.Secret) int { return len(s.Data) }).WithType("string"),
+				),
+			}
 		}),
 		define.Kind(define.Names{
-			Version: core, Resource: "serviceaccounts", ShortNames: []string{"sa"}, Namespaced: true,
-			Actions: map[string]kind.Typed{"token": define.CodecOf(authenticationv1.SchemeGroupVersion.WithKind("TokenRequest"),
-				func(request *authenticationv1.TokenRequest) { define.OrNew(&request.Spec.ExpirationSeconds, 3600) })},
+			Version:    core,
+			Resource:   "serviceaccounts",
+			ShortNames: []string{"sa"},
+			Namespaced: true,
+			Actions: map[string]kind.Typed{
+				"token": define.CodecOf(authenticationv1.SchemeGroupVersion.WithKind("TokenRequest"),
+					func(request *authenticationv1.TokenRequest) { define.OrNew(&request.Spec.ExpirationSeconds, 3600) }),
+			},
 		}, func(define.Environment) define.Behavior[corev1.ServiceAccount] {
 			return define.Behavior[corev1.ServiceAccount]{
 				Defaults: func(account *corev1.ServiceAccount) {
@@ -40,7 +63,10 @@ func configKinds() []define.Row {
 						account.Secrets[i] = corev1.ObjectReference{Name: secret.Name}
 					}
 				},
-				Columns:  define.WithNameAndAge(define.IntColumn("Secrets", func(a *corev1.ServiceAccount) int { return len(a.Secrets) }).WithType("string")),
+				Columns: define.WithNameAndAge(
+					define.IntColumn("Secrets",
+						func(a *corev1.ServiceAccount) int { return len(a.Secrets) }).WithType("string"),
+				),
 				Deletion: define.DeleteReturnsObject(),
 			}
 		}),
@@ -79,7 +105,10 @@ func validateConfigMap(_ context.Context, check *define.Checker, c, old *corev1.
 		}
 	}
 	if old != nil {
-		validateImmutableData(check, c.Immutable, old.Immutable, map[string]bool{"data": define.Equal(c.Data, old.Data), "binaryData": define.Equal(c.BinaryData, old.BinaryData)})
+		validateImmutableData(check, c.Immutable, old.Immutable, map[string]bool{
+			"data":       define.Equal(c.Data, old.Data),
+			"binaryData": define.Equal(c.BinaryData, old.BinaryData),
+		})
 	}
 }
 
@@ -125,10 +154,13 @@ func validateSecret(_ context.Context, check *define.Checker, secret, old *corev
 			}
 		}
 	case corev1.SecretTypeServiceAccountToken:
-		check.At("metadata", "annotations").Key(corev1.ServiceAccountNameKey).NotEmpty(secret.Annotations[corev1.ServiceAccountNameKey])
+		check.At("metadata", "annotations").Key(corev1.ServiceAccountNameKey).NotEmpty(
+			secret.Annotations[corev1.ServiceAccountNameKey])
 	}
 	if old != nil {
 		check.At("type").Immutable(secret.Type, old.Type)
-		validateImmutableData(check, secret.Immutable, old.Immutable, map[string]bool{"data": define.Equal(secret.Data, old.Data)})
+		validateImmutableData(check, secret.Immutable, old.Immutable, map[string]bool{
+			"data": define.Equal(secret.Data, old.Data),
+		})
 	}
 }

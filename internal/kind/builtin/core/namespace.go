@@ -17,13 +17,18 @@ import (
 
 func namespaces() define.Row {
 	return define.Kind(define.Names{
-		Version: corev1.SchemeGroupVersion, Resource: kind.Namespaces, ShortNames: []string{"ns"}, Status: true,
+		Version:      corev1.SchemeGroupVersion,
+		Resource:     kind.Namespaces,
+		ShortNames:   []string{"ns"},
+		Status:       true,
 		Verbs:        []string{"create", "delete", "get", "list", "patch", "update", "watch"},
 		Subresources: []kind.Subresource{{Name: "finalize", Verbs: []string{"update"}}},
 		Fields:       map[string]string{"status.phase": ""},
 	}, func(define.Environment) define.Behavior[corev1.Namespace] {
 		return define.Behavior[corev1.Namespace]{
-			ValidateName: metavalidation.NameIsDNSLabel, Defaults: defaultNamespace, Prepare: prepareNamespace,
+			ValidateName:   metavalidation.NameIsDNSLabel,
+			Defaults:       defaultNamespace,
+			Prepare:        prepareNamespace,
 			Validate:       validateNamespaceFinalizers,
 			ValidateStatus: validateNamespaceStatus,
 			Parts: map[string]define.Part[corev1.Namespace]{
@@ -32,10 +37,16 @@ func namespaces() define.Row {
 					Validate: validateNamespaceFinalizers,
 				},
 			},
-			Columns: define.WithNameAndAge(define.TextColumn("Status", func(ns *corev1.Namespace) string { return string(ns.Status.Phase) })),
+			Columns: define.WithNameAndAge(
+				define.TextColumn("Status", func(ns *corev1.Namespace) string { return string(ns.Status.Phase) }),
+			),
 			Deletion: kind.Deletion{
-				Begin:         func(obj kind.Object) { define.As[corev1.Namespace](obj).Status.Phase = corev1.NamespaceTerminating },
-				Held:          func(obj kind.Object) bool { return len(define.As[corev1.Namespace](obj).Spec.Finalizers) > 0 },
+				Begin: func(obj kind.Object) {
+					define.As[corev1.Namespace](obj).Status.Phase = corev1.NamespaceTerminating
+				},
+				Held: func(obj kind.Object) bool {
+					return len(define.As[corev1.Namespace](obj).Spec.Finalizers) > 0
+				},
 				ReturnsObject: true,
 			},
 		}
@@ -59,7 +70,9 @@ func prepareNamespace(_ context.Context, ns, old *corev1.Namespace, _ user.Info)
 }
 
 func validateNamespaceFinalizers(_ context.Context, check *define.Checker, ns, _ *corev1.Namespace) {
-	standard := []string{string(corev1.FinalizerKubernetes), metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents}
+	standard := []string{
+		string(corev1.FinalizerKubernetes), metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents,
+	}
 	for _, finalizer := range ns.Spec.Finalizers {
 		name, at := string(finalizer), check.At("spec", "finalizers")
 		at.Invalid(name, validation.IsQualifiedName(name)...)

@@ -31,7 +31,10 @@ func validateNodeStatus(_ context.Context, check *define.Checker, node, _ *corev
 	for i, address := range node.Status.Addresses {
 		define.Unique(check.At("status", "addresses").Index(i), addresses, address)
 	}
-	for part, list := range map[string]corev1.ResourceList{"capacity": node.Status.Capacity, "allocatable": node.Status.Allocatable} {
+	for part, list := range map[string]corev1.ResourceList{
+		"capacity":    node.Status.Capacity,
+		"allocatable": node.Status.Allocatable,
+	} {
 		for name, quantity := range list {
 			check.At("status", part, string(name)).NonNegativeQuantity(quantity)
 		}
@@ -64,7 +67,8 @@ func validateNode(_ context.Context, check *define.Checker, node, old *corev1.No
 func nodeColumns() []define.Column[corev1.Node] {
 	address := func(name string, of corev1.NodeAddressType) define.Column[corev1.Node] {
 		return define.TextColumn(name, func(node *corev1.Node) string {
-			if i := slices.IndexFunc(node.Status.Addresses, func(a corev1.NodeAddress) bool { return a.Type == of }); i >= 0 {
+			i := slices.IndexFunc(node.Status.Addresses, func(a corev1.NodeAddress) bool { return a.Type == of })
+			if i >= 0 {
 				return node.Status.Addresses[i].Address
 			}
 			return define.None
@@ -72,12 +76,21 @@ func nodeColumns() []define.Column[corev1.Node] {
 	}
 	const unknown = "<unknown>"
 	return []define.Column[corev1.Node]{
-		define.NameColumn[corev1.Node](), define.TextColumn("Status", nodeStatus), define.TextColumn("Roles", nodeRoles), define.AgeColumn[corev1.Node](),
+		define.NameColumn[corev1.Node](),
+		define.TextColumn("Status", nodeStatus),
+		define.TextColumn("Roles", nodeRoles),
+		define.AgeColumn[corev1.Node](),
 		define.TextColumn("Version", func(n *corev1.Node) string { return n.Status.NodeInfo.KubeletVersion }),
 		address("Internal-IP", corev1.NodeInternalIP), address("External-IP", corev1.NodeExternalIP),
-		define.TextColumn("OS-Image", func(n *corev1.Node) string { return cmp.Or(n.Status.NodeInfo.OSImage, unknown) }).Wide(),
-		define.TextColumn("Kernel-Version", func(n *corev1.Node) string { return cmp.Or(n.Status.NodeInfo.KernelVersion, unknown) }).Wide(),
-		define.TextColumn("Container-Runtime", func(n *corev1.Node) string { return cmp.Or(n.Status.NodeInfo.ContainerRuntimeVersion, unknown) }).Wide(),
+		define.TextColumn("OS-Image", func(n *corev1.Node) string {
+			return cmp.Or(n.Status.NodeInfo.OSImage, unknown)
+		}).Wide(),
+		define.TextColumn("Kernel-Version", func(n *corev1.Node) string {
+			return cmp.Or(n.Status.NodeInfo.KernelVersion, unknown)
+		}).Wide(),
+		define.TextColumn("Container-Runtime", func(n *corev1.Node) string {
+			return cmp.Or(n.Status.NodeInfo.ContainerRuntimeVersion, unknown)
+		}).Wide(),
 	}
 }
 

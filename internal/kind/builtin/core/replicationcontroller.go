@@ -28,12 +28,20 @@ func replicationControllers() define.Row {
 		}
 	}
 	return define.Kind(define.Names{
-		Version: corev1.SchemeGroupVersion, Resource: "replicationcontrollers", ShortNames: []string{"rc"}, Categories: define.CategoryAll(),
-		Namespaced: true, Status: true, Scale: true, Fields: map[string]string{"status.replicas": " 0"},
+		Version:    corev1.SchemeGroupVersion,
+		Resource:   "replicationcontrollers",
+		ShortNames: []string{"rc"},
+		Categories: define.CategoryAll(),
+		Namespaced: true,
+		Status:     true,
+		Scale:      true,
+		Fields:     map[string]string{"status.replicas": " 0"},
 	}, func(define.Environment) define.Behavior[controller] {
 		return define.Behavior[controller]{
-			Generation: true, Scaling: workloads.Scaling(corev1.SchemeGroupVersion, view), Deletion: kind.Deletion{OrphansByDefault: true},
-			Columns: workloads.ReplicaColumns(view, func(c *controller) int32 { return c.Status.ReadyReplicas }),
+			Generation: true,
+			Scaling:    workloads.Scaling(corev1.SchemeGroupVersion, view),
+			Deletion:   kind.Deletion{OrphansByDefault: true},
+			Columns:    workloads.ReplicaColumns(view, func(c *controller) int32 { return c.Status.ReadyReplicas }),
 			Defaults: func(c *controller) {
 				define.OrNew(&c.Spec.Replicas, 1)
 				if c.Spec.Template == nil {

@@ -37,7 +37,9 @@ func TextColumn[T any](name string, cell func(*T) string) Column[T] {
 
 // IntColumn returns a column of integers.
 func IntColumn[T any, N int | int32](name string, cell func(*T) N) Column[T] {
-	return Column[T]{metav1.TableColumnDefinition{Name: name, Type: "integer"}, func(obj *T) any { return int64(cell(obj)) }}
+	return Column[T]{
+		metav1.TableColumnDefinition{Name: name, Type: "integer"}, func(obj *T) any { return int64(cell(obj)) },
+	}
 }
 
 // Wide moves a column to kubectl get -o wide.
@@ -70,7 +72,9 @@ func AgeColumn[T any]() Column[T] {
 
 // CreatedColumn shows the time of the object's creation.
 func CreatedColumn[T any]() Column[T] {
-	c := TextColumn("Created At", func(obj *T) string { return metadataOf(obj).GetCreationTimestamp().UTC().Format(time.RFC3339) })
+	c := TextColumn("Created At", func(obj *T) string {
+		return metadataOf(obj).GetCreationTimestamp().UTC().Format(time.RFC3339)
+	})
 	c.Type, c.Description = "date", metav1.ObjectMeta{}.SwaggerDoc()["creationTimestamp"]
 	return c
 }

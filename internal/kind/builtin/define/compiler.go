@@ -41,7 +41,9 @@ func (c *compiler[T, P]) rules() *kind.Rules {
 	c.codec = CodecOf[T, P](c.kind.GroupVersionKind, c.Defaults)
 	return &kind.Rules{
 		Endpoints: c.endpoints(), Load: c.load, Save: c.save, Table: tableOf(c.Columns),
-		Convert:        func(_ context.Context, obj kind.Object) (kind.Object, error) { return c.convert(obj, c.Version) },
+		Convert: func(_ context.Context, obj kind.Object) (kind.Object, error) {
+			return c.convert(obj, c.Version)
+		},
 		CreateOnUpdate: c.CreateOnUpdate, UnconditionalUpdate: !c.RequiresResourceVersion, Deletion: c.Deletion,
 	}
 }

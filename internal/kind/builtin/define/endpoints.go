@@ -136,7 +136,9 @@ func (c *compiler[T, P]) preparePart(part Part[T]) func(context.Context, kind.Wr
 }
 
 // validator checks metadata, and then whatever the kind adds.
-func (c *compiler[T, P]) validator(validate func(context.Context, *Checker, *T, *T)) func(context.Context, kind.Write) (field.ErrorList, error) {
+func (c *compiler[T, P]) validator(
+	validate func(context.Context, *Checker, *T, *T),
+) func(context.Context, kind.Write) (field.ErrorList, error) {
 	name := c.ValidateName
 	if name == nil {
 		name = metavalidation.NameIsDNSSubdomain
@@ -144,7 +146,8 @@ func (c *compiler[T, P]) validator(validate func(context.Context, *Checker, *T, 
 	return func(ctx context.Context, write kind.Write) (field.ErrorList, error) {
 		check := NewChecker()
 		if write.Old == nil && !c.ValidatesMetadata {
-			check.Add(metavalidation.ValidateObjectMetaAccessor(write.Object, c.Namespaced, name, field.NewPath("metadata"))...)
+			check.Add(metavalidation.ValidateObjectMetaAccessor(write.Object,
+				c.Namespaced, name, field.NewPath("metadata"))...)
 		}
 		if validate != nil {
 			validate(ctx, check, As[T](write.Object), As[T](write.Old))

@@ -135,10 +135,19 @@ func Kind[T any, P object[T]](n Names, describe func(Environment) Behavior[T]) R
 	return func(env Environment) *kind.Kind {
 		name := reflect.TypeFor[T]().Name()
 		k := &kind.Kind{
-			GroupVersionKind: n.Version.WithKind(name), ListKind: name + "List",
-			Resource: n.Resource, Singular: strings.ToLower(name), ShortNames: n.ShortNames, Categories: n.Categories,
-			Namespaced: n.Namespaced, Verbs: n.Verbs, Subresources: slices.Clone(n.Subresources), Fields: selectable(n.Fields),
-			Warning: n.Warning, Schema: schemaGeneration, ModelName: P(new(T)).OpenAPIModelName(),
+			GroupVersionKind: n.Version.WithKind(name),
+			ListKind:         name + "List",
+			Resource:         n.Resource,
+			Singular:         strings.ToLower(name),
+			ShortNames:       n.ShortNames,
+			Categories:       n.Categories,
+			Namespaced:       n.Namespaced,
+			Verbs:            n.Verbs,
+			Subresources:     slices.Clone(n.Subresources),
+			Fields:           selectable(n.Fields),
+			Warning:          n.Warning,
+			Schema:           schemaGeneration,
+			ModelName:        P(new(T)).OpenAPIModelName(),
 		}
 		if k.Verbs == nil {
 			k.Verbs = []string{"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"}

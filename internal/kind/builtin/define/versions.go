@@ -17,7 +17,9 @@ type OtherVersion[T any] struct {
 }
 
 // NewOtherVersion describes a second version by its defaults, which may be nil, and the conversions to it and back.
-func NewOtherVersion[T, Other any, P object[Other]](version schema.GroupVersion, defaults func(*Other), to func(*T) *Other, from func(*Other) *T) *OtherVersion[T] {
+func NewOtherVersion[T, Other any, P object[Other]](
+	version schema.GroupVersion, defaults func(*Other), to func(*T) *Other, from func(*Other) *T,
+) *OtherVersion[T] {
 	return &OtherVersion[T]{
 		codec:     CodecOf[Other, P](version.WithKind(reflect.TypeFor[Other]().Name()), defaults),
 		modelName: P(new(Other)).OpenAPIModelName(),

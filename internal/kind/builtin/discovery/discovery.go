@@ -17,9 +17,14 @@ func Kinds() []define.Row {
 
 func endpointSlices() define.Row {
 	type slice = discoveryv1.EndpointSlice
-	return define.Kind(define.Names{Version: discoveryv1.SchemeGroupVersion, Resource: "endpointslices", Namespaced: true}, func(define.Environment) define.Behavior[slice] {
+	return define.Kind(define.Names{
+		Version:    discoveryv1.SchemeGroupVersion,
+		Resource:   "endpointslices",
+		Namespaced: true,
+	}, func(define.Environment) define.Behavior[slice] {
 		return define.Behavior[slice]{
-			Generation: true, SpecOf: func(s *slice) any { return []any{s.Labels, s.AddressType, s.Endpoints, s.Ports} },
+			Generation: true,
+			SpecOf:     func(s *slice) any { return []any{s.Labels, s.AddressType, s.Endpoints, s.Ports} },
 			Defaults: func(s *slice) {
 				for i := range s.Ports {
 					define.OrNew(&s.Ports[i].Name, "")
@@ -29,7 +34,10 @@ func endpointSlices() define.Row {
 			Columns: define.WithNameAndAge(
 				define.TextColumn("AddressType", func(s *slice) string { return string(s.AddressType) }),
 				define.TextColumn("Ports", func(s *slice) string {
-					return cmp.Or(define.JoinFunc(s.Ports, func(port discoveryv1.EndpointPort) string { return define.ValueOr(port.Port, *port.Name) }), define.Unset)
+					return cmp.Or(define.JoinFunc(s.Ports, func(port discoveryv1.EndpointPort) string {
+						return define.ValueOr(port.Port, *port.Name)
+					}),
+						define.Unset)
 				}),
 				define.TextColumn("Endpoints", func(s *slice) string {
 					var addresses []string
@@ -37,7 +45,8 @@ func endpointSlices() define.Row {
 						addresses = append(addresses, endpoint.Addresses...)
 					}
 					return define.JoinFirstFew(addresses, define.Unset)
-				})),
+				}),
+			),
 		}
 	})
 }

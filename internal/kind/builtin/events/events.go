@@ -33,12 +33,23 @@ func Kinds() []define.Row {
 // CoreKind returns the Event of the core group, which is the storage version.
 func CoreKind() define.Row {
 	return define.Kind(define.Names{
-		Version: corev1.SchemeGroupVersion, Resource: "events", ShortNames: []string{"ev"}, Namespaced: true,
-		Fields: referenceFields("involvedObject", map[string]string{"reportingComponent": "", "source": "source.component,reportingComponent"}),
+		Version:    corev1.SchemeGroupVersion,
+		Resource:   "events",
+		ShortNames: []string{"ev"},
+		Namespaced: true,
+		Fields: referenceFields("involvedObject", map[string]string{
+			"reportingComponent": "",
+			"source":             "source.component,reportingComponent",
+		}),
 	}, func(env define.Environment) define.Behavior[corev1.Event] {
 		return define.Behavior[corev1.Event]{
-			ValidateName: define.PathSegmentName, Lifetime: env.EventLifetime, CreateOnUpdate: true, Columns: eventColumns(func(e *corev1.Event) *corev1.Event { return e }),
-			Validate:     func(_ context.Context, check *define.Checker, event, _ *corev1.Event) { validateEvent(check, event) },
+			ValidateName:   define.PathSegmentName,
+			Lifetime:       env.EventLifetime,
+			CreateOnUpdate: true,
+			Columns:        eventColumns(func(e *corev1.Event) *corev1.Event { return e }),
+			Validate: func(_ context.Context, check *define.Checker, event, _ *corev1.Event) {
+				validateEvent(check, event)
+			},
 			OtherVersion: define.NewOtherVersion(eventsv1.SchemeGroupVersion, nil, fromCoreEvent, toCoreEvent),
 		}
 	})
@@ -46,29 +57,59 @@ func CoreKind() define.Row {
 
 func eventKind() define.Row {
 	return define.Kind(define.Names{
-		Version: eventsv1.SchemeGroupVersion, Resource: "events", ShortNames: []string{"ev"}, Namespaced: true,
-		Fields: referenceFields("regarding", map[string]string{"reportingController": ""}),
+		Version:    eventsv1.SchemeGroupVersion,
+		Resource:   "events",
+		ShortNames: []string{"ev"},
+		Namespaced: true,
+		Fields:     referenceFields("regarding", map[string]string{"reportingController": ""}),
 	}, func(env define.Environment) define.Behavior[eventsv1.Event] {
 		return define.Behavior[eventsv1.Event]{
-			Lifetime: env.EventLifetime, CreateOnUpdate: true, Columns: eventColumns(toCoreEvent), Validate: validateNewEvent,
-			OtherVersion: define.NewOtherVersion(corev1.SchemeGroupVersion, nil, toCoreEvent, fromCoreEvent),
+			Lifetime:       env.EventLifetime,
+			CreateOnUpdate: true,
+			Columns:        eventColumns(toCoreEvent),
+			Validate:       validateNewEvent,
+			OtherVersion:   define.NewOtherVersion(corev1.SchemeGroupVersion, nil, toCoreEvent, fromCoreEvent),
 		}
 	}).StoredAs("events", corev1.SchemeGroupVersion.WithKind("Event"))
 }
 
 func toCoreEvent(e *eventsv1.Event) *corev1.Event {
 	return &corev1.Event{
-		ObjectMeta: e.ObjectMeta, InvolvedObject: e.Regarding, Related: e.Related, Reason: e.Reason, Message: e.Note, Type: e.Type, Action: e.Action,
-		EventTime: e.EventTime, Series: (*corev1.EventSeries)(e.Series), ReportingController: e.ReportingController, ReportingInstance: e.ReportingInstance,
-		Source: e.DeprecatedSource, FirstTimestamp: e.DeprecatedFirstTimestamp, LastTimestamp: e.DeprecatedLastTimestamp, Count: e.DeprecatedCount,
+		ObjectMeta:          e.ObjectMeta,
+		InvolvedObject:      e.Regarding,
+		Related:             e.Related,
+		Reason:              e.Reason,
+		Message:             e.Note,
+		Type:                e.Type,
+		Action:              e.Action,
+		EventTime:           e.EventTime,
+		Series:              (*corev1.EventSeries)(e.Series),
+		ReportingController: e.ReportingController,
+		ReportingInstance:   e.ReportingInstance,
+		Source:              e.DeprecatedSource,
+		FirstTimestamp:      e.DeprecatedFirstTimestamp,
+		LastTimestamp:       e.DeprecatedLastTimestamp,
+		Count:               e.DeprecatedCount,
 	}
 }
 
 func fromCoreEvent(e *corev1.Event) *eventsv1.Event {
 	return &eventsv1.Event{
-		ObjectMeta: e.ObjectMeta, Regarding: e.InvolvedObject, Related: e.Related, Reason: e.Reason, Note: e.Message, Type: e.Type, Action: e.Action,
-		EventTime: e.EventTime, Series: (*eventsv1.EventSeries)(e.Series), ReportingController: e.ReportingController, ReportingInstance: e.ReportingInstance,
-		DeprecatedSource: e.Source, DeprecatedFirstTimestamp: e.FirstTimestamp, DeprecatedLastTimestamp: e.LastTimestamp, DeprecatedCount: e.Count,
+		ObjectMeta:               e.ObjectMeta,
+		Regarding:                e.InvolvedObject,
+		Related:                  e.Related,
+		Reason:                   e.Reason,
+		Note:                     e.Message,
+		Type:                     e.Type,
+		Action:                   e.Action,
+		EventTime:                e.EventTime,
+		Series:                   (*eventsv1.EventSeries)(e.Series),
+		ReportingController:      e.ReportingController,
+		ReportingInstance:        e.ReportingInstance,
+		DeprecatedSource:         e.Source,
+		DeprecatedFirstTimestamp: e.FirstTimestamp,
+		DeprecatedLastTimestamp:  e.LastTimestamp,
+		DeprecatedCount:          e.Count,
 	}
 }
 
@@ -78,7 +119,8 @@ func validateEvent(check *define.Checker, event *corev1.Event) {
 	if !event.EventTime.IsZero() {
 		fits = about != "" || event.Namespace == metav1.NamespaceDefault || event.Namespace == metav1.NamespaceSystem
 		check.At("reportingComponent").NotEmpty(event.ReportingController)
-		check.At("reportingComponent").Invalid(event.ReportingController, validation.IsQualifiedName(event.ReportingController)...)
+		check.At("reportingComponent").Invalid(event.ReportingController,
+			validation.IsQualifiedName(event.ReportingController)...)
 		check.At("reportingInstance").NotEmpty(event.ReportingInstance)
 		check.At("action").NotEmpty(event.Action)
 		check.At("reason").NotEmpty(event.Reason)
@@ -96,10 +138,15 @@ func validateNewEvent(_ context.Context, check *define.Checker, event, old *even
 	validateEvent(check, toCoreEvent(event))
 	if old != nil {
 		for name, values := range map[string][2]any{
-			"involvedObject": {event.Regarding, old.Regarding}, "reason": {event.Reason, old.Reason}, "message": {event.Note, old.Note},
-			"type": {event.Type, old.Type}, "action": {event.Action, old.Action}, "related": {event.Related, old.Related},
+			"involvedObject":      {event.Regarding, old.Regarding},
+			"reason":              {event.Reason, old.Reason},
+			"message":             {event.Note, old.Note},
+			"type":                {event.Type, old.Type},
+			"action":              {event.Action, old.Action},
+			"related":             {event.Related, old.Related},
 			"eventTime":           {metav1.NewMicroTime(event.EventTime.Truncate(time.Microsecond)), old.EventTime},
-			"reportingController": {event.ReportingController, old.ReportingController}, "reportingInstance": {event.ReportingInstance, old.ReportingInstance},
+			"reportingController": {event.ReportingController, old.ReportingController},
+			"reportingInstance":   {event.ReportingInstance, old.ReportingInstance},
 		} {
 			check.At(name).Immutable(values[0], values[1])
 		}
@@ -112,8 +159,10 @@ func validateNewEvent(_ context.Context, check *define.Checker, event, old *even
 		check.At("type").Invalid("", "has invalid value: "+event.Type)
 	}
 	for name, set := range map[string]bool{
-		"firstTimestamp": !event.DeprecatedFirstTimestamp.IsZero(), "lastTimestamp": !event.DeprecatedLastTimestamp.IsZero(),
-		"count": event.DeprecatedCount != 0, "source": event.DeprecatedSource != corev1.EventSource{},
+		"firstTimestamp": !event.DeprecatedFirstTimestamp.IsZero(),
+		"lastTimestamp":  !event.DeprecatedLastTimestamp.IsZero(),
+		"count":          event.DeprecatedCount != 0,
+		"source":         event.DeprecatedSource != corev1.EventSource{},
 	} {
 		if set {
 			check.At(name).Invalid("", "needs to be unset")
@@ -140,7 +189,9 @@ func eventColumns[T any](core func(*T) *corev1.Event) []define.Column[T] {
 		}),
 		of("Subobject", func(e *corev1.Event) string { return e.InvolvedObject.FieldPath }).Wide(),
 		of("Source", func(e *corev1.Event) string {
-			return strings.TrimSuffix(cmp.Or(e.Source.Component, e.ReportingController)+", "+cmp.Or(e.Source.Host, e.ReportingInstance), ", ")
+			return strings.TrimSuffix(cmp.Or(e.Source.Component, e.ReportingController)+", "+
+				cmp.Or(e.Source.Host, e.ReportingInstance),
+				", ")
 		}).Wide(),
 		of("Message", func(e *corev1.Event) string { return strings.TrimSpace(e.Message) }),
 		of("First Seen", func(e *corev1.Event) string { return define.Age(first(e)) }).Wide(),

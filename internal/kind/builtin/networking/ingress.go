@@ -62,8 +62,10 @@ func validateIngressPath(check *define.Checker, path networkingv1.HTTPIngressPat
 		check.At("pathType").Required("pathType must be specified")
 		return
 	}
-	define.OneOf(check.At("pathType"), *path.PathType, networkingv1.PathTypeExact, networkingv1.PathTypeImplementationSpecific, networkingv1.PathTypePrefix)
-	if !strings.HasPrefix(path.Path, "/") && (path.Path != "" || *path.PathType != networkingv1.PathTypeImplementationSpecific) {
+	define.OneOf(check.At("pathType"), *path.PathType, networkingv1.PathTypeExact,
+		networkingv1.PathTypeImplementationSpecific, networkingv1.PathTypePrefix)
+	if !strings.HasPrefix(path.Path, "/") &&
+		(path.Path != "" || *path.PathType != networkingv1.PathTypeImplementationSpecific) {
 		check.At("path").Invalid(path.Path, "must be an absolute path")
 	}
 	validateBackend(check.At("backend"), &path.Backend)

@@ -22,22 +22,47 @@ func Kinds() []define.Row {
 	)
 	version := networkingv1.SchemeGroupVersion
 	return []define.Row{
-		define.Kind(define.Names{Version: version, Resource: "ingresses", ShortNames: []string{"ing"}, Namespaced: true, Status: true}, func(define.Environment) define.Behavior[ingress] {
-			return define.Behavior[ingress]{Generation: true, Validate: validateIngress, ValidateStatus: validateIngressStatus, Columns: define.WithNameAndAge(
-				define.TextColumn("Class", func(i *ingress) string { return define.ValueOr(i.Spec.IngressClassName, define.None) }),
-				define.TextColumn("Hosts", func(i *ingress) string {
-					hosts := strings.Split(define.JoinFunc(i.Spec.Rules, func(rule networkingv1.IngressRule) string { return rule.Host }), ",")
-					return define.JoinFirstFew(slices.DeleteFunc(hosts, func(host string) bool { return host == "" }), "*")
-				}),
-				define.TextColumn("Address", func(i *ingress) string {
-					return define.JoinFunc(i.Status.LoadBalancer.Ingress, func(at networkingv1.IngressLoadBalancerIngress) string { return cmp.Or(at.IP, at.Hostname) })
-				}),
-				define.TextColumn("Ports", func(i *ingress) string { return map[bool]string{false: "80", true: "80, 443"}[len(i.Spec.TLS) > 0] }),
-			)}
+		define.Kind(define.Names{
+			Version:    version,
+			Resource:   "ingresses",
+			ShortNames: []string{"ing"},
+			Namespaced: true,
+			Status:     true,
+		}, func(define.Environment) define.Behavior[ingress] {
+			return define.Behavior[ingress]{
+				Generation:     true,
+				Validate:       validateIngress,
+				ValidateStatus: validateIngressStatus,
+				Columns: define.WithNameAndAge(
+					define.TextColumn("Class", func(i *ingress) string {
+						return define.ValueOr(i.Spec.IngressClassName, define.None)
+					}),
+					define.TextColumn("Hosts", func(i *ingress) string {
+						hosts := strings.Split(define.JoinFunc(i.Spec.Rules,
+							func(rule networkingv1.IngressRule) string { return rule.Host }),
+							",")
+						return define.JoinFirstFew(slices.DeleteFunc(hosts, func(host string) bool { return host == "" }),
+							"*")
+					}),
+					define.TextColumn("Address", func(i *ingress) string {
+						return define.JoinFunc(i.Status.LoadBalancer.Ingress,
+							func(at networkingv1.IngressLoadBalancerIngress) string { return cmp.Or(at.IP, at.Hostname) })
+					}),
+					define.TextColumn("Ports", func(i *ingress) string {
+						return map[bool]string{false: "80", true: "80, 443"}[len(i.Spec.TLS) > 0]
+					}),
+				),
+			}
 		}),
-		define.Kind(define.Names{Version: version, Resource: "ingressclasses"}, func(define.Environment) define.Behavior[class] {
+		define.Kind(define.Names{
+			Version:  version,
+			Resource: "ingressclasses",
+		}, func(define.Environment) define.Behavior[class] {
 			return define.Behavior[class]{
-				Generation: true, Columns: define.WithNameAndAge(define.TextColumn("Controller", func(c *class) string { return c.Spec.Controller })),
+				Generation: true,
+				Columns: define.WithNameAndAge(
+					define.TextColumn("Controller", func(c *class) string { return c.Spec.Controller }),
+				),
 				Defaults: func(c *class) {
 					if c.Spec.Parameters != nil {
 						define.OrNew(&c.Spec.Parameters.Scope, networkingv1.IngressClassParametersReferenceScopeCluster)
@@ -45,16 +70,34 @@ func Kinds() []define.Row {
 				},
 			}
 		}),
-		define.Kind(define.Names{Version: version, Resource: "networkpolicies", ShortNames: []string{"netpol"}, Namespaced: true}, func(define.Environment) define.Behavior[policy] {
+		define.Kind(define.Names{
+			Version:    version,
+			Resource:   "networkpolicies",
+			ShortNames: []string{"netpol"},
+			Namespaced: true,
+		}, func(define.Environment) define.Behavior[policy] {
 			return define.Behavior[policy]{
-				Generation: true, Defaults: defaultNetworkPolicy,
-				Columns: define.WithNameAndAge(define.TextColumn("Pod-Selector", func(p *policy) string { return metav1.FormatLabelSelector(&p.Spec.PodSelector) })),
+				Generation: true,
+				Defaults:   defaultNetworkPolicy,
+				Columns: define.WithNameAndAge(
+					define.TextColumn("Pod-Selector", func(p *policy) string {
+						return metav1.FormatLabelSelector(&p.Spec.PodSelector)
+					}),
+				),
 			}
 		}),
-		define.Kind(define.Names{Version: version, Resource: "ipaddresses", ShortNames: []string{"ip"}}, func(define.Environment) define.Behavior[networkingv1.IPAddress] {
+		define.Kind(define.Names{
+			Version:    version,
+			Resource:   "ipaddresses",
+			ShortNames: []string{"ip"},
+		}, func(define.Environment) define.Behavior[networkingv1.IPAddress] {
 			return define.Behavior[networkingv1.IPAddress]{ValidateName: define.PathSegmentName}
 		}),
-		define.Kind[networkingv1.ServiceCIDR](define.Names{Version: version, Resource: "servicecidrs", Status: true}, nil),
+		define.Kind[networkingv1.ServiceCIDR](define.Names{
+			Version:  version,
+			Resource: "servicecidrs",
+			Status:   true,
+		}, nil),
 	}
 }
 

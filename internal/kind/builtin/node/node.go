@@ -14,7 +14,16 @@ func Kinds() []define.Row {
 
 func runtimeClasses() define.Row {
 	type class = nodev1.RuntimeClass
-	return define.Kind(define.Names{Version: nodev1.SchemeGroupVersion, Resource: "runtimeclasses"}, func(define.Environment) define.Behavior[class] {
-		return define.Behavior[class]{CreateOnUpdate: true, RequiresResourceVersion: true, Columns: define.WithNameAndAge(define.TextColumn("Handler", func(c *class) string { return c.Handler }))}
+	return define.Kind(define.Names{
+		Version:  nodev1.SchemeGroupVersion,
+		Resource: "runtimeclasses",
+	}, func(define.Environment) define.Behavior[class] {
+		return define.Behavior[class]{
+			CreateOnUpdate:          true,
+			RequiresResourceVersion: true,
+			Columns: define.WithNameAndAge(
+				define.TextColumn("Handler", func(c *class) string { return c.Handler }),
+			),
+		}
 	})
 }

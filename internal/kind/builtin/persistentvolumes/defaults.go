@@ -44,9 +44,17 @@ func DefaultClaimSpec(spec *corev1.PersistentVolumeClaimSpec) {
 	define.RoundUpToMilli(spec.Resources.Limits, spec.Resources.Requests)
 	// dataSource and dataSourceRef default to each other. Only dataSourceRef can name another namespace.
 	if source := spec.DataSource; source != nil {
-		define.OrNew(&spec.DataSourceRef, corev1.TypedObjectReference{APIGroup: source.APIGroup, Kind: source.Kind, Name: source.Name})
+		define.OrNew(&spec.DataSourceRef, corev1.TypedObjectReference{
+			APIGroup: source.APIGroup,
+			Kind:     source.Kind,
+			Name:     source.Name,
+		})
 	} else if source := spec.DataSourceRef; source != nil && source.Namespace == nil {
-		spec.DataSource = &corev1.TypedLocalObjectReference{APIGroup: source.APIGroup, Kind: source.Kind, Name: source.Name}
+		spec.DataSource = &corev1.TypedLocalObjectReference{
+			APIGroup: source.APIGroup,
+			Kind:     source.Kind,
+			Name:     source.Name,
+		}
 	}
 }
 

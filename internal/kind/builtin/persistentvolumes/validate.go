@@ -15,7 +15,8 @@ func ValidateClaimSpec(check *define.Checker, spec *corev1.PersistentVolumeClaim
 		check.At("accessModes").Required("at least 1 access mode is required")
 	}
 	for _, mode := range spec.AccessModes {
-		define.OneOf(check.At("accessModes"), mode, corev1.ReadOnlyMany, corev1.ReadWriteMany, corev1.ReadWriteOnce, corev1.ReadWriteOncePod)
+		define.OneOf(check.At("accessModes"),
+			mode, corev1.ReadOnlyMany, corev1.ReadWriteMany, corev1.ReadWriteOnce, corev1.ReadWriteOncePod)
 	}
 	if len(spec.AccessModes) > 1 && slices.Contains(spec.AccessModes, corev1.ReadWriteOncePod) {
 		check.At("accessModes").Forbidden("may not use ReadWriteOncePod with other access modes")
@@ -28,7 +29,8 @@ func ValidateClaimSpec(check *define.Checker, spec *corev1.PersistentVolumeClaim
 	}
 	check.At("selector").LabelSelector(spec.Selector)
 	check.At("storageClassName").DNSSubdomain(define.ValueOr(spec.StorageClassName, ""))
-	define.OneOf(check.At("volumeMode"), *spec.VolumeMode, corev1.PersistentVolumeBlock, corev1.PersistentVolumeFilesystem)
+	define.OneOf(check.At("volumeMode"), *spec.VolumeMode,
+		corev1.PersistentVolumeBlock, corev1.PersistentVolumeFilesystem)
 	check.At("volumeAttributesClassName").DNSSubdomain(define.ValueOr(spec.VolumeAttributesClassName, ""))
 	if source := spec.DataSource; source != nil {
 		validateDataSource(check.At("dataSource"), define.ValueOr(source.APIGroup, ""), source.Kind, source.Name)
@@ -65,10 +67,12 @@ func validateClaim(_ context.Context, check *define.Checker, c, old *claim) {
 		rest.StorageClassName = nil
 	}
 	if old.Status.Phase == corev1.ClaimBound {
-		rest.Resources.Requests, rest.VolumeAttributesClassName = old.Spec.Resources.Requests, old.Spec.VolumeAttributesClassName
+		rest.Resources.Requests = old.Spec.Resources.Requests
+		rest.VolumeAttributesClassName = old.Spec.VolumeAttributesClassName
 	}
 	if !define.Equal(*rest, old.Spec) {
-		check.At("spec").Forbidden("spec is immutable after creation except resources.requests and volumeAttributesClassName for bound claims")
+		check.At("spec").Forbidden(
+			"spec is immutable after creation except resources.requests and volumeAttributesClassName for bound claims")
 	}
 	size := c.Spec.Resources.Requests.Storage()
 	if size.Cmp(*old.Spec.Resources.Requests.Storage()) < 0 && size.Cmp(*old.Status.Capacity.Storage()) <= 0 {

@@ -13,10 +13,14 @@ import (
 
 func podColumns() []define.Column[corev1.Pod] {
 	return define.WithNameAndAge(
-		define.TextColumn("Ready", podReadiness), define.TextColumn("Status", podStatus), define.TextColumn("Restarts", podRestarts),
+		define.TextColumn("Ready", podReadiness),
+		define.TextColumn("Status", podStatus),
+		define.TextColumn("Restarts", podRestarts),
 		define.TextColumn("IP", func(pod *corev1.Pod) string { return define.OrNone(pod.Status.PodIP) }).Wide(),
 		define.TextColumn("Node", func(pod *corev1.Pod) string { return define.OrNone(pod.Spec.NodeName) }).Wide(),
-		define.TextColumn("Nominated Node", func(pod *corev1.Pod) string { return define.OrNone(pod.Status.NominatedNodeName) }).Wide(),
+		define.TextColumn("Nominated Node", func(pod *corev1.Pod) string {
+			return define.OrNone(pod.Status.NominatedNodeName)
+		}).Wide(),
 		define.TextColumn("Readiness Gates", func(pod *corev1.Pod) string {
 			if len(pod.Spec.ReadinessGates) == 0 {
 				return define.None
@@ -59,9 +63,10 @@ func isSidecar(container corev1.Container) bool {
 }
 
 func podReadiness(pod *corev1.Pod) string {
-	ready := countWhere(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), func(status corev1.ContainerStatus) bool {
-		return status.Ready && status.State.Running != nil
-	})
+	ready := countWhere(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses),
+		func(status corev1.ContainerStatus) bool {
+			return status.Ready && status.State.Running != nil
+		})
 	return fmt.Sprintf("%d/%d", ready, len(pod.Spec.Containers)+countWhere(pod.Spec.InitContainers, isSidecar))
 }
 
@@ -75,7 +80,8 @@ func podStatus(pod *corev1.Pod) string {
 	}
 	for i, status := range pod.Status.InitContainerStatuses {
 		switch reason := stateReason(status.State); {
-		case status.State.Terminated != nil && status.State.Terminated.ExitCode == 0, status.Started != nil && *status.Started && status.Ready:
+		case status.State.Terminated != nil && status.State.Terminated.ExitCode == 0,
+			status.Started != nil && *status.Started && status.Ready:
 		case reason != "" && reason != "PodInitializing":
 			return "Init:" + reason
 		default:

@@ -16,8 +16,10 @@ func validateContainer(check *define.Checker, container *corev1.Container, volum
 	check.At("name").DNSLabel(container.Name)
 	define.Unique(check.At("name"), names, container.Name)
 	check.At("image").NotEmpty(container.Image)
-	define.OneOf(check.At("imagePullPolicy"), container.ImagePullPolicy, corev1.PullAlways, corev1.PullIfNotPresent, corev1.PullNever)
-	define.OneOf(check.At("terminationMessagePolicy"), container.TerminationMessagePolicy, corev1.TerminationMessageReadFile, corev1.TerminationMessageFallbackToLogsOnError)
+	define.OneOf(check.At("imagePullPolicy"),
+		container.ImagePullPolicy, corev1.PullAlways, corev1.PullIfNotPresent, corev1.PullNever)
+	define.OneOf(check.At("terminationMessagePolicy"), container.TerminationMessagePolicy,
+		corev1.TerminationMessageReadFile, corev1.TerminationMessageFallbackToLogsOnError)
 	portNames := map[string]bool{}
 	for i, port := range container.Ports {
 		at := check.At("ports").Index(i)
@@ -51,7 +53,11 @@ func ValidateProtocol(check *define.Checker, protocol corev1.Protocol) {
 }
 
 func probesOf(container *corev1.Container) map[string]*corev1.Probe {
-	return map[string]*corev1.Probe{"livenessProbe": container.LivenessProbe, "readinessProbe": container.ReadinessProbe, "startupProbe": container.StartupProbe}
+	return map[string]*corev1.Probe{
+		"livenessProbe":  container.LivenessProbe,
+		"readinessProbe": container.ReadinessProbe,
+		"startupProbe":   container.StartupProbe,
+	}
 }
 
 func validateInitContainer(check *define.Checker, container *corev1.Container) {
@@ -114,7 +120,8 @@ func validateValueSource(check *define.Checker, variable corev1.EnvVar) {
 	source := variable.ValueFrom
 	switch sources := len(define.SetMembers(*source)); {
 	case sources == 0:
-		check.Invalid("", "must specify one of: `fieldRef`, `resourceFieldRef`, `configMapKeyRef`, `secretKeyRef` or `fileKeyRef`")
+		check.Invalid("",
+			"must specify one of: `fieldRef`, `resourceFieldRef`, `configMapKeyRef`, `secretKeyRef` or `fileKeyRef`")
 	case variable.Value != "":
 		check.Invalid("", "may not be specified when `value` is not empty")
 	case sources > 1:
@@ -139,7 +146,8 @@ func validateValueSource(check *define.Checker, variable corev1.EnvVar) {
 			"status.hostIP", "status.hostIPs", "status.podIP", "status.podIPs",
 		}, path)
 		if !known && !strings.HasPrefix(path, "metadata.labels['") && !strings.HasPrefix(path, "metadata.annotations['") {
-			check.At("fieldRef", "fieldPath").Invalid(path, "error converting fieldPath: field label not supported: "+path)
+			check.At("fieldRef", "fieldPath").Invalid(path,
+				"error converting fieldPath: field label not supported: "+path)
 		}
 	}
 }
@@ -165,9 +173,13 @@ func validateResources(check *define.Checker, resources corev1.ResourceRequireme
 	for part, list := range map[string]corev1.ResourceList{"limits": resources.Limits, "requests": resources.Requests} {
 		for name, quantity := range list {
 			at := check.At(part).Key(string(name))
-			standard := slices.Contains([]corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage}, name)
-			if !standard && !strings.Contains(string(name), "/") && !strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix) {
-				at.Invalid(name, "must be a standard resource type or fully qualified", "must be a standard resource for containers")
+			standard := slices.Contains([]corev1.ResourceName{
+				corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage,
+			}, name)
+			if !standard && !strings.Contains(string(name), "/") &&
+				!strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix) {
+				at.Invalid(name, "must be a standard resource type or fully qualified",
+					"must be a standard resource for containers")
 			}
 			at.NonNegativeQuantity(quantity)
 		}
@@ -175,14 +187,16 @@ func validateResources(check *define.Checker, resources corev1.ResourceRequireme
 	for name, request := range resources.Requests {
 		// Extended resources and huge pages cannot be overcommitted, so the request must equal the limit.
 		exact := strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix) ||
-			(strings.Contains(string(name), "/") && !strings.Contains(string(name), corev1.ResourceDefaultNamespacePrefix))
+			(strings.Contains(string(name), "/") &&
+				!strings.Contains(string(name), corev1.ResourceDefaultNamespacePrefix))
 		switch limit, limited := resources.Limits[name]; {
 		case exact && !limited:
 			check.At("limits").Required("Limit must be set for non overcommitable resources")
 		case exact && request.Cmp(limit) != 0:
 			check.At("requests").Invalid(request.String(), fmt.Sprintf("must be equal to %s limit of %s", name, &limit))
 		case limited && request.Cmp(limit) > 0:
-			check.At("requests").Invalid(request.String(), fmt.Sprintf("must be less than or equal to %s limit of %s", name, &limit))
+			check.At("requests").Invalid(request.String(),
+				fmt.Sprintf("must be less than or equal to %s limit of %s", name, &limit))
 		}
 	}
 }
@@ -208,8 +222,11 @@ func validateProbe(check *define.Checker, probe *corev1.Probe, oneSuccess bool) 
 		check.At("grpc", "port").Port(probe.GRPC.Port)
 	}
 	for name, value := range map[string]int32{
-		"initialDelaySeconds": probe.InitialDelaySeconds, "timeoutSeconds": probe.TimeoutSeconds, "periodSeconds": probe.PeriodSeconds,
-		"successThreshold": probe.SuccessThreshold, "failureThreshold": probe.FailureThreshold,
+		"initialDelaySeconds": probe.InitialDelaySeconds,
+		"timeoutSeconds":      probe.TimeoutSeconds,
+		"periodSeconds":       probe.PeriodSeconds,
+		"successThreshold":    probe.SuccessThreshold,
+		"failureThreshold":    probe.FailureThreshold,
 	} {
 		define.NonNegative(check.At(name), &value)
 	}

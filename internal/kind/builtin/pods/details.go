@@ -57,12 +57,14 @@ func validateGatesAndClaims(check *define.Checker, spec *corev1.PodSpec) {
 		define.OneOf(check.At("os"), spec.OS.Name, corev1.Linux, corev1.Windows)
 	}
 	if spec.HostPID && ptr.Deref(spec.ShareProcessNamespace, false) {
-		check.At("securityContext", "shareProcessNamespace").Invalid(true, "ShareProcessNamespace and HostPID cannot both be enabled")
+		check.At("securityContext", "shareProcessNamespace").Invalid(true,
+			"ShareProcessNamespace and HostPID cannot both be enabled")
 	}
 	for i := range spec.Containers {
 		for j, claim := range spec.Containers[i].Resources.Claims {
 			if !claims[claim.Name] {
-				check.Add(field.NotFound(check.At("containers").Index(i).At("resources", "claims").Index(j).Path, claim.Name))
+				check.Add(field.NotFound(check.At("containers").Index(i).At("resources", "claims").Index(j).Path,
+					claim.Name))
 			}
 		}
 	}
@@ -70,7 +72,10 @@ func validateGatesAndClaims(check *define.Checker, spec *corev1.PodSpec) {
 
 func validateContainerDetails(check *define.Checker, container *corev1.Container, volumes map[string]bool) {
 	if hooks := container.Lifecycle; hooks != nil {
-		for name, hook := range map[string]*corev1.LifecycleHandler{"postStart": hooks.PostStart, "preStop": hooks.PreStop} {
+		for name, hook := range map[string]*corev1.LifecycleHandler{
+			"postStart": hooks.PostStart,
+			"preStop":   hooks.PreStop,
+		} {
 			switch at := check.At("lifecycle", name); {
 			case hook == nil:
 			case !at.AtMostOne(*hook, "handler"):
@@ -104,7 +109,8 @@ func validateNewPod(check *define.Checker, spec *corev1.PodSpec) {
 	for i, volume := range spec.Volumes {
 		for j, source := range ptr.Deref(volume.Projected, corev1.ProjectedVolumeSource{}).Sources {
 			if source.ServiceAccountToken != nil && spec.ServiceAccountName == "" {
-				check.At("volumes").Index(i).At("projected", "sources").Index(j).At("serviceAccountToken").Forbidden("must not be specified when serviceAccountName is not set")
+				check.At("volumes").Index(i).At("projected", "sources").Index(j).At("serviceAccountToken").Forbidden(
+					"must not be specified when serviceAccountName is not set")
 			}
 		}
 	}

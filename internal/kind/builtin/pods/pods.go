@@ -26,19 +26,36 @@ func Kinds() []define.Row {
 
 func podKind() define.Row {
 	return define.Kind(define.Names{
-		Version: corev1.SchemeGroupVersion, Resource: "pods", ShortNames: []string{"po"}, Categories: define.CategoryAll(), Namespaced: true, Status: true,
-		Subresources: []kind.Subresource{define.WritableSubresource("ephemeralcontainers"), define.WritableSubresource("resize")},
+		Version:    corev1.SchemeGroupVersion,
+		Resource:   "pods",
+		ShortNames: []string{"po"},
+		Categories: define.CategoryAll(),
+		Namespaced: true,
+		Status:     true,
+		Subresources: []kind.Subresource{
+			define.WritableSubresource("ephemeralcontainers"), define.WritableSubresource("resize"),
+		},
 		Actions: map[string]kind.Typed{
 			"binding":  define.CodecOf[corev1.Binding](corev1.SchemeGroupVersion.WithKind("Binding"), nil),
 			"eviction": define.CodecOf[policyv1.Eviction](policyv1.SchemeGroupVersion.WithKind("Eviction"), nil),
 		},
 		Fields: map[string]string{
-			"spec.nodeName": "", "spec.restartPolicy": "", "spec.schedulerName": "", "spec.serviceAccountName": "", "spec.hostNetwork": " false",
-			"status.phase": "", "status.podIP": "", "status.nominatedNodeName": "",
+			"spec.nodeName":            "",
+			"spec.restartPolicy":       "",
+			"spec.schedulerName":       "",
+			"spec.serviceAccountName":  "",
+			"spec.hostNetwork":         " false",
+			"status.phase":             "",
+			"status.podIP":             "",
+			"status.nominatedNodeName": "",
 		},
 	}, func(define.Environment) define.Behavior[corev1.Pod] {
 		return define.Behavior[corev1.Pod]{
-			Defaults: defaultPod, Prepare: preparePod, Validate: validatePod, Generation: true, Columns: podColumns(),
+			Defaults:   defaultPod,
+			Prepare:    preparePod,
+			Validate:   validatePod,
+			Generation: true,
+			Columns:    podColumns(),
 			PrepareStatus: func(pod, old *corev1.Pod) {
 				pod.OwnerReferences = old.OwnerReferences
 				define.OrDefault(&pod.Status.QOSClass, old.Status.QOSClass)
@@ -57,12 +74,21 @@ func podKind() define.Row {
 }
 
 func bindings() define.Row {
-	return define.Kind[corev1.Binding](define.Names{Version: corev1.SchemeGroupVersion, Resource: "bindings", Namespaced: true, Verbs: []string{"create"}}, nil)
+	return define.Kind[corev1.Binding](define.Names{
+		Version:    corev1.SchemeGroupVersion,
+		Resource:   "bindings",
+		Namespaced: true,
+		Verbs:      []string{"create"},
+	}, nil)
 }
 
 func podTemplates() define.Row {
 	type template = corev1.PodTemplate
-	return define.Kind(define.Names{Version: corev1.SchemeGroupVersion, Resource: "podtemplates", Namespaced: true}, func(define.Environment) define.Behavior[template] {
+	return define.Kind(define.Names{
+		Version:    corev1.SchemeGroupVersion,
+		Resource:   "podtemplates",
+		Namespaced: true,
+	}, func(define.Environment) define.Behavior[template] {
 		containers := ContainerColumns(func(t *template) *corev1.PodSpec { return &t.Template.Spec })
 		containers[0].Priority, containers[1].Priority = 0, 0
 		return define.Behavior[template]{
@@ -70,10 +96,14 @@ func podTemplates() define.Row {
 			Validate: func(_ context.Context, check *define.Checker, t, _ *template) {
 				ValidateTemplate(check.At("template"), &t.Template)
 			},
-			Generation: true, SpecOf: func(t *template) any { return t.Template }, Deletion: define.DeleteReturnsObject(),
+			Generation: true,
+			SpecOf:     func(t *template) any { return t.Template },
+			Deletion:   define.DeleteReturnsObject(),
 			Columns: []define.Column[template]{
 				define.NameColumn[template](), containers[0], containers[1],
-				define.TextColumn("Pod Labels", func(t *template) string { return labels.FormatLabels(t.Template.Labels) }),
+				define.TextColumn("Pod Labels", func(t *template) string {
+					return labels.FormatLabels(t.Template.Labels)
+				}),
 			},
 		}
 	})
@@ -119,7 +149,8 @@ func validatePod(_ context.Context, check *define.Checker, pod, old *corev1.Pod)
 		validateNewPod(check, &pod.Spec)
 		return
 	}
-	if len(pod.Spec.Containers) != len(old.Spec.Containers) || len(pod.Spec.InitContainers) != len(old.Spec.InitContainers) {
+	if len(pod.Spec.Containers) != len(old.Spec.Containers) ||
+		len(pod.Spec.InitContainers) != len(old.Spec.InitContainers) {
 		check.At("containers").Forbidden("pod updates may not add or remove containers")
 		return
 	}
@@ -135,11 +166,14 @@ func validatePod(_ context.Context, check *define.Checker, pod, old *corev1.Pod)
 	}
 	gateName := func(gate corev1.PodSchedulingGate) string { return gate.Name }
 	if len(old.Spec.SchedulingGates) > 0 && containsAll(old.Spec.SchedulingGates, rest.SchedulingGates, gateName) {
-		rest.SchedulingGates, rest.NodeSelector, rest.Affinity = old.Spec.SchedulingGates, old.Spec.NodeSelector, old.Spec.Affinity
+		rest.SchedulingGates = old.Spec.SchedulingGates
+		rest.NodeSelector = old.Spec.NodeSelector
+		rest.Affinity = old.Spec.Affinity
 	}
 	if !define.Equal(*rest, old.Spec) {
-		check.Forbidden("pod updates may not change fields other than `spec.containers[*].image`,`spec.initContainers[*].image`," +
-			"`spec.activeDeadlineSeconds`,`spec.tolerations` (only additions to existing tolerations)")
+		check.Forbidden(
+			"pod updates may not change fields other than `spec.containers[*].image`,`spec.initContainers[*].image`," +
+				"`spec.activeDeadlineSeconds`,`spec.tolerations` (only additions to existing tolerations)")
 	}
 }
 

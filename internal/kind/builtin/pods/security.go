@@ -15,12 +15,17 @@ func validatePodSecurity(check *define.Checker, security *corev1.PodSecurityCont
 	if security == nil {
 		return
 	}
-	validateIDs(check, map[string]*int64{"runAsUser": security.RunAsUser, "runAsGroup": security.RunAsGroup, "fsGroup": security.FSGroup})
+	validateIDs(check, map[string]*int64{
+		"runAsUser":  security.RunAsUser,
+		"runAsGroup": security.RunAsGroup,
+		"fsGroup":    security.FSGroup,
+	})
 	for i, group := range security.SupplementalGroups {
 		check.At("supplementalGroups").Index(i).Invalid(group, validation.IsValidGroupID(group)...)
 	}
 	if policy := security.FSGroupChangePolicy; policy != nil {
-		define.OneOf(check.At("fsGroupChangePolicy"), *policy, corev1.FSGroupChangeAlways, corev1.FSGroupChangeOnRootMismatch)
+		define.OneOf(check.At("fsGroupChangePolicy"),
+			*policy, corev1.FSGroupChangeAlways, corev1.FSGroupChangeOnRootMismatch)
 	}
 	if len(security.Sysctls) > 0 {
 		validateSysctls(check.At("sysctls"), security.Sysctls)

@@ -51,8 +51,10 @@ func validatePodSpec(check *define.Checker, spec *corev1.PodSpec) {
 		validateContainer(check.At("ephemeralContainers").Index(i), container, volumes, names)
 	}
 	validateHostPorts(check.At("containers"), spec)
-	define.OneOf(check.At("restartPolicy"), spec.RestartPolicy, corev1.RestartPolicyAlways, corev1.RestartPolicyOnFailure, corev1.RestartPolicyNever)
-	define.OneOf(check.At("dnsPolicy"), spec.DNSPolicy, corev1.DNSClusterFirstWithHostNet, corev1.DNSClusterFirst, corev1.DNSDefault, corev1.DNSNone)
+	define.OneOf(check.At("restartPolicy"), spec.RestartPolicy,
+		corev1.RestartPolicyAlways, corev1.RestartPolicyOnFailure, corev1.RestartPolicyNever)
+	define.OneOf(check.At("dnsPolicy"), spec.DNSPolicy,
+		corev1.DNSClusterFirstWithHostNet, corev1.DNSClusterFirst, corev1.DNSDefault, corev1.DNSNone)
 	if spec.DNSPolicy == corev1.DNSNone && spec.DNSConfig == nil {
 		check.At("dnsConfig").Required("must provide `dnsConfig` when `dnsPolicy` is None")
 	}
@@ -86,7 +88,8 @@ func validateScheduling(check *define.Checker, spec *corev1.PodSpec) {
 		if constraint.TopologyKey == "" {
 			at.At("topologyKey").Required("can not be empty")
 		}
-		define.OneOf(at.At("whenUnsatisfiable"), constraint.WhenUnsatisfiable, corev1.DoNotSchedule, corev1.ScheduleAnyway)
+		define.OneOf(at.At("whenUnsatisfiable"),
+			constraint.WhenUnsatisfiable, corev1.DoNotSchedule, corev1.ScheduleAnyway)
 		at.At("labelSelector").LabelSelector(constraint.LabelSelector)
 	}
 	if spec.Affinity == nil {
@@ -94,7 +97,10 @@ func validateScheduling(check *define.Checker, spec *corev1.PodSpec) {
 	}
 	check = check.At("affinity")
 	if nodes := spec.Affinity.NodeAffinity; nodes != nil && nodes.RequiredDuringSchedulingIgnoredDuringExecution != nil {
-		validateNodeSelector(check.At("nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution"), nodes.RequiredDuringSchedulingIgnoredDuringExecution)
+		validateNodeSelector(
+			check.At("nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution"),
+			nodes.RequiredDuringSchedulingIgnoredDuringExecution,
+		)
 	}
 	validatePodAffinity(check.At("podAffinity"), spec.Affinity.PodAffinity)
 	validatePodAffinity(check.At("podAntiAffinity"), (*corev1.PodAffinity)(spec.Affinity.PodAntiAffinity))
@@ -103,7 +109,8 @@ func validateScheduling(check *define.Checker, spec *corev1.PodSpec) {
 func validateToleration(check *define.Checker, toleration corev1.Toleration) {
 	switch operator := check.At("operator"); {
 	case toleration.Key == "" && toleration.Operator != corev1.TolerationOpExists:
-		operator.Invalid(toleration.Operator, "operator must be Exists when `key` is empty, which means \"match all values and all keys\"")
+		operator.Invalid(toleration.Operator,
+			"operator must be Exists when `key` is empty, which means \"match all values and all keys\"")
 	case toleration.Operator == corev1.TolerationOpExists && toleration.Value != "":
 		operator.Invalid(toleration.Value, "value must be empty when `operator` is 'Exists'")
 	case toleration.Operator != "":
@@ -122,7 +129,8 @@ func validateToleration(check *define.Checker, toleration corev1.Toleration) {
 
 // ValidateTaintEffect checks the effect of a taint or a toleration.
 func ValidateTaintEffect(check *define.Checker, effect corev1.TaintEffect) {
-	define.OneOf(check, effect, corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute)
+	define.OneOf(check, effect, corev1.TaintEffectNoSchedule,
+		corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute)
 }
 
 func validateNodeSelector(check *define.Checker, selector *corev1.NodeSelector) {

@@ -19,8 +19,9 @@ func validateVolumeSource(check *define.Checker, source *corev1.VolumeSource) {
 	case source.HostPath != nil:
 		check.At("hostPath", "path").NotEmpty(source.HostPath.Path)
 		validateRelativePath(check.At("hostPath", "path"), strings.TrimLeft(source.HostPath.Path, "/"))
-		define.OneOf(check.At("hostPath", "type"), ptr.Deref(source.HostPath.Type, ""), corev1.HostPathUnset, corev1.HostPathBlockDev, corev1.HostPathCharDev,
-			corev1.HostPathDirectory, corev1.HostPathDirectoryOrCreate, corev1.HostPathFile, corev1.HostPathFileOrCreate, corev1.HostPathSocket)
+		define.OneOf(check.At("hostPath", "type"), ptr.Deref(source.HostPath.Type, ""), corev1.HostPathUnset,
+			corev1.HostPathBlockDev, corev1.HostPathCharDev, corev1.HostPathDirectory, corev1.HostPathDirectoryOrCreate,
+			corev1.HostPathFile, corev1.HostPathFileOrCreate, corev1.HostPathSocket)
 	case source.NFS != nil:
 		check.At("nfs", "server").NotEmpty(source.NFS.Server)
 		if check.At("nfs", "path").NotEmpty(source.NFS.Path) && source.NFS.Path[0] != '/' {
@@ -44,7 +45,8 @@ func validateVolumeSource(check *define.Checker, source *corev1.VolumeSource) {
 	case source.Ephemeral != nil && source.Ephemeral.VolumeClaimTemplate == nil:
 		check.At("ephemeral", "volumeClaimTemplate").Required("")
 	case source.Ephemeral != nil:
-		persistentvolumes.ValidateClaimSpec(check.At("ephemeral", "volumeClaimTemplate", "spec"), &source.Ephemeral.VolumeClaimTemplate.Spec)
+		persistentvolumes.ValidateClaimSpec(check.At("ephemeral", "volumeClaimTemplate", "spec"),
+			&source.Ephemeral.VolumeClaimTemplate.Spec)
 	}
 }
 
@@ -81,7 +83,8 @@ func validateDownwardFiles(check *define.Checker, files []corev1.DownwardAPIVolu
 		switch {
 		case file.FieldRef != nil:
 			whole, _, _ := strings.Cut(file.FieldRef.FieldPath, "[")
-			define.OneOf(check.At("fieldRef", "fieldPath"), whole, "metadata.annotations", "metadata.labels", "metadata.name", "metadata.namespace", "metadata.uid")
+			define.OneOf(check.At("fieldRef", "fieldPath"), whole, "metadata.annotations", "metadata.labels",
+				"metadata.name", "metadata.namespace", "metadata.uid")
 		case file.ResourceFieldRef != nil:
 			check.At("resourceFieldRef", "containerName").NotEmpty(file.ResourceFieldRef.ContainerName)
 		default:
@@ -111,7 +114,8 @@ func validateProjection(check *define.Checker, volume *corev1.ProjectedVolumeSou
 		if token := source.ServiceAccountToken; token != nil {
 			check.At("path").NotEmpty(token.Path)
 			if ptr.Deref(token.ExpirationSeconds, 600) < 600 {
-				at.At("serviceAccountToken", "expirationSeconds").Invalid(*token.ExpirationSeconds, "may not specify a duration less than 10 minutes")
+				at.At("serviceAccountToken", "expirationSeconds").Invalid(*token.ExpirationSeconds,
+					"may not specify a duration less than 10 minutes")
 			}
 		}
 	}

@@ -23,32 +23,41 @@ func disruptionBudgets() define.Row {
 		}
 		return value.String()
 	}
-	return define.Kind(define.Names{Version: policyv1.SchemeGroupVersion, Resource: "poddisruptionbudgets", ShortNames: []string{"pdb"}, Namespaced: true, Status: true},
-		func(define.Environment) define.Behavior[budget] {
-			return define.Behavior[budget]{
-				ValidateStatus: func(_ context.Context, check *define.Checker, b, _ *budget) {
-					check.At("status").NonNegativeCounts(map[string]int32{
-						"disruptionsAllowed": b.Status.DisruptionsAllowed, "expectedPods": b.Status.ExpectedPods,
-						"currentHealthy": b.Status.CurrentHealthy, "desiredHealthy": b.Status.DesiredHealthy,
-					})
-				},
-				ValidateName: define.PathSegmentName, Generation: true, RequiresResourceVersion: true,
-				Validate: func(_ context.Context, check *define.Checker, b, _ *budget) {
-					check = check.At("spec")
-					if b.Spec.MinAvailable != nil && b.Spec.MaxUnavailable != nil {
-						check.Invalid(b.Spec, "minAvailable and maxUnavailable cannot be both set")
-					}
-					check.At("minAvailable").IntOrPercent(b.Spec.MinAvailable, true)
-					check.At("maxUnavailable").IntOrPercent(b.Spec.MaxUnavailable, true)
-					check.At("selector").LabelSelector(b.Spec.Selector)
-					if policy := b.Spec.UnhealthyPodEvictionPolicy; policy != nil {
-						define.OneOf(check.At("unhealthyPodEvictionPolicy"), *policy, policyv1.AlwaysAllow, policyv1.IfHealthyBudget)
-					}
-				},
-				Columns: define.WithNameAndAge(
-					define.TextColumn("Min Available", func(b *budget) string { return amount(b.Spec.MinAvailable) }),
-					define.TextColumn("Max Unavailable", func(b *budget) string { return amount(b.Spec.MaxUnavailable) }),
-					define.IntColumn("Allowed Disruptions", func(b *budget) int32 { return b.Status.DisruptionsAllowed })),
-			}
-		})
+	return define.Kind(define.Names{
+		Version:    policyv1.SchemeGroupVersion,
+		Resource:   "poddisruptionbudgets",
+		ShortNames: []string{"pdb"},
+		Namespaced: true,
+		Status:     true,
+	}, func(define.Environment) define.Behavior[budget] {
+		return define.Behavior[budget]{
+			ValidateStatus: func(_ context.Context, check *define.Checker, b, _ *budget) {
+				check.At("status").NonNegativeCounts(map[string]int32{
+					"disruptionsAllowed": b.Status.DisruptionsAllowed, "expectedPods": b.Status.ExpectedPods,
+					"currentHealthy": b.Status.CurrentHealthy, "desiredHealthy": b.Status.DesiredHealthy,
+				})
+			},
+			ValidateName:            define.PathSegmentName,
+			Generation:              true,
+			RequiresResourceVersion: true,
+			Validate: func(_ context.Context, check *define.Checker, b, _ *budget) {
+				check = check.At("spec")
+				if b.Spec.MinAvailable != nil && b.Spec.MaxUnavailable != nil {
+					check.Invalid(b.Spec, "minAvailable and maxUnavailable cannot be both set")
+				}
+				check.At("minAvailable").IntOrPercent(b.Spec.MinAvailable, true)
+				check.At("maxUnavailable").IntOrPercent(b.Spec.MaxUnavailable, true)
+				check.At("selector").LabelSelector(b.Spec.Selector)
+				if policy := b.Spec.UnhealthyPodEvictionPolicy; policy != nil {
+					define.OneOf(check.At("unhealthyPodEvictionPolicy"),
+						*policy, policyv1.AlwaysAllow, policyv1.IfHealthyBudget)
+				}
+			},
+			Columns: define.WithNameAndAge(
+				define.TextColumn("Min Available", func(b *budget) string { return amount(b.Spec.MinAvailable) }),
+				define.TextColumn("Max Unavailable", func(b *budget) string { return amount(b.Spec.MaxUnavailable) }),
+				define.IntColumn("Allowed Disruptions", func(b *budget) int32 { return b.Status.DisruptionsAllowed }),
+			),
+		}
+	})
 }

@@ -18,21 +18,34 @@ func Kinds() []define.Row {
 	}
 	return []define.Row{
 		define.Kind(named("roles", true), func(define.Environment) define.Behavior[rbacv1.Role] {
-			return define.Behavior[rbacv1.Role]{ValidateName: define.PathSegmentName, CreateOnUpdate: true, Columns: define.NameAndCreation[rbacv1.Role](),
+			return define.Behavior[rbacv1.Role]{
+				ValidateName:   define.PathSegmentName,
+				CreateOnUpdate: true,
+				Columns:        define.NameAndCreation[rbacv1.Role](),
 				Validate: func(_ context.Context, check *define.Checker, role, _ *rbacv1.Role) {
 					validateRules(check, role.Rules, true)
 				},
 			}
 		}),
 		define.Kind(named("clusterroles", false), func(define.Environment) define.Behavior[rbacv1.ClusterRole] {
-			return define.Behavior[rbacv1.ClusterRole]{ValidateName: define.PathSegmentName, CreateOnUpdate: true, Columns: define.NameAndCreation[rbacv1.ClusterRole](), Validate: validateClusterRole}
+			return define.Behavior[rbacv1.ClusterRole]{
+				ValidateName:   define.PathSegmentName,
+				CreateOnUpdate: true,
+				Columns:        define.NameAndCreation[rbacv1.ClusterRole](),
+				Validate:       validateClusterRole,
+			}
 		}),
 		define.Kind(named("rolebindings", true), func(define.Environment) define.Behavior[rbacv1.RoleBinding] {
-			return binding(func(b *rbacv1.RoleBinding) (*rbacv1.RoleRef, []rbacv1.Subject) { return &b.RoleRef, b.Subjects }, "Role", "ClusterRole")
+			return binding(func(b *rbacv1.RoleBinding) (*rbacv1.RoleRef, []rbacv1.Subject) {
+				return &b.RoleRef, b.Subjects
+			}, "Role", "ClusterRole")
 		}),
-		define.Kind(named("clusterrolebindings", false), func(define.Environment) define.Behavior[rbacv1.ClusterRoleBinding] {
-			return binding(func(b *rbacv1.ClusterRoleBinding) (*rbacv1.RoleRef, []rbacv1.Subject) { return &b.RoleRef, b.Subjects }, "ClusterRole")
-		}),
+		define.Kind(named("clusterrolebindings", false),
+			func(define.Environment) define.Behavior[rbacv1.ClusterRoleBinding] {
+				return binding(func(b *rbacv1.ClusterRoleBinding) (*rbacv1.RoleRef, []rbacv1.Subject) {
+					return &b.RoleRef, b.Subjects
+				}, "ClusterRole")
+			}),
 	}
 }
 
@@ -58,10 +71,12 @@ func validateRules(check *define.Checker, rules []rbacv1.PolicyRule, namespaced 
 		}
 		if len(rule.NonResourceURLs) > 0 {
 			if namespaced {
-				at.At("nonResourceURLs").Invalid(rule.NonResourceURLs, "namespaced rules cannot apply to non-resource URLs")
+				at.At("nonResourceURLs").Invalid(rule.NonResourceURLs,
+					"namespaced rules cannot apply to non-resource URLs")
 			}
 			if len(rule.APIGroups)+len(rule.Resources)+len(rule.ResourceNames) > 0 {
-				at.At("nonResourceURLs").Invalid(rule.NonResourceURLs, "rules cannot apply to both regular resources and non-resource URLs")
+				at.At("nonResourceURLs").Invalid(rule.NonResourceURLs,
+					"rules cannot apply to both regular resources and non-resource URLs")
 			}
 			continue
 		}
@@ -91,7 +106,8 @@ func binding[T any](parts func(*T) (*rbacv1.RoleRef, []rbacv1.Subject), roles ..
 		}).Wide()
 	}
 	return define.Behavior[T]{
-		ValidateName: define.PathSegmentName, CreateOnUpdate: true,
+		ValidateName:   define.PathSegmentName,
+		CreateOnUpdate: true,
 		Defaults: func(obj *T) {
 			role, subjects := parts(obj)
 			define.OrDefault(&role.APIGroup, rbacv1.GroupName)
@@ -118,7 +134,10 @@ func binding[T any](parts func(*T) (*rbacv1.RoleRef, []rbacv1.Subject), roles ..
 		},
 		Columns: define.WithNameAndAge(
 			define.TextColumn("Role", func(obj *T) string { role, _ := parts(obj); return role.Kind + "/" + role.Name }),
-			subjectsColumn("Users", rbacv1.UserKind), subjectsColumn("Groups", rbacv1.GroupKind), subjectsColumn("ServiceAccounts", rbacv1.ServiceAccountKind)),
+			subjectsColumn("Users", rbacv1.UserKind),
+			subjectsColumn("Groups", rbacv1.GroupKind),
+			subjectsColumn("ServiceAccounts", rbacv1.ServiceAccountKind),
+		),
 	}
 }
 

@@ -11,21 +11,40 @@ import (
 func Kinds() []define.Row {
 	version := resourcev1.SchemeGroupVersion
 	return []define.Row{
-		define.Kind(define.Names{Version: version, Resource: "deviceclasses"}, func(define.Environment) define.Behavior[resourcev1.DeviceClass] {
+		define.Kind(define.Names{
+			Version:  version,
+			Resource: "deviceclasses",
+		}, func(define.Environment) define.Behavior[resourcev1.DeviceClass] {
 			return define.Behavior[resourcev1.DeviceClass]{Generation: true, Deletion: define.DeleteReturnsObject()}
 		}),
-		define.Kind(define.Names{Version: version, Resource: "resourceclaims", Namespaced: true, Status: true}, func(define.Environment) define.Behavior[resourcev1.ResourceClaim] {
-			return define.Behavior[resourcev1.ResourceClaim]{Defaults: func(c *resourcev1.ResourceClaim) { defaultDeviceClaim(&c.Spec) }, Deletion: define.DeleteReturnsObject()}
-		}),
-		define.Kind(define.Names{Version: version, Resource: "resourceclaimtemplates", Namespaced: true}, func(define.Environment) define.Behavior[resourcev1.ResourceClaimTemplate] {
-			return define.Behavior[resourcev1.ResourceClaimTemplate]{
-				Defaults: func(t *resourcev1.ResourceClaimTemplate) { defaultDeviceClaim(&t.Spec.Spec) }, Deletion: define.DeleteReturnsObject(),
+		define.Kind(define.Names{
+			Version:    version,
+			Resource:   "resourceclaims",
+			Namespaced: true,
+			Status:     true,
+		}, func(define.Environment) define.Behavior[resourcev1.ResourceClaim] {
+			return define.Behavior[resourcev1.ResourceClaim]{
+				Defaults: func(c *resourcev1.ResourceClaim) { defaultDeviceClaim(&c.Spec) },
+				Deletion: define.DeleteReturnsObject(),
 			}
 		}),
-		define.Kind(define.Names{Version: version, Resource: "resourceslices", Fields: map[string]string{"spec.nodeName": "", "spec.driver": ""}},
-			func(define.Environment) define.Behavior[resourcev1.ResourceSlice] {
-				return define.Behavior[resourcev1.ResourceSlice]{Generation: true, Deletion: define.DeleteReturnsObject()}
-			}),
+		define.Kind(define.Names{
+			Version:    version,
+			Resource:   "resourceclaimtemplates",
+			Namespaced: true,
+		}, func(define.Environment) define.Behavior[resourcev1.ResourceClaimTemplate] {
+			return define.Behavior[resourcev1.ResourceClaimTemplate]{
+				Defaults: func(t *resourcev1.ResourceClaimTemplate) { defaultDeviceClaim(&t.Spec.Spec) },
+				Deletion: define.DeleteReturnsObject(),
+			}
+		}),
+		define.Kind(define.Names{
+			Version:  version,
+			Resource: "resourceslices",
+			Fields:   map[string]string{"spec.nodeName": "", "spec.driver": ""},
+		}, func(define.Environment) define.Behavior[resourcev1.ResourceSlice] {
+			return define.Behavior[resourcev1.ResourceSlice]{Generation: true, Deletion: define.DeleteReturnsObject()}
+		}),
 	}
 }
 

@@ -77,11 +77,13 @@ func (a *allocator) chooseFamilies() {
 	}
 	if spec.ClusterIP == corev1.ClusterIPNone && len(spec.Selector) == 0 {
 		// A headless Service without a selector uses none of the cluster's addresses, so it can have any IP family.
-		if *define.OrNew(&spec.IPFamilyPolicy, corev1.IPFamilyPolicyRequireDualStack) != corev1.IPFamilyPolicySingleStack && len(spec.IPFamilies) == 0 {
+		policy := define.OrNew(&spec.IPFamilyPolicy, corev1.IPFamilyPolicyRequireDualStack)
+		if *policy != corev1.IPFamilyPolicySingleStack && len(spec.IPFamilies) == 0 {
 			spec.IPFamilies = []corev1.IPFamily{own, other}
 		}
 	} else {
-		if policy := define.OrNew(&spec.IPFamilyPolicy, corev1.IPFamilyPolicySingleStack); *policy == corev1.IPFamilyPolicyRequireDualStack {
+		policy := define.OrNew(&spec.IPFamilyPolicy, corev1.IPFamilyPolicySingleStack)
+		if *policy == corev1.IPFamilyPolicyRequireDualStack {
 			a.check.At("ipFamilyPolicy").Invalid(policy, "this cluster is not configured for dual-stack services")
 		}
 		if i := slices.Index(spec.IPFamilies, other); i >= 0 {
@@ -116,7 +118,8 @@ func (a *allocator) allocateAddress(ctx context.Context) error {
 		return nil //nolint:nilerr // the checker has it
 	}
 	refuse := func(why string) {
-		a.check.At("clusterIPs").Invalid([]string{spec.ClusterIP}, fmt.Sprintf("failed to allocate IP %s: %s", address, why))
+		a.check.At("clusterIPs").Invalid([]string{spec.ClusterIP},
+			fmt.Sprintf("failed to allocate IP %s: %s", address, why))
 	}
 	taken, err := a.taken(ctx, addressClaim(spec.ClusterIP))
 	if !within.Contains(address) {
@@ -186,7 +189,9 @@ func (s sharedPorts) nodePortFor(port corev1.ServicePort) int32 {
 
 func (a *allocator) allocatePort(ctx context.Context, check *define.Checker, port *int32) error {
 	if *port == 0 {
-		i, err := a.pick(ctx, lastNodePort-firstNodePort+1, func(i int) string { return nodePortClaim(firstNodePort + int32(i)) })
+		i, err := a.pick(ctx, lastNodePort-firstNodePort+1, func(i int) string {
+			return nodePortClaim(firstNodePort + int32(i))
+		})
 		if err != nil {
 			return apierrors.NewInternalError(fmt.Errorf("failed to allocate a nodePort: %w", err))
 		}
@@ -195,7 +200,8 @@ func (a *allocator) allocatePort(ctx context.Context, check *define.Checker, por
 	}
 	taken, err := a.taken(ctx, nodePortClaim(*port))
 	if *port < firstNodePort || *port > lastNodePort {
-		check.Invalid(*port, fmt.Sprintf("provided port is not in the valid range. The range of valid ports is %d-%d", firstNodePort, lastNodePort))
+		check.Invalid(*port, fmt.Sprintf("provided port is not in the valid range. The range of valid ports is %d-%d",
+			firstNodePort, lastNodePort))
 	} else if taken {
 		check.Invalid(*port, "provided port is already allocated")
 	}

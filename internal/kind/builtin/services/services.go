@@ -24,22 +24,33 @@ func Kinds() []define.Row {
 
 func serviceKind() define.Row {
 	return define.Kind(define.Names{
-		Version: corev1.SchemeGroupVersion, Resource: "services", ShortNames: []string{"svc"}, Categories: define.CategoryAll(), Namespaced: true, Status: true,
-		Fields: map[string]string{"spec.clusterIP": "", "spec.type": ""},
+		Version:    corev1.SchemeGroupVersion,
+		Resource:   "services",
+		ShortNames: []string{"svc"},
+		Categories: define.CategoryAll(),
+		Namespaced: true,
+		Status:     true,
+		Fields:     map[string]string{"spec.clusterIP": "", "spec.type": ""},
 	}, func(env define.Environment) define.Behavior[corev1.Service] {
 		return define.Behavior[corev1.Service]{
 			ValidateStatus: validateServiceStatus,
-			ValidateName:   metavalidation.NameIsDNS1035Label, Defaults: defaultService, Validate: validateService, Claims: Claims,
+			ValidateName:   metavalidation.NameIsDNS1035Label,
+			Defaults:       defaultService,
+			Validate:       validateService,
+			Claims:         Claims,
 			Prepare: func(ctx context.Context, service, old *corev1.Service, _ user.Info) error {
 				if old != nil {
 					keepAllocated(service, old)
 				}
 				return allocate(ctx, env, service, old)
 			},
-			CreateOnUpdate: true, Deletion: define.DeleteReturnsObject(),
+			CreateOnUpdate: true,
+			Deletion:       define.DeleteReturnsObject(),
 			Columns: define.WithNameAndAge(
 				define.TextColumn("Type", func(s *corev1.Service) string { return string(s.Spec.Type) }),
-				define.TextColumn("Cluster-IP", func(s *corev1.Service) string { return define.OrNone(s.Spec.ClusterIP) }),
+				define.TextColumn("Cluster-IP", func(s *corev1.Service) string {
+					return define.OrNone(s.Spec.ClusterIP)
+				}),
 				define.TextColumn("External-IP", externalAddresses),
 				define.TextColumn("Port(s)", func(s *corev1.Service) string {
 					return define.OrNone(define.JoinFunc(s.Spec.Ports, func(port corev1.ServicePort) string {
@@ -49,7 +60,9 @@ func serviceKind() define.Row {
 						return fmt.Sprintf("%d/%s", port.Port, port.Protocol)
 					}))
 				}),
-				define.TextColumn("Selector", func(s *corev1.Service) string { return labels.FormatLabels(s.Spec.Selector) }).Wide(),
+				define.TextColumn("Selector", func(s *corev1.Service) string {
+					return labels.FormatLabels(s.Spec.Selector)
+				}).Wide(),
 			),
 		}
 	})
@@ -78,7 +91,8 @@ func hasNodePorts(spec *corev1.ServiceSpec) bool {
 }
 
 func hasHealthCheck(spec *corev1.ServiceSpec) bool {
-	return spec.Type == corev1.ServiceTypeLoadBalancer && spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal
+	return spec.Type == corev1.ServiceTypeLoadBalancer &&
+		spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal
 }
 
 func isExternal(spec *corev1.ServiceSpec) bool {
@@ -93,7 +107,8 @@ func defaultService(service *corev1.Service) {
 	case corev1.ServiceAffinityNone:
 		spec.SessionAffinityConfig = nil
 	case corev1.ServiceAffinityClientIP:
-		config := define.OrNew(&define.OrNew(&spec.SessionAffinityConfig, corev1.SessionAffinityConfig{}).ClientIP, corev1.ClientIPConfig{})
+		config := define.OrNew(&define.OrNew(&spec.SessionAffinityConfig, corev1.SessionAffinityConfig{}).ClientIP,
+			corev1.ClientIPConfig{})
 		define.OrNew(&config.TimeoutSeconds, corev1.DefaultClientIPServiceAffinitySeconds)
 	}
 	for i := range spec.Ports {
@@ -145,7 +160,9 @@ func keepAllocated(service, previous *corev1.Service) {
 		spec.ExternalTrafficPolicy = ""
 	}
 	if old.Type == corev1.ServiceTypeLoadBalancer && spec.Type != old.Type {
-		spec.AllocateLoadBalancerNodePorts, spec.LoadBalancerClass, service.Status.LoadBalancer = nil, nil, corev1.LoadBalancerStatus{}
+		spec.AllocateLoadBalancerNodePorts = nil
+		spec.LoadBalancerClass = nil
+		service.Status.LoadBalancer = corev1.LoadBalancerStatus{}
 	}
 }
 

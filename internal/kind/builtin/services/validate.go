@@ -25,8 +25,10 @@ func validateServiceStatus(_ context.Context, check *define.Checker, service, _ 
 
 func validateService(ctx context.Context, check *define.Checker, service, old *corev1.Service) {
 	check, spec := check.At("spec"), &service.Spec
-	define.OneOf(check.At("type"), spec.Type, corev1.ServiceTypeClusterIP, corev1.ServiceTypeExternalName, corev1.ServiceTypeLoadBalancer, corev1.ServiceTypeNodePort)
-	define.OneOf(check.At("sessionAffinity"), spec.SessionAffinity, corev1.ServiceAffinityClientIP, corev1.ServiceAffinityNone)
+	define.OneOf(check.At("type"), spec.Type, corev1.ServiceTypeClusterIP,
+		corev1.ServiceTypeExternalName, corev1.ServiceTypeLoadBalancer, corev1.ServiceTypeNodePort)
+	define.OneOf(check.At("sessionAffinity"),
+		spec.SessionAffinity, corev1.ServiceAffinityClientIP, corev1.ServiceAffinityNone)
 	check.At("selector").Labels(spec.Selector)
 	headless := spec.ClusterIP == corev1.ClusterIPNone
 	if headless && spec.SessionAffinity != corev1.ServiceAffinityNone {
@@ -41,7 +43,8 @@ func validateService(ctx context.Context, check *define.Checker, service, old *c
 			check.At("externalName").DNSSubdomain(strings.TrimSuffix(spec.ExternalName, "."))
 		}
 	case headless && hasNodePorts(spec):
-		check.At("clusterIPs").Index(0).Invalid(spec.ClusterIP, fmt.Sprintf("may not be set to 'None' for %s services", spec.Type))
+		check.At("clusterIPs").Index(0).Invalid(spec.ClusterIP,
+			fmt.Sprintf("may not be set to 'None' for %s services", spec.Type))
 	case !headless && len(spec.Ports) == 0:
 		check.At("ports").Required("")
 	}
@@ -53,7 +56,8 @@ func validateService(ctx context.Context, check *define.Checker, service, old *c
 	}
 	policy := spec.ExternalTrafficPolicy
 	if isExternal(spec) {
-		define.OneOf(check.At("externalTrafficPolicy"), policy, corev1.ServiceExternalTrafficPolicyCluster, corev1.ServiceExternalTrafficPolicyLocal)
+		define.OneOf(check.At("externalTrafficPolicy"),
+			policy, corev1.ServiceExternalTrafficPolicyCluster, corev1.ServiceExternalTrafficPolicyLocal)
 	} else if policy != "" {
 		check.At("externalTrafficPolicy").Invalid(policy, "may only be set for externally-accessible services")
 	}

@@ -28,12 +28,15 @@ type Workload struct {
 // Scaling connects a workload's spec.replicas to the scale subresource.
 func Scaling[T any](version schema.GroupVersion, view func(*T) Workload) kind.Scaling {
 	return kind.Scaling{
-		Path: ".spec.replicas", Paths: managedfields.ResourcePathMappings{version.String(): fieldpath.MakePathOrDie("spec", "replicas")},
+		Path:  ".spec.replicas",
+		Paths: managedfields.ResourcePathMappings{version.String(): fieldpath.MakePathOrDie("spec", "replicas")},
 		Read: func(obj kind.Object, scale *autoscalingv1.Scale) (bool, error) {
 			w := view(define.As[T](obj))
 			selector, err := metav1.LabelSelectorAsSelector(w.Selector)
 			if err == nil {
-				scale.Spec.Replicas, scale.Status.Replicas, scale.Status.Selector = **w.Replicas, w.StatusReplicas, selector.String()
+				scale.Spec.Replicas = **w.Replicas
+				scale.Status.Replicas = w.StatusReplicas
+				scale.Status.Selector = selector.String()
 			}
 			return true, err
 		},
@@ -58,7 +61,8 @@ func Validate(check *define.Checker, what string, w Workload, old *metav1.LabelS
 	ValidateSelected(check, w.Selector, w.Template)
 	define.OneOf(check.At("template", "spec", "restartPolicy"), w.Template.Spec.RestartPolicy, corev1.RestartPolicyAlways)
 	if w.Template.Spec.ActiveDeadlineSeconds != nil {
-		check.At("template", "spec", "activeDeadlineSeconds").Forbidden("activeDeadlineSeconds in " + what + " is not Supported")
+		check.At("template", "spec", "activeDeadlineSeconds").Forbidden("activeDeadlineSeconds in " + what +
+			" is not Supported")
 	}
 	if old != nil {
 		check.At("selector").Immutable(w.Selector, old)
@@ -86,11 +90,16 @@ func SelectorOf[T any](obj *T, view func(*T) Workload) *metav1.LabelSelector {
 // Columns ends the given columns with the age, the containers and the selector.
 func Columns[T any](view func(*T) Workload, columns ...define.Column[T]) []define.Column[T] {
 	columns = append(columns, pods.ContainerColumns(func(obj *T) *corev1.PodSpec { return &view(obj).Template.Spec })...)
-	return define.WithNameAndAge(append(columns, define.TextColumn("Selector", func(obj *T) string { return metav1.FormatLabelSelector(view(obj).Selector) }).Wide())...)
+	return define.WithNameAndAge(append(columns,
+		define.TextColumn("Selector", func(obj *T) string {
+			return metav1.FormatLabelSelector(view(obj).Selector)
+		}).Wide())...)
 }
 
 // ReplicaColumns are those of a ReplicaSet and a ReplicationController.
 func ReplicaColumns[T any](view func(*T) Workload, ready func(*T) int32) []define.Column[T] {
 	return Columns(view,
-		define.IntColumn("Desired", func(obj *T) int32 { return **view(obj).Replicas }), define.IntColumn("Current", func(obj *T) int32 { return view(obj).StatusReplicas }), define.IntColumn("Ready", ready))
+		define.IntColumn("Desired", func(obj *T) int32 { return **view(obj).Replicas }),
+		define.IntColumn("Current", func(obj *T) int32 { return view(obj).StatusReplicas }),
+		define.IntColumn("Ready", ready))
 }
