@@ -8,6 +8,21 @@ import (
 	"github.com/coracle/coracle/internal/kind/builtin/define"
 )
 
+func limitRanges() define.Row {
+	return define.Kind(define.Names{
+		Version:    corev1.SchemeGroupVersion,
+		Resource:   "limitranges",
+		ShortNames: []string{"limits"},
+		Namespaced: true,
+	}, func(define.Environment) define.Behavior[corev1.LimitRange] {
+		return define.Behavior[corev1.LimitRange]{
+			Defaults:       defaultLimitRange,
+			CreateOnUpdate: true,
+			Columns:        define.NameAndCreation[corev1.LimitRange](),
+		}
+	})
+}
+
 func defaultLimitRange(limits *corev1.LimitRange) {
 	fill := func(list *corev1.ResourceList, from corev1.ResourceList) {
 		filled := corev1.ResourceList{}

@@ -14,6 +14,24 @@ import (
 	"github.com/coracle/coracle/internal/kind/builtin/pods"
 )
 
+func nodes() define.Row {
+	return define.Kind(define.Names{
+		Version:    corev1.SchemeGroupVersion,
+		Resource:   "nodes",
+		ShortNames: []string{"no"},
+		Status:     true,
+		Fields:     map[string]string{"spec.unschedulable": " false"},
+	}, func(define.Environment) define.Behavior[corev1.Node] {
+		return define.Behavior[corev1.Node]{
+			Defaults:          defaultNode,
+			Validate:          validateNode,
+			ValidateStatus:    validateNodeStatus,
+			CreateKeepsStatus: true,
+			Columns:           nodeColumns(),
+		}
+	})
+}
+
 func defaultNode(node *corev1.Node) {
 	if node.Status.Allocatable == nil {
 		node.Status.Allocatable = node.Status.Capacity.DeepCopy()
