@@ -44,7 +44,7 @@ func TestPostgresSamplesOpen(t *testing.T) {
 	check(t, err)
 	var written dump
 	check(t, json.Unmarshal(data, &written))
-	for format, name := range map[int]string{1: "postgres-1.sql"} {
+	for format, name := range map[int]string{1: "postgres-1.sql", 2: "postgres-2.sql"} {
 		url := d.withSample(t, name)
 		want := dumpThrough(t, connectToRead(t, url), store.Upgrade)
 		d.expectFormat(t, url, format)

@@ -99,11 +99,13 @@ func (s replacedRecords) Drop(ctx context.Context, replacements []store.Replacem
 			WITH dropped AS (DELETE FROM coracle_replaced WHERE successor = ANY ($1) RETURNING collection, successor, size),
 			records AS (DELETE FROM coracle_log WHERE revision = ANY ($2)),
 			floors AS (
-				UPDATE coracle_collections SET floor = greatest(floor, (SELECT max(successor) FROM dropped WHERE collection = id))
+				UPDATE coracle_collections
+				SET floor = greatest(floor, (SELECT max(successor) FROM dropped WHERE collection = id))
 				WHERE id = ANY (ARRAY(SELECT collection FROM dropped))
 			)
 			UPDATE coracle_position
-			SET replaced_bytes = replaced_bytes - (SELECT coalesce(sum(size), 0) FROM dropped), forgotten = greatest(forgotten, $3)`,
+			SET replaced_bytes = replaced_bytes - (SELECT coalesce(sum(size), 0) FROM dropped),
+				forgotten = greatest(forgotten, $3)`,
 			successors, append(records, deletes...), store.Nanoseconds(forgotten))
 		// A collection's last record is a delete, which has just become its floor.
 		queueUnlessEmpty(batch, len(deletes), `

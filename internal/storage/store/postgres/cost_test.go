@@ -86,6 +86,7 @@ func TestReadsCostWhatTheyReturn(t *testing.T) {
 		{"an old page", page(&old, ""), limit},
 		{"an old page with a busy object", page(&old, "busy"), 1},
 		{"a rare term", page(&latest, "", "lcommon", "lrare"), 3},
+		{"an old page of a common term", page(&old, "kept", "lcommon"), limit},
 		{"an object", get(&latest, thing("kept", 7)), 1},
 		{"no object", get(&latest, thing("none", 7)), 0},
 		{"a busy object as it was", get(&old, thing("busy", 0)), 1},
@@ -97,13 +98,13 @@ func TestReadsCostWhatTheyReturn(t *testing.T) {
 			return int(tally.Objects), err
 		}, objects + 1},
 		{"history", func(s *postgres.Store) (int, error) {
-			key := thing("kept", 7)
-			query := store.HistoryQuery{Resource: key.Resource, Namespace: key.Namespace, Name: key.Name, Through: latest, Limit: limit}
+			query := store.HistoryQuery{Resource: "things", Namespace: "kept", Name: "o000007", Through: latest, Limit: limit}
 			records, err := s.History(ctx, query)
 			return len(records), err
 		}, 1},
 		{"the changes of another collection", func(s *postgres.Store) (int, error) {
-			records, err := s.Changes(ctx, store.Span{After: 1, Through: latest, Collection: &store.Collection{Resource: "others"}})
+			others := store.Collection{Resource: "others"}
+			records, err := s.Changes(ctx, store.Span{After: 1, Through: latest, Collection: &others})
 			return len(records), err
 		}, 0},
 	}
@@ -115,31 +116,42 @@ func TestReadsCostWhatTheyReturn(t *testing.T) {
 	}
 	writer := open("writer")
 	churn := func() {
-		created := store.Change{Key: thing("new", 0), Op: store.Created, Terms: []string{"la"}, Owners: []string{"a"}, Claims: []string{"a"}}
+		created := store.Change{Key: thing("new", 0), Op: store.Created}
+		created.Terms, created.Owners, created.Claims = []string{"la"}, []string{"a"}, []string{"a"}
 		updated := store.Change{Key: created.Key, Op: store.Updated, Expect: d.apply(writer, created), Terms: []string{"lb"}}
 		d.apply(writer, store.Change{Key: created.Key, Op: store.Deleted, Expect: d.apply(writer, updated)})
 	}
 	churn()
 
 	value := store.Template{Before: []byte(strings.Repeat("v", 500))}
-	var creates, later store.Batch
-	for i := range objects {
-		kept := store.Change{Key: thing("kept", i), Op: store.Created, Value: value, Terms: []string{"lcommon"}, Owners: []string{"common"}}
+	inSteps := func(changes func(i int) []store.Change) (revision int64) {
+		const step = 1000
+		for first := 0; first < objects; first += step {
+			var batch store.Batch
+			for i := first; i < first+step; i++ {
+				batch = append(batch, changes(i)...)
+			}
+			revision = d.apply(filler, batch...)
+		}
+		return revision
+	}
+	busy := store.Change{Key: thing("busy", 0), Op: store.Created, Value: value}
+	created := d.apply(filler, busy)
+	busy.Op, busy.Expect = store.Updated, created
+	old = inSteps(func(i int) []store.Change {
+		kept := store.Change{Key: thing("kept", i), Op: store.Created, Value: value}
+		kept.Terms, kept.Owners = []string{"lcommon"}, []string{"common"}
 		if i%(objects/3) == objects/3-1 {
 			kept.Terms, kept.Owners = []string{"lcommon", "lrare"}, []string{"rare"}
 		}
-		creates = append(creates, store.Change{Key: thing("gone", i), Op: store.Created, Value: value}, kept)
-	}
-	old = d.apply(filler, append(creates, store.Change{Key: thing("busy", 0), Op: store.Created, Value: value})...)
-	for i := range objects {
-		busy := store.Change{Key: thing("busy", 0), Op: store.Updated, Expect: store.Preceding, Value: value}
-		if i == 0 {
-			busy.Expect = old
-		}
-		later = append(later, busy, store.Change{Key: thing("gone", i), Op: store.Deleted, Expect: old - 2*int64(objects-i), Value: value})
-	}
-	recent = d.apply(filler, later...)
-	latest = d.apply(filler, store.Change{Key: thing("busy", 0), Op: store.Updated, Expect: recent - 1, Value: value})
+		return []store.Change{{Key: thing("gone", i), Op: store.Created, Value: value}, kept}
+	})
+	recent = inSteps(func(i int) []store.Change {
+		update := busy
+		busy.Expect = old + 1 + 2*int64(i)
+		return []store.Change{update, {Key: thing("gone", i), Op: store.Deleted, Expect: created + 1 + 2*int64(i), Value: value}}
+	})
+	latest = d.apply(filler, busy)
 	// The first read marks the index entries of the deleted objects as dead.
 	_, err := page(&latest, "")(filler)
 	d.expect(err, nil)

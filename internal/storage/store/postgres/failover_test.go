@@ -56,17 +56,17 @@ func (d *database) expectOpenToFail(url, want string) {
 // expectObjects checks the number of objects that create has made, and that the store still works.
 func (d *database) expectObjects(s *postgres.Store, want int) {
 	d.Helper()
-	var records []store.Record
-	d.eventually("the store can be read", func() (err error) {
+	var tally store.Tally
+	d.eventually("the store can be read", func() error {
 		// Every request begins with this.
-		if _, err := s.Position(d.Context()); err != nil {
-			return err
+		position, err := s.Position(d.Context())
+		if err == nil {
+			tally, err = s.Count(d.Context(), store.Query{Collection: things(), Revision: position.Revision})
 		}
-		records, _, err = s.Load(d.Context(), store.Collection{Resource: "things"})
 		return err
 	})
-	if len(records) != want {
-		d.Fatalf("got %d objects, want %d", len(records), want)
+	if tally.Objects != int64(want) {
+		d.Fatalf("got %d objects, want %d", tally.Objects, want)
 	}
 }
 
@@ -230,8 +230,15 @@ func TestACommitThatNoStandbyHasIsNeitherAcknowledgedNorRead(t *testing.T) {
 			d.expect(err, store.ErrUnavailable)
 			_, err = d.open(url).Position(t.Context())
 			d.expectText(err, "no synchronous standby")
-			_, _, err = reader.Load(t.Context(), store.Collection{Resource: "things"})
+			_, err = reader.CollectionsIn(t.Context(), "")
 			d.expect(err, store.ErrUnavailable)
+			_, err = reader.Search(t.Context(), store.Filter{Owned: true}, 0, 1)
+			d.expect(err, store.ErrUnavailable)
+			// A read as of a confirmed revision needs no standby.
+			page, err := reader.Range(t.Context(), store.Query{Collection: things(), Revision: safe, Limit: 10})
+			if err != nil || len(page.Records) != 1 {
+				t.Fatalf("at the confirmed revision: got %d objects (%v), want 1", len(page.Records), err)
+			}
 			d.expect(d.create(reader, "unconfirmed"), store.ErrUnavailable) // and not ErrExists
 			if writer.Heard() != safe || reader.Heard() != safe {
 				t.Fatalf("heard of the revisions %d and %d, want %d", writer.Heard(), reader.Heard(), safe)

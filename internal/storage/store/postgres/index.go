@@ -101,9 +101,11 @@ func (s *Store) readVersions(
 		})
 	})
 	// A version has no operation if its record is missing, or is another object's.
-	if isCorrupt(err) || (err == nil && slices.ContainsFunc(found.records, func(r store.Record) bool { return r.Op == 0 })) {
+	missing := slices.ContainsFunc(found.records, func(r store.Record) bool { return r.Op == 0 })
+	if isCorrupt(err) || (err == nil && missing) {
 		found, err = s.readAroundDamage(ctx, selection, collection, args)
 		if err == nil {
+			// This checks the floor: a record that compaction has just dropped is not damaged.
 			err = s.readAt(ctx, collection, revision, func(*pgx.Batch) {})
 		}
 	}

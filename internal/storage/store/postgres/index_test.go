@@ -88,6 +88,24 @@ func TestPastStatesOfLongAndShortPaths(t *testing.T) {
 	readAll()
 }
 
+func TestARareTermNarrowsAReadOfAnOldRevision(t *testing.T) {
+	d := newDatabase(t)
+	s := d.open(d.url)
+	var creates store.Batch
+	for i := range 100 {
+		creates = append(creates, store.Change{Key: thing("", i), Op: store.Created})
+	}
+	creates[50].Terms, creates[99].Terms = []string{"lrare"}, []string{"lrare"}
+	old := d.apply(s, creates...)
+	updates := slices.Repeat(store.Batch{{Key: thing("", 99), Op: store.Updated, Expect: store.Preceding}}, 5000)
+	updates[0].Expect = old
+	d.apply(s, updates...)
+	page, err := s.Range(t.Context(), store.Query{Collection: things(), Terms: []string{"lrare"}, Revision: old, Limit: 500})
+	if err != nil || len(page.Records) != 2 || page.Records[1].Revision != old {
+		t.Errorf("got %d objects (%v), want the 2 that had the term", len(page.Records), err)
+	}
+}
+
 func TestAChangedValueFailsItsChecksum(t *testing.T) {
 	d := newDatabase(t)
 	s := d.open(d.url)

@@ -51,8 +51,8 @@ func (s *Store) findOrCreateTables(ctx context.Context, conn *pgx.Conn) error {
 }
 
 func createTables(ctx context.Context, tx pgx.Tx) error {
-	position := fmt.Sprintf(`INSERT INTO coracle_position VALUES (%d, 0, %[2]d, 0, %[2]d, 0, 0, 0)`, store.Format, store.FirstRevision)
-	_, err := tx.Exec(ctx, tables+position)
+	const position = `INSERT INTO coracle_position VALUES (%d, 0, %[2]d, 0, %[2]d, 0, 0, 0)`
+	_, err := tx.Exec(ctx, tables+fmt.Sprintf(position, store.Format, store.FirstRevision))
 	return err
 }
 

@@ -66,7 +66,7 @@ func (s *Store) lock(ctx context.Context, conn *pgxpool.Conn, batches []store.Ba
 	return state, s.checkPosition(format, state.revision, floor)
 }
 
-// queueObjects reads some objects of one collection, and its number. If it has none, it reads the highest in use.
+// queueObjects reads some objects of one collection, and its number. It also reads the highest number in use.
 func (st *lockedState) queueObjects(batch *pgx.Batch, keys []store.Key) {
 	collection := keys[0].Collection
 	wanted := make(byteas, len(keys))
@@ -74,19 +74,21 @@ func (st *lockedState) queueObjects(batch *pgx.Batch, keys []store.Key) {
 		wanted[i] = keyOf(pathOf(key))
 	}
 	batch.Queue(`
-		SELECT coalesce(c.id, -(SELECT max(id) FROM coracle_collections), 0), coalesce(o.i, 0),
+		SELECT coalesce(c.id, 0), coalesce((SELECT max(id) FROM coracle_collections), 0), coalesce(o.i, 0),
 			coalesce(o.revision, 0), o.uid, coalesce(o.terminating, false), coalesce(o.size, 0), o.terms
 		FROM (SELECT `+collectionID+` AS id OFFSET 0) c LEFT JOIN LATERAL (
 			SELECT wanted.i, o.* FROM unnest($3::bytea[]) WITH ORDINALITY wanted (key, i),
 			LATERAL (SELECT * FROM coracle_objects WHERE collection = c.id AND key = wanted.key LIMIT 1) o OFFSET 0
 		) o ON true`, collection.Resource, collection.Definition, wanted,
 	).Query(func(rows pgx.Rows) error {
-		// The number is negated if it is the highest, and the place is 0 if none of the objects exists.
+		// The number is 0 for a new collection, and the place is 0 if none of the objects exists.
 		var id int32
 		var place int
 		var head store.Head
 		var terms []byte
-		targets := []any{&id, &place, &head.Revision, text{&head.UID}, &head.Terminating, &head.Size, &terms}
+		targets := []any{
+			&id, &st.ids.last, &place, &head.Revision, text{&head.UID}, &head.Terminating, &head.Size, &terms,
+		}
 		_, err := pgx.ForEachRow(rows, targets, func() error {
 			if place > 0 {
 				st.objects[keys[place-1]] = object{head, unpackTerms(terms)}
@@ -95,8 +97,6 @@ func (st *lockedState) queueObjects(batch *pgx.Batch, keys []store.Key) {
 		})
 		if id > 0 {
 			st.ids.known[collection] = id
-		} else {
-			st.ids.last = -id
 		}
 		return err
 	})

@@ -123,7 +123,8 @@ func setAside(ctx context.Context, tx pgx.Tx) error {
 	var statements strings.Builder
 	for _, name := range names {
 		aside := asidePrefix + strings.TrimPrefix(name, "coracle_")
-		fmt.Fprintf(&statements, `ALTER TABLE %s RENAME TO %s;`, pgx.Identifier{name}.Sanitize(), pgx.Identifier{aside}.Sanitize())
+		fmt.Fprintf(&statements, `ALTER TABLE %s RENAME TO %s;`,
+			pgx.Identifier{name}.Sanitize(), pgx.Identifier{aside}.Sanitize())
 	}
 	_, err = tx.Exec(ctx, statements.String())
 	return err

@@ -119,7 +119,9 @@ func TestReplicasThatStartTogetherMigrateOnceAfterABackup(t *testing.T) {
 
 func TestAnInterruptedMigrationLeavesTheStoreWhole(t *testing.T) {
 	d := withFormat1(t)
-	for _, statement := range []string{"RENAME TO", "CREATE TABLE", "FETCH", "INSERT INTO coracle_objects", "DROP TABLE coracle_1", "^commit$"} {
+	for _, statement := range []string{
+		"RENAME TO", "CREATE TABLE", "FETCH", "INSERT INTO coracle_objects", "DROP TABLE coracle_1", "^commit$",
+	} {
 		d.proxy.Trap(statement, func() testbed.Verdict { return testbed.CutRequest })
 		d.expectOpenToFail(d.proxy.URL(d.url), "the next start tries again")
 		d.expectWhole(1)
@@ -207,7 +209,9 @@ func TestARunningStoreNoticesANewerFormat(t *testing.T) {
 			uses := []func(*postgres.Store) error{
 				func(s *postgres.Store) error { return d.create(s, "a") },
 				func(s *postgres.Store) error { return s.Compact(ctx, store.Retention{WatchSince: time.Now()}) },
-				func(s *postgres.Store) error { return s.Erase(ctx, &store.Record{Key: thing("", 0), Revision: revision}) },
+				func(s *postgres.Store) error {
+					return s.Erase(ctx, &store.Record{Key: thing("", 0), Revision: revision})
+				},
 				func(s *postgres.Store) error {
 					_, err := s.Secret(ctx, "key", func() ([]byte, error) { return []byte("secret"), nil })
 					return err
@@ -234,7 +238,8 @@ func TestARunningStoreNoticesANewerFormat(t *testing.T) {
 				<-stores[i].Broken()
 			}
 			var rows int
-			d.expect(d.server.Exec(ctx, d.url, `SELECT count(*) + (SELECT count(*) FROM coracle_keys) FROM coracle_log`, &rows), nil)
+			const count = `SELECT count(*) + (SELECT count(*) FROM coracle_keys) FROM coracle_log`
+			d.expect(d.server.Exec(ctx, d.url, count, &rows), nil)
 			if rows != 2 {
 				t.Errorf("the log and the keys have %d rows, want 2", rows)
 			}

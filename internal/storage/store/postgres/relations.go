@@ -50,7 +50,8 @@ func (s *Store) Search(ctx context.Context, filter store.Filter, after int64, li
 	case filter.Terminating:
 		tags, args = withTag(terminatingKind), append(args, []byte{})
 	case filter.Owned:
-		tags = `SELECT DISTINCT ON (revision) * FROM coracle_tags WHERE revision > $1 AND kind = ` + ownerKind + ` ORDER BY revision`
+		tags = `SELECT DISTINCT ON (revision) * FROM coracle_tags
+			WHERE revision > $1 AND kind = ` + ownerKind + ` ORDER BY revision`
 	default:
 		tags = `SELECT * FROM (SELECT * FROM ` + tagged(expiryKind, `tag <= $3 ORDER BY tag OFFSET 0`) + `) expired
 			WHERE revision > $1 ORDER BY revision`

@@ -40,7 +40,8 @@ func (s *Store) readSecret(ctx context.Context, name string) (value []byte, foun
 	var encoding int16
 	err = s.attempt(ctx, workTimeout, func(ctx context.Context) error {
 		return s.pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
-			err := conn.QueryRow(ctx, `SELECT encoding, value FROM `+s.layout.keys+` k WHERE name = $1`, name).Scan(&encoding, &value)
+			err := conn.QueryRow(ctx, `SELECT encoding, value FROM `+s.layout.keys+` k WHERE name = $1`, name).
+				Scan(&encoding, &value)
 			found = err == nil
 			switch {
 			case errors.Is(err, pgx.ErrNoRows):

@@ -19,12 +19,15 @@ const (
 
 	// recentChanges is how many changes to a collection a range undoes, before it walks the log instead.
 	recentChanges = `4000`
+	// A walk ignores terms. So a range undoes up to rareChanges if one of its terms has at most rareObjects.
+	rareChanges, rareObjects = `200000`, `2000`
 )
 
 // versionByKey selects the object with the key $4. One that is not current at its revision must have a later record.
 func versionByKey() string {
 	return `
-		(SELECT ` + objectVersion + ` FROM coracle_objects WHERE collection = ` + collectionID + ` AND key = $4 AND revision <= $3)
+		(SELECT ` + objectVersion + ` FROM coracle_objects
+			WHERE collection = ` + collectionID + ` AND key = $4 AND revision <= $3)
 		UNION ALL (
 			SELECT ` + objectVersion + `
 			FROM (SELECT op, ` + logVersion + ` FROM ` + versionsOf(collectionID, "$4", "$3") + ` LIMIT 1) past
@@ -40,25 +43,35 @@ const unchangedObjects = `(
 	SELECT ` + objectVersion + ` FROM coracle_objects
 	WHERE collection = ` + collectionID + ` AND ` + inKeyRange + ` AND revision <= $3 ORDER BY key LIMIT $6)`
 
-// unchangedWithTerms is unchangedObjects for the objects with the rarest of the terms $7, or with store.Unindexed.
-// The rarest term is the one whose first page reaches furthest, or else has the fewest objects.
+// termEntries selects the objects in the key range that have a term.
+func termEntries(term string) string {
+	return `SELECT collection, key FROM coracle_terms
+		WHERE collection = ` + collectionID + ` AND term = ` + term + ` AND ` + inKeyRange + ` ORDER BY key`
+}
+
+// rarestTerm is an expression for that of the terms $7 whose first page reaches furthest, or has the fewest objects.
+func rarestTerm() string {
+	return `(SELECT CASE WHEN cardinality($7::bytea[]) = 1 THEN ($7::bytea[])[1] ELSE (
+		SELECT candidate FROM unnest($7::bytea[]) candidate
+		ORDER BY (SELECT key FROM (` + termEntries("candidate") + ` OFFSET $6 LIMIT 1) last) DESC NULLS FIRST,
+			(SELECT count(*) FROM (` + termEntries("candidate") + ` LIMIT $6) first)
+		LIMIT 1) END)`
+}
+
+// unchangedWithTerms is unchangedObjects for the objects with the rarest term, or with store.Unindexed.
 func unchangedWithTerms() string {
-	entries := func(term string) string {
-		return `SELECT collection, key FROM coracle_terms
-			WHERE collection = ` + collectionID + ` AND term = ` + term + ` AND ` + inKeyRange + ` ORDER BY key`
-	}
 	objects := func(term string) string {
 		return `(
-			SELECT o.* FROM (` + entries(term) + `) t, LATERAL (
+			SELECT o.* FROM (` + termEntries(term) + `) t, LATERAL (
 				SELECT ` + objectVersion + ` FROM coracle_objects WHERE collection = t.collection AND key = t.key LIMIT 1
 			) o WHERE o.revision <= $3 ORDER BY t.key LIMIT $6)`
 	}
-	rarest := `(SELECT CASE WHEN cardinality($7::bytea[]) = 1 THEN ($7::bytea[])[1] ELSE (
-		SELECT candidate FROM unnest($7::bytea[]) candidate
-		ORDER BY (SELECT key FROM (` + entries("candidate") + ` OFFSET $6 LIMIT 1) last) DESC NULLS FIRST,
-			(SELECT count(*) FROM (` + entries("candidate") + ` LIMIT $6) first)
-		LIMIT 1) END)`
-	return `(` + objects(rarest) + ` UNION ` + objects(`'`+store.Unindexed+`'`) + `)`
+	return `(` + objects(rarestTerm()) + ` UNION ` + objects(`'`+store.Unindexed+`'`) + `)`
+}
+
+// atMost returns a condition for whether an ordered query has no more than so many rows.
+func atMost(rows, query string) string {
+	return `(SELECT true FROM (` + query + ` OFFSET ` + rows + ` LIMIT 1) further) IS NULL`
 }
 
 // walk is a recursive query that steps through the log's keys in the key range, and gives each one's last record
@@ -78,12 +91,16 @@ func walk() string {
 // versionsByKey selects the first $6 objects in the key range. If the collection has had few changes since
 // the revision, they are the unchanged objects and what those changes replaced, so that history costs nothing.
 // Otherwise it walks the log, whose cost does not grow with the number of changes.
-func versionsByKey(unchanged string) string {
+func versionsByKey(withTerms bool) string {
 	since := changesBetween("$3", lastRevision)
+	unchanged, recent := unchangedObjects, atMost(recentChanges, `SELECT revision FROM `+since)
+	if withTerms {
+		unchanged = unchangedWithTerms()
+		recent += ` OR (` + atMost(rareObjects, termEntries(rarestTerm())) + `
+			AND ` + atMost(rareChanges, `SELECT revision FROM `+since) + `)`
+	}
 	return `
-		WITH age AS MATERIALIZED (
-			SELECT (SELECT revision FROM ` + since + ` OFFSET ` + recentChanges + ` LIMIT 1) IS NULL AS recent
-		)
+		WITH age AS MATERIALIZED (SELECT ` + recent + ` AS recent)
 		SELECT * FROM ` + unchanged + ` unchanged WHERE (SELECT recent FROM age)
 		UNION ALL
 		SELECT replaces, key, path, split, coalesce(old.uid, change.uid), coalesce(old.terminating, false), coalesce(old.size, 0)
@@ -135,8 +152,8 @@ type versionQueries struct{ one, byKey, byTerms, byPath versionQuery }
 func newVersionQueries() *versionQueries {
 	return &versionQueries{
 		one:     newVersionQuery(versionByKey(), "key"),
-		byKey:   newVersionQuery(versionsByKey(unchangedObjects), "key"),
-		byTerms: newVersionQuery(versionsByKey(unchangedWithTerms()), "key"),
+		byKey:   newVersionQuery(versionsByKey(false), "key"),
+		byTerms: newVersionQuery(versionsByKey(true), "key"),
 		byPath:  newVersionQuery(versionsByPath(), "path"),
 	}
 }
