@@ -42,7 +42,7 @@ func (warn warnFunc) AddWarning(_, text string) { warn(text) }
 
 func (a *api) applyOne(ctx context.Context, document manifest.Document) (err error) {
 	defer verbs.Contain(&err)
-	kinds, err := a.catalog.Current(ctx)
+	kinds, err := a.catalog.Current(ctx, a.resources.Cache.Fresh())
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package coracle
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/coracle/coracle/internal/api/action"
@@ -15,10 +16,13 @@ import (
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/api/webhook"
 	"github.com/coracle/coracle/internal/controller"
+	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/builtin"
 	"github.com/coracle/coracle/internal/kind/custom"
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage/commit"
+	"github.com/coracle/coracle/internal/storage/feed"
 	"github.com/coracle/coracle/internal/storage/store"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // api is everything of a server that lies behind HTTP.
@@ -33,43 +37,79 @@ type api struct {
 	log    *slog.Logger
 }
 
+// storageParts is a server's way to and from its store.
+type storageParts struct {
+	feed      *feed.Feed
+	cache     *view.Cache
+	committer *commit.Committer
+}
+
+func (s *Server) assembleStorage(ctx context.Context, config Config, log store.Store) (parts storageParts, err error) {
+	// The recent changes that watchers share take an eighth of the budget.
+	recent := config.CacheBytes / 8
+	parts.feed, err = feed.New(ctx, feed.Config{Log: log, Logger: config.Logger, Window: config.WatchWindow, Bytes: recent})
+	if err != nil {
+		return parts, err
+	}
+	pinned := slices.Concat([]string{kind.Definitions, kind.Namespaces}, admission.Configuration(),
+		[]string{rbac.Roles, rbac.RoleBindings, rbac.ClusterRoles, rbac.ClusterRoleBindings})
+	parts.cache = view.New(view.Config{
+		Index: log, Feed: parts.feed, Logger: config.Logger, Bytes: config.CacheBytes - recent,
+		Pinned: func(name store.Collection) bool {
+			return name.Definition == "" && slices.Contains(pinned, name.Resource)
+		},
+	})
+	s.closers = append(s.closers, parts.cache.Close)
+	parts.committer = commit.New(log, parts.feed, config.Logger)
+	return parts, nil
+}
+
 // assemble connects the parts, and starts those that run by themselves.
-func (s *Server) assemble(ctx context.Context, config Config, objects store.Store, guard *auth.Guard) (*api, error) {
-	current, err := cache.New(ctx, objects, config.Logger)
+func (s *Server) assemble(ctx context.Context, config Config, log store.Store, guard *auth.Guard) (*api, error) {
+	parts, err := s.assembleStorage(ctx, config, log)
 	if err != nil {
 		return nil, err
 	}
-	current.WatchWindow = config.WatchWindow
-	guard.Accounts, guard.Roles = s.authority.Accounts(config.TokenIssuer, current), rbac.New(current)
+	guard.Accounts, guard.Roles = s.authority.Accounts(config.TokenIssuer), rbac.New(parts.cache)
 	webhooks := webhook.New(webhook.Config{
-		Cache: current, Addresses: config.WebhookAddresses, MaxCalls: max(config.MaxInFlight/2, 1), MaxAnswerBytes: 4 * config.MaxRequestBytes,
+		Cache: parts.cache, Addresses: config.WebhookAddresses,
+		MaxCalls: max(config.MaxInFlight/2, 1), MaxAnswerBytes: 4 * config.MaxRequestBytes,
 	})
 	s.closers = append(s.closers, webhooks.Close)
 	builtins := builtin.Kinds(builtin.Environment{
-		Claimants:    builtin.CachedClaimants(current, objects.Claimants),
+		Claimants:    builtin.CachedClaimants(parts.cache, log.Claimants),
 		ServiceRange: config.ServiceRange, EventLifetime: config.EventLifetime,
 	})
-	a := &api{log: config.Logger, guard: guard, catalog: catalog.New(current, builtins, custom.Environment{Convert: webhooks.Convert, MaxObjectBytes: config.MaxRequestBytes}, config.Logger)}
-	defaults := admission.Defaults(current)
-	registered := admission.NewRegistered(admission.Environment{Cache: current, Catalog: a.catalog, Caller: webhooks, Authorizer: guard.Roles, Defaults: defaults})
+	a := &api{log: config.Logger, guard: guard, tenancy: tenancy.New(log, guard.Require)}
+	a.catalog = catalog.New(builtins, custom.Environment{Convert: webhooks.Convert, MaxObjectBytes: config.MaxRequestBytes}, config.Logger)
 	a.resources = &verbs.Service{
-		Store: objects, Cache: current, Authorize: guard.Require, MaxObjectBytes: config.MaxRequestBytes, BookmarkEvery: min(config.WatchWindow/5, time.Minute),
-		Admission: &admission.Chain{
-			Mutating:   []admission.Step{admission.KeepSystemNamespaces, defaults, registered.CallMutating, guard.Roles.PreventEscalation},
-			Validating: []admission.Step{registered.GuardParams, registered.ApplyPolicies, registered.CallValidating},
-		},
+		Cache: parts.cache, Feed: parts.feed, Committer: parts.committer,
+		CollectionsIn: log.CollectionsIn, Owners: log.Owners, Claimants: log.Claimants,
+		Authorize: guard.Require, Admission: admissionChain(a.catalog, webhooks, guard.Roles),
+		MaxObjectBytes: config.MaxRequestBytes, BookmarkEvery: min(config.WatchWindow/5, time.Minute),
 	}
 	a.resources.Actions = (&action.Actions{Catalog: a.catalog, Resources: a.resources, Guard: guard}).ByPath()
-	a.tenancy = tenancy.New(objects, current, guard.Require)
-	a.past = &undo.Past{Catalog: a.catalog, Resources: a.resources, Tenancy: a.tenancy}
-	if breakable, is := objects.(interface{ Broken() <-chan struct{} }); is {
+	a.past = &undo.Past{Catalog: a.catalog, Resources: a.resources, Tenancy: a.tenancy, Log: log}
+	if breakable, is := log.(interface{ Broken() <-chan struct{} }); is {
 		a.broken = breakable.Broken()
 	}
 	controllers := controller.New(controller.Config{
-		Store: objects, Cache: current, Catalog: a.catalog, Resources: a.resources, Log: config.Logger,
+		Store: log, Cache: parts.cache, Catalog: a.catalog, Resources: a.resources, Log: config.Logger,
 		WatchWindow: config.WatchWindow, History: config.History, HistoryBytes: config.HistoryBytes, KeepGarbage: config.KeepGarbage,
 	})
-	s.background(ctx, func(ctx context.Context) { current.Run(ctx, controllers.Observe) })
+	parts.feed.Observe(controllers)
+	s.background(ctx, parts.feed.Run)
+	s.background(ctx, parts.committer.Run)
 	s.background(ctx, controllers.Run)
 	return a, a.seed(ctx, config)
+}
+
+func admissionChain(kinds *catalog.Catalog, webhooks *webhook.Caller, roles *rbac.Authorizer) *admission.Chain {
+	registered := &admission.Registered{Environment: admission.Environment{
+		Catalog: kinds, Caller: webhooks, Authorizer: roles.At, Defaults: admission.Defaults,
+	}}
+	return &admission.Chain{
+		Mutating:   []admission.Step{admission.KeepSystemNamespaces, admission.Defaults, registered.CallMutating, roles.PreventEscalation},
+		Validating: []admission.Step{registered.GuardParams, registered.ApplyPolicies, registered.CallValidating},
+	}
 }

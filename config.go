@@ -68,10 +68,15 @@ type Config struct {
 	// Stdin is what the path "-" reads.
 	Stdin io.Reader
 
+	// CacheBytes bounds the memory that holds objects and their recent changes. What does not fit is read from the
+	// store. CRDs, RBAC, namespaces and admission's configuration are always held besides. The default is 256 MiB.
+	CacheBytes int64
+
 	// MaxRequestBytes bounds a request's body and a stored object. The default is 3 MiB.
 	MaxRequestBytes int64
 	// MaxInFlight bounds the requests being served at once, other than watches. The default is 600.
-	// Users share it: none gets more than half, and requests beyond a user's share wait in a short queue.
+	// system:masters has that many to itself, other users share three quarters as many, and Leases have a
+	// quarter. No user gets more than half, and requests beyond a user's share wait in a short queue.
 	MaxInFlight int
 	// MaxWatchesPerUser bounds the open watches of each user outside system:masters. The default is 5,000.
 	MaxWatchesPerUser int
@@ -97,6 +102,7 @@ func (c Config) withDefaults() (Config, error) {
 	c.Store = cmp.Or(c.Store, Memory)
 	c.Listen = cmp.Or(c.Listen, "127.0.0.1:0")
 	c.MaxRequestBytes = cmp.Or(c.MaxRequestBytes, 3<<20)
+	c.CacheBytes = cmp.Or(c.CacheBytes, 256<<20)
 	c.MaxInFlight = cmp.Or(c.MaxInFlight, 600)
 	c.MaxWatchesPerUser = cmp.Or(c.MaxWatchesPerUser, 5000)
 	c.WatchWindow = cmp.Or(c.WatchWindow, 5*time.Minute)
@@ -121,6 +127,8 @@ func (c Config) withDefaults() (Config, error) {
 		return c, errors.New("a certificate of your own needs both its file and its key's")
 	case c.MaxRequestBytes < 0 || c.MaxRequestBytes > maxValueBytes:
 		return c, fmt.Errorf("the request size limit must be between 1 and %d bytes, not %d", maxValueBytes, c.MaxRequestBytes)
+	case c.CacheBytes < 0:
+		return c, fmt.Errorf("the cache size must be positive, not %d bytes", c.CacheBytes)
 	case c.MaxInFlight < 0:
 		return c, fmt.Errorf("the limit of requests in flight must be positive, not %d", c.MaxInFlight)
 	case c.MaxWatchesPerUser < 0:

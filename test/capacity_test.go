@@ -35,13 +35,17 @@ func (c *client) pending() int {
 
 // holdSlowPosts starts requests whose bodies never come, until the test ends. Any user may post a review.
 func (c *client) holdSlowPosts(count int, header func(i int) string) {
+	c.holdPosts(authenticationPath+"/selfsubjectreviews", 2, count, header)
+}
+
+func (c *client) holdPosts(path string, length int64, count int, header func(i int) string) {
 	ctx, cancel := context.WithCancel(c.t.Context())
 	var posting sync.WaitGroup
 	for i := range count {
 		body, upload := io.Pipe()
 		context.AfterFunc(ctx, func() { _ = upload.Close() })
-		request := must(http.NewRequestWithContext(ctx, "POST", c.config.Host+authenticationPath+"/selfsubjectreviews", body))(c.t)
-		request.ContentLength = 2
+		request := must(http.NewRequestWithContext(ctx, "POST", c.config.Host+path, body))(c.t)
+		request.ContentLength = length
 		name, value, _ := strings.Cut(header(i), ": ")
 		request.Header.Set(name, value)
 		posting.Go(func() {
@@ -72,7 +76,7 @@ func TestOneUserCannotTakeAllSeats(t *testing.T) {
 			c.expect(201, "POST", defaultLeases, "metadata: {name: leader}")
 			c.holdSlowPosts(650, header)
 			eventually(t, "all have a seat or wait for one", func() bool { return c.pending() == 650 })
-			if seated := c.gauge("apiserver_current_inflight_requests"); seated > 300 {
+			if seated := c.gauge("apiserver_current_inflight_requests"); seated > 301 {
 				t.Errorf("%d of 600 seats are taken", seated)
 			}
 			c.expect(201, "POST", defaultNamespace+"/configmaps", "metadata: {name: a}", "Impersonate-User: ann")
@@ -220,4 +224,31 @@ func TestADeepObjectIsNotIndentedToManyTimesItsSize(t *testing.T) {
 	for _, got := range []answer{c.expect(200, "GET", revisions+"/deep?pretty=true", ""), c.expect(200, "GET", revisions, "", "Accept: application/yaml")} {
 		equal(t, "the answer is under twice the object's size", len(got.body) < 2*size, true)
 	}
+}
+
+func TestWideRequestsForLeasesShutNobodyOut(t *testing.T) {
+	t.Parallel()
+	_, c := ownServer(t, coracle.Config{})
+	for i := range 8 {
+		user := fmt.Sprint("greedy-", i)
+		c.grant("default", user, "edit")
+		for _, path := range []string{defaultLeases, defaultNamespace + "/configmaps"} {
+			c.holdPosts(path, 3_000_000, 5, func(int) string { return "Impersonate-User: " + user })
+		}
+	}
+	eventually(t, "all have a seat or wait for one", func() bool { return c.pending() == 80 })
+	c.grant("default", "ann", "edit")
+	c.expect(201, "POST", defaultNamespace+"/configmaps", "metadata: {name: a}", "Impersonate-User: ann")
+	c.expect(201, "POST", defaultLeases, "metadata: {name: a}", "Impersonate-User: greedy-0")
+}
+
+func TestSmallBodiesThatHideTheirCostAreRefused(t *testing.T) {
+	t.Parallel()
+	_, c := ownServer(t, coracle.Config{})
+	manyNodes := "a: &a [" + strings.Repeat("{a},", 2000) + "]\nb: [" + strings.Repeat("*a,", 70) + "]"
+	got := must(c.try("POST", authenticationPath+"/selfsubjectreviews", manyNodes, "Content-Type: application/yaml"))(t)
+	contains(t, got.String(), "400", "excessive aliasing")
+	escaped := `{"apiVersion":"v1","kind":"Pod","metadata":{"name":"p"},
+		"spec":{"containers":[{"name":"c","image":"i","resources":{"limits":{"cpu":"1\u0065100000"}}}]}}`
+	contains(t, c.expect(400, "PATCH", defaultNamespace+"/pods/p?fieldManager=m", escaped, applyPatch).String(), "exponent too large")
 }

@@ -27,6 +27,7 @@ const patience = time.Minute
 // shared is what the tests of one run have in common. Each part starts on first use.
 var shared struct {
 	dir       string
+	uncached  func() (*server, error)
 	coracle   func() (*server, error)
 	reference func() (*server, error)
 	database  func() (*testbed.Postgres, error)
@@ -45,7 +46,9 @@ func TestMain(m *testing.M) {
 	}
 	shared.dir = dir
 	shared.binary = sync.OnceValues(func() (string, error) { return testbed.Build(context.Background(), dir) })
-	shared.coracle, shared.reference = sync.OnceValues(startSharedCoracle), sync.OnceValues(startSharedReference)
+	shared.coracle = sync.OnceValues(func() (*server, error) { return startSharedCoracle("shared", 0) })
+	shared.uncached = sync.OnceValues(func() (*server, error) { return startSharedCoracle("uncached", noCache) })
+	shared.reference = sync.OnceValues(startSharedReference)
 	shared.database, shared.replicas = sync.OnceValues(startSharedDatabase), sync.OnceValues(startSharedReplicas)
 	code := m.Run()
 	for _, stop := range slices.Backward(shared.stops) {
@@ -63,9 +66,12 @@ func stopAtExit(stop func()) {
 	shared.stops = append(shared.stops, stop)
 }
 
-func startSharedCoracle() (*server, error) {
-	dir := filepath.Join(shared.dir, "shared")
-	running, err := coracle.Start(context.Background(), coracle.Config{DataDir: dir})
+// noCache is a cache size with which every read that can miss does.
+const noCache = 1
+
+func startSharedCoracle(name string, cacheBytes int64) (*server, error) {
+	dir := filepath.Join(shared.dir, name)
+	running, err := coracle.Start(context.Background(), coracle.Config{DataDir: dir, CacheBytes: cacheBytes})
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +96,8 @@ func startSharedReference() (*server, error) {
 
 func hasReference() bool { return os.Getenv("CORACLE_REFERENCE") != "" }
 
-// onEachServer runs a test against Coracle on SQLite, against two replicas on PostgreSQL, and against the reference if it is there.
+// onEachServer runs a test against Coracle on SQLite, with and without a cache; against two
+// replicas on PostgreSQL, of which one has no cache; and against the reference if it is there.
 func onEachServer(t *testing.T, test func(t *testing.T, c *client)) {
 	t.Helper()
 	t.Parallel()
@@ -105,6 +112,7 @@ func onEachServer(t *testing.T, test func(t *testing.T, c *client)) {
 		})
 	}
 	run("coracle", shared.coracle)
+	run("uncached", shared.uncached)
 	run("postgres", shared.replicas)
 	if hasReference() {
 		run("reference", shared.reference)

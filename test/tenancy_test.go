@@ -7,7 +7,9 @@ import (
 	"encoding/base64"
 	"encoding/pem"
 	"fmt"
+	"io"
 	"log/slog"
+	"net/http"
 	"net/url"
 	"strings"
 	"sync"
@@ -73,6 +75,7 @@ func TestTheNextTenantOfANameGetsNoneOfTheLastOnesPast(t *testing.T) {
 			for _, query := range []string{"watch=1&resourceVersion=" + old, "resourceVersionMatch=Exact&resourceVersion=" + old, "limit=5&resourceVersion=" + old, "continue=" + token} {
 				c.expect(410, "GET", secrets+"?"+query, "", next)
 			}
+			c.expect(410, "GET", "/api/v1/watch/namespaces/team?resourceVersion=1", "", next)
 			c.expect(410, "DELETE", secrets+"?dryRun=All&resourceVersionMatch=Exact&resourceVersion="+old, "", next)
 			c.expect(200, "GET", secrets+"?continue="+token, "", auditor)
 			c.expect(200, "GET", secrets+"?resourceVersionMatch=Exact&resourceVersion="+latest, "", next)
@@ -101,6 +104,40 @@ func TestAWatchDoesNotOutliveItsNamespace(t *testing.T) {
 	c.expect(201, "POST", secrets, "metadata: {name: of-the-next}")
 	equal(t, "the code that ends the watch", last.expect("ERROR").Get("object.code").Int(), 403)
 	admin.expect("ADDED own", "DELETED own", "ADDED of-the-next")
+}
+
+func TestASlowRequestDoesNotOutliveItsNamespace(t *testing.T) {
+	t.Parallel()
+	_, c := ownServer(t, coracle.Config{})
+	const namespace, secrets = "/api/v1/namespaces/team", "/api/v1/namespaces/team/secrets"
+	// Both tenants have an account of one name, so only the token's own check can tell them apart.
+	moveIn := func() {
+		c.createNamespace("team")
+		c.expect(201, "POST", namespace+"/serviceaccounts", "metadata: {name: robot}")
+		c.allow("team", "system:serviceaccount:team:robot", `{apiGroups: [""], resources: [secrets], verbs: ["*"]}`)
+	}
+	moveIn()
+	last := c.withToken(c.expect(201, "POST", namespace+"/serviceaccounts/robot/token", "spec: {}").get("status.token").Str)
+	events := last.watch(secrets + "?watch=1")
+	body, upload := io.Pipe()
+	request := must(http.NewRequestWithContext(t.Context(), "PATCH", c.config.Host+secrets+"/db", body))(t)
+	request.Header.Set("Content-Type", "application/merge-patch+json")
+	code := make(chan int, 1)
+	go func() {
+		defer close(code)
+		if response, err := last.http.Do(request); err == nil && response.Body.Close() == nil {
+			code <- response.StatusCode
+		}
+	}()
+	eventually(t, "the patch has been authorized", func() bool { return c.pending() == 1 })
+	c.expect(200, "DELETE", namespace, "")
+	c.awaitGone(namespace)
+	moveIn()
+	c.expect(201, "POST", secrets, "metadata: {name: db}")
+	must(io.WriteString(upload, "{}"))(t)
+	check(t, upload.Close())
+	equal(t, "the patch", <-code, 401)
+	equal(t, "the watch", events.expect("ERROR").Get("object.code").Int(), 401)
 }
 
 func TestUndoHoldsAStatusToItsOwnRules(t *testing.T) {

@@ -25,7 +25,7 @@ import (
 )
 
 func serveCommand() *cobra.Command {
-	config := coracle.Config{MaxRequestBytes: 3 << 20}
+	config := coracle.Config{MaxRequestBytes: 3 << 20, CacheBytes: 256 << 20}
 	var register bool
 	var registering registration.Options
 	command := &cobra.Command{
@@ -49,6 +49,7 @@ func serveCommand() *cobra.Command {
 	flags.TextVar(&config.ServiceRange, "service-cluster-ip-range", netip.MustParsePrefix("10.0.0.0/16"), "the `range` of the cluster IPs")
 	flags.DurationVar(&config.EventLifetime, "event-ttl", time.Hour, "how long an Event is kept after its last write")
 	flags.Var((*byteSize)(&config.MaxRequestBytes), "max-request-bytes", "the largest request body, and stored object")
+	flags.Var((*byteSize)(&config.CacheBytes), "cache-size", "the most memory to hold objects in; the rest is read from the store")
 	flags.IntVar(&config.MaxInFlight, "max-requests-inflight", 600, "the most requests to serve at once, other than watches")
 	flags.IntVar(&config.MaxWatchesPerUser, "max-watches-per-user", 5000, "the most watches that a user outside system:masters can have open")
 	flags.DurationVar(&config.History, "history", 24*time.Hour, "how long to keep the earlier states of objects, for history and undo; 0 keeps none")

@@ -54,7 +54,7 @@ func (c Cost) Check(maxObjectBytes int64, before Cost) error {
 	case c.StructBytes > max(structFactor*unit, before.StructBytes):
 		return apierrors.NewRequestEntityTooLargeError(fmt.Sprintf(
 			"the object would take %d bytes once decoded; limit is %d", c.StructBytes, structFactor*unit))
-	case c.QuantityDigits > maxQuantityDigits:
+	case c.QuantityDigits > max(maxQuantityDigits, before.QuantityDigits):
 		return apierrors.NewBadRequest(fmt.Sprintf(
 			"a quantity is too long, or its exponent too large: the quantities of more than %d digits "+
 				"may have %d digits together when written out", shortQuantityDigits, maxQuantityDigits))

@@ -72,8 +72,17 @@ func (s *jsonScanner) value(shape *Shape, depth int, path int64) {
 		}
 	}
 	if shape != nil && shape.quantity {
-		s.cost.QuantityDigits += longQuantityDigits(bytes.Trim(s.data[start:s.at], `"`))
+		s.cost.QuantityDigits += longQuantityDigits(unquoted(s.data[start:s.at]))
 	}
+}
+
+// unquoted returns the text of a JSON string or number. An apply decodes escapes before a quantity is parsed.
+func unquoted(value []byte) []byte {
+	var text string
+	if bytes.IndexByte(value, '\\') >= 0 && json.Unmarshal(value, &text) == nil {
+		return []byte(text)
+	}
+	return bytes.Trim(value, `"`)
 }
 
 func endsLiteral(c byte) bool { return c <= ' ' || c == ',' || c == '}' || c == ']' }

@@ -58,7 +58,9 @@ func (e *expansion) sizeOf(node *yamlv3.Node) int64 {
 		e.left -= size
 		return size
 	}
-	size := int64(len(node.Value) + len(","))
+	// However short its text, a node becomes a value in a map or a slice, twice over.
+	const nodeBytes = 64
+	size := int64(len(node.Value) + nodeBytes)
 	for _, child := range node.Content {
 		if e.left < 0 {
 			break

@@ -15,7 +15,7 @@ import (
 	"github.com/coracle/coracle/internal/api/catalog"
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
@@ -30,7 +30,7 @@ type ownerCheck struct {
 
 // followOwner checks the objects that a removed one owned.
 func (c *Controller) followOwner(ctx context.Context, gone removal) error {
-	dependents, err := c.Store.Find(ctx, store.Filter{Owner: gone.uid})
+	dependents, err := c.keys(ctx, store.Filter{Owner: gone.uid})
 	if err == nil {
 		err = c.checkAll(ctx, dependents, gone)
 	}
@@ -65,11 +65,11 @@ func (c *Controller) checkDependentsOf(ctx context.Context, k *kind.Kind) error 
 		return err
 	}
 	namesKind := func(reference gjson.Result) bool { return reference.Get("kind").Str == k.Kind }
-	suspects = slices.DeleteFunc(suspects, func(obj *cache.Object) bool {
+	suspects = slices.DeleteFunc(suspects, func(obj *storage.Object) bool {
 		return !slices.ContainsFunc(references(obj), namesKind)
 	})
 	// One that a webhook keeps must not keep the CRD. followOwner goes on trying it.
-	_ = verbs.Each(ctx, suspects, func(ctx context.Context, obj *cache.Object) error {
+	_ = verbs.Each(ctx, suspects, func(ctx context.Context, obj *storage.Object) error {
 		return c.checkOwners(ctx, ownerCheck{key: obj.Key, urgent: true})
 	})
 	return ctx.Err()
@@ -77,8 +77,8 @@ func (c *Controller) checkDependentsOf(ctx context.Context, k *kind.Kind) error 
 
 // uncheckedDependents returns the objects that may have lost an owner of a collection since their last check:
 // the dependents of the removals that have not been followed yet, and whatever is due for a check anyway.
-func (c *Controller) uncheckedDependents(ctx context.Context, collection store.Collection) ([]*cache.Object, error) {
-	lastChange, err := c.Cache.LastChange(ctx, collection)
+func (c *Controller) uncheckedDependents(ctx context.Context, collection store.Collection) ([]*storage.Object, error) {
+	lastChange, err := c.Cache.Latest().LastChange(ctx, collection)
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +97,7 @@ func (c *Controller) uncheckedDependents(ctx context.Context, collection store.C
 		unchecked[key] = true
 	}
 	for _, uid := range owners {
-		dependents, err := c.Store.Find(ctx, store.Filter{Owner: uid})
+		dependents, err := c.keys(ctx, store.Filter{Owner: uid})
 		if err != nil {
 			return nil, err
 		}
@@ -119,7 +119,7 @@ func (c *Controller) checkOwners(ctx context.Context, check ownerCheck) error {
 			c.queue.Add(task{job: checkOwners, key: key})
 		}
 	}()
-	kinds, err := c.Catalog.Current(ctx)
+	kinds, err := c.Catalog.Current(ctx, c.Cache.Fresh())
 	if err != nil {
 		return err
 	}
@@ -127,7 +127,7 @@ func (c *Controller) checkOwners(ctx context.Context, check ownerCheck) error {
 	if k == nil {
 		return nil // its CRD has gone, and takes it along
 	}
-	obj, err := c.Cache.Get(ctx, check.key)
+	obj, err := c.Cache.Latest().Get(ctx, check.key)
 	if err != nil || obj == nil || obj.Terminating || verbs.Protected(obj) {
 		return err
 	}
@@ -153,7 +153,7 @@ func (c *Controller) checkOwners(ctx context.Context, check ownerCheck) error {
 
 // examine looks up an object's owners, and judges it by them.
 func (c *Controller) examine(
-	ctx context.Context, kinds *catalog.Snapshot, obj *cache.Object, gone removal,
+	ctx context.Context, kinds *catalog.Snapshot, obj *storage.Object, gone removal,
 ) (verdict, error) {
 	stated, err := kind.OwnersIn(obj.Value)
 	if err != nil {
@@ -169,7 +169,7 @@ func (c *Controller) examine(
 }
 
 func (c *Controller) lookUp(
-	ctx context.Context, kinds *catalog.Snapshot, obj *cache.Object, reference metav1.OwnerReference, gone removal,
+	ctx context.Context, kinds *catalog.Snapshot, obj *storage.Object, reference metav1.OwnerReference, gone removal,
 ) (owner, error) {
 	ownerType := schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind)
 	k := kinds.ByType(ownerType)
@@ -185,7 +185,7 @@ func (c *Controller) lookUp(
 	if k.Namespaced {
 		o.key.Namespace = obj.Namespace
 	}
-	found, err := c.Cache.Get(ctx, o.key)
+	found, err := c.Cache.Latest().Get(ctx, o.key)
 	switch {
 	case err != nil:
 		return owner{}, err
@@ -198,7 +198,7 @@ func (c *Controller) lookUp(
 }
 
 // awaitKinds has an object checked again once a CRD of one of the groups changes, as that may serve an owner's kind.
-func (c *Controller) awaitKinds(ctx context.Context, kinds *catalog.Snapshot, obj *cache.Object, groups []string) error {
+func (c *Controller) awaitKinds(ctx context.Context, kinds *catalog.Snapshot, obj *storage.Object, groups []string) error {
 	if len(groups) == 0 {
 		return nil
 	}
@@ -207,18 +207,18 @@ func (c *Controller) awaitKinds(ctx context.Context, kinds *catalog.Snapshot, ob
 		events[i] = event{kind: groupChanged, group: group}
 	}
 	again := task{job: checkOwners, key: obj.Key}
-	if err := c.await(ctx, again, objectChanged, []*cache.Object{obj}, events...); err != nil {
+	if err := c.await(ctx, again, objectChanged, []*storage.Object{obj}, events...); err != nil {
 		return err
 	}
 	// The CRD may have come before the task was on the list.
-	now, err := c.Catalog.Current(ctx)
+	now, err := c.Catalog.Current(ctx, c.Cache.Fresh())
 	if err == nil && now != kinds {
 		c.queue.Add(again)
 	}
 	return err
 }
 
-func (c *Controller) enforce(ctx context.Context, k *kind.Kind, obj *cache.Object, v verdict) error {
+func (c *Controller) enforce(ctx context.Context, k *kind.Kind, obj *storage.Object, v verdict) error {
 	if v.action == keep {
 		return nil
 	}
@@ -254,7 +254,7 @@ func (c *Controller) causeOf(ctx context.Context, lost []owner) (string, error) 
 		}
 		history, err := c.Store.History(ctx, store.HistoryQuery{
 			Resource: o.key.Resource, Namespace: o.key.Namespace, Name: o.key.Name,
-			Through: c.Cache.Revision(), Limit: lookBack,
+			Through: c.Cache.Latest().Revision(), Limit: lookBack,
 		})
 		if err != nil {
 			return "", err
@@ -269,7 +269,7 @@ func (c *Controller) causeOf(ctx context.Context, lost []owner) (string, error) 
 }
 
 // collect deletes an object, unless it has changed, and so may have gained an owner.
-func (c *Controller) collect(ctx context.Context, r verbs.Request, obj *cache.Object, awaited bool) error {
+func (c *Controller) collect(ctx context.Context, r verbs.Request, obj *storage.Object, awaited bool) error {
 	handDown := false
 	if awaited {
 		owning, err := c.Store.Owners(ctx, []string{obj.UID})

@@ -18,14 +18,15 @@ import (
 	"github.com/coracle/coracle/internal/api/catalog"
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind/lazy"
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // Config is what the controllers work on.
 type Config struct {
 	Store     store.Store
-	Cache     *cache.Cache
+	Cache     *view.Cache
 	Catalog   *catalog.Catalog
 	Resources *verbs.Service
 	Log       *slog.Logger
@@ -54,7 +55,7 @@ type Controller struct {
 	// aggregations belongs to the aggregateRoles task. It is nil until that has succeeded.
 	aggregations aggregations
 	// podsByClaim is dropped while no claim is being deleted, as it would hold on to Pods that have gone.
-	podsByClaim *lazy.Value[cache.Index]
+	podsByClaim *lazy.Value[view.Index[*storage.Object]]
 
 	// leading is set while this server is the one that changes the store.
 	leading atomic.Bool
@@ -97,8 +98,10 @@ func New(config Config) *Controller {
 	const firstRetry, slowestRetry = 5 * time.Millisecond, 10 * time.Second
 	limiter := workqueue.NewTypedItemExponentialFailureRateLimiter[task](firstRetry, slowestRetry)
 	c := &Controller{Config: config, queue: workqueue.NewTypedRateLimitingQueue(limiter)}
-	c.podsByClaim = lazy.New(func() (*cache.Index, error) { return cache.NewIndex(c.Cache, "pods", claimsInUse), nil })
-	c.progress.observed.Store(c.Cache.Revision())
+	c.podsByClaim = lazy.New(func() (*view.Index[*storage.Object], error) {
+		return view.NewIndex(c.Cache, "pods", func(pod *storage.Object) ([]string, *storage.Object) { return claimsInUse(pod), pod }), nil
+	})
+	c.progress.observed.Store(c.Cache.Latest().Revision())
 	return c
 }
 

@@ -22,9 +22,12 @@ import (
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind/builtin"
 	"github.com/coracle/coracle/internal/kind/custom"
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage"
+	"github.com/coracle/coracle/internal/storage/commit"
+	"github.com/coracle/coracle/internal/storage/feed"
 	"github.com/coracle/coracle/internal/storage/store"
 	"github.com/coracle/coracle/internal/storage/store/memory"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // countingStore counts the keys that the controller finds.
@@ -33,8 +36,8 @@ type countingStore struct {
 	found atomic.Int64
 }
 
-func (s *countingStore) Find(ctx context.Context, filter store.Filter) ([]store.Key, error) {
-	keys, err := s.Store.Find(ctx, filter)
+func (s *countingStore) Search(ctx context.Context, filter store.Filter, after int64, limit int) ([]store.Match, error) {
+	keys, err := s.Store.Search(ctx, filter, after, limit)
 	s.found.Add(int64(len(keys)))
 	return keys, err
 }
@@ -60,17 +63,23 @@ const (
 
 func newWorld(t *testing.T, log slog.Handler, wrap func(store.Store) store.Store) *world {
 	objects, logger := memory.New(), slog.New(log)
-	current, err := cache.New(t.Context(), objects, logger)
+	changes, err := feed.New(t.Context(), feed.Config{Log: objects, Logger: logger, Window: time.Hour, Bytes: 8 << 20})
 	if err != nil {
 		t.Fatal(err)
 	}
+	current := view.New(view.Config{Index: objects, Feed: changes, Logger: logger, Bytes: 256 << 20, Pinned: func(store.Collection) bool { return true }})
+	committer := commit.New(objects, changes, logger)
 	w := &world{t: t, counted: &countingStore{Store: wrap(objects)}, ran: map[job]int{}}
 	w.Controller = New(Config{
 		Store: w.counted, Cache: current, Log: logger, WatchWindow: time.Hour,
-		Catalog:   catalog.New(current, builtin.Kinds(builtin.Environment{Claimants: objects.Claimants}), custom.Environment{}, logger),
-		Resources: &verbs.Service{Store: objects, Cache: current, Admission: &admission.Chain{}, MaxObjectBytes: 1 << 20},
+		Catalog: catalog.New(builtin.Kinds(builtin.Environment{Claimants: objects.Claimants}), custom.Environment{}, logger),
+		Resources: &verbs.Service{
+			Cache: current, Feed: changes, Committer: committer, CollectionsIn: objects.CollectionsIn, Owners: objects.Owners,
+			Admission: &admission.Chain{}, MaxObjectBytes: 1 << 20,
+		},
 	})
-	w.running.Go(func() { current.Run(t.Context(), w.Observe) })
+	changes.Observe(w.Controller)
+	w.running.Go(func() { committer.Run(t.Context()) })
 	t.Cleanup(w.running.Wait)
 	t.Cleanup(w.queue.ShutDown)
 	w.create(namespace, "a", "", "")
@@ -107,7 +116,7 @@ func (w *world) check(_ any, err error) {
 }
 
 func (w *world) request(typeName, name string) verbs.Request {
-	kinds, err := w.Catalog.Current(w.t.Context())
+	kinds, err := w.Catalog.Current(w.t.Context(), w.Cache.Fresh())
 	w.check(nil, err)
 	apiVersion, kindName, _ := strings.Cut(typeName, " ")
 	k := kinds.ByType(schema.FromAPIVersionAndKind(apiVersion, kindName))
@@ -149,9 +158,9 @@ func (w *world) delete(typeName, name string, policy metav1.DeletionPropagation)
 }
 
 // get returns nil if there is no such object.
-func (w *world) get(typeName, name string) *cache.Object {
+func (w *world) get(typeName, name string) *storage.Object {
 	r := w.request(typeName, name)
-	obj, err := w.Cache.Get(w.t.Context(), r.Kind.Key(r.Namespace, name))
+	obj, err := w.Cache.Latest().Get(w.t.Context(), r.Kind.Key(r.Namespace, name))
 	w.check(nil, err)
 	return obj
 }
@@ -231,14 +240,14 @@ func TestADenseCascadeWritesEachObjectAFewTimes(t *testing.T) {
 				owners = append(owners, w.create(configMap, fmt.Sprint("c", i), ownedBy(owners...), ""))
 			}
 			w.create(configMap, "shared", ownedBy(append(owners, w.create(configMap, "stays", "", ""))...), "")
-			before := w.Cache.Revision()
+			before := w.Cache.Latest().Revision()
 			w.delete(configMap, "c0", policy)
 			for i := range count {
 				w.eventually("all are gone", func() bool { return w.get(configMap, fmt.Sprint("c", i)) == nil })
 			}
 			w.eventually("one owner is left", func() bool { return len(references(w.get(configMap, "shared"))) == 1 })
 			// Two writes delete an object in the foreground. Dropping references one by one would take about 5,000.
-			if writes := w.Cache.Revision() - before; writes > 4*count {
+			if writes := w.Cache.Latest().Revision() - before; writes > 4*count {
 				t.Errorf("the cascade took %d writes", writes)
 			}
 		})
@@ -374,11 +383,11 @@ func (s *panickingStore) Lead(ctx context.Context) (<-chan struct{}, error) {
 	return s.Store.Lead(ctx)
 }
 
-func (s *panickingStore) Find(ctx context.Context, filter store.Filter) ([]store.Key, error) {
+func (s *panickingStore) Search(ctx context.Context, filter store.Filter, after int64, limit int) ([]store.Match, error) {
 	if !s.asked.Swap(true) {
-		panic("in Find")
+		panic("in Search")
 	}
-	return s.Store.Find(ctx, filter)
+	return s.Store.Search(ctx, filter, after, limit)
 }
 
 // panickingLog keeps each message, and then panics.

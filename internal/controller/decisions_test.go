@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/coracle/coracle/internal/api/auth/rbac"
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
@@ -52,8 +52,8 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
-func storedIn(namespace, metadata string) *cache.Object {
-	return cache.NewObject(store.Record{
+func storedIn(namespace, metadata string) *storage.Object {
+	return storage.NewObject(store.Record{
 		Key: store.Key{Namespace: namespace}, Attributes: store.Attributes{UID: "u"},
 		Value: []byte(`{"metadata":{` + metadata + `}}`),
 	})

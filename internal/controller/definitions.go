@@ -12,14 +12,14 @@ import (
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/builtin"
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
 // reviewCRDs gives the CRDs that are waiting for a name another try. Names
 // conflict only within a group, so it takes those of one group, or all if that is empty.
 func (c *Controller) reviewCRDs(ctx context.Context, group string) error {
-	kinds, err := c.Catalog.Current(ctx)
+	kinds, err := c.Catalog.Current(ctx, c.Cache.Fresh())
 	if err != nil {
 		return err
 	}
@@ -42,20 +42,20 @@ func (c *Controller) editCRD(ctx context.Context, key store.Key, uid string, edi
 // cleanUpCRD deletes the objects of a terminating CRD, and lets it go once there are none.
 // No more can appear: the store refuses a create under a CRD whose deletion has begun.
 func (c *Controller) cleanUpCRD(ctx context.Context, key store.Key) error {
-	crd, err := c.Cache.Get(ctx, key)
+	crd, err := c.Cache.Latest().Get(ctx, key)
 	if err != nil || crd == nil || !crd.Terminating {
 		return err
 	}
-	kinds, err := c.Catalog.Current(ctx)
+	kinds, err := c.Catalog.Current(ctx, c.Cache.Fresh())
 	if err != nil {
 		return err
 	}
 	collection := store.Collection{Resource: crd.Name, Definition: crd.UID}
-	snapshot, err := c.Cache.Snapshot(ctx, collection)
+	all, err := c.objectsOf(ctx, collection, "")
 	if err != nil {
 		return err
 	}
-	objects := slices.Collect(snapshot.Objects("", ""))
+	objects := all
 	k := kinds.ByCollection(collection)
 	if len(objects) == 0 || k == nil {
 		if err := c.checkDependentsOf(ctx, k); err != nil {
@@ -80,8 +80,8 @@ func (c *Controller) cleanUpCRD(ctx context.Context, key store.Key) error {
 	return c.deleteInstances(ctx, k, slices.DeleteFunc(objects, isTerminating), crd.Cause)
 }
 
-func (c *Controller) deleteInstances(ctx context.Context, k *kind.Kind, objects []*cache.Object, cause string) error {
-	var plain, held []*cache.Object
+func (c *Controller) deleteInstances(ctx context.Context, k *kind.Kind, objects []*storage.Object, cause string) error {
+	var plain, held []*storage.Object
 	for _, obj := range objects {
 		if gjson.GetBytes(obj.Value, "metadata.finalizers").Exists() || verbs.Protected(obj) {
 			held = append(held, obj)
@@ -89,7 +89,7 @@ func (c *Controller) deleteInstances(ctx context.Context, k *kind.Kind, objects 
 			plain = append(plain, obj)
 		}
 	}
-	err := verbs.Each(ctx, held, func(ctx context.Context, obj *cache.Object) error {
+	err := verbs.Each(ctx, held, func(ctx context.Context, obj *storage.Object) error {
 		r := request(k, obj.Key, cause)
 		r.Trusted = true
 		return c.remove(ctx, r, obj.UID, "")
@@ -97,36 +97,36 @@ func (c *Controller) deleteInstances(ctx context.Context, k *kind.Kind, objects 
 	return errors.Join(err, c.Resources.Purge(ctx, cause, plain...))
 }
 
-func isTerminating(obj *cache.Object) bool { return obj.Terminating }
+func isTerminating(obj *storage.Object) bool { return obj.Terminating }
 
 // dropOrphans frees what is left of a CRD that has gone. That is its objects
 // too, if somebody took its finalizer off: nothing can reach them any more.
 func (c *Controller) dropOrphans(ctx context.Context) error {
 	// Read first, so that the cache is no older and has the CRD of every live collection.
-	collections, err := c.Store.Collections(ctx)
+	collections, err := c.Store.CollectionsIn(ctx, "")
 	if err != nil {
 		return err
 	}
-	collections = append(collections, c.Cache.Loaded()...)
-	if err := c.Cache.Sync(ctx); err != nil {
+	collections = append(collections, c.Cache.Collections()...)
+	if err := c.Resources.Feed.Sync(ctx); err != nil {
 		return err
 	}
 	for _, collection := range collections {
 		if collection.Definition == "" {
 			continue
 		}
-		crd, err := c.Cache.Get(ctx, kind.BuiltinKey(kind.Definitions, "", collection.Resource))
+		crd, err := c.Cache.Latest().Get(ctx, kind.BuiltinKey(kind.Definitions, "", collection.Resource))
 		if err != nil {
 			return err
 		}
 		if crd != nil && crd.UID == collection.Definition {
 			continue
 		}
-		snapshot, err := c.Cache.Snapshot(ctx, collection)
+		all, err := c.objectsOf(ctx, collection, "")
 		if err != nil {
 			return err
 		}
-		if err := c.Resources.Purge(ctx, "", slices.Collect(snapshot.Objects("", ""))...); err != nil {
+		if err := c.Resources.Purge(ctx, "", all...); err != nil {
 			return err
 		}
 		c.Cache.Drop(collection)

@@ -9,13 +9,13 @@ import (
 
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
 // settleDependents lets a deleted object go once its dependents are orphaned, or gone, as its finalizers ask.
 func (c *Controller) settleDependents(ctx context.Context, key store.Key) error {
-	owner, err := c.Cache.Get(ctx, key)
+	owner, err := c.Cache.Latest().Get(ctx, key)
 	if err != nil {
 		return err
 	}
@@ -31,17 +31,17 @@ func (c *Controller) settleDependents(ctx context.Context, key store.Key) error 
 	return nil
 }
 
-func (c *Controller) orphanDependents(ctx context.Context, owner *cache.Object) error {
+func (c *Controller) orphanDependents(ctx context.Context, owner *storage.Object) error {
 	dependents, err := c.find(ctx, store.Filter{Owner: owner.UID})
 	if err != nil {
 		return err
 	}
-	kinds, err := c.Catalog.Current(ctx)
+	kinds, err := c.Catalog.Current(ctx, c.Cache.Fresh())
 	if err != nil {
 		return err
 	}
 	leaving := map[types.UID]bool{types.UID(owner.UID): true}
-	err = verbs.Each(ctx, dependents, func(ctx context.Context, obj *cache.Object) error {
+	err = verbs.Each(ctx, dependents, func(ctx context.Context, obj *storage.Object) error {
 		k := kinds.ByCollection(obj.Collection)
 		if k == nil {
 			return nil // its CRD has gone, and takes it along
@@ -58,7 +58,7 @@ func (c *Controller) orphanDependents(ctx context.Context, owner *cache.Object) 
 
 // deleteDependents goes on through the dependents that an owner had left to wait for. Only when there are
 // none does it read them all from the store: at the start, and at the end to see that no new one blocks it.
-func (c *Controller) deleteDependents(ctx context.Context, owner *cache.Object) error {
+func (c *Controller) deleteDependents(ctx context.Context, owner *storage.Object) error {
 	waits, err := c.awaitBlocker(ctx, owner, c.foreground.resume(identityOf(owner)))
 	if err != nil || waits {
 		return err
@@ -92,9 +92,9 @@ func (c *Controller) deleteDependents(ctx context.Context, owner *cache.Object) 
 }
 
 // awaitBlocker makes an owner wait for the first of the dependents that keeps it, and reports whether there is one.
-func (c *Controller) awaitBlocker(ctx context.Context, owner *cache.Object, dependents []store.Key) (bool, error) {
+func (c *Controller) awaitBlocker(ctx context.Context, owner *storage.Object, dependents []store.Key) (bool, error) {
 	for i, key := range dependents {
-		dependent, err := c.Cache.Get(ctx, key)
+		dependent, err := c.Cache.Latest().Get(ctx, key)
 		if err != nil {
 			return false, err
 		}
@@ -107,10 +107,10 @@ func (c *Controller) awaitBlocker(ctx context.Context, owner *cache.Object, depe
 		}
 		if waits {
 			again := task{job: settleDependents, key: owner.Key}
-			return true, c.await(ctx, again, objectChanged, []*cache.Object{owner, dependent})
+			return true, c.await(ctx, again, objectChanged, []*storage.Object{owner, dependent})
 		}
 	}
 	return false, nil
 }
 
-func identityOf(obj *cache.Object) identity { return identity{key: obj.Key, uid: obj.UID} }
+func identityOf(obj *storage.Object) identity { return identity{key: obj.Key, uid: obj.UID} }

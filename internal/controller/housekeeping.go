@@ -42,14 +42,14 @@ func (c *Controller) compact(ctx context.Context) error {
 	if c.History > 0 {
 		retention.HistorySince = now.Add(-c.History)
 	}
-	return errors.Join(err, c.Resources.Purge(ctx, "", expired...), c.Cache.Compact(ctx, retention), c.finishUnreadable(ctx))
+	return errors.Join(err, c.Resources.Purge(ctx, "", expired...), c.Store.Compact(ctx, retention), c.finishUnreadable(ctx))
 }
 
 // refresh ends the watches of changed CRDs, by bringing the catalog up to date, and frees the memory of removed ones.
 func (c *Controller) refresh(ctx context.Context) error {
 	// Read first, so that the catalog is no older and has the CRD of every live collection.
-	loaded := c.Cache.Loaded()
-	kinds, err := c.Catalog.Current(ctx)
+	loaded := c.Cache.Collections()
+	kinds, err := c.Catalog.Current(ctx, c.Cache.Fresh())
 	if err != nil {
 		return err
 	}
@@ -58,5 +58,5 @@ func (c *Controller) refresh(ctx context.Context) error {
 			c.Cache.Drop(collection) // the leader first has to empty it
 		}
 	}
-	return c.Cache.Forget(ctx)
+	return nil
 }

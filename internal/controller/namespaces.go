@@ -15,7 +15,7 @@ import (
 
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
@@ -62,7 +62,7 @@ func (c *Controller) queueNamespace(name string) {
 
 // cleanUpNamespace deletes the objects of a terminating namespace, and lets it go once there are none.
 func (c *Controller) cleanUpNamespace(ctx context.Context, key store.Key) error {
-	namespace, err := c.Cache.Get(ctx, key)
+	namespace, err := c.Cache.Latest().Get(ctx, key)
 	if err != nil {
 		return err
 	}
@@ -70,16 +70,16 @@ func (c *Controller) cleanUpNamespace(ctx context.Context, key store.Key) error 
 		c.recounts.set(key.Name, 0)
 		return nil
 	}
-	objects, err := c.find(ctx, store.Filter{Namespace: key.Name})
+	objects, err := c.objectsIn(ctx, key.Name)
 	if err != nil {
 		return err
 	}
 	// If somebody has finalized the namespace meanwhile, these may be the objects of its successor.
-	if now, err := c.Cache.Get(ctx, key); err != nil || now == nil || now.UID != namespace.UID {
+	if now, err := c.Cache.Latest().Get(ctx, key); err != nil || now == nil || now.UID != namespace.UID {
 		c.recounts.set(key.Name, 0)
 		return err
 	}
-	kinds, err := c.Catalog.Current(ctx)
+	kinds, err := c.Catalog.Current(ctx, c.Cache.Fresh())
 	if err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func (c *Controller) cleanUpNamespace(ctx context.Context, key store.Key) error 
 		r.Subresource = "status"
 		return c.modify(ctx, r, namespace.UID, func(obj kind.Object) { explainWait(obj.(*corev1.Namespace), objects) })
 	}
-	err = verbs.Each(ctx, untouched, func(ctx context.Context, obj *cache.Object) error {
+	err = verbs.Each(ctx, untouched, func(ctx context.Context, obj *storage.Object) error {
 		k := kinds.ByCollection(obj.Collection)
 		if k == nil {
 			return c.Resources.Purge(ctx, "", obj) // its CRD has gone
@@ -115,7 +115,7 @@ func (c *Controller) cleanUpNamespace(ctx context.Context, key store.Key) error 
 }
 
 // explainWait says in a namespace's conditions which objects and finalizers keep it.
-func explainWait(namespace *corev1.Namespace, objects []*cache.Object) {
+func explainWait(namespace *corev1.Namespace, objects []*storage.Object) {
 	resources, finalizers := map[string]int{}, map[string]int{}
 	for _, obj := range objects {
 		name := obj.Resource
@@ -153,6 +153,6 @@ func setCondition(namespace *corev1.Namespace, of corev1.NamespaceConditionType,
 }
 
 // reasonOf returns the reason of one of a stored object's conditions.
-func reasonOf(obj *cache.Object, condition string) string {
+func reasonOf(obj *storage.Object, condition string) string {
 	return gjson.GetBytes(obj.Value, `status.conditions.#(type=="`+condition+`").reason`).Str
 }

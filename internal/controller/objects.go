@@ -12,8 +12,9 @@ import (
 
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // request addresses an object as the server itself.
@@ -46,8 +47,8 @@ func (c *Controller) modify(ctx context.Context, r verbs.Request, uid string, ed
 	return unlessGone(err)
 }
 
-func (c *Controller) removeFinalizer(ctx context.Context, stored *cache.Object, name string) error {
-	kinds, err := c.Catalog.Current(ctx)
+func (c *Controller) removeFinalizer(ctx context.Context, stored *storage.Object, name string) error {
+	kinds, err := c.Catalog.Current(ctx, c.Cache.Fresh())
 	if err != nil {
 		return err
 	}
@@ -72,8 +73,8 @@ func unlessGone(err error) error {
 }
 
 // find returns the objects that match. It loads only the collections that have one.
-func (c *Controller) find(ctx context.Context, filter store.Filter) ([]*cache.Object, error) {
-	keys, err := c.Store.Find(ctx, filter)
+func (c *Controller) find(ctx context.Context, filter store.Filter) ([]*storage.Object, error) {
+	keys, err := c.keys(ctx, filter)
 	if err != nil {
 		return nil, err
 	}
@@ -81,16 +82,16 @@ func (c *Controller) find(ctx context.Context, filter store.Filter) ([]*cache.Ob
 }
 
 // load returns the objects at those of the keys that have one now.
-func (c *Controller) load(ctx context.Context, keys []store.Key) ([]*cache.Object, error) {
+func (c *Controller) load(ctx context.Context, keys []store.Key) ([]*storage.Object, error) {
 	if len(keys) == 0 {
 		return nil, nil
 	}
-	if err := c.Cache.Sync(ctx); err != nil {
+	if err := c.Resources.Feed.Sync(ctx); err != nil {
 		return nil, err
 	}
-	objects := make([]*cache.Object, 0, len(keys))
+	objects := make([]*storage.Object, 0, len(keys))
 	for _, key := range keys {
-		obj, err := c.Cache.Get(ctx, key)
+		obj, err := c.Cache.Latest().Get(ctx, key)
 		if err != nil {
 			return nil, err
 		}
@@ -105,7 +106,40 @@ func (c *Controller) load(ctx context.Context, keys []store.Key) ([]*cache.Objec
 // It cannot finish before that. The object is picked at random, so whatever the order in which n objects go, the
 // task is woken about ln n times, and its passes over what is left add up to about 2n.
 func (c *Controller) awaitContents(
-	ctx context.Context, again task, container *cache.Object, objects []*cache.Object,
+	ctx context.Context, again task, container *storage.Object, objects []*storage.Object,
 ) error {
-	return c.await(ctx, again, objectRemoved, []*cache.Object{container, objects[rand.IntN(len(objects))]})
+	return c.await(ctx, again, objectRemoved, []*storage.Object{container, objects[rand.IntN(len(objects))]})
+}
+
+func (c *Controller) keys(ctx context.Context, filter store.Filter) (keys []store.Key, err error) {
+	for match, err := range store.Matches(ctx, c.Store.Search, filter) {
+		if err != nil {
+			return nil, err
+		}
+		keys = append(keys, match.Key)
+	}
+	return keys, nil
+}
+
+func (c *Controller) objectsOf(ctx context.Context, collection store.Collection, namespace string) (objects []*storage.Object, err error) {
+	for obj, err := range c.Cache.Latest().Range(ctx, view.Query{Collection: collection, Namespace: namespace}) {
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, obj)
+	}
+	return objects, nil
+}
+
+func (c *Controller) objectsIn(ctx context.Context, namespace string) (objects []*storage.Object, err error) {
+	collections, err := c.Store.CollectionsIn(ctx, namespace)
+	if err == nil {
+		err = c.Resources.Feed.Sync(ctx)
+	}
+	for i := 0; i < len(collections) && err == nil; i++ {
+		var more []*storage.Object
+		more, err = c.objectsOf(ctx, collections[i], namespace)
+		objects = append(objects, more...)
+	}
+	return objects, err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/coracle/coracle/internal/api/auth/rbac"
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/storage/feed"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
@@ -33,7 +34,7 @@ func (c *Controller) Observe(record *store.Record) {
 	if record == nil {
 		c.queue.Add(task{job: refresh})
 		c.startOver()
-		c.progress.observed.Store(c.Cache.Revision())
+		c.progress.observed.Store(c.Cache.Latest().Revision())
 		return
 	}
 	if err := c.observe(record); err != nil {
@@ -135,7 +136,7 @@ func (c *Controller) resume(ctx context.Context) error {
 	for _, each := range []job{reviewCRDs, dropOrphans, aggregateRoles, compact} {
 		c.queue.Add(task{job: each})
 	}
-	terminating, err := c.Store.Find(ctx, store.Filter{Terminating: true})
+	terminating, err := c.keys(ctx, store.Filter{Terminating: true})
 	if err != nil {
 		return err
 	}
@@ -143,7 +144,7 @@ func (c *Controller) resume(ctx context.Context) error {
 		c.queueTerminating(key)
 	}
 	if !c.KeepGarbage {
-		owned, err := c.Store.Find(ctx, store.Filter{Owned: true})
+		owned, err := c.keys(ctx, store.Filter{Owned: true})
 		if err != nil {
 			return err
 		}
@@ -152,3 +153,13 @@ func (c *Controller) resume(ctx context.Context) error {
 	c.progress.resumed.Store(gaps)
 	return nil
 }
+
+// Apply implements feed.Subscriber.
+func (c *Controller) Apply(events []*feed.Event) {
+	for _, event := range events {
+		c.Observe(&event.Object.Record)
+	}
+}
+
+// Reset implements feed.Subscriber.
+func (c *Controller) Reset(int64) { c.Observe(nil) }

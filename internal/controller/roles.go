@@ -9,7 +9,7 @@ import (
 
 	"github.com/coracle/coracle/internal/api/auth/rbac"
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // roleChanges has the ClusterRoles that have changed since aggregateRoles last ran.
@@ -71,9 +71,8 @@ func (c *Controller) aggregateRoles(ctx context.Context) error {
 	if outdated {
 		known, changed = aggregations{}, nil
 	}
-	reader := cache.NewReader[rbacv1.ClusterRole](c.Cache, rbac.ClusterRoles)
 	for name := range changed {
-		role, err := reader.Get(ctx, "", name)
+		role, err := view.Get[rbacv1.ClusterRole](ctx, c.Cache.Latest(), rbac.ClusterRoles, "", name)
 		if err != nil {
 			return err
 		}
@@ -82,7 +81,7 @@ func (c *Controller) aggregateRoles(ctx context.Context) error {
 		}
 	}
 	if outdated {
-		roles, err := reader.List(ctx, "")
+		roles, err := view.List[rbacv1.ClusterRole](ctx, c.Cache.Latest(), rbac.ClusterRoles, "")
 		if err != nil {
 			return err
 		}

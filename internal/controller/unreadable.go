@@ -7,7 +7,7 @@ import (
 
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
@@ -18,7 +18,7 @@ func (c *Controller) finishUnreadable(ctx context.Context) error {
 	if err != nil || len(terminating) == 0 {
 		return err
 	}
-	kinds, err := c.Catalog.Current(ctx)
+	kinds, err := c.Catalog.Current(ctx, c.Cache.Fresh())
 	if err != nil {
 		return err
 	}
@@ -31,7 +31,7 @@ func (c *Controller) finishUnreadable(ctx context.Context) error {
 			going[obj.Key] = true
 		}
 	}
-	return verbs.Each(ctx, terminating, func(ctx context.Context, obj *cache.Object) error {
+	return verbs.Each(ctx, terminating, func(ctx context.Context, obj *storage.Object) error {
 		blocks := going[obj.Key] || going[kind.BuiltinKey(kind.Namespaces, "", obj.Namespace)] ||
 			going[kind.BuiltinKey(kind.Definitions, "", obj.Resource)]
 		if !blocks {

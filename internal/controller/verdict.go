@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/coracle/coracle/internal/api/verbs"
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
@@ -85,7 +85,7 @@ func judge(owners []owner) verdict {
 
 // propagation returns the policy with which an object is collected. Its own finalizers come first.
 // Otherwise a deletion in the foreground is handed down, if there is a dependent to hand it to.
-func propagation(obj *cache.Object, handDown bool) metav1.DeletionPropagation {
+func propagation(obj *storage.Object, handDown bool) metav1.DeletionPropagation {
 	switch {
 	case hasFinalizer(obj, metav1.FinalizerOrphanDependents):
 		return metav1.DeletePropagationOrphan
@@ -98,7 +98,7 @@ func propagation(obj *cache.Object, handDown bool) metav1.DeletionPropagation {
 
 // blocks reports whether an owner that is being deleted in the foreground has to wait for an object.
 // A reference from outside a namespace to an owner in it has no force, nor has that of an object that will not go.
-func blocks(dependent, owner *cache.Object) bool {
+func blocks(dependent, owner *storage.Object) bool {
 	if (owner.Namespace != "" && owner.Namespace != dependent.Namespace) || verbs.Protected(dependent) {
 		return false
 	}
@@ -107,15 +107,15 @@ func blocks(dependent, owner *cache.Object) bool {
 	})
 }
 
-func references(obj *cache.Object) []gjson.Result {
+func references(obj *storage.Object) []gjson.Result {
 	return gjson.GetBytes(obj.Value, "metadata.ownerReferences").Array()
 }
 
-func hasFinalizer(obj *cache.Object, name string) bool {
+func hasFinalizer(obj *storage.Object, name string) bool {
 	finalizers := gjson.GetBytes(obj.Value, "metadata.finalizers").Array()
 	return slices.ContainsFunc(finalizers, func(finalizer gjson.Result) bool { return finalizer.Str == name })
 }
 
-func awaitsDependents(obj *cache.Object) bool {
+func awaitsDependents(obj *storage.Object) bool {
 	return obj.Terminating && hasFinalizer(obj, metav1.FinalizerDeleteDependents)
 }

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/coracle/coracle/internal/api/admission"
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
@@ -18,7 +18,7 @@ const (
 
 // releaseVolume lets a deleted volume go once it is not bound, and a deleted claim once no Pod on a node uses it.
 func (c *Controller) releaseVolume(ctx context.Context, key store.Key) error {
-	obj, err := c.Cache.Get(ctx, key)
+	obj, err := c.Cache.Latest().Get(ctx, key)
 	switch {
 	case err != nil || obj == nil || !obj.Terminating:
 		return err
@@ -31,24 +31,24 @@ func (c *Controller) releaseVolume(ctx context.Context, key store.Key) error {
 	if err != nil {
 		return err
 	}
-	found, err := index.Find(ctx, cache.Path(key.Namespace, key.Name))
+	found, err := index.Find(ctx, c.Cache.Latest(), store.Path(key.Namespace, key.Name))
 	if err != nil {
 		return err
 	}
 	if pods := found[0]; len(pods) > 0 {
-		return c.await(ctx, task{job: releaseVolume, key: key}, objectChanged, []*cache.Object{obj, pods[0]})
+		return c.await(ctx, task{job: releaseVolume, key: key}, objectChanged, []*storage.Object{obj, pods[0]})
 	}
 	return c.removeFinalizer(ctx, obj, admission.ClaimProtection)
 }
 
 // claimsInUse returns the paths of the claims that a Pod mounts, if it is on a node.
-func claimsInUse(pod *cache.Object) (paths []string) {
+func claimsInUse(pod *storage.Object) (paths []string) {
 	spec := gjson.GetBytes(pod.Value, "spec")
 	if spec.Get("nodeName").Str == "" {
 		return nil
 	}
 	for _, name := range spec.Get("volumes.#.persistentVolumeClaim.claimName").Array() {
-		paths = append(paths, cache.Path(pod.Namespace, name.Str))
+		paths = append(paths, store.Path(pod.Namespace, name.Str))
 	}
 	return paths
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
@@ -92,7 +92,7 @@ func (c *Controller) wake(e event) {
 // await queues a task once one of the objects has changed or been removed since the task read it, whichever is
 // asked for, or at one of the further events. The objects must include the one that the task is about.
 func (c *Controller) await(
-	ctx context.Context, waiter task, until eventKind, objects []*cache.Object, further ...event,
+	ctx context.Context, waiter task, until eventKind, objects []*storage.Object, further ...event,
 ) error {
 	events := slices.Clone(further)
 	for _, obj := range objects {
@@ -101,7 +101,7 @@ func (c *Controller) await(
 	c.waiting.set(waiter, events)
 	// The event may have passed before the task was on the list.
 	for _, obj := range objects {
-		now, err := c.Cache.Get(ctx, obj.Key)
+		now, err := c.Cache.Latest().Get(ctx, obj.Key)
 		if now == nil || now.UID != obj.UID || (until == objectChanged && now.Revision != obj.Revision) {
 			c.wake(event{kind: until, key: obj.Key})
 			return err

@@ -14,8 +14,8 @@ import (
 	"github.com/coracle/coracle/internal/kind"
 )
 
-func (a *Actions) reviewAccess(ctx context.Context, _ call, review *authorizationv1.SubjectAccessReview) (_ kind.Object, err error) {
-	review.Status, err = a.judgeSubject(ctx, review.Spec, nil)
+func (a *Actions) reviewAccess(ctx context.Context, c call, review *authorizationv1.SubjectAccessReview) (_ kind.Object, err error) {
+	review.Status, err = a.judgeSubject(ctx, c, review.Spec, nil)
 	return review, err
 }
 
@@ -27,24 +27,24 @@ func (a *Actions) reviewLocalAccess(ctx context.Context, c call, review *authori
 	if asked := review.Spec.NonResourceAttributes; asked != nil {
 		errs = append(errs, field.Invalid(field.NewPath("spec.nonResourceAttributes"), asked, "disallowed on this kind of request"))
 	}
-	review.Status, err = a.judgeSubject(ctx, review.Spec, errs)
+	review.Status, err = a.judgeSubject(ctx, c, review.Spec, errs)
 	return review, err
 }
 
 func (a *Actions) reviewOwnAccess(ctx context.Context, c call, review *authorizationv1.SelfSubjectAccessReview) (_ kind.Object, err error) {
-	review.Status, err = a.judge(ctx, c.User, review.Spec, nil)
+	review.Status, err = a.judge(ctx, c, c.User, review.Spec, nil)
 	return review, err
 }
 
-func (a *Actions) judgeSubject(ctx context.Context, spec authorizationv1.SubjectAccessReviewSpec, errs field.ErrorList) (authorizationv1.SubjectAccessReviewStatus, error) {
+func (a *Actions) judgeSubject(ctx context.Context, c call, spec authorizationv1.SubjectAccessReviewSpec, errs field.ErrorList) (authorizationv1.SubjectAccessReviewStatus, error) {
 	if spec.User == "" && len(spec.Groups) == 0 {
 		errs = append(errs, field.Invalid(field.NewPath("spec", "user"), spec.User, "at least one of user or group must be specified"))
 	}
 	asked := authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: spec.ResourceAttributes, NonResourceAttributes: spec.NonResourceAttributes}
-	return a.judge(ctx, &user.DefaultInfo{Name: spec.User, Groups: spec.Groups}, asked, errs)
+	return a.judge(ctx, c, &user.DefaultInfo{Name: spec.User, Groups: spec.Groups}, asked, errs)
 }
 
-func (a *Actions) judge(ctx context.Context, subject user.Info, asked authorizationv1.SelfSubjectAccessReviewSpec, errs field.ErrorList) (authorizationv1.SubjectAccessReviewStatus, error) {
+func (a *Actions) judge(ctx context.Context, c call, subject user.Info, asked authorizationv1.SelfSubjectAccessReviewSpec, errs field.ErrorList) (authorizationv1.SubjectAccessReviewStatus, error) {
 	action := authorizer.AttributesRecord{User: subject}
 	switch on, at := asked.ResourceAttributes, asked.NonResourceAttributes; {
 	case on != nil && at != nil:
@@ -60,7 +60,7 @@ func (a *Actions) judge(ctx context.Context, subject user.Info, asked authorizat
 	if len(errs) > 0 {
 		return authorizationv1.SubjectAccessReviewStatus{}, apierrors.NewInvalid(schema.GroupKind{Group: authorizationv1.GroupName}, "", errs)
 	}
-	decision, reason, err := a.Guard.Roles.Authorize(ctx, action)
+	decision, reason, err := a.Guard.Roles.Authorize(ctx, c.view, action)
 	return authorizationv1.SubjectAccessReviewStatus{Allowed: decision == authorizer.DecisionAllow, Reason: reason}, err
 }
 
@@ -68,7 +68,7 @@ func (a *Actions) reviewOwnRules(ctx context.Context, c call, review *authorizat
 	if review.Spec.Namespace == "" {
 		return nil, apierrors.NewBadRequest("no namespace on request")
 	}
-	held, err := a.Guard.Roles.Grants(ctx, c.User, review.Spec.Namespace)
+	held, err := a.Guard.Roles.Grants(ctx, c.view, c.User, review.Spec.Namespace)
 	status := authorizationv1.SubjectRulesReviewStatus{ResourceRules: []authorizationv1.ResourceRule{}, NonResourceRules: []authorizationv1.NonResourceRule{}}
 	for _, rule := range held.Rules() {
 		if len(rule.Resources) > 0 {

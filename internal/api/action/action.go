@@ -12,6 +12,7 @@ import (
 	"github.com/coracle/coracle/internal/api/catalog"
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // Actions are what the actions work on.
@@ -41,16 +42,17 @@ func (a *Actions) ByPath() map[string]verbs.Action {
 // call is the request that an action answers.
 type call struct {
 	verbs.Request
+	view   view.View
 	dryRun bool
 }
 
 func typed[T kind.Object](act func(ctx context.Context, c call, obj T) (kind.Object, error)) verbs.Action {
-	return func(ctx context.Context, r verbs.Request, obj kind.Object, dryRun bool) (kind.Object, error) {
+	return func(ctx context.Context, v view.View, r verbs.Request, obj kind.Object, dryRun bool) (kind.Object, error) {
 		own, fits := obj.(T)
 		if !fits {
 			return nil, apierrors.NewBadRequest(fmt.Sprintf("a %T does not belong at this path", obj))
 		}
-		return act(ctx, call{Request: r, dryRun: dryRun}, own)
+		return act(ctx, call{Request: r, view: v, dryRun: dryRun}, own)
 	}
 }
 
@@ -64,6 +66,7 @@ func (c call) invalid(errs field.ErrorList) error {
 // onBehalf addresses another object for the caller. Admission has judged the action, and is not asked again.
 func (a *Actions) onBehalf(c call, resourceName, name, subresource string) verbs.Request {
 	return verbs.Request{
-		Kind: a.Catalog.Builtin(resourceName), Namespace: c.Namespace, Name: name, Subresource: subresource, User: c.User, Agent: c.Agent, Trusted: true,
+		Kind: a.Catalog.Builtin(resourceName), Namespace: c.Namespace, Name: name, Subresource: subresource,
+		User: c.User, Impersonator: c.Impersonator, Agent: c.Agent, Views: c.Views, Trusted: true,
 	}
 }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/coracle/coracle/internal/api/labelmatch"
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 const budgets = "poddisruptionbudgets.policy"
@@ -31,7 +31,7 @@ func (a *Actions) evict(ctx context.Context, c call, eviction *policyv1.Eviction
 	if c.dryRun = c.dryRun || len(options.DryRun) > 0; c.dryRun {
 		options.DryRun = []string{metav1.DryRunAll}
 	}
-	pod, err := cache.NewReader[corev1.Pod](a.Resources.Cache, "pods").Get(ctx, c.Namespace, c.Name)
+	pod, err := view.Get[corev1.Pod](ctx, c.view, "pods", c.Namespace, c.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +63,7 @@ func (a *Actions) chargeBudget(ctx context.Context, c call, pod *corev1.Pod) err
 	if pod.DeletionTimestamp != nil || slices.Contains([]corev1.PodPhase{corev1.PodPending, corev1.PodSucceeded, corev1.PodFailed}, pod.Status.Phase) {
 		return nil // it serves nobody
 	}
-	covering, err := cache.NewReader[policyv1.PodDisruptionBudget](a.Resources.Cache, budgets).List(ctx, c.Namespace)
+	covering, err := view.List[policyv1.PodDisruptionBudget](ctx, c.view, budgets, c.Namespace)
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ import (
 	"github.com/coracle/coracle/internal/api/admission"
 	"github.com/coracle/coracle/internal/api/auth"
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage"
 )
 
 func reviewSelf(_ context.Context, c call, review *authenticationv1.SelfSubjectReview) (kind.Object, error) {
@@ -27,11 +27,11 @@ func reviewSelf(_ context.Context, c call, review *authenticationv1.SelfSubjectR
 	return review, nil
 }
 
-func (a *Actions) reviewToken(ctx context.Context, _ call, review *authenticationv1.TokenReview) (kind.Object, error) {
+func (a *Actions) reviewToken(ctx context.Context, c call, review *authenticationv1.TokenReview) (kind.Object, error) {
 	if review.Spec.Token == "" {
 		return nil, apierrors.NewBadRequest("token is required for TokenReview in authentication")
 	}
-	verdict, err := a.Guard.CheckToken(ctx, review.Spec.Token, review.Spec.Audiences)
+	verdict, err := a.Guard.CheckToken(ctx, c.Views, review.Spec.Token, review.Spec.Audiences)
 	switch {
 	case verdict.User != nil:
 		review.Status = authenticationv1.TokenReviewStatus{Authenticated: true, User: admission.UserInfo(verdict.User), Audiences: verdict.Audiences}
@@ -47,7 +47,7 @@ func (a *Actions) issueToken(ctx context.Context, c call, request *authenticatio
 	if request.Name != "" && request.Name != c.Name {
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("the name of the TokenRequest (%s) does not match that of the service account (%s)", request.Name, c.Name))
 	}
-	account, err := a.existing(ctx, "serviceaccounts", c.Namespace, c.Name)
+	account, err := a.existing(ctx, c, "serviceaccounts", c.Namespace, c.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func (a *Actions) issueToken(ctx context.Context, c call, request *authenticatio
 	}
 	holder := auth.Holder{Namespace: c.Namespace, Account: auth.Reference{Name: c.Name, UID: account.UID}}
 	if spec.BoundObjectRef != nil {
-		if err := a.bindToken(ctx, &holder, spec.BoundObjectRef); err != nil {
+		if err := a.bindToken(ctx, c, &holder, spec.BoundObjectRef); err != nil {
 			return nil, err
 		}
 	}
@@ -77,7 +77,7 @@ func (a *Actions) issueToken(ctx context.Context, c call, request *authenticatio
 	return request, err
 }
 
-func (a *Actions) bindToken(ctx context.Context, holder *auth.Holder, to *authenticationv1.BoundObjectReference) error {
+func (a *Actions) bindToken(ctx context.Context, c call, holder *auth.Holder, to *authenticationv1.BoundObjectReference) error {
 	resource, namespace := map[string]string{"Pod": "pods", "Secret": "secrets", "Node": "nodes"}[to.Kind], holder.Namespace
 	if stated := schema.FromAPIVersionAndKind(to.APIVersion, to.Kind); resource == "" || stated.Group != "" {
 		return apierrors.NewBadRequest(fmt.Sprintf("cannot bind token to object of type %s", stated))
@@ -85,7 +85,7 @@ func (a *Actions) bindToken(ctx context.Context, holder *auth.Holder, to *authen
 	if to.Kind == "Node" {
 		namespace = ""
 	}
-	obj, err := a.existing(ctx, resource, namespace, to.Name)
+	obj, err := a.existing(ctx, c, resource, namespace, to.Name)
 	if err != nil {
 		return err
 	}
@@ -101,13 +101,13 @@ func (a *Actions) bindToken(ctx context.Context, holder *auth.Holder, to *authen
 		holder.Node = bound
 	default:
 		holder.Pod = bound
-		return a.checkPodOf(ctx, holder, gjson.GetBytes(obj.Value, "spec"))
+		return a.checkPodOf(ctx, c, holder, gjson.GetBytes(obj.Value, "spec"))
 	}
 	return nil
 }
 
 // checkPodOf requires that a Pod runs as the holder's account, and notes the node that it is on.
-func (a *Actions) checkPodOf(ctx context.Context, holder *auth.Holder, spec gjson.Result) error {
+func (a *Actions) checkPodOf(ctx context.Context, c call, holder *auth.Holder, spec gjson.Result) error {
 	if runsAs := spec.Get("serviceAccountName").Str; runsAs != holder.Account.Name {
 		return apierrors.NewBadRequest(fmt.Sprintf("cannot bind token for serviceaccount %q to pod running with different serviceaccount name.", holder.Account.Name))
 	}
@@ -116,7 +116,7 @@ func (a *Actions) checkPodOf(ctx context.Context, holder *auth.Holder, spec gjso
 		return nil
 	}
 	holder.Node = &auth.Reference{Name: name}
-	node, err := a.Resources.Cache.Get(ctx, kind.BuiltinKey("nodes", "", name))
+	node, err := c.view.Get(ctx, kind.BuiltinKey("nodes", "", name))
 	if node != nil {
 		holder.Node.UID = node.UID
 	}
@@ -124,8 +124,8 @@ func (a *Actions) checkPodOf(ctx context.Context, holder *auth.Holder, spec gjso
 }
 
 // existing returns an object of the core group, or the answer that there is none.
-func (a *Actions) existing(ctx context.Context, resource, namespace, name string) (*cache.Object, error) {
-	obj, err := a.Resources.Cache.Get(ctx, kind.BuiltinKey(resource, namespace, name))
+func (a *Actions) existing(ctx context.Context, c call, resource, namespace, name string) (*storage.Object, error) {
+	obj, err := c.view.Get(ctx, kind.BuiltinKey(resource, namespace, name))
 	if err == nil && obj == nil {
 		err = apierrors.NewNotFound(corev1.Resource(resource), name)
 	}

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // Review is a write that is put to admission.
@@ -29,6 +30,8 @@ type Review struct {
 	Options runtime.Object
 	DryRun  bool
 	User    user.Info
+	// View is the state that the write is prepared from.
+	View view.View
 	// MaxObjectBytes is the limit on an object's size, from which those on a webhook's patch derive.
 	MaxObjectBytes int64
 }

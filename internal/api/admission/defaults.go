@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // The finalizers that keep a volume, or a claim, while it is in use.
@@ -21,40 +21,38 @@ const (
 	VolumeProtection = "kubernetes.io/pv-protection"
 )
 
-// Defaults returns the step that gives built-in objects what Kubernetes' own admission plugins do.
+// Defaults is the step that gives built-in objects what Kubernetes' own admission plugins do.
 // It changes the object in place, and can run on it twice.
-func Defaults(objects *cache.Cache) Step {
-	return func(ctx context.Context, review *Review) (err error) {
-		if review.Subresource != "" || review.Kind.Definition != nil {
-			return nil
-		}
-		if pod, isPod := review.Object.(*corev1.Pod); isPod {
-			tolerateOutages(pod)
-			return prioritize(ctx, objects, review, pod)
-		}
-		if review.Operation != admissionv1.Create {
-			return nil
-		}
-		switch obj := review.Object.(type) {
-		case *corev1.Node:
-			notReady := corev1.Taint{Key: corev1.TaintNodeNotReady, Effect: corev1.TaintEffectNoSchedule}
-			if !slices.ContainsFunc(obj.Spec.Taints, func(taint corev1.Taint) bool { return taint.MatchTaint(&notReady) }) {
-				obj.Spec.Taints = append(obj.Spec.Taints, notReady)
-			}
-		case *corev1.PersistentVolume:
-			addFinalizer(&obj.ObjectMeta, VolumeProtection)
-		case *corev1.PersistentVolumeClaim:
-			addFinalizer(&obj.ObjectMeta, ClaimProtection)
-			if obj.Spec.StorageClassName == nil && !metav1.HasAnnotation(obj.ObjectMeta, corev1.BetaStorageClassAnnotation) {
-				obj.Spec.StorageClassName, err = defaultClass(ctx, objects, "storageclasses.storage.k8s.io", "storageclass.kubernetes.io/is-default-class")
-			}
-		case *networkingv1.Ingress:
-			if obj.Spec.IngressClassName == nil && !metav1.HasAnnotation(obj.ObjectMeta, "kubernetes.io/ingress.class") {
-				obj.Spec.IngressClassName, err = defaultClass(ctx, objects, "ingressclasses.networking.k8s.io", networkingv1.AnnotationIsDefaultIngressClass)
-			}
-		}
-		return err
+func Defaults(ctx context.Context, review *Review) (err error) {
+	if review.Subresource != "" || review.Kind.Definition != nil {
+		return nil
 	}
+	if pod, isPod := review.Object.(*corev1.Pod); isPod {
+		tolerateOutages(pod)
+		return prioritize(ctx, review, pod)
+	}
+	if review.Operation != admissionv1.Create {
+		return nil
+	}
+	switch obj := review.Object.(type) {
+	case *corev1.Node:
+		notReady := corev1.Taint{Key: corev1.TaintNodeNotReady, Effect: corev1.TaintEffectNoSchedule}
+		if !slices.ContainsFunc(obj.Spec.Taints, func(taint corev1.Taint) bool { return taint.MatchTaint(&notReady) }) {
+			obj.Spec.Taints = append(obj.Spec.Taints, notReady)
+		}
+	case *corev1.PersistentVolume:
+		addFinalizer(&obj.ObjectMeta, VolumeProtection)
+	case *corev1.PersistentVolumeClaim:
+		addFinalizer(&obj.ObjectMeta, ClaimProtection)
+		if obj.Spec.StorageClassName == nil && !metav1.HasAnnotation(obj.ObjectMeta, corev1.BetaStorageClassAnnotation) {
+			obj.Spec.StorageClassName, err = defaultClass(ctx, review.View, storageClasses, "storageclass.kubernetes.io/is-default-class")
+		}
+	case *networkingv1.Ingress:
+		if obj.Spec.IngressClassName == nil && !metav1.HasAnnotation(obj.ObjectMeta, "kubernetes.io/ingress.class") {
+			obj.Spec.IngressClassName, err = defaultClass(ctx, review.View, ingressClasses, networkingv1.AnnotationIsDefaultIngressClass)
+		}
+	}
+	return err
 }
 
 func addFinalizer(metadata *metav1.ObjectMeta, name string) {
@@ -64,8 +62,8 @@ func addFinalizer(metadata *metav1.ObjectMeta, name string) {
 }
 
 // defaultClass returns the name of the newest class that has the annotation, or nil.
-func defaultClass(ctx context.Context, objects *cache.Cache, resource, annotation string) (*string, error) {
-	classes, err := cache.NewReader[metav1.PartialObjectMetadata](objects, resource).List(ctx, "")
+func defaultClass(ctx context.Context, v view.View, resource, annotation string) (*string, error) {
+	classes, err := view.List[metav1.PartialObjectMetadata](ctx, v, resource, "")
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +90,7 @@ func tolerateOutages(pod *corev1.Pod) {
 }
 
 // prioritize gives a new Pod the priority of its class, and an updated one that which it had.
-func prioritize(ctx context.Context, objects *cache.Cache, review *Review, pod *corev1.Pod) error {
+func prioritize(ctx context.Context, review *Review, pod *corev1.Pod) error {
 	spec := &pod.Spec
 	if old, updating := review.Old.(*corev1.Pod); updating {
 		if spec.Priority == nil {
@@ -103,7 +101,7 @@ func prioritize(ctx context.Context, objects *cache.Cache, review *Review, pod *
 		}
 		return nil
 	}
-	classes, err := cache.NewReader[schedulingv1.PriorityClass](objects, "priorityclasses.scheduling.k8s.io").List(ctx, "")
+	classes, err := view.List[schedulingv1.PriorityClass](ctx, review.View, priorityClasses, "")
 	if err != nil {
 		return err
 	}

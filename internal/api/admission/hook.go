@@ -21,7 +21,7 @@ import (
 
 	"github.com/coracle/coracle/internal/api/webhook"
 	"github.com/coracle/coracle/internal/kind/expression"
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // configuration is a stored webhook configuration of either kind.
@@ -59,11 +59,11 @@ func (h *hook) UnmarshalJSON(data []byte) error {
 func (h *hook) failsOpen() bool { return *h.FailurePolicy == registrationv1.Ignore }
 
 // hooksFor returns the webhooks of one kind, in the order of their configurations' names.
-func hooksFor(ctx context.Context, review *Review, stored cache.Reader[configuration]) (hooks []*hook, err error) {
+func hooksFor(ctx context.Context, review *Review, resource string) (hooks []*hook, err error) {
 	if exempt(review) {
 		return nil, nil
 	}
-	configurations, err := stored.List(ctx, "")
+	configurations, err := view.List[configuration](ctx, review.View, resource, "")
 	if err != nil {
 		return nil, err
 	}
@@ -73,13 +73,13 @@ func hooksFor(ctx context.Context, review *Review, stored cache.Reader[configura
 	return hooks, nil
 }
 
-// viewFor returns the write as a webhook gets it, or nil if the webhook is not for it.
-func (r *Registered) viewFor(ctx context.Context, h *hook, review *Review) (*view, error) {
+// convertedFor returns the write as a webhook gets it, or nil if the webhook is not for it.
+func (r *Registered) convertedFor(ctx context.Context, h *hook, review *Review) (*converted, error) {
 	as, err := r.match(ctx, review, &h.criteria)
 	if err != nil || as == nil {
 		return nil, err
 	}
-	v, err := newView(ctx, review, as)
+	v, err := newConverted(ctx, review, as)
 	if err != nil {
 		return nil, apierrors.NewInternalError(err)
 	}
@@ -98,7 +98,7 @@ func (r *Registered) viewFor(ctx context.Context, h *hook, review *Review) (*vie
 }
 
 // call returns a webhook's consent, or its refusal. It returns neither for a failure that is to be ignored.
-func (r *Registered) call(ctx context.Context, h *hook, v *view) (*admissionv1.AdmissionResponse, error) {
+func (r *Registered) call(ctx context.Context, h *hook, v *converted) (*admissionv1.AdmissionResponse, error) {
 	request, _ := v.request()
 	request.UID, request.Object.Object, request.OldObject.Object = uuid.NewUUID(), v.object, v.old
 	version := webhook.ReviewVersion(h.AdmissionReviewVersions)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/coracle/coracle/internal/api/labelmatch"
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // exempt keeps what configures admission out of its reach, so that a broken webhook or policy can always be removed.
@@ -22,7 +23,7 @@ func exempt(review *Review) bool { return review.Kind.Group == registrationv1.Gr
 func (r *Registered) match(ctx context.Context, review *Review, criteria *registrationv1.MatchResources) (*kind.Kind, error) {
 	versions := []*kind.Kind{review.Kind}
 	if criteria.MatchPolicy == nil || *criteria.MatchPolicy == registrationv1.Equivalent {
-		kinds, err := r.Catalog.Current(ctx)
+		kinds, err := r.Catalog.Current(ctx, view.Fixed(review.View))
 		if err != nil {
 			return nil, err
 		}
@@ -84,7 +85,7 @@ func (r *Registered) selectsNamespace(ctx context.Context, selector *metav1.Labe
 	if isNamespace && review.Subresource == "" && review.Operation != admissionv1.Delete {
 		return labelmatch.Selects(selector, review.Object.GetLabels()), nil
 	}
-	namespace, err := r.namespaces.Get(ctx, "", review.namespace())
+	namespace, err := view.Get[corev1.Namespace](ctx, review.View, kind.Namespaces, "", review.namespace())
 	if err == nil && namespace == nil {
 		err = apierrors.NewNotFound(corev1.Resource(kind.Namespaces), review.namespace())
 	}

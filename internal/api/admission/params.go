@@ -15,11 +15,12 @@ import (
 
 	"github.com/coracle/coracle/internal/api/labelmatch"
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
-func (r *Registered) paramKind(ctx context.Context, stated *registrationv1.ParamKind) (*kind.Kind, error) {
-	kinds, err := r.Catalog.Current(ctx)
+func (r *Registered) paramKind(ctx context.Context, review *Review, stated *registrationv1.ParamKind) (*kind.Kind, error) {
+	kinds, err := r.Catalog.Current(ctx, view.Fixed(review.View))
 	if err != nil {
 		return nil, err
 	}
@@ -32,7 +33,7 @@ func (r *Registered) paramsFor(ctx context.Context, p *policy, binding *policyBi
 	if p.Spec.ParamKind == nil || reference == nil {
 		return []runtime.Object{nil}, nil
 	}
-	k, err := r.paramKind(ctx, p.Spec.ParamKind)
+	k, err := r.paramKind(ctx, review, p.Spec.ParamKind)
 	namespace := reference.Namespace
 	switch {
 	case err != nil:
@@ -46,7 +47,7 @@ func (r *Registered) paramsFor(ctx context.Context, p *policy, binding *policyBi
 			return nil, errors.New("cannot use namespaced paramRef in policy binding that matches cluster-scoped resources")
 		}
 	}
-	stored, err := r.selectParams(ctx, k, namespace, reference)
+	stored, err := selectParams(ctx, review.View, k, namespace, reference)
 	if err != nil {
 		return nil, err
 	}
@@ -64,24 +65,23 @@ func (r *Registered) paramsFor(ctx context.Context, p *policy, binding *policyBi
 	return params, err
 }
 
-func (r *Registered) selectParams(ctx context.Context, k *kind.Kind, namespace string, reference *registrationv1.ParamRef) (stored []*cache.Object, err error) {
+func selectParams(ctx context.Context, v view.View, k *kind.Kind, namespace string, reference *registrationv1.ParamRef) (stored []*storage.Object, err error) {
 	if reference.Name != "" {
-		obj, err := r.Cache.Get(ctx, k.Key(namespace, reference.Name))
+		obj, err := v.Get(ctx, k.Key(namespace, reference.Name))
 		if obj == nil {
 			return nil, err
 		}
-		return []*cache.Object{obj}, nil
+		return []*storage.Object{obj}, nil
 	}
 	selector, err := metav1.LabelSelectorAsSelector(reference.Selector)
 	if err != nil {
 		return nil, err
 	}
-	snapshot, err := r.Cache.Snapshot(ctx, k.Collection)
-	if err != nil {
-		return nil, err
-	}
 	matcher := labelmatch.New(selector)
-	for obj := range snapshot.Objects(namespace, "") {
+	for obj, err := range v.Range(ctx, view.Query{Collection: k.Collection, Namespace: namespace}) {
+		if err != nil {
+			return nil, err
+		}
 		// A damaged object has no labels, and may be the param that refuses the write.
 		if obj.Lost() || matcher.Matches(obj.Labels()) {
 			stored = append(stored, obj)
@@ -103,7 +103,7 @@ func (r *Registered) GuardParams(ctx context.Context, review *Review) error {
 		if obj.Spec.ParamRef == nil || (old != nil && equality.Semantic.DeepEqual(old.Spec, obj.Spec)) {
 			return nil
 		}
-		p, err := r.policies.Get(ctx, "", obj.Spec.PolicyName)
+		p, err := view.Get[policy](ctx, review.View, policies, "", obj.Spec.PolicyName)
 		if err != nil {
 			return err
 		}
@@ -121,7 +121,7 @@ func (r *Registered) requireReadable(ctx context.Context, review *Review, stated
 		User: review.User, Verb: "get", ResourceRequest: true, APIGroup: "*", Resource: "*", Namespace: reference.Namespace, Name: reference.Name,
 	}
 	if stated != nil {
-		k, err := r.paramKind(ctx, stated)
+		k, err := r.paramKind(ctx, review, stated)
 		if err != nil {
 			return err
 		}
@@ -129,7 +129,7 @@ func (r *Registered) requireReadable(ctx context.Context, review *Review, stated
 			action.APIGroup, action.Resource = k.Group, k.Resource
 		}
 	}
-	decision, _, err := r.Authorizer.Authorize(ctx, action)
+	decision, _, err := r.Authorizer(review.View).Authorize(ctx, action)
 	if err != nil || decision == authorizer.DecisionAllow {
 		return err
 	}

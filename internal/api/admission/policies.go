@@ -20,7 +20,11 @@ import (
 	"k8s.io/apiserver/pkg/warning"
 	"k8s.io/utils/ptr"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/expression"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 type policyBinding = registrationv1.ValidatingAdmissionPolicyBinding
@@ -73,7 +77,7 @@ func (r *Registered) ApplyPolicies(ctx context.Context, review *Review) error {
 	if group := review.Kind.Group; exempt(review) || group == authenticationv1.GroupName || group == authorizationv1.GroupName {
 		return nil
 	}
-	bindings, err := r.bindings.List(ctx, "")
+	bindings, err := view.List[registrationv1.ValidatingAdmissionPolicyBinding](ctx, review.View, policyBindings, "")
 	if err != nil {
 		return err
 	}
@@ -110,7 +114,7 @@ func deny(review *Review, source string, found violation) error {
 
 // applyBinding returns what a write violates. A binding that is misconfigured denies, whatever its actions.
 func (r *Registered) applyBinding(ctx context.Context, binding *policyBinding, review *Review) (violations []violation, misconfigured bool, err error) {
-	p, err := r.policies.Get(ctx, "", binding.Spec.PolicyName)
+	p, err := view.Get[policy](ctx, review.View, policies, "", binding.Spec.PolicyName)
 	if err != nil || p == nil {
 		return nil, false, err
 	}
@@ -128,16 +132,16 @@ func (r *Registered) applyBinding(ctx context.Context, binding *policyBinding, r
 		}
 	}
 	params, err := r.paramsFor(ctx, p, binding, review)
-	var v view
+	var v converted
 	if err == nil {
-		v, err = newView(ctx, review, as)
+		v, err = newConverted(ctx, review, as)
 	}
 	if err = cmp.Or(err, p.compile()); err != nil {
 		return p.failure(fmt.Errorf("failed to configure binding: %w", err)), true, nil
 	}
 	var in inputs
 	if review.Kind.Namespaced {
-		if in.namespace, err = r.namespaces.Get(ctx, "", review.Namespace); err != nil {
+		if in.namespace, err = view.Get[corev1.Namespace](ctx, review.View, kind.Namespaces, "", review.Namespace); err != nil {
 			return nil, false, err
 		}
 	}
@@ -150,7 +154,7 @@ func (r *Registered) applyBinding(ctx context.Context, binding *policyBinding, r
 	return violations, false, nil
 }
 
-func (r *Registered) check(ctx context.Context, p *policy, v view, in inputs) (violations []violation) {
+func (r *Registered) check(ctx context.Context, p *policy, v converted, in inputs) (violations []violation) {
 	if applies, err := r.conditionsHold(ctx, p.conditions, v, in.params); !applies {
 		return p.failure(err)
 	}

@@ -6,7 +6,6 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	upstream "k8s.io/apiserver/pkg/admission"
 	admissioncel "k8s.io/apiserver/pkg/admission/plugin/cel"
@@ -16,39 +15,36 @@ import (
 	"github.com/coracle/coracle/internal/api/catalog"
 	"github.com/coracle/coracle/internal/api/webhook"
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // Environment is what the webhooks and the policies need from their server.
 type Environment struct {
-	Cache      *cache.Cache
 	Catalog    *catalog.Catalog
 	Caller     *webhook.Caller
-	Authorizer authorizer.UnconditionalAuthorizer
+	Authorizer func(view.View) authorizer.UnconditionalAuthorizer
 	// Defaults is the server's own mutating step, which runs again after a webhook has changed the object.
 	Defaults Step
 }
 
 // Registered has the steps that users configure through the API: webhooks and policies.
 // A configuration holds from the moment that its write is acknowledged.
-type Registered struct {
-	Environment
-	namespaces           cache.Reader[corev1.Namespace]
-	mutating, validating cache.Reader[configuration]
-	policies             cache.Reader[policy]
-	bindings             cache.Reader[registrationv1.ValidatingAdmissionPolicyBinding]
-}
+type Registered struct{ Environment }
 
-// NewRegistered returns the steps.
-func NewRegistered(env Environment) *Registered {
-	const group = "." + registrationv1.GroupName
-	return &Registered{
-		Environment: env, namespaces: cache.NewReader[corev1.Namespace](env.Cache, kind.Namespaces),
-		mutating:   cache.NewReader[configuration](env.Cache, "mutatingwebhookconfigurations"+group),
-		validating: cache.NewReader[configuration](env.Cache, "validatingwebhookconfigurations"+group),
-		policies:   cache.NewReader[policy](env.Cache, "validatingadmissionpolicies"+group),
-		bindings:   cache.NewReader[registrationv1.ValidatingAdmissionPolicyBinding](env.Cache, "validatingadmissionpolicybindings"+group),
-	}
+// The resources that configure admission.
+const (
+	mutatingHooks   = "mutatingwebhookconfigurations." + registrationv1.GroupName
+	validatingHooks = "validatingwebhookconfigurations." + registrationv1.GroupName
+	policies        = "validatingadmissionpolicies." + registrationv1.GroupName
+	policyBindings  = "validatingadmissionpolicybindings." + registrationv1.GroupName
+	priorityClasses = "priorityclasses.scheduling.k8s.io"
+	storageClasses  = "storageclasses.storage.k8s.io"
+	ingressClasses  = "ingressclasses.networking.k8s.io"
+)
+
+// Configuration returns the resources that admission lists for a write.
+func Configuration() []string {
+	return []string{mutatingHooks, validatingHooks, policies, policyBindings, priorityClasses, storageClasses, ingressClasses}
 }
 
 // UserInfo returns a user as the API shows one.
@@ -68,15 +64,15 @@ func (r *Review) namespace() string {
 	return r.Namespace
 }
 
-// view is a write in the version that a webhook or a policy asks for.
-type view struct {
+// converted is a write in the version that a webhook or a policy asks for.
+type converted struct {
 	review      *Review
 	as          *kind.Kind
 	object, old kind.Object
 }
 
-func newView(ctx context.Context, review *Review, as *kind.Kind) (v view, err error) {
-	v = view{review: review, as: as}
+func newConverted(ctx context.Context, review *Review, as *kind.Kind) (v converted, err error) {
+	v = converted{review: review, as: as}
 	if v.object, err = v.convert(ctx, review.Object, as); err == nil {
 		v.old, err = v.convert(ctx, review.Old, as)
 	}
@@ -84,11 +80,11 @@ func newView(ctx context.Context, review *Review, as *kind.Kind) (v view, err er
 }
 
 // converts is false in the write's own version, and for a subresource whose type all versions share.
-func (v view) converts() bool {
+func (v converted) converts() bool {
 	return v.as.TypeOf(v.review.Subresource) != v.review.Kind.TypeOf(v.review.Subresource)
 }
 
-func (v view) convert(ctx context.Context, obj kind.Object, to *kind.Kind) (kind.Object, error) {
+func (v converted) convert(ctx context.Context, obj kind.Object, to *kind.Kind) (kind.Object, error) {
 	if obj == nil || !v.converts() {
 		return obj, nil
 	}
@@ -99,8 +95,8 @@ func (v view) convert(ctx context.Context, obj kind.Object, to *kind.Kind) (kind
 	return rules.Convert(ctx, kind.Copy(obj))
 }
 
-// codec reads objects of the view's version.
-func (v view) codec() (kind.Codec, error) {
+// codec reads objects of its version.
+func (v converted) codec() (kind.Codec, error) {
 	if !v.converts() {
 		return v.review.Codec, nil
 	}
@@ -112,7 +108,7 @@ func (v view) codec() (kind.Codec, error) {
 }
 
 // request returns the write without its objects, and the attributes that CEL takes them from.
-func (v view) request() (*admissionv1.AdmissionRequest, *upstream.VersionedAttributes) {
+func (v converted) request() (*admissionv1.AdmissionRequest, *upstream.VersionedAttributes) {
 	r, shown := v.review, v.as.TypeOf(v.review.Subresource)
 	attributes := upstream.NewAttributesRecord(r.Object, r.Old, r.Kind.TypeOf(r.Subresource), r.namespace(), r.Name,
 		r.Kind.GroupVersionResource(), r.Subresource, upstream.Operation(r.Operation), r.Options, r.DryRun, r.User)

@@ -18,7 +18,7 @@ import (
 
 // CallMutating is the step that calls the mutating webhooks, one after the other.
 func (r *Registered) CallMutating(ctx context.Context, review *Review) error {
-	hooks, err := hooksFor(ctx, review, r.mutating)
+	hooks, err := hooksFor(ctx, review, mutatingHooks)
 	if err != nil || len(hooks) == 0 {
 		return err
 	}
@@ -61,7 +61,7 @@ func (r *Registered) defaultAgain(ctx context.Context, review *Review) error {
 }
 
 func (r *Registered) mutate(ctx context.Context, h *hook, review *Review) (called bool, err error) {
-	v, err := r.viewFor(ctx, h, review)
+	v, err := r.convertedFor(ctx, h, review)
 	if err != nil || v == nil {
 		return false, err
 	}
@@ -89,7 +89,7 @@ func (r *Registered) mutate(ctx context.Context, h *hook, review *Review) (calle
 }
 
 // patched returns the object with a patch, in the version of the request.
-func (v view) patched(ctx context.Context, patch jsonpatch.Patch) (kind.Object, error) {
+func (v converted) patched(ctx context.Context, patch jsonpatch.Patch) (kind.Object, error) {
 	codec, err := v.codec()
 	if err != nil {
 		return nil, err
@@ -115,13 +115,13 @@ func (v view) patched(ctx context.Context, patch jsonpatch.Patch) (kind.Object, 
 
 // CallValidating is the step that calls the validating webhooks, all at once.
 func (r *Registered) CallValidating(ctx context.Context, review *Review) error {
-	hooks, err := hooksFor(ctx, review, r.validating)
+	hooks, err := hooksFor(ctx, review, validatingHooks)
 	if err != nil || len(hooks) == 0 {
 		return err
 	}
-	views := make([]*view, len(hooks))
+	views := make([]*converted, len(hooks))
 	for i, h := range hooks {
-		if views[i], err = r.viewFor(ctx, h, review); err != nil {
+		if views[i], err = r.convertedFor(ctx, h, review); err != nil {
 			return err
 		}
 	}

@@ -15,7 +15,7 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // Accounts issues and checks the tokens of service accounts.
@@ -23,12 +23,11 @@ type Accounts struct {
 	// Issuer is also the audience of the tokens that this server accepts.
 	Issuer string
 	key    *ecdsa.PrivateKey
-	cache  *cache.Cache
 }
 
 // Accounts returns the keeper of the tokens that the authority signs.
-func (a *Authority) Accounts(issuer string, objects *cache.Cache) *Accounts {
-	return &Accounts{Issuer: issuer, key: a.tokenKey, cache: objects}
+func (a *Authority) Accounts(issuer string) *Accounts {
+	return &Accounts{Issuer: issuer, key: a.tokenKey}
 }
 
 // Holder is whom a token is for. The token ends with the account, and with the Pod, Secret or Node that it is bound to.
@@ -76,7 +75,7 @@ type Verdict struct {
 	Problem string
 }
 
-func (a *Accounts) check(ctx context.Context, token string, audiences []string) (Verdict, error) {
+func (a *Accounts) check(ctx context.Context, views view.Source, token string, audiences []string) (Verdict, error) {
 	var stated claims
 	parsed, err := jwt.ParseSigned(token, []jose.SignatureAlgorithm{jose.ES256})
 	if err != nil || parsed.Claims(&a.key.PublicKey, &stated) != nil || stated.Issuer != a.Issuer {
@@ -90,7 +89,7 @@ func (a *Accounts) check(ctx context.Context, token string, audiences []string) 
 		return Verdict{Problem: "service account token has expired"}, nil //nolint:nilerr // the verdict says so
 	}
 	holder := stated.Holder
-	if problem, err := a.checkHolder(ctx, holder); err != nil || problem != "" {
+	if problem, err := checkHolder(ctx, views, holder); err != nil || problem != "" {
 		return Verdict{Problem: problem}, err
 	}
 	info := serviceaccount.ServiceAccountInfo{Name: holder.Account.Name, Namespace: holder.Namespace, UID: holder.Account.UID, CredentialID: "JTI=" + stated.ID}
@@ -106,27 +105,28 @@ func (a *Accounts) check(ctx context.Context, token string, audiences []string) 
 	}}, nil
 }
 
-func (a *Accounts) checkHolder(ctx context.Context, holder Holder) (problem string, err error) {
-	if err := a.cache.Sync(ctx); err != nil {
+func checkHolder(ctx context.Context, views view.Source, holder Holder) (problem string, err error) {
+	v, err := views.View(ctx)
+	if err != nil {
 		return "", err
 	}
-	if problem, err := a.checkAlive(ctx, "serviceaccounts", holder.Namespace, holder.Account); err != nil || problem != "" {
+	if problem, err := checkAlive(ctx, v, "serviceaccounts", holder.Namespace, holder.Account); err != nil || problem != "" {
 		return problem, err
 	}
 	switch {
 	case holder.Pod != nil:
-		return a.checkAlive(ctx, "pods", holder.Namespace, *holder.Pod)
+		return checkAlive(ctx, v, "pods", holder.Namespace, *holder.Pod)
 	case holder.Secret != nil:
-		return a.checkAlive(ctx, "secrets", holder.Namespace, *holder.Secret)
+		return checkAlive(ctx, v, "secrets", holder.Namespace, *holder.Secret)
 	case holder.Node != nil:
-		return a.checkAlive(ctx, "nodes", "", *holder.Node)
+		return checkAlive(ctx, v, "nodes", "", *holder.Node)
 	}
 	return "", nil
 }
 
-func (a *Accounts) checkAlive(ctx context.Context, resource, namespace string, wanted Reference) (problem string, err error) {
+func checkAlive(ctx context.Context, v view.View, resource, namespace string, wanted Reference) (problem string, err error) {
 	const afterDeletion = time.Minute
-	obj, err := a.cache.Get(ctx, kind.BuiltinKey(resource, namespace, wanted.Name))
+	obj, err := v.Get(ctx, kind.BuiltinKey(resource, namespace, wanted.Name))
 	switch {
 	case err != nil:
 		return "", err

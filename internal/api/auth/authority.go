@@ -49,7 +49,7 @@ type Authority struct {
 }
 
 // LoadAuthority returns the store's authority, which the first server on it makes.
-func LoadAuthority(ctx context.Context, s store.Store) (*Authority, error) {
+func LoadAuthority(ctx context.Context, s store.Keys) (*Authority, error) {
 	bundle, err := s.Secret(ctx, "authority", newBundle)
 	if err != nil {
 		return nil, err
@@ -61,7 +61,7 @@ func LoadAuthority(ctx context.Context, s store.Store) (*Authority, error) {
 var ErrNoAuthority = errors.New("the store has no credentials yet")
 
 // FindAuthority returns the store's authority, or ErrNoAuthority. It stores nothing.
-func FindAuthority(ctx context.Context, s store.Store) (*Authority, error) {
+func FindAuthority(ctx context.Context, s store.Keys) (*Authority, error) {
 	missing := false
 	bundle, err := s.Secret(ctx, "authority", func() ([]byte, error) {
 		missing = true

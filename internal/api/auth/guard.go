@@ -15,6 +15,7 @@ import (
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"github.com/coracle/coracle/internal/api/auth/rbac"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // Guard stands before every route.
@@ -26,29 +27,45 @@ type Guard struct {
 	Roles     *rbac.Authorizer
 }
 
-// Check returns the user that a request acts as, or the answer that refuses it.
-func (g *Guard) Check(ctx context.Context, in *http.Request, action authorizer.AttributesRecord) (user.Info, error) {
-	caller, err := g.identify(ctx, in)
-	if err == nil {
-		caller, err = g.impersonate(ctx, caller, in.Header)
-	}
+// Caller is who a request is from.
+type Caller struct {
+	// User is the one whom the request acts as.
+	User user.Info
+	// Impersonator is the name of the real caller, if that is another.
+	Impersonator string
+}
+
+// Check returns who a request is from, or the answer that refuses it. It reads the store only if it needs roles or accounts.
+func (g *Guard) Check(ctx context.Context, views view.Source, in *http.Request, action authorizer.AttributesRecord) (Caller, error) {
+	authenticated, err := g.identify(ctx, views, in)
 	if err != nil {
-		return nil, err
+		return Caller{}, err
+	}
+	var caller Caller
+	if caller.User, err = g.impersonate(ctx, views, authenticated, in.Header); err != nil {
+		return Caller{}, err
+	}
+	if caller.User != authenticated {
+		caller.Impersonator = authenticated.GetName()
 	}
 	// These need no role, so that a probe has its answer even when the store is away.
 	if !action.ResourceRequest && action.Verb == "get" && slices.Contains(strings.Fields(rbac.PublicPaths), action.Path) {
 		return caller, nil
 	}
-	action.User = caller
-	return caller, g.Require(ctx, action)
+	action.User = caller.User
+	return caller, g.Require(ctx, views, action)
 }
 
 // Require returns the answer that refuses an action, unless it is allowed.
-func (g *Guard) Require(ctx context.Context, action authorizer.AttributesRecord) error {
+func (g *Guard) Require(ctx context.Context, views view.Source, action authorizer.AttributesRecord) error {
 	if rbac.Privileged(action.User) {
 		return nil
 	}
-	decision, reason, err := g.Roles.Authorize(ctx, action)
+	v, err := views.View(ctx)
+	if err != nil {
+		return err
+	}
+	decision, reason, err := g.Roles.Authorize(ctx, v, action)
 	if err != nil || decision == authorizer.DecisionAllow {
 		return err
 	}

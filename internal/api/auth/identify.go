@@ -14,6 +14,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apiserver/pkg/authentication/user"
+
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // connection remembers whose certificate a connection presented, as checking one costs more than most requests.
@@ -32,7 +34,7 @@ func ConnContext(ctx context.Context, _ net.Conn) context.Context {
 }
 
 // identify returns the caller. One who offers no credentials is anonymous; one whose credentials all fail is refused.
-func (g *Guard) identify(ctx context.Context, in *http.Request) (user.Info, error) {
+func (g *Guard) identify(ctx context.Context, views view.Source, in *http.Request) (user.Info, error) {
 	hasCertificate := in.TLS != nil && len(in.TLS.PeerCertificates) > 0
 	if hasCertificate {
 		if caller := g.certificateUser(ctx, in.TLS.PeerCertificates); caller != nil {
@@ -43,7 +45,7 @@ func (g *Guard) identify(ctx context.Context, in *http.Request) (user.Info, erro
 	token = strings.TrimSpace(token)
 	hasToken := strings.EqualFold(scheme, "bearer") && token != ""
 	if hasToken {
-		if verdict, err := g.CheckToken(ctx, token, nil); err != nil || verdict.User != nil {
+		if verdict, err := g.CheckToken(ctx, views, token, nil); err != nil || verdict.User != nil {
 			return verdict.User, err
 		}
 	}
@@ -54,7 +56,7 @@ func (g *Guard) identify(ctx context.Context, in *http.Request) (user.Info, erro
 }
 
 // CheckToken tells whose bearer token this is. With no audiences, it must be meant for this server.
-func (g *Guard) CheckToken(ctx context.Context, token string, audiences []string) (Verdict, error) {
+func (g *Guard) CheckToken(ctx context.Context, views view.Source, token string, audiences []string) (Verdict, error) {
 	own := []string{g.Accounts.Issuer}
 	if len(audiences) == 0 {
 		audiences = own
@@ -62,7 +64,7 @@ func (g *Guard) CheckToken(ctx context.Context, token string, audiences []string
 	if holder := g.Static[sha256.Sum256([]byte(token))]; holder != nil && slices.Contains(audiences, g.Accounts.Issuer) {
 		return Verdict{User: holder, Audiences: own}, nil
 	}
-	return g.Accounts.check(ctx, token, audiences)
+	return g.Accounts.check(ctx, views, token, audiences)
 }
 
 func (g *Guard) certificateUser(ctx context.Context, chain []*x509.Certificate) user.Info {

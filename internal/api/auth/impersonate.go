@@ -13,10 +13,12 @@ import (
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
+
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // impersonate returns the user that the headers ask for, if the caller may take on each part of that identity.
-func (g *Guard) impersonate(ctx context.Context, caller user.Info, header http.Header) (user.Info, error) {
+func (g *Guard) impersonate(ctx context.Context, views view.Source, caller user.Info, header http.Header) (user.Info, error) {
 	wanted := user.DefaultInfo{
 		Name: header.Get(authenticationv1.ImpersonateUserHeader), UID: header.Get(authenticationv1.ImpersonateUIDHeader),
 		Groups: header[authenticationv1.ImpersonateGroupHeader], Extra: impersonatedExtra(header),
@@ -47,7 +49,7 @@ func (g *Guard) impersonate(ctx context.Context, caller user.Info, header http.H
 	}
 	for _, part := range parts {
 		part.User, part.Verb, part.ResourceRequest = caller, "impersonate", true
-		if err := g.Require(ctx, part); err != nil {
+		if err := g.Require(ctx, views, part); err != nil {
 			return nil, err
 		}
 	}

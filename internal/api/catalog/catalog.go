@@ -15,13 +15,13 @@ import (
 	"github.com/coracle/coracle/internal/api/openapi"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/custom"
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // Catalog follows the stored CRDs.
 type Catalog struct {
-	cache     *cache.Cache
 	env       custom.Environment
 	log       *slog.Logger
 	builtins  []*kind.Kind
@@ -32,20 +32,21 @@ type Catalog struct {
 	current    atomic.Pointer[Snapshot]
 }
 
-// New returns a catalog of the built-in kinds and of the CRDs in the cache.
-func New(objects *cache.Cache, builtins []*kind.Kind, env custom.Environment, log *slog.Logger) *Catalog {
-	c := &Catalog{cache: objects, env: env, log: log, builtins: builtins, schemas: openapi.NewDefinitions()}
+// New returns a catalog of the built-in kinds and of the stored CRDs.
+func New(builtins []*kind.Kind, env custom.Environment, log *slog.Logger) *Catalog {
+	c := &Catalog{env: env, log: log, builtins: builtins, schemas: openapi.NewDefinitions()}
 	c.current.Store(c.newSnapshot(0, nil))
 	return c
 }
 
-// Current returns the kinds as of every commit so far. It also brings the cache up to date.
-func (c *Catalog) Current(ctx context.Context) (*Snapshot, error) {
-	if err := c.cache.Sync(ctx); err != nil {
+// Current returns the kinds as of the view that a source gives, or later.
+func (c *Catalog) Current(ctx context.Context, views view.Source) (*Snapshot, error) {
+	v, err := views.View(ctx)
+	if err != nil {
 		return nil, err
 	}
 	definitions := store.Collection{Resource: kind.Definitions}
-	wanted, err := c.cache.LastChange(ctx, definitions)
+	wanted, err := v.LastChange(ctx, definitions)
 	if err != nil {
 		return nil, err
 	}
@@ -58,11 +59,14 @@ func (c *Catalog) Current(ctx context.Context) (*Snapshot, error) {
 	if previous.revision >= wanted {
 		return previous, nil
 	}
-	stored, err := c.cache.Snapshot(ctx, definitions)
-	if err != nil {
-		return nil, err
+	var stored []*storage.Object
+	for crd, err := range v.Range(ctx, view.Query{Collection: definitions}) {
+		if err != nil {
+			return nil, err
+		}
+		stored = append(stored, crd)
 	}
-	next := c.newSnapshot(stored.Revision, c.parse(stored, previous))
+	next := c.newSnapshot(v.Revision(), c.parse(stored, previous))
 	c.current.Store(next)
 	for name, definition := range previous.definitions {
 		definition.Retire(next.definitions[name])
@@ -70,9 +74,9 @@ func (c *Catalog) Current(ctx context.Context) (*Snapshot, error) {
 	return next, nil
 }
 
-func (c *Catalog) parse(stored cache.Snapshot, previous *Snapshot) map[string]*custom.Definition {
+func (c *Catalog) parse(stored []*storage.Object, previous *Snapshot) map[string]*custom.Definition {
 	definitions := make(map[string]*custom.Definition, len(previous.definitions)+1)
-	for crd := range stored.Objects("", "") {
+	for _, crd := range stored {
 		if crd.Lost() {
 			c.log.Error("cannot serve a damaged definition; its objects are kept", "name", crd.Name)
 			continue
@@ -190,3 +194,6 @@ func (s *Snapshot) Definitions() []*custom.Definition {
 	}
 	return definitions
 }
+
+// Latest returns the last snapshot that was built. Unlike Current it does not ask the store, so it may lag.
+func (c *Catalog) Latest() *Snapshot { return c.current.Load() }

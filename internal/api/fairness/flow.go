@@ -7,16 +7,16 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 )
 
-// Priority says how many of the seats a flow can reach.
+// Priority names a pool of seats. Whatever happens in one pool takes nothing from another.
 type Priority int
 
-// The priorities. Each leaves some seats to those after it.
+// The priorities.
 const (
-	// Ordinary flows can fill three quarters of the seats.
+	// Ordinary flows have three quarters as many seats as the total.
 	Ordinary Priority = iota
-	// Administrator is that of system:masters, who can fill seven eighths.
+	// Administrator is that of system:masters, who have as many as the total.
 	Administrator
-	// Vital is that of Leases and metrics, which can have any seat.
+	// Vital is that of Leases and metrics, which have a quarter as many.
 	Vital
 )
 

@@ -2,7 +2,7 @@
 //
 // A seat cannot be taken back from a request that has it, so fairness lies in who gets the next one. A flow gets
 // seats only while it holds fewer than are free (a dynamic threshold, as in the shared buffers of network switches).
-// One greedy flow thus stops at half, k of them settle at 1/(k+1) each, and a flow that holds nothing finds a seat.
+// One greedy flow thus stops at half, k of them settle at 1/(k+1) each, and a flow that holds nothing is never refused.
 package fairness
 
 import (
@@ -27,7 +27,7 @@ type Seats struct {
 	total int
 
 	mu   sync.Mutex
-	used int
+	used [Vital + 1]int
 	// seated counts requests, where used counts their seats.
 	seated int
 	held   map[Flow]int
@@ -59,8 +59,7 @@ type Ticket struct {
 
 // Take returns seats for a request that costs as much as width small ones. It waits at most for patience.
 func (s *Seats) Take(ctx context.Context, flow Flow, width int, patience time.Duration) (Ticket, error) {
-	// The last request to be seated can overshoot its flow's share. This keeps that within the reserves.
-	ticket := Ticket{seats: s, flow: flow, width: max(1, min(width, s.total/32))}
+	ticket := Ticket{seats: s, flow: flow, width: max(1, min(width, s.total/8))}
 	place, err := s.seatOrEnqueue(ticket, patience > 0)
 	if place == nil {
 		return ticket, err
@@ -113,19 +112,20 @@ func (s *Seats) seatOrEnqueue(t Ticket, mayWait bool) (*list.Element, error) {
 }
 
 func (s *Seats) hasRoomFor(flow Flow) bool {
-	reach := s.total
+	pool := s.total
 	switch flow.Priority {
 	case Ordinary:
-		reach -= s.total / 4
-	case Administrator:
-		reach -= s.total / 8
+		pool -= s.total / 4
+	case Vital:
+		pool = s.total / 4
 	}
-	return s.held[flow] < reach-s.used
+	held := s.held[flow]
+	return held == 0 || held < pool-s.used[flow.Priority]
 }
 
 func (s *Seats) seat(flow Flow, width int) {
 	s.held[flow] += width
-	s.used += width
+	s.used[flow.Priority] += width
 	s.seated++
 }
 
@@ -143,7 +143,7 @@ func (t Ticket) Release() {
 	s := t.seats
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.used -= t.width
+	s.used[t.flow.Priority] -= t.width
 	s.seated--
 	s.held[t.flow] -= t.width
 	if s.held[t.flow] == 0 {

@@ -32,14 +32,17 @@ func TestEachGreedyFlowGetsHalfOfWhatIsLeft(t *testing.T) {
 	}
 }
 
-func TestAnyNumberOfFlowsLeavesTheReserves(t *testing.T) {
+func TestNoNumberOfFlowsShutsAnotherOut(t *testing.T) {
 	s := New(600)
-	for _, priority := range []Priority{Ordinary, Administrator} {
-		for i := range 1000 {
-			fill(t, s, Flow{Priority: priority, Owner: fmt.Sprint(i)}, 100)
+	for priority, want := range []int{225, 300, 75} {
+		first := Flow{Priority: Priority(priority), Owner: "first"}
+		if got := len(fill(t, s, first, 1)); got != want {
+			t.Errorf("beside full pools, priority %d gives %d seats, want %d", priority, got, want)
 		}
-		if _, err := s.Take(t.Context(), Flow{Priority: priority + 1}, 1, 0); err != nil {
-			t.Errorf("priority %d has left no seat: %v", priority, err)
+		for i := range 1000 {
+			if len(fill(t, s, Flow{Priority: first.Priority, Owner: fmt.Sprint(i)}, 100)) == 0 {
+				t.Fatalf("flow %d of priority %d gets no seat", i, priority)
+			}
 		}
 	}
 }
@@ -57,20 +60,21 @@ func wait(ctx context.Context, s *Seats, flow Flow) <-chan error {
 
 func TestAFreedSeatGoesToTheFlowThatHoldsLeast(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := New(4)
-		greedy, modest := Flow{Owner: "greedy"}, Flow{Owner: "modest"}
-		held := fill(t, s, greedy, 1)
-		fill(t, s, Flow{Owner: "third"}, 1)
-		early, late := wait(t.Context(), s, greedy), wait(t.Context(), s, modest)
+		s := New(8)
+		first, second := Flow{Owner: "first"}, Flow{Owner: "second"}
+		held := fill(t, s, first, 1)
+		fill(t, s, second, 1)
+		holdsMore, holdsLeast := wait(t.Context(), s, second), wait(t.Context(), s, first)
 		held[0].Release()
-		if err := <-late; err != nil {
-			t.Errorf("the modest flow: %v", err)
+		held[1].Release()
+		if err := <-holdsLeast; err != nil {
+			t.Errorf("the flow that now holds least: %v", err)
 		}
-		if err := <-early; !errors.Is(err, ErrOverloaded) {
-			t.Errorf("the greedy flow: %v", err)
+		if err := <-holdsMore; !errors.Is(err, ErrOverloaded) {
+			t.Errorf("the other: %v", err)
 		}
-		if seated, waiting := s.Load(); seated != 3 || waiting != 0 {
-			t.Errorf("%d are seated and %d wait, want 3 and 0", seated, waiting)
+		if seated, waiting := s.Load(); seated != 4 || waiting != 0 {
+			t.Errorf("%d are seated and %d wait, want 4 and 0", seated, waiting)
 		}
 	})
 }

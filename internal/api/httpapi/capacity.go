@@ -1,36 +1,43 @@
 package httpapi
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/coracle/coracle/internal/api/fairness"
+	"github.com/coracle/coracle/internal/api/verbs"
 )
 
 const (
 	// longestWait bounds the time in a queue, as does a quarter of the request's timeout.
 	longestWait = 10 * time.Second
-	// A request takes one seat, and another for each bytesPerSeat of its body, up to widest.
-	bytesPerSeat = 192 << 10
-	widest       = 16
+	// A request takes one seat, and another for each bytesPerSeat of its body. One of unknown length takes streamWidth.
+	bytesPerSeat = 64 << 10
+	streamWidth  = 16
+	// YAML takes about a hundred times its size to convert, and more with aliases. Any but a small
+	// plain document therefore takes yamlWidth more seats, and one for each bytesPerSeat, from a pool of its own.
+	yamlSeats, yamlWidth, smallYAML = 256, 8, 16 << 10
 	// collectionWidth is the seats of a request whose cost grows with a collection, and not with its body.
 	collectionWidth = 8
 	// watchStartSeats bounds the watches that are sending their initial events, which cost as much as a list.
-	watchStartSeats = 256
+	watchStartSeats = 128
 )
 
 // takeSeats waits for the request's turn in a pool.
-func (x *exchange) takeSeats(ctx context.Context, pool *fairness.Seats) (fairness.Ticket, error) {
-	flow := fairness.FlowOf(x.user)
-	if isVital(x.target) {
+func (x *exchange) takeSeats(ctx context.Context, pool *fairness.Seats, width int) (fairness.Ticket, error) {
+	flow := fairness.FlowOf(x.caller.User)
+	if isVital(x.target) && width == 1 {
 		flow.Priority = fairness.Vital
 	}
-	ticket, err := pool.Take(ctx, flow, x.width(), min(longestWait, x.timeout/4))
+	ticket, err := pool.Take(ctx, flow, width, min(longestWait, x.timeout/4))
 	switch {
 	case errors.Is(err, fairness.ErrOverloaded):
 		return ticket, apierrors.NewTooManyRequests("Too many requests, please try again later.", 1)
@@ -54,19 +61,33 @@ func isVital(t target) bool {
 func (x *exchange) width() int {
 	t := x.target
 	switch {
-	case t.verb == "watch":
-		return 2
 	case t.family == historyFamily, t.verb == "deletecollection", t.verb == "list" && t.selectedName == "":
 		return collectionWidth
 	case x.in.ContentLength < 0:
-		return widest
+		return streamWidth
 	}
-	return int(min(1+x.in.ContentLength/bytesPerSeat, widest))
+	return int(1 + min(x.in.ContentLength, x.MaxBodyBytes)/bytesPerSeat)
+}
+
+// seatYAML waits for the further seats that a costly YAML body needs. They are held until the request ends.
+func (x *exchange) seatYAML(ctx context.Context, body verbs.Body) error {
+	if !strings.HasSuffix(body.MediaType, "yaml") {
+		return nil
+	}
+	mayHaveAliases := bytes.IndexByte(body.Data, '&') >= 0 && bytes.IndexByte(body.Data, '*') >= 0
+	if (len(body.Data) <= smallYAML && !mayHaveAliases) || (body.MediaType != yamlType && json.Valid(body.Data)) {
+		return nil // an apply in JSON is read as JSON
+	}
+	ticket, err := x.takeSeats(ctx, x.yamlSeats, yamlWidth+len(body.Data)/bytesPerSeat)
+	if err == nil {
+		x.yamlTicket = &ticket
+	}
+	return err
 }
 
 // countWatch holds the user to the limit of open watches, from which system:masters is exempt.
 func (x *exchange) countWatch() (release func(), err error) {
-	flow := fairness.FlowOf(x.user)
+	flow := fairness.FlowOf(x.caller.User)
 	if flow.Priority == fairness.Administrator {
 		return func() {}, nil
 	}

@@ -9,7 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage/commit"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
@@ -40,7 +40,7 @@ func statusOf(err error) metav1.Status {
 	case errors.Is(err, store.ErrUnknownOutcome):
 		// With no Retry-After: a client that repeated a create would be told that the object exists.
 		return apierrors.NewTimeoutError(store.ErrUnknownOutcome.Error(), 0).Status()
-	case errors.Is(err, cache.ErrStopped):
+	case errors.Is(err, commit.ErrStopped):
 		return unavailable(shuttingDown).Status()
 	case errors.Is(err, store.ErrUnavailable):
 		return unavailable(store.ErrUnavailable.Error() + "; the server's log has the cause").Status()
@@ -60,7 +60,7 @@ func unavailable(message string) *apierrors.StatusError {
 
 // isOutage reports whether the store has failed in a way that has an answer of its own.
 func isOutage(err error) bool {
-	return errors.Is(err, store.ErrUnknownOutcome) || errors.Is(err, store.ErrUnavailable) || errors.Is(err, cache.ErrStopped)
+	return errors.Is(err, store.ErrUnknownOutcome) || errors.Is(err, store.ErrUnavailable) || errors.Is(err, commit.ErrStopped)
 }
 
 func (x *exchange) logOutage(err error) {

@@ -38,7 +38,7 @@ func FuzzRequestPath(f *testing.F) {
 		if got.Path != address.Path || strings.Contains(got.APIGroup+got.Namespace+got.Resource+got.Subresource, "/") {
 			t.Fatalf("%s %s: %+v", in.Method, target, got)
 		}
-		served := parsed.request(nil, nil, "")
+		served := parsed.request(nil)
 		itself := got.APIGroup == "" && got.Resource == "namespaces" && served.Namespace == "" && served.Name == got.Namespace
 		if served.Name != got.Name || served.Subresource != got.Subresource || (served.Namespace != got.Namespace && !itself) {
 			t.Fatalf("%s %s is authorized as %+v, and served as %+v", in.Method, target, got, served)

@@ -14,7 +14,6 @@ import (
 
 	"golang.org/x/time/rate"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/coracle/coracle/internal/api/auth"
 	"github.com/coracle/coracle/internal/api/auth/tenancy"
@@ -22,7 +21,7 @@ import (
 	"github.com/coracle/coracle/internal/api/fairness"
 	"github.com/coracle/coracle/internal/api/undo"
 	"github.com/coracle/coracle/internal/api/verbs"
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // RequestTimeout bounds the reading and the work of every request but a watch or an undo, and then its answer.
@@ -57,9 +56,9 @@ type Config struct {
 // Handler serves the API.
 type Handler struct {
 	Config
-	seats, watchStarts *fairness.Seats
-	openWatches        *fairness.Quota
-	metrics            *metrics
+	seats, watchStarts, yamlSeats *fairness.Seats
+	openWatches                   *fairness.Quota
+	metrics                       *metrics
 	// outages logs why requests get 503 or 504, at a rate that a person can read.
 	outages rate.Sometimes
 	// buffers has the spare ones of the watches.
@@ -69,7 +68,7 @@ type Handler struct {
 // New returns a handler.
 func New(config Config) *Handler {
 	h := &Handler{
-		Config: config, seats: fairness.New(config.MaxInFlight), watchStarts: fairness.New(watchStartSeats),
+		Config: config, seats: fairness.New(config.MaxInFlight), watchStarts: fairness.New(watchStartSeats), yamlSeats: fairness.New(yamlSeats),
 		openWatches: fairness.NewQuota(config.MaxWatchesPerUser), outages: rate.Sometimes{Interval: 10 * time.Second},
 	}
 	h.metrics = newMetrics(h)
@@ -85,9 +84,14 @@ type exchange struct {
 	out    http.ResponseWriter
 	in     *http.Request
 	target target
-	user   user.Info
+	caller auth.Caller
+	// views shows the request every write that was acknowledged before it began.
+	views *view.Fresh
 	// timeout is the one that the request asks for, up to RequestTimeout.
 	timeout time.Duration
+	// authorizedAt is a revision no later than that of the view which authorized the request.
+	authorizedAt int64
+	yamlTicket   *fairness.Ticket
 	// format is that of the answer. Until it is negotiated, it is JSON.
 	format   format
 	warnings warnings
@@ -102,10 +106,11 @@ func (h *Handler) ServeHTTP(out http.ResponseWriter, in *http.Request) {
 		growStack(0)
 	}
 	x := &exchange{Handler: h, out: out, in: in, target: parseTarget(in), format: plainFormat(in), timeout: RequestTimeout}
+	x.views = h.Resources.Cache.Fresh()
 	defer h.metrics.requests.observe(x, time.Now())
 	defer x.contain()
 	out.Header().Set("Cache-Control", "no-cache, private")
-	if err := x.serve(cache.ForRequest(in.Context())); err != nil {
+	if err := x.serve(in.Context()); err != nil {
 		x.fail(err)
 	}
 }
@@ -128,7 +133,8 @@ func (x *exchange) contain() {
 }
 
 func (x *exchange) serve(ctx context.Context) (err error) {
-	if x.user, err = x.Guard.Check(ctx, x.in, x.target.attributes()); err != nil {
+	x.authorizedAt = x.Resources.Feed.Revision()
+	if x.caller, err = x.Guard.Check(ctx, x.views, x.in, x.target.attributes()); err != nil {
 		return x.withhold(err)
 	}
 	switch {
@@ -148,11 +154,16 @@ func (x *exchange) serve(ctx context.Context) (err error) {
 		ctx, cancel = context.WithTimeout(ctx, x.timeout)
 		defer cancel()
 	}
-	ticket, err := x.takeSeats(ctx, x.seats)
+	ticket, err := x.takeSeats(ctx, x.seats, x.width())
 	if err != nil {
 		return err
 	}
-	defer ticket.Release()
+	defer func() {
+		ticket.Release()
+		if x.yamlTicket != nil {
+			x.yamlTicket.Release()
+		}
+	}()
 	switch x.target.family {
 	case resourceFamily:
 		return x.serveResource(ctx)

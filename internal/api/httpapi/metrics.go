@@ -37,7 +37,7 @@ func newMetrics(h *Handler) *metrics {
 				_, waiting := h.seats.Load()
 				return int64(waiting)
 			}),
-			gauge("coracle_revision", "The latest revision that this server has seen.", h.Resources.Cache.Revision))
+			gauge("coracle_revision", "The latest revision that this server has seen.", h.Resources.Feed.Revision))
 		return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
 	})
 	return m

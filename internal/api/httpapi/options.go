@@ -53,7 +53,8 @@ func (x *exchange) body(ctx context.Context, accepted []string) (verbs.Body, err
 	if !slices.Contains(accepted, mediaType) {
 		return verbs.Body{}, unsupportedMediaType(accepted)
 	}
-	return verbs.Body{MediaType: mediaType, Data: data}, nil
+	body := verbs.Body{MediaType: mediaType, Data: data}
+	return body, x.seatYAML(ctx, body)
 }
 
 // deleteOptions reads the options from the body, or else from the query.

@@ -20,7 +20,10 @@ func (x *exchange) servePast(ctx context.Context) error {
 	defer cancel()
 	defer context.AfterFunc(x.Stopping, cancel)()
 	query := x.in.URL.Query()
-	r := undo.Request{Ref: x.target.ref(), User: x.user, ShowSecrets: query.Get("showSecrets") == "true"}
+	r := undo.Request{
+		Ref: x.target.ref(), User: x.caller.User, Impersonator: x.caller.Impersonator, Views: x.guardedViews(),
+		ShowSecrets: query.Get("showSecrets") == "true",
+	}
 	if len(validation.IsDNS1123Subdomain(r.Resource)) > 0 {
 		return apierrors.NewBadRequest(fmt.Sprintf("%q is not the name of a resource", r.Resource))
 	}

@@ -31,7 +31,7 @@ func (x *exchange) servePath(ctx context.Context) error {
 		x.serveMetrics()
 		return nil
 	}
-	kinds, err := x.Catalog.Current(ctx)
+	kinds, err := x.Catalog.Current(ctx, x.views)
 	switch {
 	case err != nil:
 		return err
@@ -90,7 +90,7 @@ func (x *exchange) serveHealth(ctx context.Context) error {
 	if probe == "livez" {
 		checks["storage"] = x.checkNotBroken
 	} else {
-		checks["storage"] = func() error { return x.Resources.Cache.Sync(ctx) }
+		checks["storage"] = func() error { return x.Resources.Feed.Sync(ctx) }
 	}
 	if probe == "readyz" {
 		checks["shutdown"] = x.Stopping.Err

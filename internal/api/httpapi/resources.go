@@ -15,7 +15,6 @@ import (
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/warning"
 
 	"github.com/coracle/coracle/internal/api/openapi"
@@ -54,7 +53,7 @@ func (x *exchange) serveResource(ctx context.Context) error {
 
 // route finds the kind that the target names. If there is none, it may answer by itself, and return no kind.
 func (x *exchange) route(ctx context.Context) (verbs.Request, error) {
-	kinds, err := x.Catalog.Current(ctx)
+	kinds, err := x.Catalog.Current(ctx, x.views)
 	if err != nil {
 		return verbs.Request{}, err
 	}
@@ -66,12 +65,18 @@ func (x *exchange) route(ctx context.Context) (verbs.Request, error) {
 	case k == nil && kinds.Group(t.group).Version(t.version).IsBuiltin():
 		return verbs.Request{}, genericFailure(http.StatusNotFound)
 	case k != nil && k.Definition == nil:
-		return t.request(k, x.user, agentOf(x.in)), checkBuiltinRoute(t, k)
+		return x.request(k), checkBuiltinRoute(t, k)
 	case k != nil && fitsScope(t, k):
-		return t.request(k, x.user, agentOf(x.in)), checkCustomRoute(t, k)
+		return x.request(k), checkCustomRoute(t, k)
 	}
 	x.sendNotFound()
 	return verbs.Request{}, nil
+}
+
+func (x *exchange) request(k *kind.Kind) verbs.Request {
+	r := x.target.request(k)
+	r.User, r.Impersonator, r.Agent, r.Views = x.caller.User, x.caller.Impersonator, agentOf(x.in), x.guardedViews()
+	return r
 }
 
 // fitsScope reports whether the target has a namespace just when the kind has. Only reads can span all namespaces.
@@ -172,7 +177,7 @@ func (x *exchange) list(ctx context.Context, r verbs.Request) error {
 	if err := x.options(&options); err != nil {
 		return err
 	}
-	if err := x.checkPast(ctx, r, options); err != nil {
+	if err := x.checkPast(ctx, options); err != nil {
 		return err
 	}
 	list, err := x.Resources.List(ctx, r, options)
@@ -180,28 +185,6 @@ func (x *exchange) list(ctx context.Context, r verbs.Request) error {
 		return err
 	}
 	return x.sendList(ctx, r, list)
-}
-
-// checkPast keeps a list or a watch from reaching back into an earlier namespace of the same name.
-// The answer is that to any revision which is too old, so that a client starts again from the present.
-func (x *exchange) checkPast(ctx context.Context, r verbs.Request, options internalversion.ListOptions) error {
-	options.Watch = x.target.verb == "watch"
-	revision := verbs.PastRevision(options)
-	if revision == 0 || r.Namespace == "" {
-		return nil
-	}
-	floor, _, err := x.Tenancy.Floor(ctx, x.action())
-	if err != nil || revision >= floor {
-		return err
-	}
-	return apierrors.NewResourceExpired(fmt.Sprintf("too old resource version: %d is from before the namespace %q", revision, r.Namespace))
-}
-
-// action returns what the request was authorized as.
-func (x *exchange) action() authorizer.AttributesRecord {
-	action := x.target.attributes()
-	action.User = x.user
-	return action
 }
 
 // write serves a create, an update or a patch, which differ only in their options.
@@ -239,7 +222,7 @@ func (x *exchange) delete(ctx context.Context, r verbs.Request) error {
 		if err := x.options(&selection); err != nil {
 			return err
 		}
-		if err := x.checkPast(ctx, r, selection); err != nil {
+		if err := x.checkPast(ctx, selection); err != nil {
 			return err
 		}
 		list, err := x.Resources.DeleteCollection(ctx, r, selection, options)

@@ -7,7 +7,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"github.com/coracle/coracle/history"
@@ -66,9 +65,9 @@ func (t target) attributes() authorizer.AttributesRecord {
 }
 
 // request addresses the target's objects, which are of kind k.
-func (t target) request(k *kind.Kind, caller user.Info, agent string) verbs.Request {
+func (t target) request(k *kind.Kind) verbs.Request {
 	r := verbs.Request{
-		Kind: k, Namespace: t.namespace, Name: t.name, Subresource: t.subresource, User: caller, Agent: agent,
+		Kind: k, Namespace: t.namespace, Name: t.name, Subresource: t.subresource,
 	}
 	if t.selectedName != "" {
 		r.Name = t.selectedName // a list is held to the name that it was authorized for

@@ -39,17 +39,17 @@ func (x *exchange) watch(ctx context.Context, r verbs.Request) error {
 		return err
 	}
 	defer uncount()
-	ticket, err := x.takeSeats(ctx, x.watchStarts)
+	ticket, err := x.takeSeats(ctx, x.watchStarts, 1)
 	if err != nil {
 		return err
 	}
 	started := sync.OnceFunc(ticket.Release)
 	defer started()
-	tenure, err := x.Tenancy.Begin(ctx, x.action())
+	tenure, err := x.Tenancy.Begin(ctx, x.views, x.action(), x.authorizeAgain)
 	if err != nil {
 		return err
 	}
-	if err := x.checkPast(ctx, r, options); err != nil {
+	if err := x.checkPast(ctx, options); err != nil {
 		return err
 	}
 	accepted, err := x.Resources.Watch(ctx, r, options)

@@ -32,31 +32,32 @@ func actionOn(u user.Info, ref history.Ref, verb string) authorizer.AttributesRe
 }
 
 // horizonOf refuses a user who may not read the history of a name at all.
-func (p *Past) horizonOf(ctx context.Context, u user.Info, ref history.Ref) (visible horizon, err error) {
-	actions := []authorizer.AttributesRecord{actionOn(u, ref, Verb), actionOn(u, ref, "get")}
+func (p *Past) horizonOf(ctx context.Context, r Request, ref history.Ref) (visible horizon, err error) {
+	actions := []authorizer.AttributesRecord{actionOn(r.User, ref, Verb), actionOn(r.User, ref, "get")}
 	for _, action := range actions {
-		if err := p.Resources.Authorize(ctx, action); err != nil {
+		if err := p.Resources.Authorize(ctx, r.Views, action); err != nil {
 			return horizon{}, err
 		}
 	}
-	visible.floor, visible.confined, err = p.Tenancy.Floor(ctx, actions...)
+	visible.floor, visible.confined, err = p.Tenancy.Floor(ctx, r.Views, actions...)
 	return visible, err
 }
 
 func (p *Past) admit(ctx context.Context, r Request) (horizon, error) {
-	visible, err := p.horizonOf(ctx, r.User, r.Ref)
+	visible, err := p.horizonOf(ctx, r, r.Ref)
 	if err != nil {
 		return horizon{}, err
 	}
 	if kind.Ephemeral(r.Resource) {
 		return horizon{}, apierrors.NewBadRequest(r.Resource + " keep no history")
 	}
-	return visible, p.Resources.Cache.Sync(ctx)
+	_, err = r.Views.View(ctx) // so that history is not read from a store that cannot vouch for it
+	return visible, err
 }
 
 // authorize refuses an item that the user may not see or may not write. Only the latter refusal names it.
 func (u *undo) authorize(ctx context.Context, i *item) error {
-	visible, err := u.horizonOf(ctx, u.request.User, i.Ref)
+	visible, err := u.horizonOf(ctx, u.request, i.Ref)
 	if apierrors.IsForbidden(err) || (err == nil && !visible.has(i.record)) {
 		why := fmt.Sprintf("User %q cannot undo its deletion, which took along %s whose history the user may not read; that takes the verbs get and %s",
 			u.request.User.GetName(), i.Resource, Verb)
@@ -72,5 +73,5 @@ func (u *undo) authorize(ctx context.Context, i *item) error {
 	case history.Delete:
 		verb = "delete"
 	}
-	return u.Resources.Authorize(ctx, actionOn(u.request.User, i.Ref, verb))
+	return u.Resources.Authorize(ctx, u.request.Views, actionOn(u.request.User, i.Ref, verb))
 }

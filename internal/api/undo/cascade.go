@@ -8,6 +8,7 @@ import (
 	"github.com/coracle/coracle/history"
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
@@ -72,7 +73,7 @@ func (u *undo) touched(ctx context.Context) ([]*item, error) {
 	var trails [][]store.Record
 	places := map[string]int{}
 	for after, more := int64(0), true; more; {
-		records, err := u.Resources.Store.Caused(ctx, u.cause, after, step)
+		records, err := u.Log.Caused(ctx, u.cause, after, step)
 		if err != nil {
 			return nil, err
 		}
@@ -121,23 +122,31 @@ func (u *undo) itemFor(ctx context.Context, trail []store.Record) (_ *item, err 
 }
 
 func (u *undo) living(ctx context.Context, owner string) (items []*item, err error) {
-	keys, err := u.Resources.Store.Find(ctx, store.Filter{Owner: owner})
-	if err != nil {
-		return nil, err
-	}
-	for _, key := range keys {
-		obj, err := u.Resources.Cache.Get(ctx, key)
+	for match, err := range store.Matches(ctx, u.Log.Search, store.Filter{Owner: owner}) {
+		if err != nil {
+			return nil, err
+		}
+		obj, err := u.get(ctx, match.Key)
 		if err != nil {
 			return nil, err
 		}
 		if obj == nil || obj.Terminating {
 			continue
 		}
-		found := &item{Step: history.Step{Ref: refOf(key), Action: history.Relink}, record: &obj.Record}
+		found := &item{Step: history.Step{Ref: refOf(match.Key), Action: history.Relink}, record: &obj.Record}
 		if found.owners, err = kind.OwnersIn(obj.Value); err != nil {
 			return nil, err
 		}
 		items = append(items, found)
 	}
 	return items, nil
+}
+
+// get returns an object as it is now, or nil.
+func (u *undo) get(ctx context.Context, key store.Key) (*storage.Object, error) {
+	v, err := u.request.Views.View(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return v.Get(ctx, key)
 }

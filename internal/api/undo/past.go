@@ -18,29 +18,40 @@ import (
 	"github.com/coracle/coracle/internal/api/catalog"
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/storage/store"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // Verb is the RBAC verb for reading history. It is not a subresource, which roles that may get "*" would have.
 const Verb = "history"
+
+// Log is what history and undo need of a store.
+type Log interface {
+	store.History
+	Search(ctx context.Context, filter store.Filter, after int64, limit int) ([]store.Match, error)
+}
 
 // Past is a server's history.
 type Past struct {
 	Catalog   *catalog.Catalog
 	Resources *verbs.Service
 	Tenancy   *tenancy.Tenancy
+	Log       Log
 }
 
 // Request is a user's question about one object.
 type Request struct {
 	history.Ref
-	User        user.Info
+	User         user.Info
+	Impersonator string
+	// Views gives the request's views.
+	Views       view.Source
 	ShowSecrets bool
 }
 
 // backward yields the retained records of a name, from a revision back, reading so many at a time.
 func (p *Past) backward(ctx context.Context, ref history.Ref, from int64, step int) iter.Seq2[store.Record, error] {
 	query := store.HistoryQuery{Resource: ref.Resource, Namespace: ref.Namespace, Name: ref.Name, Through: from, Limit: step}
-	return store.Backward(ctx, p.Resources.Store.History, query)
+	return store.Backward(ctx, p.Log.History, query)
 }
 
 // latest returns the last retained record, up to a revision, that is wanted. It is nil if there is none.
@@ -91,17 +102,17 @@ func (p *Past) History(ctx context.Context, r Request, before int64, limit int) 
 		return nil, p.missing(ctx, r.Ref, visible, before != math.MaxInt64)
 	}
 	slices.Reverse(page.Revisions)
-	reach, err := p.Resources.Store.Reach(ctx)
+	reach, err := p.Log.Reach(ctx)
 	page.Since = reach.Forgotten.UTC()
 	for i := 0; i < len(page.Revisions) && err == nil; i++ {
-		page.Revisions[i].Object, err = shown.view(page.Revisions[i].Object)
+		page.Revisions[i].Object, err = shown.show(page.Revisions[i].Object)
 	}
 	return page, err
 }
 
 // missing says that there is no such state of an object, or none that early, and how far back history reaches.
 func (p *Past) missing(ctx context.Context, ref history.Ref, visible horizon, earlier bool) error {
-	reach, err := p.Resources.Store.Reach(ctx)
+	reach, err := p.Log.Reach(ctx)
 	if err != nil {
 		return err
 	}

@@ -157,11 +157,11 @@ func (p *Past) Plan(ctx context.Context, r Request, to int64) (*history.Plan, er
 		plan.Steps = append(plan.Steps, each.Step)
 	}
 	if u.root.Action != history.Restore {
-		plan.Current, err = shown.view(u.last.Value)
+		plan.Current, err = shown.show(u.last.Value)
 	}
 	if u.root.Action != history.Delete && err == nil {
 		plan.To = u.root.record.Revision
-		plan.Wanted, err = shown.view(u.root.record.Value)
+		plan.Wanted, err = shown.show(u.root.record.Value)
 	}
 	return plan, err
 }

@@ -25,7 +25,7 @@ func newViewer(r Request) viewer {
 	return viewer{}
 }
 
-func (v viewer) view(stored []byte) (json.RawMessage, error) {
+func (v viewer) show(stored []byte) (json.RawMessage, error) {
 	if stored == nil {
 		return nil, nil
 	}

@@ -25,13 +25,13 @@ import (
 
 // address returns the request for an item under today's definition of its kind, in the version that is stored.
 func (r *run) address(ctx context.Context, i *item) (verbs.Request, *catalog.Snapshot, error) {
-	kinds, err := r.Catalog.Current(ctx)
+	kinds, err := r.Catalog.Current(ctx, r.request.Views)
 	if err != nil {
 		return verbs.Request{}, nil, err
 	}
 	collection := store.Collection{Resource: i.Resource}
 	if i.record.Definition != "" {
-		crd, err := r.Resources.Cache.Get(ctx, kind.BuiltinKey(kind.Definitions, "", i.Resource))
+		crd, err := r.get(ctx, kind.BuiltinKey(kind.Definitions, "", i.Resource))
 		if err != nil {
 			return verbs.Request{}, nil, err
 		}
@@ -46,7 +46,10 @@ func (r *run) address(ctx context.Context, i *item) (verbs.Request, *catalog.Sna
 	if k.Namespaced != (i.Namespace != "") {
 		return verbs.Request{}, nil, conflict(i.Ref, "its CRD now has another scope")
 	}
-	return verbs.Request{Kind: k, Namespace: i.Namespace, Name: i.Name, User: r.request.User, Agent: "coracle-undo"}, kinds, nil
+	return verbs.Request{
+		Kind: k, Namespace: i.Namespace, Name: i.Name,
+		User: r.request.User, Impersonator: r.request.Impersonator, Views: r.request.Views, Agent: "coracle-undo",
+	}, kinds, nil
 }
 
 // write takes a step other than a relink.
@@ -145,7 +148,7 @@ func (r *run) ownerToday(ctx context.Context, kinds *catalog.Snapshot, i *item, 
 		if k.Namespaced {
 			key.Namespace = i.Namespace
 		}
-		found, err := r.Resources.Cache.Get(ctx, key)
+		found, err := r.get(ctx, key)
 		if err != nil {
 			return "", err
 		}

@@ -1,6 +1,7 @@
 package verbs
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -18,11 +19,12 @@ import (
 	"github.com/coracle/coracle/internal/bounds"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/storage/store"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // Action answers a create that stores nothing itself, such as a review. It
 // returns nil if a plain success is all that it has to say.
-type Action func(ctx context.Context, r Request, obj kind.Object, dryRun bool) (kind.Object, error)
+type Action func(ctx context.Context, v view.View, r Request, obj kind.Object, dryRun bool) (kind.Object, error)
 
 // Create stores a new object, or runs the Action at the request's path.
 func (s *Service) Create(ctx context.Context, r Request, body Body, options metav1.CreateOptions) (Result, error) {
@@ -40,69 +42,73 @@ func (s *Service) Create(ctx context.Context, r Request, body Body, options meta
 	// A generated name may be taken. So many tries all fail only when the names are used up.
 	const nameTries = 8
 	tries := 0
-	return w.retry(ctx, func() (Result, error) {
+	return w.commit(ctx, func() (Prepared, error) {
 		obj, err := w.decode(ctx, body)
 		if err != nil {
-			return Result{}, err
+			return Prepared{}, err
 		}
 		// A custom resource can be posted to an object's URL. That was authorized for the one name.
 		if r.Name != "" && r.Name != obj.GetName() {
 			if err := w.authorize(ctx, "create", "", obj.GetName()); err != nil {
-				return Result{}, err
+				return Prepared{}, err
 			}
 		}
 		generated := obj.GetName() == ""
 		unstamp(obj)
 		if obj, err = w.trackFields(w.endpoint.Codec.New(), obj); err != nil {
-			return Result{}, err
+			return Prepared{}, err
 		}
-		result, err := w.insert(ctx, obj)
-		switch {
-		case !errors.Is(err, store.ErrExists):
-			return result, err
-		case !generated:
-			return Result{}, w.alreadyExists(ctx, obj.GetName())
-		case tries+1 == nameTries:
-			return Result{}, apierrors.NewGenerateNameConflict(r.Kind.GroupResource(), obj.GetName(), 1)
-		}
-		tries++
-		return Result{}, err
+		return w.insert(ctx, obj, func(ctx context.Context, v view.View) error {
+			tries++
+			switch {
+			case !generated:
+				return w.alreadyExists(ctx, v, obj.GetName())
+			case tries == nameTries:
+				return apierrors.NewGenerateNameConflict(r.Kind.GroupResource(), obj.GetName(), 1)
+			}
+			return nil
+		})
 	})
 }
 
-func (w *write) alreadyExists(ctx context.Context, name string) error {
+func (w *write) alreadyExists(ctx context.Context, v view.View, name string) error {
 	exists := apierrors.NewAlreadyExists(w.Kind.GroupResource(), name)
-	if current, _ := w.service.Cache.Get(ctx, w.Kind.Key(w.Namespace, name)); current != nil && current.Terminating {
+	current, _ := v.Get(ctx, w.Kind.Key(w.Namespace, name)) // it only adds to the message
+	if current != nil && current.Terminating {
 		exists.ErrStatus.Message = "object is being deleted: " + exists.ErrStatus.Message
 	}
 	return exists
 }
 
-// insert is the end of every write that makes an object.
-func (w *write) insert(ctx context.Context, obj kind.Object) (Result, error) {
+// insert is the end of every write that makes an object. It leaves it to the commit to find that the name
+// is taken, so a create reads nothing of its own collection. See Prepared.nameTaken.
+func (w *write) insert(ctx context.Context, obj kind.Object, nameTaken func(context.Context, view.View) error) (Prepared, error) {
 	parents, err := w.checkParents(ctx, obj)
 	if err != nil {
-		return Result{}, err
+		return Prepared{}, err
 	}
 	if obj, err = w.mutate(ctx, admissionv1.Create, obj, nil); err != nil {
-		return Result{}, err
+		return Prepared{}, err
 	}
 	if err := w.settleNamespace(obj); err != nil {
-		return Result{}, err
+		return Prepared{}, err
 	}
 	stamp(obj)
-	if err := w.check(ctx, obj, nil); err != nil {
-		return Result{}, err
+	if err := w.prepareAndValidate(ctx, obj, nil); err != nil {
+		return Prepared{}, err
 	}
 	if err := w.admit(ctx, admissionv1.Create, obj, nil); err != nil {
-		return Result{}, err
+		return Prepared{}, err
 	}
 	if err := w.finish(ctx, obj, nil); err != nil {
-		return Result{}, err
+		return Prepared{}, err
 	}
-	result, err := w.storeNew(ctx, obj, parents)
-	result.Created = true
-	return result, err
+	prepared, err := w.storeNew(ctx, obj, parents)
+	if errors.Is(err, store.ErrExists) && nameTaken != nil { // as a dry run has found
+		err = cmp.Or(nameTaken(ctx, w.view), err)
+	}
+	prepared.Result.Created, prepared.nameTaken = true, nameTaken
+	return prepared, err
 }
 
 // stamp sets the metadata that the server gives a new object.
@@ -124,36 +130,36 @@ func unstamp(obj kind.Object) {
 	obj.SetSelfLink("")
 }
 
-func (w *write) storeNew(ctx context.Context, obj kind.Object, parents []store.Requirement) (Result, error) {
+func (w *write) storeNew(ctx context.Context, obj kind.Object, parents []store.Requirement) (Prepared, error) {
 	if !w.dryRun {
 		if revision, _ := parseRevision(obj.GetResourceVersion()); revision != 0 {
-			return Result{}, errors.New("resourceVersion should not be set on objects to be created")
+			return Prepared{}, errors.New("resourceVersion should not be set on objects to be created")
 		}
 		obj.SetResourceVersion("0") // the gap that the commit fills
 	}
 	saved, err := w.rules.Save(ctx, obj)
 	if err != nil {
-		return Result{}, err
+		return Prepared{}, err
 	}
 	if err := w.checkSize(saved, nil); err != nil {
-		return Result{}, err
+		return Prepared{}, err
 	}
 	if w.dryRun {
-		current, err := w.service.Cache.Get(ctx, w.Kind.Key(w.Namespace, obj.GetName()))
+		current, err := w.view.Get(ctx, w.Kind.Key(w.Namespace, obj.GetName()))
 		if err != nil {
-			return Result{}, err
+			return Prepared{}, err
 		}
 		if current != nil {
-			return Result{}, store.ErrExists
+			return Prepared{}, store.ErrExists
 		}
-		return answerFrom(ctx, w.rules, w.endpoint, saved.JSON)
+		return ready(answerFrom(ctx, w.rules, w.endpoint, saved.JSON))
 	}
 	change, err := w.change(obj, saved, nil)
 	if err != nil {
-		return Result{}, err
+		return Prepared{}, err
 	}
 	change.Requires = parents
-	return w.commit(ctx, change)
+	return w.storing(change), nil
 }
 
 // checkParents refuses an object whose CRD or namespace is missing or going.
@@ -162,7 +168,7 @@ func (w *write) checkParents(ctx context.Context, obj kind.Object) ([]store.Requ
 	var parents []store.Requirement
 	review := w.review(admissionv1.Create, obj, nil)
 	if definition := w.Kind.Definition; definition != nil {
-		crd, err := w.service.Cache.Get(ctx, definition.Key)
+		crd, err := w.view.Get(ctx, definition.Key)
 		switch {
 		case err != nil:
 			return nil, err
@@ -177,7 +183,7 @@ func (w *write) checkParents(ctx context.Context, obj kind.Object) ([]store.Requ
 		return parents, nil
 	}
 	key := kind.BuiltinKey(kind.Namespaces, "", w.Namespace)
-	namespace, err := w.service.Cache.Get(ctx, key)
+	namespace, err := w.view.Get(ctx, key)
 	switch {
 	case err != nil:
 		return nil, err
@@ -190,7 +196,7 @@ func (w *write) checkParents(ctx context.Context, obj kind.Object) ([]store.Requ
 		}}
 		return nil, refusal
 	}
-	return append(parents, store.Requirement{Key: key}), nil
+	return append(parents, store.Requirement{Key: key, UID: namespace.UID}), nil
 }
 
 func (w *write) act(ctx context.Context, body Body) (Result, error) {
@@ -206,13 +212,17 @@ func (w *write) act(ctx context.Context, body Body) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	w.Views = w.service.viewsOf(w.Request)
+	if w.view, err = w.Views.View(ctx); err != nil {
+		return Result{}, err
+	}
 	if obj, err = w.mutate(ctx, admissionv1.Create, obj, nil); err != nil {
 		return Result{}, err
 	}
 	if err := w.admit(ctx, admissionv1.Create, obj, nil); err != nil {
 		return Result{}, err
 	}
-	reply, err := action(ctx, w.Request, obj, w.dryRun)
+	reply, err := action(ctx, w.view, w.Request, obj, w.dryRun)
 	if err != nil {
 		return Result{}, err
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	admissionv1 "k8s.io/api/admission/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
@@ -16,11 +15,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/uuid"
-	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/warning"
 
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage"
+	"github.com/coracle/coracle/internal/storage/store"
 )
 
 // Delete removes an object, or marks it for removal if something still keeps it.
@@ -39,50 +38,77 @@ func (s *Service) Delete(ctx context.Context, r Request, options metav1.DeleteOp
 	if options.PropagationPolicy == nil && options.OrphanDependents == nil { //nolint:staticcheck // old clients still send it
 		warning.AddWarning(ctx, "", w.rules.Deletion.OrphanWarning)
 	}
-	return w.retry(ctx, func() (Result, error) { return w.delete(ctx) })
+	return w.commit(ctx, func() (Prepared, error) { return w.delete(ctx) })
 }
 
-func (w *write) delete(ctx context.Context) (Result, error) {
-	current, err := w.service.Cache.Get(ctx, w.key())
+func (w *write) delete(ctx context.Context) (Prepared, error) {
+	current, err := w.view.Get(ctx, w.key())
 	if err != nil {
-		return Result{}, err
+		return Prepared{}, err
 	}
 	if current == nil {
-		return Result{}, w.notFound()
+		return Prepared{}, w.notFound()
 	}
 	if err := w.checkPreconditions(current); err != nil {
-		return Result{}, err
+		return Prepared{}, err
 	}
 	old, loadErr := w.load(ctx, current)
 	if loadErr != nil && Unreadable(ctx, w.Kind, &current.Record) {
 		return w.deleteUnreadable(ctx, current)
 	}
 	if err := cmp.Or(w.checkProtection(ctx, current), loadErr); err != nil {
-		return Result{}, err
+		return Prepared{}, err
 	}
 	if err := w.admitDelete(ctx, old); err != nil {
-		return Result{}, err
+		return Prepared{}, err
 	}
 	obj := kind.Copy(old)
 	stays := w.mark(obj)
-	// An object with a grace period is seen to terminate, even if it then goes at once.
-	if stays || w.rules.Deletion.Grace != nil {
-		result, err := w.storeOver(ctx, obj, old, current)
-		if result.Pending = stays; stays || w.dryRun || err != nil {
-			return result, err
-		}
-		if current, err = w.service.Cache.Get(ctx, w.key()); err != nil || current == nil || current.UID != string(old.GetUID()) {
-			return result, err
-		}
+	if !stays && w.rules.Deletion.Grace == nil {
+		return w.remove(ctx, current)
 	}
-	last, err := w.remove(ctx, current)
-	if err != nil {
-		return Result{}, err
+	marked, err := w.storeOver(ctx, obj, old, current)
+	marked.Result.Pending = stays
+	switch {
+	case stays || w.dryRun || err != nil:
+		return marked, err
+	case len(marked.Changes) == 0:
+		return w.remove(ctx, current)
 	}
+	// An object with a grace period is seen to terminate, even if it then goes in the same commit.
+	removal := marked.Changes[0]
+	removal.Op, removal.Expect = store.Deleted, store.Preceding
+	prepared := w.answerRemoval(removal)
+	prepared.Changes = store.Batch{marked.Changes[0], removal}
+	return prepared, nil
+}
+
+// remove deletes the stored object as it is.
+func (w *write) remove(ctx context.Context, current *storage.Object) (Prepared, error) {
+	if w.dryRun && w.rules.Deletion.ReturnsObject {
+		return ready(answer(ctx, w.Request, current))
+	}
+	change, err := w.removal(current)
+	return w.unlessDryRun(w.answerRemoval(change)), err
+}
+
+func (w *write) answerRemoval(change store.Change) Prepared {
 	if w.rules.Deletion.ReturnsObject {
-		return answer(ctx, w.Request, last)
+		return w.storing(change)
 	}
-	return w.deleted(old.GetUID()), nil
+	return Prepared{Changes: store.Batch{change}, Result: w.deleted(types.UID(change.UID))}
+}
+
+// removal describes the delete of a stored object. Its record has the object's last state, at the revision of the delete.
+func (w *write) removal(current *storage.Object) (change store.Change, err error) {
+	change = w.blindRemoval(current)
+	change.Value, err = templateOf(current.Value)
+	return change, err
+}
+
+// blindRemoval describes a delete whose record has no value, for an object with no readable last state.
+func (w *write) blindRemoval(current *storage.Object) store.Change {
+	return store.Change{Key: current.Key, Attributes: current.Attributes, Origin: w.origin(current), Op: store.Deleted, Expect: current.Revision}
 }
 
 // deleted is the answer to a completed delete that does not return the object.
@@ -99,7 +125,7 @@ func (w *write) admitDelete(ctx context.Context, old kind.Object) error {
 	return w.admit(ctx, admissionv1.Delete, nil, old)
 }
 
-func (w *write) checkPreconditions(current *cache.Object) error {
+func (w *write) checkPreconditions(current *storage.Object) error {
 	wanted := w.deleteOptions.Preconditions
 	var what, expected, found, guess string
 	switch {
@@ -190,12 +216,13 @@ func (s *Service) DeleteCollection(ctx context.Context, r Request, selection int
 	if err := invalidOptions("DeleteOptions", metav1validation.ValidateDeleteOptions(&options)); err != nil {
 		return nil, err
 	}
+	r.Views = s.viewsOf(r)
 	list, err := s.List(ctx, r, selection)
 	if err != nil {
 		return nil, err
 	}
 	matches := slices.Concat(list.objects, list.unreadableMatches)
-	return list, Each(ctx, matches, func(ctx context.Context, obj *cache.Object) error {
+	return list, Each(ctx, matches, func(ctx context.Context, obj *storage.Object) error {
 		one := r
 		one.Namespace, one.Name = obj.Namespace, obj.Name
 		if _, err := s.Delete(ctx, one, options); !apierrors.IsNotFound(err) {
@@ -203,48 +230,4 @@ func (s *Service) DeleteCollection(ctx context.Context, r Request, selection int
 		}
 		return nil
 	})
-}
-
-// Purge removes the given revisions of objects without reading them, and whatever their finalizers. The cause may be empty.
-func (s *Service) Purge(ctx context.Context, cause string, objects ...*cache.Object) error {
-	// No webhook is called, so enough can be under way to fill every commit.
-	const atOnce = 512
-	w := &write{service: s, verb: "delete", Request: Request{Cause: cause, User: &user.DefaultInfo{Name: user.APIServerUser}}}
-	return eachOf(ctx, atOnce, objects, func(ctx context.Context, obj *cache.Object) error {
-		if obj.Lost() {
-			return w.removeUnread(ctx, obj)
-		}
-		_, err := w.remove(ctx, obj)
-		return err
-	})
-}
-
-// Each runs a write for every item, enough at a time that they share commits.
-// One that fails does not stop the others; Each returns the first error.
-func Each[T any](ctx context.Context, items []T, write func(context.Context, T) error) error {
-	const atOnce = 128
-	return eachOf(ctx, atOnce, items, write)
-}
-
-func eachOf[T any](ctx context.Context, atOnce int, items []T, write func(context.Context, T) error) error {
-	var group errgroup.Group
-	group.SetLimit(atOnce)
-	for _, item := range items {
-		if ctx.Err() != nil {
-			group.Go(ctx.Err)
-			break
-		}
-		group.Go(func() (err error) {
-			defer Contain(&err)
-			return write(ctx, item)
-		})
-	}
-	return group.Wait()
-}
-
-// Contain is deferred to turn a panic into an error, so that no object can stop the server.
-func Contain(err *error) {
-	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("panic: %v", cause)
-	}
 }

@@ -6,13 +6,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // List is one page of a collection.
@@ -20,12 +22,12 @@ type List struct {
 	metav1.ListMeta
 	// Items are the objects as JSON.
 	Items   [][]byte
-	objects []*cache.Object
-	view    cache.ViewKey
+	objects []*storage.Object
+	view    storage.EncodingKey
 	// unreadableMatches were left out, though their names alone show that they match.
-	unreadableMatches []*cache.Object
+	unreadableMatches []*storage.Object
 	// leaveOut warns the client of an object that has failed to encode, and reports true, if the object is unreadable.
-	leaveOut func(*cache.Object) bool
+	leaveOut func(*storage.Object) bool
 }
 
 // Encode replaces each item by what encode makes of it. All lists that name the same form share the results.
@@ -33,7 +35,7 @@ func (l *List) Encode(form string, encode func(item []byte) ([]byte, error)) err
 	key := l.view
 	key.Form = form
 	return l.render(func(i int) ([]byte, error) {
-		return l.objects[i].View(key, func() ([]byte, error) { return encode(l.Items[i]) })
+		return l.objects[i].Encoded(key, func() ([]byte, error) { return encode(l.Items[i]) })
 	})
 }
 
@@ -64,7 +66,21 @@ func (s *Service) List(ctx context.Context, r Request, options internalversion.L
 	if err != nil {
 		return nil, err
 	}
-	snapshot, err := s.snapshotFor(ctx, r, options, page)
+	list, err := s.listPage(ctx, r, options, selected, page)
+	if !errors.Is(err, store.ErrCompacted) {
+		return list, err
+	}
+	if options.Continue == "" {
+		return nil, apierrors.NewResourceExpired("The resourceVersion for the provided list is too old.")
+	}
+	expired := apierrors.NewResourceExpired("The provided continue parameter is too old to display a consistent list result. " +
+		"Start the list again, or go on with the token in this answer, whose pages show the objects as they are now.")
+	expired.ErrStatus.Continue = pageToken{Revision: latest, Start: page.Start}.String()
+	return nil, expired
+}
+
+func (s *Service) listPage(ctx context.Context, r Request, options internalversion.ListOptions, selected *selector, page pageToken) (*List, error) {
+	v, err := s.viewFor(ctx, r, options, page)
 	if err != nil {
 		return nil, err
 	}
@@ -72,13 +88,21 @@ func (s *Service) List(ctx context.Context, r Request, options internalversion.L
 	if options.ResourceVersion == "0" && options.Continue == "" {
 		limit = 0 // informers rely on getting everything at once
 	}
-	list := &List{ListMeta: metav1.ListMeta{ResourceVersion: formatRevision(snapshot.Revision)}, view: viewKey(r.Kind)}
-	var unreadable []*cache.Object
+	list := &List{ListMeta: metav1.ListMeta{ResourceVersion: formatRevision(v.Revision())}, view: encodingKey(r.Kind)}
+	var unreadable []*storage.Object
 	names := nameFilter{r, &options}
-	for obj := range selected.candidates(snapshot, page.Start) {
+	expect := 0
+	if limit > 0 {
+		expect = int(min(limit, math.MaxInt16)) + 1 // one more shows whether there is a next page
+	}
+	for obj, err := range selected.candidates(ctx, v, page.Start, expect) {
+		if err != nil {
+			return nil, err
+		}
 		if limit > 0 && int64(len(list.objects)) == limit {
-			page.Remaining -= int64(len(unreadable))
-			list.continueAfter(snapshot, selected, page)
+			if err := list.continueAfter(ctx, v, selected, page, len(unreadable)); err != nil {
+				return nil, err
+			}
 			break
 		}
 		if obj.Lost() {
@@ -101,61 +125,47 @@ func (s *Service) List(ctx context.Context, r Request, options internalversion.L
 	if len(unreadable) > 0 && names.isExact() {
 		list.unreadableMatches = unreadable
 	}
-	list.leaveOut = func(obj *cache.Object) bool {
+	list.leaveOut = func(obj *storage.Object) bool {
 		if !Unreadable(ctx, r.Kind, &obj.Record) {
 			return false
 		}
-		warnLeftOut(ctx, r.Kind, []*cache.Object{obj})
+		warnLeftOut(ctx, r.Kind, []*storage.Object{obj})
 		list.unreadableMatches = append(list.unreadableMatches, obj)
 		return true
 	}
 	list.Items = make([][]byte, len(list.objects))
-	return list, list.render(func(i int) ([]byte, error) { return View(ctx, r.Kind, list.objects[i]) })
+	return list, list.render(func(i int) ([]byte, error) { return JSONOf(ctx, r.Kind, list.objects[i]) })
 }
 
-func (s *Service) snapshotFor(ctx context.Context, r Request, options internalversion.ListOptions, page pageToken) (cache.Snapshot, error) {
+func (s *Service) viewFor(ctx context.Context, r Request, options internalversion.ListOptions, page pageToken) (view.View, error) {
 	revision, err := parseRevision(options.ResourceVersion)
 	if err != nil {
-		return cache.Snapshot{}, apierrors.NewBadRequest("invalid resource version: " + err.Error())
+		return nil, apierrors.NewBadRequest("invalid resource version: " + err.Error())
 	}
-	// Before there was resourceVersionMatch, a limit asked for an exact revision.
-	exact := options.ResourceVersionMatch == metav1.ResourceVersionMatchExact || (options.ResourceVersionMatch == "" && options.Limit > 0)
-	if page.Revision > 0 {
-		revision, exact = page.Revision, true
+	past := PastRevision(options)
+	v, err := s.viewAtLeast(ctx, r, max(revision, page.Revision))
+	if err != nil || past == 0 {
+		return v, err
 	}
-	if err := s.await(ctx, revision); err != nil {
-		return cache.Snapshot{}, err
-	}
-	if !exact || revision == 0 {
-		return s.Cache.Snapshot(ctx, r.Kind.Collection)
-	}
-	snapshot, err := s.Cache.SnapshotAt(ctx, r.Kind.Collection, revision)
-	if !errors.Is(err, store.ErrCompacted) {
-		return snapshot, err
-	}
-	if options.Continue == "" {
-		return snapshot, apierrors.NewResourceExpired("The resourceVersion for the provided list is too old.")
-	}
-	expired := apierrors.NewResourceExpired("The provided continue parameter is too old to display a consistent list result. " +
-		"Start the list again, or go on with the token in this answer, whose pages show the objects as they are now.")
-	expired.ErrStatus.Continue = pageToken{Revision: latest, Start: page.Start}.String()
-	return snapshot, expired
+	return s.Cache.At(past)
 }
 
-func (l *List) continueAfter(snapshot cache.Snapshot, selected *selector, page pageToken) {
-	last := l.objects[len(l.objects)-1]
-	next := pageToken{Revision: snapshot.Revision, Start: cache.Path(last.Namespace, last.Name) + "\x00"}
+func (l *List) continueAfter(ctx context.Context, v view.View, selected *selector, page pageToken, leftOut int) error {
+	next := pageToken{Revision: v.Revision(), Start: l.objects[len(l.objects)-1].Path() + "\x00"}
 	if selected.takesAll() {
-		// The token carries the count, so that only the first page has to walk the rest.
-		if next.Remaining = page.Remaining - int64(len(l.objects)); next.Remaining <= 0 {
-			next.Remaining = 0
-			for range selected.candidates(snapshot, next.Start) {
-				next.Remaining++
+		// The token carries the count, so that only the first page has to ask for one.
+		remaining := page.Remaining
+		if remaining <= 0 {
+			var err error
+			if remaining, err = v.Count(ctx, selected.query(page.Start)); err != nil {
+				return err
 			}
 		}
+		next.Remaining = remaining - int64(len(l.objects)+leftOut)
 		l.RemainingItemCount = &next.Remaining
 	}
 	l.Continue = next.String()
+	return nil
 }
 
 // latest, as the revision of a token, gives up the snapshot of the earlier pages.

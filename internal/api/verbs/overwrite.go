@@ -8,46 +8,46 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
 // overwrite stores a whole object in place of an unreadable one. It keeps the UID, so that a CRD keeps its objects
 // and an owner its dependents. With no old state to compare, it is judged as a create, and needs the rights to delete and create.
-func (w *write) overwrite(ctx context.Context, obj kind.Object) (Result, error) {
-	current, err := w.service.Cache.Get(ctx, w.key())
+func (w *write) overwrite(ctx context.Context, obj kind.Object) (Prepared, error) {
+	current, err := w.view.Get(ctx, w.key())
 	switch {
 	case err != nil:
-		return Result{}, err
+		return Prepared{}, err
 	case current == nil || !Unreadable(ctx, w.Kind, &current.Record):
-		return Result{}, store.ErrConflict
+		return Prepared{}, store.ErrConflict
 	case w.Subresource != "" || current.Terminating:
-		return Result{}, unreadableError(w.Kind, current)
+		return Prepared{}, unreadableError(w.Kind, current)
 	}
 	if err := w.mayOverwrite(ctx, obj, current); err != nil {
-		return Result{}, err
+		return Prepared{}, err
 	}
 	if obj, err = w.admitOverwrite(ctx, obj, current); err != nil {
-		return Result{}, err
+		return Prepared{}, err
 	}
 	saved, err := w.rules.Save(ctx, obj)
 	if err != nil {
-		return Result{}, err
+		return Prepared{}, err
 	}
 	if err := w.checkSize(saved, nil); err != nil {
-		return Result{}, err
+		return Prepared{}, err
 	}
 	if w.dryRun {
-		return answerFrom(ctx, w.rules, w.endpoint, saved.JSON)
+		return ready(answerFrom(ctx, w.rules, w.endpoint, saved.JSON))
 	}
 	change, err := w.change(obj, saved, current)
 	if err != nil {
-		return Result{}, err
+		return Prepared{}, err
 	}
-	return w.commit(ctx, change)
+	return w.storing(change), nil
 }
 
-func (w *write) mayOverwrite(ctx context.Context, obj kind.Object, current *cache.Object) error {
+func (w *write) mayOverwrite(ctx context.Context, obj kind.Object, current *storage.Object) error {
 	if err := w.authorize(ctx, "delete", "", w.Name); err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func (w *write) mayOverwrite(ctx context.Context, obj kind.Object, current *cach
 }
 
 // admitOverwrite returns the object as it is to be stored.
-func (w *write) admitOverwrite(ctx context.Context, obj kind.Object, current *cache.Object) (_ kind.Object, err error) {
+func (w *write) admitOverwrite(ctx context.Context, obj kind.Object, current *storage.Object) (_ kind.Object, err error) {
 	unstamp(obj)
 	obj.SetResourceVersion("")
 	if w.restoring == nil {
@@ -79,7 +79,7 @@ func (w *write) admitOverwrite(ctx context.Context, obj kind.Object, current *ca
 	stamp(obj)
 	obj.SetName(current.Name)
 	obj.SetUID(types.UID(current.UID))
-	if err := w.check(ctx, obj, nil); err != nil {
+	if err := w.prepareAndValidate(ctx, obj, nil); err != nil {
 		return nil, err
 	}
 	if err := w.admit(ctx, admissionv1.Create, obj, nil); err != nil {

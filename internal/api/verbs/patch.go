@@ -56,7 +56,7 @@ func (s *Service) Patch(ctx context.Context, r Request, patch Body, options meta
 		}
 		return obj, w.checkName(obj)
 	}
-	return w.retry(ctx, func() (Result, error) { return w.replace(ctx, applying, build) })
+	return w.commit(ctx, func() (Prepared, error) { return w.replace(ctx, applying, build) })
 }
 
 func (w *write) apply(ctx context.Context, live kind.Object, data []byte, force bool) (kind.Object, error) {

@@ -9,7 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/storage/store"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 const undoVerb = "undo"
@@ -36,7 +36,7 @@ func (s *Service) Restore(ctx context.Context, r Request, obj kind.Object) (Rest
 		return Restored{}, err
 	}
 	w.restoring = &restoration{earlier: obj}
-	result, err := w.retry(ctx, func() (Result, error) {
+	result, err := w.commit(ctx, func() (Prepared, error) {
 		if obj.GetResourceVersion() != "" {
 			result, err := w.replace(ctx, false, func(kind.Object) (kind.Object, error) { return kind.Copy(obj), nil })
 			if isUnreadable(err) {
@@ -44,11 +44,7 @@ func (s *Service) Restore(ctx context.Context, r Request, obj kind.Object) (Rest
 			}
 			return result, err
 		}
-		result, err := w.insert(ctx, kind.Copy(obj))
-		if errors.Is(err, store.ErrExists) {
-			return Result{}, w.alreadyExists(ctx, r.Name)
-		}
-		return result, err
+		return w.insert(ctx, kind.Copy(obj), func(ctx context.Context, v view.View) error { return w.alreadyExists(ctx, v, r.Name) })
 	})
 	return Restored{Result: result, StatusRefused: w.restoring.statusRefused}, err
 }
@@ -104,7 +100,7 @@ func (w *write) writeStatus(ctx context.Context, subresource string, obj kind.Ob
 	if err != nil {
 		return nil, err
 	}
-	if err := part.check(ctx, wanted, old); err != nil {
+	if err := part.prepareAndValidate(ctx, wanted, old); err != nil {
 		return nil, err
 	}
 	return wanted, part.admit(ctx, admissionv1.Update, wanted, old)

@@ -2,12 +2,12 @@ package verbs
 
 import (
 	"context"
-	"errors"
 
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/storage/store"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // Seed is an object that every server starts with.
@@ -19,38 +19,33 @@ type Seed struct {
 // Seed creates those of the objects that do not exist, in one commit. They are
 // the server's own, so it spares its start their validation and managedFields.
 func (s *Service) Seed(ctx context.Context, seeds []Seed) error {
-	claimed := false
-	for {
-		if err := s.Cache.Sync(ctx); err != nil {
-			return err
-		}
-		var batch store.Batch
+	// Another server that starts at the same time may win the race.
+	_, err := s.Commit(ctx, s.Cache.Fresh(), store.Key{}, func(ctx context.Context, v view.View) (prepared Prepared, err error) {
 		for _, seed := range seeds {
-			current, err := s.Cache.Get(ctx, seed.Kind.Key(seed.Object.GetNamespace(), seed.Object.GetName()))
+			change, wanted, err := s.missing(ctx, v, seed)
 			if err != nil {
-				return err
+				return Prepared{}, err
 			}
-			if current != nil {
-				continue
-			}
-			change, err := s.seed(ctx, seed)
-			if err != nil {
-				return err
-			}
-			// A user's object keeps the unique value that it has taken, and the seed stays out.
-			if !claimed || len(change.Claims) == 0 {
-				batch = append(batch, change)
+			if wanted {
+				prepared.Changes = append(prepared.Changes, change)
 			}
 		}
-		if len(batch) == 0 {
-			return nil
-		}
-		// Another server that starts at the same time may win.
-		_, err := s.Cache.Commit(ctx, batch)
-		if claimed = errors.Is(err, store.ErrClaimed); !lostRace(err) {
-			return err
-		}
+		return prepared, nil
+	})
+	return err
+}
+
+// missing returns the create of a seed, unless it exists, or a user's object has taken one of its unique values.
+func (s *Service) missing(ctx context.Context, v view.View, seed Seed) (change store.Change, wanted bool, err error) {
+	current, err := v.Get(ctx, seed.Kind.Key(seed.Object.GetNamespace(), seed.Object.GetName()))
+	if err != nil || current != nil {
+		return change, false, err
 	}
+	if change, err = s.seed(ctx, seed); err != nil || len(change.Claims) == 0 {
+		return change, true, err
+	}
+	holders, err := s.Claimants(ctx, change.Claims...)
+	return change, len(holders) == 0, err
 }
 
 func (s *Service) seed(ctx context.Context, seed Seed) (store.Change, error) {

@@ -3,17 +3,21 @@ package verbs
 import (
 	"context"
 	"fmt"
+	"iter"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	"k8s.io/apimachinery/pkg/apis/meta/internalversion/validation"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/coracle/coracle/internal/api/labelmatch"
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage"
+	"github.com/coracle/coracle/internal/storage/store"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 const (
@@ -26,6 +30,8 @@ type selector struct {
 	kind      *kind.Kind
 	namespace string
 	labels    *labelmatch.Matcher
+	// terms let the store's index pass over objects that cannot match labels.
+	terms []string
 	// fields has one rule for each field, however many terms name it.
 	fields map[string]*fieldRule
 	// inBody names those of the fields that have to be read from an object's JSON.
@@ -78,7 +84,7 @@ func newSelector(r Request, options *internalversion.ListOptions) (*selector, er
 	}
 	size := len(terms)
 	if options.LabelSelector != nil && !options.LabelSelector.Empty() {
-		s.labels = labelmatch.New(options.LabelSelector)
+		s.labels, s.terms = labelmatch.New(options.LabelSelector), labelTerms(options.LabelSelector)
 		size += s.labels.Size
 	}
 	if options.Watch && size > maxWatchTerms {
@@ -118,7 +124,7 @@ func (s *selector) onlyName() (string, bool) {
 func (s *selector) takesAll() bool { return s.labels == nil && len(s.fields) == 0 }
 
 // matches fails once the caller has left, which ends a list or a watch that is passing over many objects.
-func (s *selector) matches(ctx context.Context, obj *cache.Object) (bool, error) {
+func (s *selector) matches(ctx context.Context, obj *storage.Object) (bool, error) {
 	if s.namespace != "" && obj.Namespace != s.namespace {
 		return false, nil
 	}
@@ -135,7 +141,7 @@ func (s *selector) matches(ctx context.Context, obj *cache.Object) (bool, error)
 		return false, nil
 	}
 	for _, name := range s.inBody {
-		data, err := View(ctx, s.kind, obj)
+		data, err := JSONOf(ctx, s.kind, obj)
 		if err != nil || !s.fields[name].accepts(s.kind.Fields[name](data)) {
 			return false, err
 		}
@@ -148,16 +154,37 @@ func (r *fieldRule) accepts(value string) bool {
 	return r == nil || ((r.wanted == nil || *r.wanted == value) && !r.refused.Has(value))
 }
 
-// candidates yields the objects of a snapshot that may match, from a path on.
-func (s *selector) candidates(snapshot cache.Snapshot, from string) func(yield func(*cache.Object) bool) {
+// query returns the part of the collection that can match, from a path on.
+func (s *selector) query(from string) view.Query {
+	return view.Query{Collection: s.kind.Collection, Namespace: s.namespace, From: from, Terms: s.terms}
+}
+
+// candidates yields the objects of a view that may match, from a path on. expect is as in view.Query.
+func (s *selector) candidates(ctx context.Context, v view.View, from string, expect int) iter.Seq2[*storage.Object, error] {
 	name, single := s.onlyName()
 	if !single || (s.kind.Namespaced && s.namespace == "") {
-		return snapshot.Objects(s.namespace, from)
+		query := s.query(from)
+		query.Expect = expect
+		return v.Range(ctx, query)
 	}
-	return func(yield func(*cache.Object) bool) {
-		for first := range snapshot.Objects(s.namespace, max(from, cache.Path(s.namespace, name))) {
-			yield(first)
-			return
+	return func(yield func(*storage.Object, error) bool) {
+		obj, err := v.Get(ctx, s.kind.Key(s.namespace, name))
+		if err != nil || (obj != nil && obj.Path() >= from) {
+			yield(obj, err)
 		}
 	}
+}
+
+// labelTerms returns the index terms of the first few labels for which a selector asks for one value.
+func labelTerms(selector labels.Selector) (terms []string) {
+	const most = 4
+	requirements, _ := selector.Requirements()
+	for _, required := range requirements {
+		values, operator := required.ValuesUnsorted(), required.Operator()
+		wantsOne := len(values) == 1 && (operator == selection.Equals || operator == selection.DoubleEquals || operator == selection.In)
+		if wantsOne && len(terms) < most {
+			terms = append(terms, store.LabelTerm(required.Key(), values[0]))
+		}
+	}
+	return terms
 }

@@ -22,17 +22,25 @@ import (
 	"github.com/coracle/coracle/internal/api/admission"
 	"github.com/coracle/coracle/internal/bounds"
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage"
+	"github.com/coracle/coracle/internal/storage/commit"
+	"github.com/coracle/coracle/internal/storage/feed"
 	"github.com/coracle/coracle/internal/storage/store"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // Service carries out requests. Its exported fields are set before first use.
 type Service struct {
-	Store     store.Store
-	Cache     *cache.Cache
-	Admission *admission.Chain
-	// Authorize refuses what a user may not do, for the update or the apply that turns out to be a create.
-	Authorize func(ctx context.Context, action authorizer.AttributesRecord) error
+	Cache     *view.Cache
+	Feed      *feed.Feed
+	Committer *commit.Committer
+	// CollectionsIn, Owners and Claimants are the store's.
+	CollectionsIn func(ctx context.Context, namespace string) ([]store.Collection, error)
+	Owners        func(ctx context.Context, uids []string) ([]string, error)
+	Claimants     func(ctx context.Context, claims ...string) (map[string]store.Key, error)
+	Admission     *admission.Chain
+	// Authorize refuses what a user may not do, for the rights that a write turns out to need.
+	Authorize func(ctx context.Context, views view.Source, action authorizer.AttributesRecord) error
 	// MaxObjectBytes bounds a stored object.
 	MaxObjectBytes int64
 	// BookmarkEvery is how often a watch that asks for bookmarks gets one.
@@ -49,6 +57,10 @@ type Request struct {
 	Kind                         *kind.Kind
 	Namespace, Name, Subresource string
 	User                         user.Info
+	// Impersonator is the real caller, if User is impersonated.
+	Impersonator string
+	// Views is where the request reads. If it is nil, the request asks the store for a fresh view of its own.
+	Views view.Source
 	// Agent owns the fields of a write that names no field manager.
 	Agent string
 	// Cause, if set, is the delete that this request carries on.
@@ -67,6 +79,13 @@ type Result struct {
 	Pending bool
 }
 
+func (s *Service) viewsOf(r Request) view.Source {
+	if r.Views == nil {
+		return s.Cache.Fresh()
+	}
+	return r.Views
+}
+
 func (r Request) key() store.Key { return r.Kind.Key(r.Namespace, r.Name) }
 
 func (r Request) notFound() error { return apierrors.NewNotFound(r.Kind.GroupResource(), r.Name) }
@@ -77,10 +96,14 @@ func (s *Service) Get(ctx context.Context, r Request, resourceVersion string) (R
 	if err != nil {
 		return Result{}, err
 	}
-	if err := s.await(ctx, revision); err != nil {
-		return Result{}, err
+	r.Views = s.viewsOf(r)
+	var current *storage.Object
+	for again := true; again; again = errors.Is(err, store.ErrCompacted) {
+		var v view.View
+		if v, err = s.viewAtLeast(ctx, r, revision); err == nil {
+			current, err = v.Get(ctx, r.key())
+		}
 	}
-	current, err := s.Cache.Get(ctx, r.key())
 	if err != nil {
 		return Result{}, err
 	}
@@ -91,9 +114,9 @@ func (s *Service) Get(ctx context.Context, r Request, resourceVersion string) (R
 }
 
 // answer shows a stored object as the request's path does.
-func answer(ctx context.Context, r Request, stored *cache.Object) (Result, error) {
+func answer(ctx context.Context, r Request, stored *storage.Object) (Result, error) {
 	if r.Kind.TypeOf(r.Subresource) == r.Kind.GroupVersionKind {
-		data, err := View(ctx, r.Kind, stored)
+		data, err := JSONOf(ctx, r.Kind, stored)
 		return Result{JSON: data}, err
 	}
 	rules, err := r.Kind.Rules.Get()
@@ -117,19 +140,19 @@ func answerFrom(ctx context.Context, rules *kind.Rules, endpoint *kind.Endpoint,
 }
 
 // settled reports whether a stored object is already just as a kind shows it.
-func settled(k *kind.Kind, stored *cache.Object) bool {
+func settled(k *kind.Kind, stored *storage.Object) bool {
 	return stored.Schema == k.Schema && k.StoredAs == k.GroupVersionKind
 }
 
-// View returns a stored object as JSON of a kind. Most often that is the stored bytes, and nothing is compiled.
-func View(ctx context.Context, k *kind.Kind, stored *cache.Object) ([]byte, error) {
+// JSONOf returns a stored object as JSON of a kind. Most often that is the stored bytes, and nothing is compiled.
+func JSONOf(ctx context.Context, k *kind.Kind, stored *storage.Object) ([]byte, error) {
 	if stored.Lost() {
 		return nil, unreadableError(k, stored)
 	}
 	if settled(k, stored) {
 		return stored.Value, nil
 	}
-	return stored.View(viewKey(k), func() ([]byte, error) {
+	return stored.Encoded(encodingKey(k), func() ([]byte, error) {
 		rules, err := k.Rules.Get()
 		if err != nil {
 			return nil, err
@@ -142,8 +165,8 @@ func View(ctx context.Context, k *kind.Kind, stored *cache.Object) ([]byte, erro
 	})
 }
 
-func viewKey(k *kind.Kind) cache.ViewKey {
-	return cache.ViewKey{Type: k.GroupVersionKind, Schema: k.Schema}
+func encodingKey(k *kind.Kind) storage.EncodingKey {
+	return storage.EncodingKey{Type: k.GroupVersionKind, Schema: k.Schema}
 }
 
 // templateOf cuts an object's JSON at its resourceVersion.
@@ -169,21 +192,21 @@ func parseRevision(resourceVersion string) (int64, error) {
 
 func formatRevision(revision int64) string { return strconv.FormatInt(revision, 10) }
 
-// await brings the cache up to date, and gives a revision from the future a moment to arrive.
-func (s *Service) await(ctx context.Context, revision int64) error {
-	if err := s.Cache.Sync(ctx); err != nil || s.Cache.Revision() >= revision {
-		return err
+// viewAtLeast returns a current view, and gives a revision from the future a moment to arrive.
+func (s *Service) viewAtLeast(ctx context.Context, r Request, revision int64) (view.View, error) {
+	v, err := s.viewsOf(r).View(ctx)
+	if err != nil || v.Revision() >= revision {
+		return v, err
 	}
 	const patience = 3 * time.Second
 	waiting, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	err := s.Cache.Await(waiting, revision)
-	if !errors.Is(err, context.DeadlineExceeded) {
-		return err
+	if err := s.Feed.Await(waiting, revision); !errors.Is(err, context.DeadlineExceeded) {
+		return s.Cache.Latest(), err
 	}
-	tooLarge := apierrors.NewTimeoutError(fmt.Sprintf("Too large resource version: %d, current: %d", revision, s.Cache.Revision()), 1)
+	tooLarge := apierrors.NewTimeoutError(fmt.Sprintf("Too large resource version: %d, current: %d", revision, s.Feed.Revision()), 1)
 	tooLarge.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: metav1.CauseTypeResourceVersionTooLarge, Message: "Too large resource version"}}
-	return tooLarge
+	return nil, tooLarge
 }
 
 func invalidOptions(name string, errs field.ErrorList) error {

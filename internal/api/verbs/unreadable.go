@@ -20,7 +20,7 @@ import (
 	"k8s.io/apiserver/pkg/warning"
 
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
@@ -44,7 +44,7 @@ func Unreadable(ctx context.Context, k *kind.Kind, stored *store.Record) bool {
 }
 
 // unreadableError has the reason that Kubernetes gives for a corrupt object.
-func unreadableError(k *kind.Kind, stored *cache.Object) error {
+func unreadableError(k *kind.Kind, stored *storage.Object) error {
 	state := "is stored in a form that cannot be decoded"
 	if stored.Lost() {
 		state = "is damaged in the store"
@@ -57,7 +57,7 @@ func unreadableError(k *kind.Kind, stored *cache.Object) error {
 }
 
 // blame returns unreadableError if the object itself is why a read of it has failed, and otherwise the read's error.
-func blame(ctx context.Context, k *kind.Kind, stored *cache.Object, err error) error {
+func blame(ctx context.Context, k *kind.Kind, stored *storage.Object, err error) error {
 	if err != nil && Unreadable(ctx, k, &stored.Record) {
 		return unreadableError(k, stored)
 	}
@@ -69,14 +69,14 @@ func isUnreadable(err error) bool {
 }
 
 // warnLeftOut tells the client of a list or a watch which unreadable objects it lacks.
-func warnLeftOut(ctx context.Context, k *kind.Kind, objects []*cache.Object) {
+func warnLeftOut(ctx context.Context, k *kind.Kind, objects []*storage.Object) {
 	const mostNamed = 10
 	if len(objects) == 0 {
 		return
 	}
 	var names []string
 	for _, obj := range objects[:min(len(objects), mostNamed)] {
-		names = append(names, fmt.Sprintf("%q", cache.Path(obj.Namespace, obj.Name)))
+		names = append(names, fmt.Sprintf("%q", store.Path(obj.Namespace, obj.Name)))
 	}
 	if len(objects) > mostNamed {
 		names = append(names, fmt.Sprintf("and %d more", len(objects)-mostNamed))
@@ -97,7 +97,7 @@ func (f nameFilter) terms() fields.Requirements {
 	return f.options.FieldSelector.Requirements()
 }
 
-func (f nameFilter) mayMatch(obj *cache.Object) bool {
+func (f nameFilter) mayMatch(obj *storage.Object) bool {
 	r := f.request
 	if (r.Namespace != "" && obj.Namespace != r.Namespace) || (r.Name != "" && obj.Name != r.Name) {
 		return false
@@ -120,7 +120,7 @@ func (f nameFilter) isExact() bool {
 }
 
 // standIn returns an object with only what is known of an unreadable one.
-func standIn(k *kind.Kind, stored *cache.Object) (kind.Object, error) {
+func standIn(k *kind.Kind, stored *storage.Object) (kind.Object, error) {
 	rules, err := k.Rules.Get()
 	if err != nil {
 		return nil, err
@@ -138,19 +138,19 @@ func standIn(k *kind.Kind, stored *cache.Object) (kind.Object, error) {
 }
 
 // deleteUnreadable deletes an object whatever its finalizers and its protection, as no write could take those off.
-func (w *write) deleteUnreadable(ctx context.Context, current *cache.Object) (Result, error) {
+func (w *write) deleteUnreadable(ctx context.Context, current *storage.Object) (Prepared, error) {
 	if err := w.checkProtectedContent(ctx, current); err != nil {
-		return Result{}, err
+		return Prepared{}, err
 	}
 	old, err := standIn(w.Kind, current)
 	if err != nil {
-		return Result{}, err
+		return Prepared{}, err
 	}
 	namespace, isNamespace := old.(*corev1.Namespace)
 	// Webhooks and policies may refuse a stand-in, or be damaged themselves, so an administrator's delete skips them.
 	if isNamespace || !slices.Contains(w.User.GetGroups(), user.SystemPrivilegedGroup) {
 		if err := w.admitDelete(ctx, old); err != nil {
-			return Result{}, err
+			return Prepared{}, err
 		}
 	}
 	if isNamespace {
@@ -158,17 +158,14 @@ func (w *write) deleteUnreadable(ctx context.Context, current *cache.Object) (Re
 		namespace.Spec.Finalizers = []corev1.FinalizerName{corev1.FinalizerKubernetes}
 		obj := kind.Copy(old)
 		w.mark(obj)
-		result, err := w.storeOver(ctx, obj, old, current)
-		result.Pending = true
-		return result, err
+		marked, err := w.storeOver(ctx, obj, old, current)
+		marked.Result.Pending = true
+		return marked, err
 	}
 	if err := w.refuseToOrphan(ctx, old); err != nil {
-		return Result{}, err
+		return Prepared{}, err
 	}
-	if err := w.removeUnread(ctx, current); err != nil {
-		return Result{}, err
-	}
-	return w.deleted(old.GetUID()), nil
+	return w.unlessDryRun(Prepared{Changes: store.Batch{w.blindRemoval(current)}, Result: w.deleted(old.GetUID())}), nil
 }
 
 // refuseToOrphan refuses a delete that asks to keep the dependents. The object would have to stay while they are released.
@@ -178,21 +175,10 @@ func (w *write) refuseToOrphan(ctx context.Context, old kind.Object) error {
 	if !slices.Contains(probe.GetFinalizers(), metav1.FinalizerOrphanDependents) {
 		return nil
 	}
-	owners, err := w.service.Store.Owners(ctx, []string{string(old.GetUID())})
+	owners, err := w.service.Owners(ctx, []string{string(old.GetUID())})
 	if err != nil || len(owners) == 0 {
 		return err
 	}
 	return w.conflict(errors.New("it cannot be read, and so cannot orphan its dependents; " +
 		"take it out of their ownerReferences first"))
-}
-
-// removeUnread deletes an object with a record that has no value, as there is no last state to give it.
-func (w *write) removeUnread(ctx context.Context, current *cache.Object) error {
-	if w.dryRun {
-		return nil
-	}
-	_, err := w.service.Cache.Commit(ctx, store.Batch{{
-		Key: current.Key, Attributes: current.Attributes, Origin: w.origin(current), Op: store.Deleted, Expect: current.Revision,
-	}})
-	return err
 }

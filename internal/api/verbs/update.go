@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
@@ -30,13 +30,13 @@ func (s *Service) Update(ctx context.Context, r Request, body Body, options meta
 	if err != nil {
 		return Result{}, err
 	}
-	return w.retry(ctx, func() (Result, error) {
+	return w.commit(ctx, func() (Prepared, error) {
 		obj, err := w.decode(ctx, body)
 		if err != nil {
-			return Result{}, err
+			return Prepared{}, err
 		}
 		if err := w.checkName(obj); err != nil {
-			return Result{}, err
+			return Prepared{}, err
 		}
 		result, err := w.replace(ctx, w.rules.CreateOnUpdate, func(live kind.Object) (kind.Object, error) {
 			if uid := obj.GetUID(); uid != "" && uid != live.GetUID() {
@@ -62,7 +62,7 @@ func (s *Service) Modify(ctx context.Context, r Request, dryRun bool, edit func(
 		return Result{}, err
 	}
 	w.dryRun = dryRun
-	return w.retry(ctx, func() (Result, error) {
+	return w.commit(ctx, func() (Prepared, error) {
 		return w.replace(ctx, false, func(live kind.Object) (kind.Object, error) {
 			obj := kind.Copy(live)
 			if err := edit(obj); err != nil {
@@ -79,62 +79,63 @@ func (w *write) conflict(cause error) error {
 
 // replace is one attempt at every write to an existing object. build returns the
 // wanted object, given the live one as the path shows it, which it must not modify.
-func (w *write) replace(ctx context.Context, orCreate bool, build func(live kind.Object) (kind.Object, error)) (Result, error) {
-	current, err := w.service.Cache.Get(ctx, w.key())
+func (w *write) replace(ctx context.Context, orCreate bool, build func(live kind.Object) (kind.Object, error)) (Prepared, error) {
+	current, err := w.view.Get(ctx, w.key())
 	if err != nil {
-		return Result{}, err
+		return Prepared{}, err
 	}
-	if w.outdated = current != nil && current.Schema != w.Kind.Schema; current == nil {
+	w.outdated = current != nil && current.Schema != w.Kind.Schema
+	if current == nil {
 		if !orCreate || w.Subresource != "" {
-			return Result{}, w.notFound()
+			return Prepared{}, w.notFound()
 		}
 		obj, err := build(w.endpoint.Codec.New())
 		if err != nil {
-			return Result{}, err
+			return Prepared{}, err
 		}
 		if err := w.authorize(ctx, "create", "", w.Name); err != nil {
-			return Result{}, err
+			return Prepared{}, err
 		}
-		return w.insert(ctx, obj)
+		return w.insert(ctx, obj, nil)
 	}
 	w.inputBytes = max(w.inputBytes, len(current.Value))
 	old, err := w.load(ctx, current)
 	if err != nil {
-		return Result{}, blame(ctx, w.Kind, current, err)
+		return Prepared{}, blame(ctx, w.Kind, current, err)
 	}
 	live, projection := old, w.endpoint.Projection
 	if projection != nil {
 		if live, err = projection.Project(old); err != nil {
-			return Result{}, err
+			return Prepared{}, err
 		}
 	}
 	wanted, err := build(live)
 	if err != nil {
-		return Result{}, err
+		return Prepared{}, err
 	}
 	if wanted, err = w.mutate(ctx, admissionv1.Update, wanted, live); err != nil {
-		return Result{}, err
+		return Prepared{}, err
 	}
 	obj := wanted
 	if projection != nil {
 		if obj, err = projection.Merge(wanted, old); err != nil {
-			return Result{}, err
+			return Prepared{}, err
 		}
 	}
 	if err := w.inherit(obj, old); err != nil {
-		return Result{}, err
+		return Prepared{}, err
 	}
-	if err := w.check(ctx, obj, old); err != nil {
-		return Result{}, err
+	if err := w.prepareAndValidate(ctx, obj, old); err != nil {
+		return Prepared{}, err
 	}
 	if err := w.admit(ctx, admissionv1.Update, wanted, live); err != nil {
-		return Result{}, err
+		return Prepared{}, err
 	}
 	if err := w.finish(ctx, obj, old); err != nil {
-		return Result{}, err
+		return Prepared{}, err
 	}
 	if w.released(obj, old) {
-		return w.removeReleased(ctx, obj, current)
+		return w.removeReleased(obj, current)
 	}
 	return w.storeOver(ctx, obj, old, current)
 }
@@ -178,47 +179,56 @@ func (w *write) held(obj kind.Object) bool {
 	return len(obj.GetFinalizers()) > 0 || (w.rules.Deletion.Held != nil && w.rules.Deletion.Held(obj))
 }
 
-func (w *write) removeReleased(ctx context.Context, obj kind.Object, current *cache.Object) (Result, error) {
-	if _, err := w.remove(ctx, current); err != nil {
-		return Result{}, err
-	}
+func (w *write) removeReleased(obj kind.Object, current *storage.Object) (Prepared, error) {
 	data, err := json.Marshal(obj)
-	return Result{JSON: data}, err
+	if err != nil {
+		return Prepared{}, err
+	}
+	change, err := w.removal(current)
+	return w.unlessDryRun(Prepared{Changes: store.Batch{change}, Result: Result{JSON: data}}), err
+}
+
+// unlessDryRun takes the changes out of a dry run whose result does not depend on them.
+func (w *write) unlessDryRun(prepared Prepared) Prepared {
+	if w.dryRun {
+		prepared.Changes = nil
+	}
+	return prepared
 }
 
 // storeOver stores obj in place of current, unless that would change nothing.
-func (w *write) storeOver(ctx context.Context, obj, old kind.Object, current *cache.Object) (Result, error) {
+func (w *write) storeOver(ctx context.Context, obj, old kind.Object, current *storage.Object) (Prepared, error) {
 	if unchanged, err := w.onlyTimesMoved(ctx, obj, old, current); err != nil || unchanged {
 		if err != nil {
-			return Result{}, err
+			return Prepared{}, err
 		}
-		return answer(ctx, w.Request, current)
+		return ready(answer(ctx, w.Request, current))
 	}
 	saved, err := w.rules.Save(ctx, obj)
 	if err != nil {
-		return Result{}, err
+		return Prepared{}, err
 	}
 	if bytes.Equal(saved.JSON, current.Value) {
-		return answer(ctx, w.Request, current)
+		return ready(answer(ctx, w.Request, current))
 	}
 	// However large an object is, its deletion must be able to go on.
 	if obj.GetDeletionTimestamp() == nil || (w.deleteOptions == nil && !w.Trusted) {
 		if err := w.checkSize(saved, current); err != nil {
-			return Result{}, err
+			return Prepared{}, err
 		}
 	}
 	if w.dryRun {
-		return answerFrom(ctx, w.rules, w.endpoint, saved.JSON)
+		return ready(answerFrom(ctx, w.rules, w.endpoint, saved.JSON))
 	}
 	change, err := w.change(obj, saved, current)
 	if err != nil {
-		return Result{}, err
+		return Prepared{}, err
 	}
-	return w.commit(ctx, change)
+	return w.storing(change), nil
 }
 
 // onlyTimesMoved reports whether obj is the stored object but for the times in its managedFields.
-func (w *write) onlyTimesMoved(ctx context.Context, obj, old kind.Object, current *cache.Object) (bool, error) {
+func (w *write) onlyTimesMoved(ctx context.Context, obj, old kind.Object, current *storage.Object) (bool, error) {
 	if obj.GetGeneration() != old.GetGeneration() || !sameLooseStatus(obj, old) {
 		return false, nil
 	}
@@ -264,23 +274,4 @@ func fieldOwnerOf(entry metav1.ManagedFieldsEntry) fieldOwner {
 	return fieldOwner{
 		manager: entry.Manager, apiVersion: entry.APIVersion, subresource: entry.Subresource, operation: entry.Operation,
 	}
-}
-
-// remove deletes the stored object, and returns its last state at the revision of the delete.
-func (w *write) remove(ctx context.Context, current *cache.Object) (*cache.Object, error) {
-	if w.dryRun {
-		return current, nil
-	}
-	template, err := templateOf(current.Value)
-	if err != nil {
-		return nil, err
-	}
-	records, err := w.service.Cache.Commit(ctx, store.Batch{{
-		Key: current.Key, Attributes: current.Attributes, Origin: w.origin(current),
-		Op: store.Deleted, Expect: current.Revision, Value: template,
-	}})
-	if err != nil {
-		return nil, err
-	}
-	return cache.NewObject(records[0]), nil
 }

@@ -13,7 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage"
+	"github.com/coracle/coracle/internal/storage/feed"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
@@ -60,13 +61,17 @@ func (s *Service) Watch(ctx context.Context, r Request, options internalversion.
 	if err != nil {
 		return nil, err
 	}
+	r.Views = s.viewsOf(r)
 	w := &Watch{service: s, request: r, options: options, selected: selected}
 	if w.position, err = parseRevision(options.ResourceVersion); err != nil {
 		return nil, err
 	}
 	if w.position == 0 && !w.startsWithState() {
-		err = s.Cache.Sync(ctx)
-		w.position = s.Cache.Revision()
+		v, err := s.viewAtLeast(ctx, r, 0)
+		if err != nil {
+			return nil, err
+		}
+		w.position = v.Revision()
 	}
 	if w.startsWithState() {
 		w.warnOfDamage(ctx)
@@ -80,13 +85,21 @@ func (w *Watch) startsWithState() bool {
 
 // Run sends events until ctx ends, the kind's CRD changes, or stop is closed. An error is for the client.
 func (w *Watch) Run(ctx context.Context, stop <-chan struct{}, stream Stream) error {
+	err := w.run(ctx, stop, stream)
+	if errors.Is(err, store.ErrCompacted) {
+		return apierrors.NewResourceExpired(fmt.Sprintf("too old resource version: %d (%d)", w.position, w.service.Feed.Revision()))
+	}
+	return err
+}
+
+func (w *Watch) run(ctx context.Context, stop <-chan struct{}, stream Stream) error {
 	if w.startsWithState() {
 		if err := w.sendState(ctx, stream); err != nil {
 			return err
 		}
 	}
 	name, _ := w.selected.onlyName()
-	follower := w.service.Cache.Follow(w.request.Kind.Key(w.selected.namespace, name))
+	follower := w.service.Feed.Follow(w.request.Kind.Key(w.selected.namespace, name))
 	defer follower.Close()
 	var retired <-chan struct{}
 	if definition := w.request.Kind.Definition; definition != nil {
@@ -101,7 +114,7 @@ func (w *Watch) Run(ctx context.Context, stop <-chan struct{}, stream Stream) er
 			return err
 		}
 		ending := last > 0 && w.position >= last
-		if w.options.AllowWatchBookmarks && (bookmarkDue || ending) && w.position <= w.service.Cache.Revision() {
+		if w.options.AllowWatchBookmarks && (bookmarkDue || ending) && w.position <= w.service.Cache.Latest().Revision() {
 			if err := w.sendBookmark(stream, nil); err != nil {
 				return err
 			}
@@ -109,7 +122,8 @@ func (w *Watch) Run(ctx context.Context, stop <-chan struct{}, stream Stream) er
 		if err := stream.Flush(); err != nil || ending {
 			return err
 		}
-		if bookmarkDue = false; last > 0 {
+		bookmarkDue = false
+		if last > 0 {
 			continue
 		}
 		select {
@@ -118,9 +132,9 @@ func (w *Watch) Run(ctx context.Context, stop <-chan struct{}, stream Stream) er
 		case <-bookmarks.C:
 			bookmarkDue = true
 		case <-retired:
-			last = w.service.Cache.Revision()
+			last = w.service.Feed.Revision()
 		case <-stop:
-			last = w.service.Cache.Revision()
+			last = w.service.Feed.Revision()
 		case <-ctx.Done():
 			return nil
 		}
@@ -128,38 +142,39 @@ func (w *Watch) Run(ctx context.Context, stop <-chan struct{}, stream Stream) er
 }
 
 func (w *Watch) sendState(ctx context.Context, stream Stream) error {
-	if err := w.service.await(ctx, w.position); err != nil {
-		return err
-	}
-	snapshot, err := w.service.Cache.Snapshot(ctx, w.request.Kind.Collection)
+	v, err := w.service.viewAtLeast(ctx, w.request, w.position)
 	if err != nil {
 		return err
 	}
-	for obj := range w.selected.candidates(snapshot, "") {
+	for obj, err := range w.selected.candidates(ctx, v, "", 0) {
+		if err != nil {
+			return err
+		}
 		if w.announced[obj.Revision] {
 			continue
 		}
-		if err := w.sendEvent(ctx, stream, cache.Event{Object: obj}); err != nil {
+		if err := w.sendEvent(ctx, stream, change{Object: obj}); err != nil {
 			return err
 		}
 	}
-	w.position = snapshot.Revision
+	w.position = v.Revision()
 	if !w.options.AllowWatchBookmarks {
 		return nil
 	}
 	return w.sendBookmark(stream, map[string]string{metav1.InitialEventsAnnotationKey: "true"})
 }
 
-func (w *Watch) sendChanges(ctx context.Context, follower *cache.Follower, stream Stream) error {
+func (w *Watch) sendChanges(ctx context.Context, follower *feed.Follower, stream Stream) error {
 	changes, err := follower.Changes(ctx, w.position)
-	if errors.Is(err, store.ErrCompacted) {
-		return apierrors.NewResourceExpired(fmt.Sprintf("too old resource version: %d (%d)", w.position, w.service.Cache.Revision()))
-	}
 	if err != nil {
 		return err
 	}
 	for _, event := range changes.Events {
-		if err := w.sendEvent(ctx, stream, event); err != nil {
+		described, err := w.describe(ctx, event)
+		if err != nil {
+			return err
+		}
+		if err := w.sendEvent(ctx, stream, described); err != nil {
 			return err
 		}
 	}
@@ -170,8 +185,28 @@ func (w *Watch) sendChanges(ctx context.Context, follower *cache.Follower, strea
 	return nil
 }
 
+// change is an event as a watch judges it.
+type change struct {
+	// Object is the new state, or for a delete the last one. Previous is nil for a create.
+	Object, Previous *storage.Object
+}
+
+// describe finds the previous state of an event. It asks the store only if that could change what the client is sent.
+func (w *Watch) describe(ctx context.Context, event *feed.Event) (described change, err error) {
+	obj := event.Object
+	previous, known := event.KnownPrevious()
+	switch {
+	case known:
+	case w.names().isExact() || !w.names().mayMatch(obj):
+		previous = obj // the selector judges by names, which do not change
+	default:
+		previous, err = w.service.Feed.Previous(ctx, event)
+	}
+	return change{Object: obj, Previous: previous}, err
+}
+
 // sendEvent tells of a change as the selector sees it: to enter it is to be added, to leave it to be deleted.
-func (w *Watch) sendEvent(ctx context.Context, stream Stream, event cache.Event) (err error) {
+func (w *Watch) sendEvent(ctx context.Context, stream Stream, event change) (err error) {
 	if event.Object.Lost() || (event.Previous != nil && event.Previous.Lost()) {
 		return w.sendDamaged(ctx, stream, event)
 	}
@@ -197,7 +232,7 @@ func (w *Watch) sendEvent(ctx context.Context, stream Stream, event cache.Event)
 	case !is:
 		eventType = watch.Deleted
 	}
-	data, err := View(ctx, w.request.Kind, shown)
+	data, err := JSONOf(ctx, w.request.Kind, shown)
 	if err != nil {
 		return err
 	}

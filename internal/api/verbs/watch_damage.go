@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
@@ -16,13 +16,16 @@ func (w *Watch) names() nameFilter { return nameFilter{w.request, &w.options} }
 
 // warnOfDamage names the damaged objects that the initial events will lack, while the answer can still take a header.
 func (w *Watch) warnOfDamage(ctx context.Context) {
-	snapshot, err := w.service.Cache.Snapshot(ctx, w.request.Kind.Collection)
+	v, err := w.service.viewAtLeast(ctx, w.request, 0)
 	if err != nil {
 		return // sendState reports it, as an event
 	}
-	var damaged []*cache.Object
+	var damaged []*storage.Object
 	w.announced = map[int64]bool{}
-	for obj := range w.selected.candidates(snapshot, "") {
+	for obj, err := range w.selected.candidates(ctx, v, "", 0) {
+		if err != nil {
+			return // as above
+		}
 		if obj.Lost() && w.names().mayMatch(obj) {
 			damaged = append(damaged, obj)
 			w.announced[obj.Revision] = true
@@ -33,7 +36,7 @@ func (w *Watch) warnOfDamage(ctx context.Context) {
 
 // sendDamaged tells of a change that has lost its new state or its old one. If that leaves the event in doubt,
 // it ends the watch with 410, so that the client lists again and misses nothing.
-func (w *Watch) sendDamaged(ctx context.Context, stream Stream, event cache.Event) error {
+func (w *Watch) sendDamaged(ctx context.Context, stream Stream, event change) error {
 	obj := event.Object
 	switch {
 	case !w.names().mayMatch(obj):
@@ -43,7 +46,7 @@ func (w *Watch) sendDamaged(ctx context.Context, stream Stream, event cache.Even
 	case obj.Lost() || !w.names().isExact():
 		return apierrors.NewResourceExpired(fmt.Sprintf("the change at resource version %d is damaged in the store", obj.Revision))
 	}
-	data, err := View(ctx, w.request.Kind, obj)
+	data, err := JSONOf(ctx, w.request.Kind, obj)
 	if err != nil {
 		return err
 	}
@@ -51,9 +54,9 @@ func (w *Watch) sendDamaged(ctx context.Context, stream Stream, event cache.Even
 }
 
 // sendDamagedDelete goes to every watcher that may have the object, as clients ignore the delete of one that they lack.
-func (w *Watch) sendDamagedDelete(ctx context.Context, stream Stream, event cache.Event) error {
+func (w *Watch) sendDamagedDelete(ctx context.Context, stream Stream, event change) error {
 	if !event.Object.Lost() {
-		return w.sendEvent(ctx, stream, cache.Event{Object: event.Object, Previous: event.Object})
+		return w.sendEvent(ctx, stream, change{Object: event.Object, Previous: event.Object})
 	}
 	if event.Previous != nil && !event.Previous.Lost() {
 		if matched, err := w.selected.matches(ctx, event.Previous); err == nil && !matched {

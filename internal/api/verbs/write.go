@@ -3,7 +3,6 @@ package verbs
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,8 +22,9 @@ import (
 	"github.com/coracle/coracle/internal/api/admission"
 	"github.com/coracle/coracle/internal/bounds"
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // write is a request that may change an object, with its options.
@@ -33,9 +33,11 @@ type write struct {
 	service  *Service
 	rules    *kind.Rules
 	endpoint *kind.Endpoint
-	verb     string
-	dryRun   bool
-	manager  string
+	// view is what the attempt in hand reads.
+	view    view.View
+	verb    string
+	dryRun  bool
+	manager string
 	// validation is the fieldValidation directive.
 	validation string
 	// outdated is set if the object was stored under an earlier schema.
@@ -68,42 +70,21 @@ func (s *Service) newWrite(r Request, verb string, dryRun []string, manager, val
 
 // authorize asks for a right that the write turns out to need, beyond the one that its URL asked for.
 func (w *write) authorize(ctx context.Context, verb, subresource, name string) error {
-	return w.service.Authorize(ctx, authorizer.AttributesRecord{
+	return w.service.Authorize(ctx, view.Fixed(w.view), authorizer.AttributesRecord{
 		User: w.User, Verb: verb, ResourceRequest: true, APIGroup: w.Kind.Group, APIVersion: w.Kind.Version,
 		Resource: w.Kind.Resource, Subresource: subresource, Namespace: w.Namespace, Name: name,
 	})
 }
 
-// retry runs attempt until it no longer loses a race. An attempt reads what it
-// depends on from the cache, which by then shows the write that won.
-func (w *write) retry(ctx context.Context, attempt func() (Result, error)) (Result, error) {
-	if err := w.service.Cache.Sync(ctx); err != nil {
-		return Result{}, err
-	}
-	result, err := attempt()
-	if !lostRace(err) {
-		return result, bounds.Shorten(err)
-	}
-	unlock, lockErr := w.service.contended.lock(ctx, w.key())
-	if lockErr != nil {
-		return Result{}, lockErr
-	}
-	defer unlock()
-	for lostRace(err) {
-		if err := errors.Join(ctx.Err(), w.service.Cache.Sync(ctx)); err != nil {
-			return Result{}, err
-		}
-		result, err = attempt()
-	}
-	return result, bounds.Shorten(err)
+// commit is Service.Commit for a prepare that reads w.view.
+func (w *write) commit(ctx context.Context, prepare func() (Prepared, error)) (Result, error) {
+	return w.service.Commit(ctx, w.service.viewsOf(w.Request), w.key(), func(_ context.Context, v view.View) (Prepared, error) {
+		w.view = v
+		return prepare()
+	})
 }
 
-func lostRace(err error) bool {
-	return errors.Is(err, store.ErrConflict) || errors.Is(err, store.ErrExists) ||
-		errors.Is(err, store.ErrClaimed) || errors.Is(err, store.ErrRequirement)
-}
-
-func (w *write) load(ctx context.Context, stored *cache.Object) (kind.Object, error) {
+func (w *write) load(ctx context.Context, stored *storage.Object) (kind.Object, error) {
 	if w.rules.LoadSettled != nil && settled(w.Kind, stored) {
 		return w.rules.LoadSettled(stored.Value)
 	}
@@ -151,7 +132,7 @@ func asObject(obj runtime.Object) (kind.Object, error) {
 func (w *write) review(operation admissionv1.Operation, obj, old kind.Object) *admission.Review {
 	review := &admission.Review{
 		Kind: w.Kind, Subresource: w.Subresource, Namespace: w.Namespace, Name: w.Name, Operation: operation,
-		Object: obj, Old: old, Codec: w.endpoint.Codec, DryRun: w.dryRun, User: w.User,
+		Object: obj, Old: old, Codec: w.endpoint.Codec, DryRun: w.dryRun, User: w.User, View: w.view,
 		MaxObjectBytes: w.service.MaxObjectBytes,
 	}
 	// An undo names the object that it creates, but stands for a POST, which does not.
@@ -235,8 +216,8 @@ func dropRepeatedOwners(ctx context.Context, obj kind.Object) {
 	}
 }
 
-// check prepares an object, and judges it by the rules of its kind and by those of all metadata.
-func (w *write) check(ctx context.Context, obj, old kind.Object) error {
+// prepareAndValidate gives an object what the server owns of it, and then judges it.
+func (w *write) prepareAndValidate(ctx context.Context, obj, old kind.Object) error {
 	// Defaults that are too large have been left out. Only an object that is stored without them may go on so.
 	codec := w.endpoint.Codec
 	if err := codec.CheckDefaults(obj); err != nil && (old == nil || codec.CheckDefaults(old) == nil) {
@@ -246,6 +227,12 @@ func (w *write) check(ctx context.Context, obj, old kind.Object) error {
 	if err := w.prepare(ctx, change); err != nil {
 		return err
 	}
+	return w.validate(ctx, change)
+}
+
+// validate judges an object by the rules of its kind and by those of all metadata. It changes nothing.
+func (w *write) validate(ctx context.Context, change kind.Write) error {
+	obj, old := change.Object, change.Old
 	errs, err := w.endpoint.Validate(ctx, change)
 	// A CEL rule that is interrupted reports that as a fault of the object.
 	if err = cmp.Or(err, ctx.Err()); err != nil {
@@ -286,13 +273,13 @@ func (w *write) finish(ctx context.Context, obj, old kind.Object) error {
 }
 
 // change describes the storing of obj in place of current, which is nil for a create.
-func (w *write) change(obj kind.Object, saved kind.Saved, current *cache.Object) (store.Change, error) {
+func (w *write) change(obj kind.Object, saved kind.Saved, current *storage.Object) (store.Change, error) {
 	template, err := templateOf(saved.JSON)
 	// The record keeps these strings, which may be parts of the request's whole text.
 	change := store.Change{
 		Key: w.Kind.Key(strings.Clone(obj.GetNamespace()), strings.Clone(obj.GetName())), Op: store.Created, Value: template, Claims: saved.Claims,
 		Attributes: store.Attributes{UID: strings.Clone(string(obj.GetUID())), Terminating: obj.GetDeletionTimestamp() != nil},
-		Origin:     w.origin(current),
+		Origin:     w.origin(current), Terms: store.TermsIn(saved.JSON),
 	}
 	if current != nil {
 		change.Op, change.Expect = store.Updated, current.Revision
@@ -310,8 +297,8 @@ func (w *write) change(obj kind.Object, saved kind.Saved, current *cache.Object)
 }
 
 // origin keeps the cause of a deletion with its object, up to the write that removes the last finalizer.
-func (w *write) origin(current *cache.Object) store.Origin {
-	origin := store.Origin{User: w.User.GetName(), Verb: w.verb, Cause: w.Cause}
+func (w *write) origin(current *storage.Object) store.Origin {
+	origin := store.Origin{User: w.User.GetName(), Verb: w.verb, Cause: w.Cause, Impersonator: w.Impersonator, Manager: strings.Clone(w.manager)}
 	if current != nil && current.Terminating {
 		origin.Cause = current.Cause
 	}
@@ -319,7 +306,7 @@ func (w *write) origin(current *cache.Object) store.Origin {
 }
 
 // checkSize lets an object that is over a limit already be changed, as long as it does not grow.
-func (w *write) checkSize(saved kind.Saved, current *cache.Object) error {
+func (w *write) checkSize(saved kind.Saved, current *storage.Object) error {
 	size, limit := int64(len(saved.JSON))+saved.DefaultBytes, w.service.MaxObjectBytes
 	switch {
 	case size <= limit || (current != nil && len(saved.JSON) <= len(current.Value)):
@@ -333,7 +320,7 @@ func (w *write) checkSize(saved kind.Saved, current *cache.Object) error {
 
 // checkNesting judges an object as it is stored. That can be nested further than the request was: by its managedFields,
 // by defaults and webhooks, and by the JSON that a protobuf message carries as bytes.
-func checkNesting(stored []byte, current *cache.Object, maxObjectBytes int64) error {
+func checkNesting(stored []byte, current *storage.Object, maxObjectBytes int64) error {
 	cost := bounds.MeasureJSON(stored, nil)
 	refusal := cost.Check(maxObjectBytes, bounds.Cost{})
 	if refusal == nil || current == nil {
@@ -342,10 +329,10 @@ func checkNesting(stored []byte, current *cache.Object, maxObjectBytes int64) er
 	return cost.Check(maxObjectBytes, bounds.MeasureJSON(current.Value, nil))
 }
 
-func (w *write) commit(ctx context.Context, change store.Change) (Result, error) {
-	records, err := w.service.Cache.Commit(ctx, store.Batch{change})
-	if err != nil {
-		return Result{}, err
-	}
-	return answer(ctx, w.Request, cache.NewObject(records[0]))
+// storing returns the write of one change, which is answered with the object as it was stored.
+func (w *write) storing(change store.Change) Prepared {
+	return Prepared{Changes: store.Batch{change}, answer: func(ctx context.Context, last store.Record) ([]byte, error) {
+		result, err := answer(ctx, w.Request, storage.NewObject(last))
+		return result.JSON, err
+	}}
 }

@@ -17,19 +17,17 @@ import (
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/coracle/coracle/internal/api/fairness"
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // Config is what a Caller works with.
 type Config struct {
-	Cache *cache.Cache
+	Cache *view.Cache
 	// Addresses has the host and port of a Service, under its "namespace/name".
 	Addresses map[string]string
 	// MaxCalls bounds the calls that wait for one webhook, so that a stuck one cannot take up all of the server.
@@ -42,8 +40,6 @@ type Config struct {
 // Caller keeps the connections to webhooks.
 type Caller struct {
 	Config
-	services cache.Reader[corev1.Service]
-	slices   cache.Reader[discoveryv1.EndpointSlice]
 
 	mu    sync.Mutex
 	peers map[Target]*peer
@@ -70,8 +66,6 @@ const idleTimeout = 90 * time.Second
 func New(config Config) *Caller {
 	return &Caller{
 		Config: config, peers: map[Target]*peer{},
-		services: cache.NewReader[corev1.Service](config.Cache, "services"),
-		slices:   cache.NewReader[discoveryv1.EndpointSlice](config.Cache, "endpointslices."+discoveryv1.GroupName),
 	}
 }
 
@@ -156,8 +150,8 @@ func (c *Caller) enter(ctx context.Context, target Target, caller user.Info) (tr
 		}
 		c.peers[target] = p
 	}
-	// Nothing is reserved, so all flows have the priority that reaches every seat.
-	flow := fairness.Flow{Priority: fairness.Vital}
+	// All flows share one pool, which has every seat.
+	flow := fairness.Flow{Priority: fairness.Administrator}
 	if caller != nil {
 		flow.Owner = fairness.FlowOf(caller).Owner
 	}

@@ -10,6 +10,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // resolve finds where a Service listens. That is never its cluster IP: nothing routes one here,
@@ -18,7 +20,8 @@ func (c *Caller) resolve(ctx context.Context, target Target) (string, error) {
 	if address, given := c.Addresses[target.Namespace+"/"+target.Name]; given {
 		return address, nil
 	}
-	service, err := c.services.Get(ctx, target.Namespace, target.Name)
+	v := c.Cache.Latest() // the request that needs the webhook has brought it up to date
+	service, err := view.Get[corev1.Service](ctx, v, "services", target.Namespace, target.Name)
 	switch {
 	case err != nil:
 		return "", err
@@ -31,7 +34,7 @@ func (c *Caller) resolve(ctx context.Context, target Target) (string, error) {
 	if i < 0 {
 		return "", fmt.Errorf("no service port %d found for service %q", target.Port, target.Name)
 	}
-	all, err := c.slices.List(ctx, target.Namespace)
+	all, err := view.List[discoveryv1.EndpointSlice](ctx, v, "endpointslices."+discoveryv1.GroupName, target.Namespace)
 	if err != nil {
 		return "", err
 	}

@@ -9,12 +9,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/coracle/coracle/internal/kind/builtin/services"
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // storedServiceClaims is serviceClaims for a Service's JSON, of which it reads only the fields that matter.
-func storedServiceClaims(stored *cache.Object) []string {
+func storedServiceClaims(stored *storage.Object) []string {
 	spec := gjson.GetBytes(stored.Value, "spec")
 	var service corev1.Service
 	service.Spec.ClusterIP = spec.Get("clusterIP").Str
@@ -33,13 +34,15 @@ type claimants = func(ctx context.Context, claims ...string) (map[string]store.K
 //
 // The store is still asked about each value that looks free. It has the last word at the
 // commit, and a write that it refuses for a value that looks free would start over for ever.
-func CachedClaimants(objects *cache.Cache, stored claimants) claimants {
-	index := cache.NewIndex(objects, "services", storedServiceClaims)
+func CachedClaimants(objects *view.Cache, stored claimants) claimants {
+	index := view.NewIndex(objects, "services", func(service *storage.Object) ([]string, store.Key) {
+		return storedServiceClaims(service), service.Key
+	})
 	return func(ctx context.Context, claims ...string) (map[string]store.Key, error) {
 		if !slices.ContainsFunc(claims, services.IsClaim) {
 			return stored(ctx, claims...)
 		}
-		found, err := index.Find(ctx, claims...)
+		found, err := index.Find(ctx, objects.Latest(), claims...)
 		if err != nil {
 			return nil, err
 		}
@@ -47,7 +50,7 @@ func CachedClaimants(objects *cache.Cache, stored claimants) claimants {
 		var unclaimed []string
 		for i, claim := range claims {
 			if len(found[i]) > 0 {
-				holders[claim] = found[i][0].Key
+				holders[claim] = found[i][0]
 			} else {
 				unclaimed = append(unclaimed, claim)
 			}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"iter"
 	"time"
 )
 
@@ -80,8 +81,6 @@ type Filter struct {
 	Owner string
 	// Owned selects every object that has an owner.
 	Owned bool
-	// Namespace holds the object. Only Find takes it.
-	Namespace string
 	// Terminating selects the objects whose deletion has begun.
 	Terminating bool
 	// ExpiredAt is a time at or after the object's expiry.
@@ -99,4 +98,28 @@ type Removal struct {
 	UID string
 	// Cause is that of its delete. See Origin.
 	Cause string
+}
+
+// Matches yields all the objects that a filter selects, in bounded reads. search is Relations.Search.
+// An object that changes meanwhile may come again, at its new revision.
+func Matches(ctx context.Context, search func(context.Context, Filter, int64, int) ([]Match, error), filter Filter) iter.Seq2[Match, error] {
+	const perRead = 1024
+	return func(yield func(Match, error) bool) {
+		for after := int64(0); ; {
+			found, err := search(ctx, filter, after, perRead)
+			if err != nil {
+				yield(Match{}, err)
+				return
+			}
+			for _, match := range found {
+				if !yield(match, nil) {
+					return
+				}
+			}
+			if len(found) < perRead {
+				return
+			}
+			after = found[perRead-1].Revision
+		}
+	}
 }

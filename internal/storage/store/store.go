@@ -34,49 +34,65 @@ var (
 	ErrUnknownOutcome = errors.New("the write may or may not have been stored")
 )
 
-// Store is a durable log. It is safe for concurrent use, also by several servers.
-// Returned values are shared, and must not be modified.
+// Store is a durable log with its indexes. It is safe for concurrent use, also by several servers. Each part of
+// a server asks for the one interface that it uses. Returned values are shared, and must not be modified.
 // Damage to a record fails no read: the record is returned without its value. See Record.Lost.
 type Store interface {
+	Log
+	Index
+	Relations
+	History
+	Compactor
+	Keys
+	Leader
+	// Close releases the store.
+	Close() error
+}
+
+// Log takes changes, and gives them back in order.
+type Log interface {
 	// Commit applies the batches in order, in one transaction, and returns once
 	// they are durable. Each batch succeeds or is refused whole, as its Outcome says.
 	Commit(ctx context.Context, batches []Batch) ([]Outcome, error)
 	// Position tells how far the log reaches, in both directions.
 	Position(ctx context.Context) (Position, error)
 	// Heard returns the latest revision that the store knows of without asking.
-	// It is no less than any that Commit, Position or Load has seen.
+	// It is no less than any that Commit or Position has seen.
 	Heard() int64
 	// Changed returns a channel that is closed when Heard next grows.
 	Changed() <-chan struct{}
 	// Changes returns records in revision order. It fails with ErrCompacted for a span that starts
 	// before Position.Compacted or, if the span is of one collection, before that one's floor. See Index.
 	Changes(ctx context.Context, span Span) ([]Record, error)
-	// Load returns the objects of a collection, and the revision at which it saw them.
-	Load(ctx context.Context, collection Collection) ([]Record, int64, error)
-	// Collections returns the collections that hold an object.
-	Collections(ctx context.Context) ([]Collection, error)
-	// Find returns the keys of the objects that match.
-	Find(ctx context.Context, filter Filter) ([]Key, error)
-	// Owners returns those of the UIDs that some object names as its owner.
-	Owners(ctx context.Context, uids []string) ([]string, error)
-	// Claimants returns the objects that hold any of the claims, all as of one revision.
-	Claimants(ctx context.Context, claims ...string) (map[string]Key, error)
+}
+
+// History reads the retained records by name and by cause.
+type History interface {
 	// History returns the latest retained records of a name, under any definition, oldest first.
 	History(ctx context.Context, query HistoryQuery) ([]Record, error)
 	// Caused returns the first retained records after a revision that have the given cause.
 	Caused(ctx context.Context, cause string, after int64, limit int) ([]Record, error)
 	// Reach tells how much of the past the store holds.
 	Reach(ctx context.Context) (Reach, error)
+}
+
+// Compactor keeps a store bounded.
+type Compactor interface {
 	// Compact drops the records that neither window needs.
 	Compact(ctx context.Context, retention Retention) error
+}
+
+// Keys keeps the server's own credentials.
+type Keys interface {
 	// Secret returns the value kept under name. If there is none, it keeps the
 	// one that generate makes. All callers get the same value.
 	Secret(ctx context.Context, name string, generate func() ([]byte, error)) ([]byte, error)
-	// Lead waits until the caller's server is the one to do the background work.
-	// The returned channel is closed when it no longer is.
+}
+
+// Leader elects the one server that does the background work.
+type Leader interface {
+	// Lead waits until the caller's server is that one. The returned channel is closed when it no longer is.
 	Lead(ctx context.Context) (lost <-chan struct{}, err error)
-	// Close releases the store.
-	Close() error
 }
 
 // Position is the extent of the log.

@@ -49,7 +49,7 @@ func onlyOwnershipChanges(obj, old kind.Object) bool {
 }
 
 func (a *Authorizer) may(ctx context.Context, review *admission.Review, verb, resource, name string) (bool, error) {
-	decision, _, err := a.Authorize(ctx, authorizer.AttributesRecord{
+	decision, _, err := a.Authorize(ctx, review.View, authorizer.AttributesRecord{
 		User: review.User, Verb: verb, ResourceRequest: true, APIGroup: rbacv1.GroupName, Resource: resource, Namespace: review.Namespace, Name: name,
 	})
 	return decision == authorizer.DecisionAllow, err
@@ -82,7 +82,7 @@ func (a *Authorizer) checkBinding(ctx context.Context, review *admission.Review,
 	if allowed, err := a.may(ctx, review, "bind", resource, role.Name); allowed || err != nil {
 		return err
 	}
-	rules, found, err := a.rulesOf(ctx, role, review.Namespace)
+	rules, found, err := rulesOf(ctx, review.View, role, review.Namespace)
 	switch {
 	case err != nil:
 		return err
@@ -93,7 +93,7 @@ func (a *Authorizer) checkBinding(ctx context.Context, review *admission.Review,
 }
 
 func (a *Authorizer) requireHeld(ctx context.Context, review *admission.Review, wanted []rbacv1.PolicyRule) error {
-	held, err := a.Grants(ctx, review.User, review.Namespace)
+	held, err := a.Grants(ctx, review.View, review.User, review.Namespace)
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // The resources of the group.
@@ -25,19 +25,13 @@ const (
 
 // Authorizer allows what a role grants, and nothing else.
 type Authorizer struct {
-	cache           *cache.Cache
-	roles           cache.Reader[rbacv1.Role]
-	clusterRoles    cache.Reader[rbacv1.ClusterRole]
 	bindings        bindingIndex
 	clusterBindings bindingIndex
 }
 
 // New returns an authorizer that goes by the objects in the cache.
-func New(objects *cache.Cache) *Authorizer {
+func New(objects *view.Cache) *Authorizer {
 	return &Authorizer{
-		cache:           objects,
-		roles:           cache.NewReader[rbacv1.Role](objects, Roles),
-		clusterRoles:    cache.NewReader[rbacv1.ClusterRole](objects, ClusterRoles),
 		bindings:        newBindingIndex(objects, RoleBindings),
 		clusterBindings: newBindingIndex(objects, ClusterRoleBindings),
 	}
@@ -46,12 +40,24 @@ func New(objects *cache.Cache) *Authorizer {
 // Privileged reports whether a user may do everything, whatever the roles say.
 func Privileged(u user.Info) bool { return slices.Contains(u.GetGroups(), user.SystemPrivilegedGroup) }
 
-// Authorize implements authorizer.UnconditionalAuthorizer. It sees every change to a role that has been acknowledged.
-func (a *Authorizer) Authorize(ctx context.Context, request authorizer.Attributes) (authorizer.Decision, string, error) {
+// At returns the authorizer for one view, in the form that Kubernetes' libraries take.
+func (a *Authorizer) At(v view.View) authorizer.UnconditionalAuthorizer { return atView{a, v} }
+
+type atView struct {
+	roles *Authorizer
+	view  view.View
+}
+
+func (a atView) Authorize(ctx context.Context, request authorizer.Attributes) (authorizer.Decision, string, error) {
+	return a.roles.Authorize(ctx, a.view, request)
+}
+
+// Authorize decides a request by the roles in a view.
+func (a *Authorizer) Authorize(ctx context.Context, v view.View, request authorizer.Attributes) (authorizer.Decision, string, error) {
 	if Privileged(request.GetUser()) {
 		return authorizer.DecisionAllow, "", nil
 	}
-	held, err := a.Grants(ctx, request.GetUser(), request.GetNamespace())
+	held, err := a.Grants(ctx, v, request.GetUser(), request.GetNamespace())
 	if err != nil {
 		return authorizer.DecisionNoOpinion, "", err
 	}
@@ -109,14 +115,11 @@ func (g Grant) describe() string {
 }
 
 // Grants returns what a user holds everywhere, and in a namespace if one is given.
-func (a *Authorizer) Grants(ctx context.Context, u user.Info, namespace string) (Grants, error) {
-	if err := a.cache.Sync(ctx); err != nil {
-		return nil, err
-	}
-	bindings, err := a.clusterBindings.of(ctx, u, "")
+func (a *Authorizer) Grants(ctx context.Context, v view.View, u user.Info, namespace string) (Grants, error) {
+	bindings, err := a.clusterBindings.of(ctx, v, u, "")
 	if err == nil && namespace != "" {
 		var local []*rbacv1.RoleBinding
-		local, err = a.bindings.of(ctx, u, namespace)
+		local, err = a.bindings.of(ctx, v, u, namespace)
 		bindings = append(bindings, local...)
 	}
 	if err != nil {
@@ -129,7 +132,7 @@ func (a *Authorizer) Grants(ctx context.Context, u user.Info, namespace string) 
 			continue
 		}
 		grant := Grant{binding: binding, subject: binding.Subjects[i]}
-		if grant.Rules, grant.found, err = a.rulesOf(ctx, binding.RoleRef, binding.Namespace); err != nil {
+		if grant.Rules, grant.found, err = rulesOf(ctx, v, binding.RoleRef, binding.Namespace); err != nil {
 			return nil, err
 		}
 		held = append(held, grant)
@@ -137,15 +140,15 @@ func (a *Authorizer) Grants(ctx context.Context, u user.Info, namespace string) 
 	return held, nil
 }
 
-func (a *Authorizer) rulesOf(ctx context.Context, reference rbacv1.RoleRef, namespace string) (rules []rbacv1.PolicyRule, found bool, err error) {
+func rulesOf(ctx context.Context, v view.View, reference rbacv1.RoleRef, namespace string) (rules []rbacv1.PolicyRule, found bool, err error) {
 	if reference.Kind == "Role" {
-		role, err := a.roles.Get(ctx, namespace, reference.Name)
+		role, err := view.Get[rbacv1.Role](ctx, v, Roles, namespace, reference.Name)
 		if role == nil {
 			return nil, false, err
 		}
 		return role.Rules, true, nil
 	}
-	role, err := a.clusterRoles.Get(ctx, "", reference.Name)
+	role, err := view.Get[rbacv1.ClusterRole](ctx, v, ClusterRoles, "", reference.Name)
 	if role == nil {
 		return nil, false, err
 	}

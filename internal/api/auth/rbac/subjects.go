@@ -10,38 +10,36 @@ import (
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/apiserver/pkg/authentication/user"
 
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // bindingIndex finds the bindings of one resource by their subjects, so that the cost
 // of authorizing a user does not depend on how many bindings other users have.
 type bindingIndex struct {
-	bySubject *cache.Index
-	// reader parses ClusterRoleBindings too, as the two kinds have the same fields.
-	reader cache.Reader[rbacv1.RoleBinding]
+	bySubject *view.Index[*storage.Object]
 }
 
-func newBindingIndex(objects *cache.Cache, resource string) bindingIndex {
-	return bindingIndex{
-		bySubject: cache.NewIndex(objects, resource, subjectTerms),
-		reader:    cache.NewReader[rbacv1.RoleBinding](objects, resource),
-	}
+func newBindingIndex(objects *view.Cache, resource string) bindingIndex {
+	return bindingIndex{view.NewIndex(objects, resource, func(binding *storage.Object) ([]string, *storage.Object) {
+		return subjectTerms(binding), binding
+	})}
 }
 
 // of returns the bindings of a namespace that name a user or one of their groups, in order of name.
 // The namespace is empty for ClusterRoleBindings.
-func (b bindingIndex) of(ctx context.Context, u user.Info, namespace string) ([]*rbacv1.RoleBinding, error) {
+func (b bindingIndex) of(ctx context.Context, v view.View, u user.Info, namespace string) ([]*rbacv1.RoleBinding, error) {
 	terms := []string{subjectTerm(namespace, rbacv1.UserKind, u.GetName())}
 	for _, group := range u.GetGroups() {
 		terms = append(terms, subjectTerm(namespace, rbacv1.GroupKind, group))
 	}
 	slices.Sort(terms)
-	found, err := b.bySubject.Find(ctx, slices.Compact(terms)...)
+	found, err := b.bySubject.Find(ctx, v, slices.Compact(terms)...)
 	if err != nil {
 		return nil, err
 	}
 	stored := slices.Concat(found...)
-	slices.SortFunc(stored, cache.ByPath)
+	slices.SortFunc(stored, storage.ByPath)
 	var bindings []*rbacv1.RoleBinding
 	for _, obj := range slices.Compact(stored) {
 		// A request can give any text as its namespace, and so spell the term of another.
@@ -49,7 +47,8 @@ func (b bindingIndex) of(ctx context.Context, u user.Info, namespace string) ([]
 			continue
 		}
 		// A binding that cannot be decoded grants nothing, and must not take away what the others grant.
-		if binding, err := b.reader.Parse(obj); err == nil {
+		// A ClusterRoleBinding has the same fields as a RoleBinding.
+		if binding, err := storage.Parse[rbacv1.RoleBinding](obj); err == nil {
 			bindings = append(bindings, binding)
 		}
 	}
@@ -59,7 +58,7 @@ func (b bindingIndex) of(ctx context.Context, u user.Info, namespace string) ([]
 func subjectTerm(namespace, kind, name string) string { return namespace + "/" + kind + "/" + name }
 
 // subjectTerms lists a service account under the user name that it authenticates as.
-func subjectTerms(binding *cache.Object) []string {
+func subjectTerms(binding *storage.Object) []string {
 	var terms []string
 	for _, subject := range gjson.GetBytes(binding.Value, "subjects").Array() {
 		kind, name := subject.Get("kind").Str, subject.Get("name").Str

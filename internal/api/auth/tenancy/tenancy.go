@@ -11,12 +11,13 @@ import (
 	"k8s.io/utils/lru"
 
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/storage/cache"
+	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // Authorize refuses what a user may not do.
-type Authorize func(ctx context.Context, action authorizer.AttributesRecord) error
+type Authorize func(ctx context.Context, views view.Source, action authorizer.AttributesRecord) error
 
 // Log reads the retained records of a name.
 type Log interface {
@@ -26,49 +27,52 @@ type Log interface {
 // Tenancy tells how far the rights that a user has in a namespace reach in time.
 type Tenancy struct {
 	log       Log
-	cache     *cache.Cache
 	authorize Authorize
 	// starts takes the UID of a namespace to the result of start, which never changes.
 	starts *lru.Cache
 }
 
-// New returns a Tenancy for the namespaces in a cache.
-func New(log Log, current *cache.Cache, authorize Authorize) *Tenancy {
+// New returns a Tenancy that authorizes by the given function.
+func New(log Log, authorize Authorize) *Tenancy {
 	const remembered = 4096
-	return &Tenancy{log: log, cache: current, authorize: authorize, starts: lru.New(remembered)}
+	return &Tenancy{log: log, authorize: authorize, starts: lru.New(remembered)}
 }
 
 // Floor returns the first revision to which the actions reach, given that they are all allowed in one namespace.
 // It is 0 if the user has them in all namespaces, and otherwise that at which today's namespace was created.
 // confined reports the latter, also where history holds nothing from before the namespace.
-func (t *Tenancy) Floor(ctx context.Context, actions ...authorizer.AttributesRecord) (floor int64, confined bool, err error) {
+func (t *Tenancy) Floor(ctx context.Context, views view.Source, actions ...authorizer.AttributesRecord) (floor int64, confined bool, err error) {
 	for _, action := range actions {
-		everywhere, err := t.allowedEverywhere(ctx, action)
+		everywhere, err := t.allowedEverywhere(ctx, views, action)
 		if err != nil {
 			return 0, false, err
 		}
 		if !everywhere {
-			floor, err = t.start(ctx, action.Namespace)
+			floor, err = t.start(ctx, views, action.Namespace)
 			return floor, true, err
 		}
 	}
 	return 0, false, nil
 }
 
-func (t *Tenancy) allowedEverywhere(ctx context.Context, action authorizer.AttributesRecord) (bool, error) {
+func (t *Tenancy) allowedEverywhere(ctx context.Context, views view.Source, action authorizer.AttributesRecord) (bool, error) {
 	if action.Namespace == "" {
 		return true, nil
 	}
 	action.Namespace = ""
-	err := t.authorize(ctx, action)
+	err := t.authorize(ctx, views, action)
 	if apierrors.IsForbidden(err) {
 		return false, nil
 	}
 	return err == nil, err
 }
 
-func (t *Tenancy) namespace(ctx context.Context, name string) (*cache.Object, error) {
-	return t.cache.Get(ctx, kind.BuiltinKey(kind.Namespaces, "", name))
+func (t *Tenancy) namespace(ctx context.Context, views view.Source, name string) (*storage.Object, error) {
+	v, err := views.View(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return v.Get(ctx, kind.BuiltinKey(kind.Namespaces, "", name))
 }
 
 // lastRecord returns the zero record if history has none of the namespace.
@@ -81,8 +85,8 @@ func (t *Tenancy) lastRecord(ctx context.Context, name string) (store.Record, er
 }
 
 // start returns a revision that parts the records of today's namespace from those of earlier ones.
-func (t *Tenancy) start(ctx context.Context, name string) (int64, error) {
-	current, err := t.namespace(ctx, name)
+func (t *Tenancy) start(ctx context.Context, views view.Source, name string) (int64, error) {
+	current, err := t.namespace(ctx, views, name)
 	switch {
 	case err != nil:
 		return 0, err
@@ -102,7 +106,7 @@ func (t *Tenancy) start(ctx context.Context, name string) (int64, error) {
 	return start, err
 }
 
-func (t *Tenancy) searchStart(ctx context.Context, current *cache.Object) (int64, error) {
+func (t *Tenancy) searchStart(ctx context.Context, current *storage.Object) (int64, error) {
 	query := store.HistoryQuery{Resource: kind.Namespaces, Name: current.Name, Through: current.Revision, Limit: 64}
 	for record, err := range store.Backward(ctx, t.log.History, query) {
 		switch {
@@ -117,57 +121,4 @@ func (t *Tenancy) searchStart(ctx context.Context, current *cache.Object) (int64
 	// Compaction has dropped the create. It drops records in the order in which they were
 	// replaced, so those of earlier namespaces, which ended before the create, have gone too.
 	return 0, nil
-}
-
-// Tenure is a lasting permission, such as that of a watch, to act in a namespace.
-type Tenure struct {
-	tenancy *Tenancy
-	action  authorizer.AttributesRecord
-	// uid is that of the namespace in which the action was last authorized.
-	uid string
-}
-
-// Begin ties an action to today's namespace.
-func (t *Tenancy) Begin(ctx context.Context, action authorizer.AttributesRecord) (*Tenure, error) {
-	everywhere, err := t.allowedEverywhere(ctx, action)
-	if err != nil || everywhere {
-		return &Tenure{}, err
-	}
-	tenure := &Tenure{tenancy: t, action: action}
-	return tenure, tenure.Check(ctx)
-}
-
-// Check authorizes the action again if another namespace has taken the name. When it returns
-// nil, whatever was read from the cache before the call is the user's to see.
-func (t *Tenure) Check(ctx context.Context) error {
-	if t.action.Namespace == "" {
-		return nil
-	}
-	current, err := t.tenancy.namespace(ctx, t.action.Namespace)
-	switch {
-	case err != nil:
-		return err
-	case current == nil:
-		// A whole namespace may have come and gone since the last call.
-		return t.checkLast(ctx)
-	case current.UID == t.uid:
-		return nil
-	}
-	return t.renew(ctx, current.UID)
-}
-
-func (t *Tenure) checkLast(ctx context.Context) error {
-	last, err := t.tenancy.lastRecord(ctx, t.action.Namespace)
-	if err != nil || last.UID == "" || last.UID == t.uid {
-		return err
-	}
-	return t.renew(ctx, last.UID)
-}
-
-func (t *Tenure) renew(ctx context.Context, uid string) error {
-	err := t.tenancy.authorize(ctx, t.action)
-	if err == nil {
-		t.uid = uid
-	}
-	return err
 }

@@ -2,7 +2,6 @@ package memory
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/coracle/coracle/internal/storage/store"
@@ -25,48 +24,10 @@ func (s *Store) Heard() int64 {
 // Changed implements store.Store.
 func (s *Store) Changed() <-chan struct{} { return s.changed.Next() }
 
-// Load implements store.Store.
-func (s *Store) Load(_ context.Context, collection store.Collection) ([]store.Record, int64, error) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	records := make([]store.Record, 0, len(s.objects[collection]))
-	for _, o := range s.objects[collection] {
-		records = append(records, o.Record)
-	}
-	return records, s.position.Revision, nil
-}
-
-// Collections implements store.Store.
-func (s *Store) Collections(context.Context) ([]store.Collection, error) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return slices.Collect(maps.Keys(s.objects)), nil
-}
-
-// Find implements store.Store.
-func (s *Store) Find(_ context.Context, filter store.Filter) ([]store.Key, error) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	if filter.Owner != "" {
-		return slices.Collect(maps.Keys(s.owned[filter.Owner])), nil
-	}
-	var keys []store.Key
-	for _, collection := range s.objects {
-		for key, o := range collection {
-			if o.matches(filter) {
-				keys = append(keys, key)
-			}
-		}
-	}
-	return keys, nil
-}
-
 func (o *object) matches(filter store.Filter) bool {
 	switch {
 	case filter.Owned:
 		return len(o.owners) > 0
-	case filter.Namespace != "":
-		return o.Namespace == filter.Namespace
 	case filter.Terminating:
 		return o.Terminating
 	default:

@@ -25,9 +25,8 @@ func conditions(f *fixture) {
 	successor := create("a")
 	successor.Definition = "crd-2"
 	f.put(successor)
-	loaded, revision, err := f.Load(f.Context(), widgets())
+	loaded, err := f.all(store.Query{Collection: widgets(), Revision: f.Heard(), Limit: 10})
 	f.equal("objects of the first definition", f.values(loaded, err), []string{"a@5."})
-	f.equal("revision of the load", revision, int64(6))
 }
 
 func batches(f *fixture) {
@@ -88,7 +87,8 @@ func records(f *fixture) {
 	}
 	f.put(create("unrelated"))
 	want := []store.Record{{
-		Key: change.Key, Attributes: change.Attributes, Origin: change.Origin, Revision: 2, Op: store.Created, Time: written.Time, Value: written.Value,
+		Key: change.Key, Attributes: change.Attributes, Origin: change.Origin, Revision: 2, Transaction: 2,
+		Op: store.Created, Time: written.Time, Value: written.Value,
 	}}
 	byCause, err := f.Caused(f.Context(), "cause", 0, 100)
 	f.check(err)
@@ -101,7 +101,7 @@ func records(f *fixture) {
 
 func indexes(f *fixture) {
 	find := func(filter store.Filter) []string {
-		keys, err := f.Find(f.Context(), filter)
+		keys, err := f.Search(f.Context(), filter, 0, 10)
 		f.check(err)
 		var names []string
 		for _, key := range keys {
@@ -119,17 +119,16 @@ func indexes(f *fixture) {
 	f.equal("owners", f.owners("o2", "a", "o1"), []string{"o1", "o2"})
 	f.equal("owners among none", f.owners(), []string{})
 	f.equal("owned", find(store.Filter{Owned: true}), []string{"a", "b"})
-	f.equal("by namespace", find(store.Filter{Namespace: "ns"}), []string{"a", "b"})
 	f.equal("terminating", find(store.Filter{Terminating: true}), []string{"b"})
 	f.equal("expired", find(store.Filter{ExpiredAt: now}), []string{"a"})
 
 	c.Op, c.Expect = store.Deleted, 4
 	f.try(store.Batch{update("a", 2), remove("b", 3), c})
-	for _, filter := range []store.Filter{{Owner: "o1"}, {Owned: true}, {Namespace: "ns2"}, {Terminating: true}, {ExpiredAt: now.Add(time.Hour)}} {
+	for _, filter := range []store.Filter{{Owner: "o1"}, {Owned: true}, {Terminating: true}, {ExpiredAt: now.Add(time.Hour)}} {
 		f.equal("after the changes", find(filter), []string{})
 	}
 	f.equal("owners after the changes", f.owners("o1", "o2"), []string{})
-	collections, err := f.Collections(f.Context())
+	collections, err := f.CollectionsIn(f.Context(), "")
 	f.check(err)
 	f.equal("collections", collections, []store.Collection{widgets()})
 }

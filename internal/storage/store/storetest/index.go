@@ -16,26 +16,19 @@ import (
 // RunIndex runs the tests of store.Index and store.Relations.
 func RunIndex(t *testing.T, open func(t *testing.T) store.Store) {
 	t.Helper()
-	for name, test := range map[string]func(*indexed){
+	for name, test := range map[string]func(*fixture){
 		"index model": indexModel, "floors": floors, "selective terms": selectiveTerms, "large pages": largePages, "long paths": longPaths,
 		"search": search, "abandoned": abandoned, "origins": origins,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			opened := open(t)
-			test(&indexed{fixture: &fixture{T: t, Store: opened}, Index: opened.(store.Index), relations: opened.(store.Relations)})
+			test(&fixture{T: t, Store: open(t)})
 		})
 	}
 }
 
-type indexed struct {
-	*fixture
-	store.Index
-	relations store.Relations
-}
-
 // all reads a query to its end, page by page.
-func (f *indexed) all(query store.Query) (records []store.Record, err error) {
+func (f *fixture) all(query store.Query) (records []store.Record, err error) {
 	f.Helper()
 	for {
 		page, err := f.Range(f.Context(), query)
@@ -58,7 +51,7 @@ type modelled struct {
 }
 
 // indexModel holds random reads of random revisions to a record of every state.
-func indexModel(f *indexed) {
+func indexModel(f *fixture) {
 	seed := rand.Uint64()
 	f.Logf("seed %d", seed)
 	random := rand.New(rand.NewPCG(seed, 0))
@@ -92,7 +85,7 @@ func indexModel(f *indexed) {
 	}
 }
 
-func (f *indexed) checkState(state map[string]modelled, k store.Key, query store.Query) {
+func (f *fixture) checkState(state map[string]modelled, k store.Key, query store.Query) {
 	f.Helper()
 	var inRange, matching []string
 	for _, path := range slices.Sorted(maps.Keys(state)) {
@@ -123,7 +116,7 @@ func (f *indexed) checkState(state map[string]modelled, k store.Key, query store
 }
 
 // floors shows that dropping one collection's records leaves the past of another readable.
-func floors(f *indexed) {
+func floors(f *fixture) {
 	leases := store.Collection{Resource: "leases"}
 	lease := func(change store.Change) store.Change {
 		change.Collection = leases
@@ -155,7 +148,7 @@ func floors(f *indexed) {
 	f.equal("and once it has one again", err, store.ErrCompacted)
 }
 
-func selectiveTerms(f *indexed) {
+func selectiveTerms(f *fixture) {
 	var batch store.Batch
 	for i := range 3000 {
 		change := create(fmt.Sprintf("o%04d", i))
@@ -176,7 +169,7 @@ func selectiveTerms(f *indexed) {
 	}
 }
 
-func largePages(f *indexed) {
+func largePages(f *fixture) {
 	for _, name := range []string{"a", "b", "c"} {
 		change := create(name)
 		change.Value.Before = bytes.Repeat([]byte("x"), store.ReadBytes/2)
@@ -190,7 +183,7 @@ func largePages(f *indexed) {
 }
 
 // longPaths orders names that are too long for an entry of PostgreSQL's indexes, and differ only at their ends.
-func longPaths(f *indexed) {
+func longPaths(f *fixture) {
 	var long strings.Builder
 	for random := rand.New(rand.NewPCG(1, 1)); long.Len() < 6000; {
 		fmt.Fprintf(&long, "%x", random.Uint64())
@@ -206,7 +199,7 @@ func longPaths(f *indexed) {
 	}
 }
 
-func search(f *indexed) {
+func search(f *fixture) {
 	now := time.Now()
 	with := func(change store.Change) store.Change {
 		change.Owners, change.Terminating, change.Expires = []string{"owner", "other"}, true, now
@@ -214,14 +207,14 @@ func search(f *indexed) {
 	}
 	f.try(store.Batch{with(create("a")), create("plain"), with(create("b")), with(create("c")), with(update("a", 2)), with(create("d")), update("d", 7)})
 	for _, filter := range []store.Filter{{Owner: "owner"}, {Owned: true}, {Terminating: true}, {ExpiredAt: now}} {
-		first, err := f.relations.Search(f.Context(), filter, 0, 2)
+		first, err := f.Search(f.Context(), filter, 0, 2)
 		f.equal(fmt.Sprintf("the first of %+v", filter), []any{first, err}, []any{[]store.Match{{Key: key("b"), Revision: 4}, {Key: key("c"), Revision: 5}}, nil})
-		rest, err := f.relations.Search(f.Context(), filter, 5, 2)
+		rest, err := f.Search(f.Context(), filter, 5, 2)
 		f.equal(fmt.Sprintf("the rest of %+v", filter), []any{rest, err}, []any{[]store.Match{{Key: key("a"), Revision: 6}}, nil})
 	}
 }
 
-func abandoned(f *indexed) {
+func abandoned(f *fixture) {
 	ownedBy := func(change store.Change, owners ...string) store.Change {
 		change.Owners = owners
 		return change
@@ -231,7 +224,7 @@ func abandoned(f *indexed) {
 		return change
 	}
 	list := func(after string, limit int) []store.Removal {
-		found, err := f.relations.Abandoned(f.Context(), after, limit)
+		found, err := f.Abandoned(f.Context(), after, limit)
 		f.check(err)
 		return found
 	}
@@ -247,7 +240,7 @@ func abandoned(f *indexed) {
 }
 
 // origins checks what a record says of its request, and a change that follows another in its batch.
-func origins(f *indexed) {
+func origins(f *fixture) {
 	origin := store.Origin{User: "ann", Verb: "delete", Cause: "cause", Impersonator: "root\x00", Manager: "helm\xff", AuditID: "id"}
 	marked, removed := update("a", 2), remove("a", store.Preceding)
 	marked.Origin, removed.Origin = origin, origin

@@ -19,7 +19,9 @@ func Run(t *testing.T, open func(t *testing.T) store.Store) {
 		"records": records, "indexes": indexes, "secrets": secrets,
 		"watch window": watchWindow, "window size": windowSize, "history window": historyWindow, "history size": historySize, "history pages": historyPages,
 		"lost value": lostValue, "any text": anyText, "large values": largeValues, "narrow follower": narrowFollower,
-		"model": model, "two servers": twoServers, "server left behind": serverLeftBehind,
+		"model": withCache(largeCache, model), "model with no cache": withCache(tinyCache, model),
+		"two servers": withCache(largeCache, twoServers), "two servers with no cache": withCache(tinyCache, twoServers),
+		"server left behind": serverLeftBehind,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -67,7 +69,7 @@ func (f *fixture) check(err error) {
 
 func (f *fixture) equal(what string, got, want any) {
 	f.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.EquateErrors(), cmpopts.IgnoreFields(store.Record{}, "Transaction")); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.EquateErrors()); diff != "" {
 		f.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }

@@ -98,10 +98,10 @@ func anyText(f *fixture) {
 	change.User, change.Owners, change.Claims = odd, []string{odd}, []string{odd}
 	f.put(change)
 	f.refuses(create(odd), store.ErrExists)
-	keys, err := f.Find(f.Context(), store.Filter{Owner: odd})
-	f.equal("found by its owner", []any{keys, err}, []any{[]store.Key{key(odd)}, nil})
+	keys, err := f.Search(f.Context(), store.Filter{Owner: odd}, 0, 10)
+	f.equal("found by its owner", []any{keys, err}, []any{[]store.Match{{Key: key(odd), Revision: 2}}, nil})
 	f.equal("its owner", f.owners(odd, odd[:20]), []string{odd})
-	records, _, err := f.Load(f.Context(), widgets())
+	records, err := f.changesAfter(store.FirstRevision)
 	f.check(err)
 	f.equal("its user", records[0].User, odd)
 	f.equal("its history", f.history(odd), []string{odd + "@2."})
