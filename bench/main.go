@@ -25,6 +25,9 @@ type settings struct {
 	starts, objects   int
 	clients, crds     int
 	steady            time.Duration
+	reach             int
+	// released, if set, is the command of the last release, which takes the place of the reference.
+	released string
 	// binary is the coracle command.
 	binary string
 }
@@ -39,6 +42,8 @@ func main() {
 	flag.IntVar(&s.clients, "clients", 32, "concurrent clients")
 	flag.IntVar(&s.crds, "crds", 300, "CRDs to install")
 	flag.DurationVar(&s.steady, "steady", 10*time.Minute, "how long growth-steady goes on")
+	flag.IntVar(&s.reach, "reach", 2_000_000, "objects for reach-sqlite; reach-postgres has a quarter as many, and reach-namespace a tenth")
+	flag.StringVar(&s.released, "released", "", "compare with this coracle `binary` of an earlier release, where a workload runs on the reference")
 	flag.Func("only", "run the workloads whose names match this `regexp`, in place of those with no hyphen", func(text string) (err error) {
 		s.only, err = regexp.Compile(text)
 		return err
@@ -65,6 +70,15 @@ func (s settings) coracle(flags ...string) contender {
 	}
 }
 
+// rival is what Coracle is compared with.
+func (s settings) rival() contender {
+	if s.released == "" {
+		return testbed.Reference{Binaries: s.reference}.Start
+	}
+	s.binary = s.released
+	return s.coracle()
+}
+
 // alone runs a workload on Coracle.
 func alone(measure workload) comparison {
 	return func(ctx context.Context, s settings, dir string) (ours, _ []figure, err error) {
@@ -77,7 +91,7 @@ func alone(measure workload) comparison {
 func inTurn(measure workload) comparison {
 	return func(ctx context.Context, s settings, dir string) (ours, theirs []figure, err error) {
 		if ours, err = measure(ctx, s, s.coracle(), dir); err == nil {
-			theirs, err = measure(ctx, s, testbed.Reference{Binaries: s.reference}.Start, dir)
+			theirs, err = measure(ctx, s, s.rival(), dir)
 		}
 		return ours, theirs, err
 	}
@@ -93,6 +107,7 @@ func comparisons() []named {
 		{"start", inTurn(coldStart)}, {"testserver", testServers}, {"objects", inTurn(objects)}, {"apply", inTurn(applies)},
 		{"watch", inTurn(fanOut)}, {"crds", inTurn(manyCRDs)}, {"postgres", onPostgres}, {"toolkit-factory", factoryInstall},
 		{"history-cost", alone(historyCost)}, {"history-read", alone(historyRead)}, {"history-undo", alone(undoOfACRD)},
+		{"reach-sqlite", reachOnSQLite}, {"reach-postgres", reachOnPostgres}, {"reach-namespace", alone(reachOfANamespace)},
 		{"growth-crds", alone(growthInCRDs)}, {"growth-objects", alone(growthInObjects)},
 		{"growth-watchers", alone(growthInWatchers)}, {"growth-steady", alone(steadyUpdates)}, {"growth-backup", alone(growthInBackups)},
 		{"growth-costs", alone(growthInCosts)},
