@@ -106,7 +106,8 @@ func (a *api) relinkOwners(ctx context.Context, kinds *catalog.Snapshot, obj kin
 				return err
 			}
 		}
-		if owner.UID = types.UID(gjson.GetBytes(found.JSON, "metadata.uid").Str); owner.UID != "" {
+		owner.UID = types.UID(gjson.GetBytes(found.JSON, "metadata.uid").Str)
+		if owner.UID != "" {
 			linked = append(linked, owner)
 		} else {
 			warning.AddWarning(ctx, "", fmt.Sprintf("left out the owner %s %q, which does not exist here", owner.Kind, owner.Name))

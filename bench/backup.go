@@ -54,7 +54,8 @@ func backUpAndRestore(ctx context.Context, s settings, start contender, dir stri
 	}
 	err = withServer(ctx, start, dir, func(server *testbed.Server, _ client, _ time.Time) error {
 		restoring, err := watchCommand(ctx, server, s.binary, "restore", archive)
-		if figures = append(figures, restoring...); err != nil {
+		figures = append(figures, restoring...)
+		if err != nil {
 			return err
 		}
 		factory, err := crd.NewFactory(server.Config)

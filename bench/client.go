@@ -69,7 +69,8 @@ func (c client) read(ctx context.Context, method, path, body string, use func(an
 	}
 	text, _ := io.ReadAll(io.LimitReader(response.Body, 500))
 	// The reference answers 429 while it sets up a kind's storage.
-	if err = errors.New(response.Status); response.StatusCode == http.StatusNotFound || response.StatusCode == http.StatusTooManyRequests {
+	err = errors.New(response.Status)
+	if response.StatusCode == http.StatusNotFound || response.StatusCode == http.StatusTooManyRequests {
 		err = errNotServed
 	}
 	return fmt.Errorf("%s %s: %w: %s", method, path, err, text)

@@ -56,7 +56,8 @@ func listsAtOnce(m *meter, server *testbed.Server, c client, name string) figure
 		return nil
 	})
 	err := listing.Wait()
-	if _ = sampling.Wait(); m.err == nil {
+	_ = sampling.Wait()
+	if m.err == nil {
 		m.err = err
 	}
 	return rise

@@ -42,7 +42,8 @@ func (c client) watchers(ctx context.Context, count, events int, query func(i in
 func countLines(stream io.Reader, count int) error {
 	for buffer := make([]byte, 16<<10); count > 0; {
 		size, err := stream.Read(buffer)
-		if count -= bytes.Count(buffer[:size], []byte{'\n'}); err != nil && count > 0 {
+		count -= bytes.Count(buffer[:size], []byte{'\n'})
+		if err != nil && count > 0 {
 			return fmt.Errorf("a watch lacks %d events: %w", count, err)
 		}
 	}
@@ -58,7 +59,8 @@ func fanOut(ctx context.Context, _ settings, start contender, dir string) ([]fig
 	const watchers, updates = 200, 1000
 	return withWidgets(ctx, start, dir, func(m *meter, _ *testbed.Server, c client) {
 		wait, stop, err := c.watchers(ctx, watchers, updates, func(int) string { return "" })
-		if m.err = err; err != nil {
+		m.err = err
+		if err != nil {
 			return
 		}
 		defer stop()

@@ -83,7 +83,8 @@ func coldStart(ctx context.Context, s settings, start contender, dir string) ([]
 func withWidgets(ctx context.Context, start contender, dir string, measure func(m *meter, server *testbed.Server, c client)) ([]figure, error) {
 	m := &meter{ctx: ctx}
 	err := withServer(ctx, start, dir, func(server *testbed.Server, c client, _ time.Time) error {
-		if m.err = firstObject(ctx, c); m.err == nil {
+		m.err = firstObject(ctx, c)
+		if m.err == nil {
 			// The reference holds back creates during a CRD's first five seconds.
 			time.Sleep(5 * time.Second)
 			measure(m, server, c)

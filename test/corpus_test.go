@@ -71,7 +71,8 @@ func TestKubectlInstallsTheCorpus(t *testing.T) {
 	// A few are invalid, as the comparison with the reference confirms.
 	output, _ := c.run(string(examples), "kubectl", "create", "--validate=warn", "-f", "-")
 	created := strings.Count(output, " created\n")
-	if t.Logf("created %d of %d examples", created, count); created < count*9/10 {
+	t.Logf("created %d of %d examples", created, count)
+	if created < count*9/10 {
 		t.Errorf("too few examples were created:\n%s", output)
 	}
 	refused, _ := c.run("", "kubectl", "create", "--dry-run=server", "-f", filepath.Join(corpus(t), "gateway-api", "invalid"))
@@ -187,7 +188,8 @@ func (b *comparison) compare(what, method, path, body, part string, headers ...s
 	}
 	ours, code := describe(b.ours)
 	theirs, _ := describe(b.theirs)
-	if b.codes[code]++; !slices.Equal(ours, theirs) {
+	b.codes[code]++
+	if !slices.Equal(ours, theirs) {
 		b.t.Errorf("%s: %s %s (seed %d; -reference +coracle):\n%.3000s", what, method, path, *seed, gocmp.Diff(theirs, ours))
 	}
 	return code

@@ -74,7 +74,8 @@ func (l *ledger) write(c *client, widgets, name string, step, floor int64) bool 
 		c.t.Errorf("%s %s: %s", method, path, got)
 		return false
 	}
-	if l.sizes[name] = step; step != deleted {
+	l.sizes[name] = step
+	if step != deleted {
 		revision := got.get("metadata.resourceVersion").Int()
 		if earlier, used := l.revisions[revision]; used || revision <= floor {
 			c.t.Errorf("%s got revision %d, but %d was reached before the crash, or %q has it", name, revision, floor, earlier)

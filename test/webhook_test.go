@@ -100,7 +100,8 @@ func (c *client) register(kind string, webhooks ...string) {
 func (c *client) once(holds func(answer) bool, method, path, body string, headers ...string) (got answer) {
 	c.t.Helper()
 	eventually(c.t, method+" "+path+" shows the change", func() bool {
-		if got = c.do(method, path, body, headers...); !holds(got) && c.name != "reference" {
+		got = c.do(method, path, body, headers...)
+		if !holds(got) && c.name != "reference" {
 			c.t.Fatalf("%s %s does not show the change at once: %s", method, path, got)
 		}
 		return holds(got)

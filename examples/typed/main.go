@@ -31,7 +31,8 @@ func main() {
 	must(boats.Create(ctx, &Boat{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "otter"}}))
 	for event, err := range boats.Watch(ctx, "default", metav1.ListOptions{}) {
 		boat := must(event.Object, err)
-		if fmt.Println(event.Type, boat.Name, boat.Seats); boat.Seats == 4 {
+		fmt.Println(event.Type, boat.Name, boat.Seats)
+		if boat.Seats == 4 {
 			break
 		}
 		must(boats.Update(ctx, "default", boat.Name, func(b *Boat) error { b.Seats++; return nil }))

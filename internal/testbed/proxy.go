@@ -94,7 +94,8 @@ type leg struct {
 }
 
 func (l *leg) Write(data []byte) (int, error) {
-	if l.proxy.awaitGate(); l.cut.Load() {
+	l.proxy.awaitGate()
+	if l.cut.Load() {
 		return 0, net.ErrClosed
 	}
 	return l.to.Write(data)
@@ -144,7 +145,8 @@ func (p *Proxy) passRequests(in *bufio.Reader, out *bufio.Writer, answers *leg) 
 		if set := p.trap.Load(); set != nil && set.pattern.MatchString(sql) && p.trap.CompareAndSwap(set, nil) {
 			_ = out.Flush() // an error stays for the next write
 			verdict := set.spring()
-			if answers.cut.Store(verdict != Pass); verdict == CutRequest {
+			answers.cut.Store(verdict != Pass)
+			if verdict == CutRequest {
 				return
 			}
 		}

@@ -109,7 +109,8 @@ func (b *bed) stored(objects []*unstructured.Unstructured) map[string]map[string
 		all[names[o.GetUID()]] = o.Object
 		owners := o.GetOwnerReferences()
 		for i, owner := range owners {
-			if owners[i].UID = types.UID(names[owner.UID]); owners[i].UID == "" {
+			owners[i].UID = types.UID(names[owner.UID])
+			if owners[i].UID == "" {
 				b.Fatalf("%s has an owner that is not there: %v", o.GetName(), owner)
 			}
 		}
@@ -177,7 +178,8 @@ func (b *bed) corpusExamples() (created []*unstructured.Unstructured) {
 			}
 			o.SetName(fmt.Sprint("example-", len(created)))
 			o.SetOwnerReferences(nil)
-			if o.SetNamespace(""); definitions[i].Spec.Scope == "Namespaced" {
+			o.SetNamespace("")
+			if definitions[i].Spec.Scope == "Namespaced" {
 				o.SetNamespace(b.namespace)
 			}
 			if objects, err := b.client.Resource(b.ctx, o); err == nil && errorOf(objects.Create(b.ctx, o, metav1.CreateOptions{})) == nil {
@@ -185,7 +187,8 @@ func (b *bed) corpusExamples() (created []*unstructured.Unstructured) {
 			}
 		}
 	}
-	if b.Logf("%d examples", len(created)); len(created) < 100 {
+	b.Logf("%d examples", len(created))
+	if len(created) < 100 {
 		b.Fatal("too few examples were created")
 	}
 	return created
@@ -234,7 +237,8 @@ func TestRestoreFinishesAfterAnInterruption(t *testing.T) {
 			return response, err
 		})
 		_, err := backup.Restore(ctx, tap.config, snapshot, backup.RestoreOptions{})
-		if interrupt(); writes.Load() < limit {
+		interrupt()
+		if writes.Load() < limit {
 			b.check(err)
 			b.want("writes to interrupt", limit > int64(len(objects)), "true")
 			return

@@ -223,7 +223,8 @@ func TestRegistrationWithOnlyV1beta1(t *testing.T) {
 			return answer(http.StatusOK, old), nil
 		}
 		r = r.Clone(r.Context())
-		if r.URL.Path = "/apis/apiextensions.k8s.io/v1" + rest; r.Method == http.MethodPost {
+		r.URL.Path = "/apis/apiextensions.k8s.io/v1" + rest
+		if r.Method == http.MethodPost {
 			var object unstructured.Unstructured
 			b.check(object.UnmarshalJSON(must(io.ReadAll(r.Body))(b)))
 			b.want("the version written", object.GetAPIVersion(), "apiextensions.k8s.io/v1beta1")

@@ -28,7 +28,8 @@ func (a *Actions) evict(ctx context.Context, c call, eviction *policyv1.Eviction
 	if eviction.DeleteOptions != nil {
 		options = *eviction.DeleteOptions
 	}
-	if c.dryRun = c.dryRun || len(options.DryRun) > 0; c.dryRun {
+	c.dryRun = c.dryRun || len(options.DryRun) > 0
+	if c.dryRun {
 		options.DryRun = []string{metav1.DryRunAll}
 	}
 	pod, err := view.Get[corev1.Pod](ctx, c.view, "pods", c.Namespace, c.Name)

@@ -40,7 +40,8 @@ type Review struct {
 func (r *Review) Forbid(cause error) *apierrors.StatusError {
 	name := r.Name
 	if name == "" && r.Object != nil {
-		if name = r.Object.GetName(); name == "" {
+		name = r.Object.GetName()
+		if name == "" {
 			name = r.Object.GetGenerateName()
 		}
 	}

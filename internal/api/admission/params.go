@@ -43,7 +43,8 @@ func (r *Registered) paramsFor(ctx context.Context, p *policy, binding *policyBi
 	case !k.Namespaced && namespace != "":
 		return nil, errors.New("paramRef.namespace must not be provided for a cluster-scoped `paramKind`")
 	case k.Namespaced:
-		if namespace = cmp.Or(namespace, review.namespace()); namespace == "" {
+		namespace = cmp.Or(namespace, review.namespace())
+		if namespace == "" {
 			return nil, errors.New("cannot use namespaced paramRef in policy binding that matches cluster-scoped resources")
 		}
 	}

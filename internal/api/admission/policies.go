@@ -186,7 +186,8 @@ func messageAt(results []admissioncel.EvaluationResult, i int) string {
 		return ""
 	}
 	text, _ := results[i].EvalResult.Value().(string)
-	if text = strings.TrimSpace(text); strings.Contains(text, "\n") || len(text) > celconfig.MaxEvaluatedMessageExpressionSizeBytes {
+	text = strings.TrimSpace(text)
+	if strings.Contains(text, "\n") || len(text) > celconfig.MaxEvaluatedMessageExpressionSizeBytes {
 		return ""
 	}
 	return text

@@ -59,7 +59,8 @@ func (t StaticTokens) add(fields []string) error {
 	}
 	var groups []string
 	for group := range strings.SplitSeq(strings.Join(fields[3:], ""), ",") {
-		if group = strings.TrimSpace(group); group != "" {
+		group = strings.TrimSpace(group)
+		if group != "" {
 			groups = append(groups, group)
 		}
 	}

@@ -20,7 +20,8 @@ func TestApplyTypesAreWhatTheLibraryMakesOfTheSchemas(t *testing.T) {
 	models := map[string]*spec.Schema{}
 	for _, entry := range entries {
 		data, err := definitions.read(entry.Name)
-		if models[entry.Name] = new(spec.Schema); err == nil {
+		models[entry.Name] = new(spec.Schema)
+		if err == nil {
 			err = json.Unmarshal(data, models[entry.Name])
 		}
 		if err != nil {

@@ -34,7 +34,8 @@ func (k *keyLocks) lock(ctx context.Context, key store.Key) (unlock func(), err 
 	leave := func() {
 		k.mu.Lock()
 		defer k.mu.Unlock()
-		if lock.users--; lock.users == 0 {
+		lock.users--
+		if lock.users == 0 {
 			delete(k.locks, key)
 		}
 	}

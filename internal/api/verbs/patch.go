@@ -87,7 +87,8 @@ func (w *write) apply(ctx context.Context, live kind.Object, data []byte, force 
 	if err := w.checkWidth(applied, live); err != nil {
 		return nil, err
 	}
-	if repeated = append(repeated, more...); w.complain(ctx, repeated) != nil {
+	repeated = append(repeated, more...)
+	if w.complain(ctx, repeated) != nil {
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("error strict decoding YAML: %v", errors.Join(repeated...)))
 	}
 	return applied, nil

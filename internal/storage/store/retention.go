@@ -60,10 +60,12 @@ func Trim(ctx context.Context, replaced Replaced, before, start int64, retention
 		if err != nil {
 			return err
 		}
-		if after = start; len(found) == step {
+		after = start
+		if len(found) == step {
 			after = found[step-1].Successor
 		}
-		if found = slices.DeleteFunc(found, func(r Replacement) bool { return !ephemeral(r) }); len(found) > 0 {
+		found = slices.DeleteFunc(found, func(r Replacement) bool { return !ephemeral(r) })
+		if len(found) > 0 {
 			if err := replaced.Drop(ctx, found, time.Time{}); err != nil {
 				return err
 			}
@@ -75,11 +77,13 @@ func Trim(ctx context.Context, replaced Replaced, before, start int64, retention
 		oldest, err = replaced.Replacements(ctx, after, start, step)
 		due := 0
 		for ; due < len(oldest) && retention.mayDrop(oldest[due], reach.Bytes); due++ {
-			if after, reach.Bytes = oldest[due].Successor, reach.Bytes-oldest[due].Size; !ephemeral(oldest[due]) {
+			after, reach.Bytes = oldest[due].Successor, reach.Bytes-oldest[due].Size
+			if !ephemeral(oldest[due]) {
 				reach.Forgotten = oldest[due].Time
 			}
 		}
-		if more = due == step; due > 0 && err == nil {
+		more = due == step
+		if due > 0 && err == nil {
 			err = replaced.Drop(ctx, oldest[:due], reach.Forgotten)
 		}
 	}

@@ -125,7 +125,8 @@ func (c *Cache) fill(ctx context.Context, r *resident) (err error) {
 	// Read after Keep, so that no change is in neither the objects nor the feed's stream.
 	through := c.feed.Revision()
 	c.rangeStored(ctx, Query{Collection: r.name}, through, func(obj *storage.Object, failure error) bool {
-		if err = failure; err == nil {
+		err = failure
+		if err == nil {
 			obj.Collection = r.name // one copy of the names serves all objects
 			r.apply(obj)
 			err = c.makeRoom(r)

@@ -112,7 +112,8 @@ func (f *fixture) values(records []store.Record, err error) []string {
 	f.check(err)
 	values := make([]string, len(records))
 	for i, record := range records {
-		if values[i] = string(record.Value); record.Previous != nil {
+		values[i] = string(record.Value)
+		if record.Previous != nil {
 			values[i] += " was " + string(record.Previous.Value)
 		}
 	}
