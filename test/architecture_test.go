@@ -1,6 +1,7 @@
 package test
 
 import (
+	"maps"
 	"os"
 	"os/exec"
 	"regexp"
@@ -22,31 +23,49 @@ func listPackages(t *testing.T, field string) map[string][]string {
 	return packages
 }
 
+// layerOf returns the row of the table in docs/architecture.md that has a package, counting from 1, or 0.
+func layerOf(rows [][]string, name string) int {
+	return 1 + slices.IndexFunc(rows, func(patterns []string) bool {
+		return slices.ContainsFunc(patterns, func(pattern string) bool {
+			root, isTree := strings.CutSuffix(pattern, "/...")
+			return name == root || (isTree && strings.HasPrefix(name, root+"/"))
+		})
+	})
+}
+
 func TestImportsFollowTheArchitecture(t *testing.T) {
 	t.Parallel()
-	// Each row of the table of packages is a layer.
-	layers := map[string]int{}
-	table, _, _ := strings.Cut(string(must(os.ReadFile("../docs/architecture.md"))(t)), "## The store")
-	for i, row := range regexp.MustCompile("(?m)^\\| `[^|]*").FindAllString(table, -1) {
-		for _, name := range regexp.MustCompile("`(.+?)`").FindAllStringSubmatch(row, -1) {
-			layers[name[1]] = i + 1
+	var rows [][]string
+	table, _, _ := strings.Cut(string(must(os.ReadFile("../docs/architecture.md"))(t)), "## One write")
+	for _, row := range regexp.MustCompile("(?m)^\\| `[^|]*").FindAllString(table, -1) {
+		rows = append(rows, strings.Fields(strings.NewReplacer("|", "", "`", "", ",", "").Replace(row)))
+	}
+	server, toolkit := layerOf(rows, "."), layerOf(rows, "backup")
+	packages := listPackages(t, "Imports")
+	for name, imports := range packages {
+		layer := layerOf(rows, name)
+		if layer == 0 {
+			t.Errorf("docs/architecture.md has no row for %s", name)
+		}
+		for _, imported := range imports {
+			if _, ours := packages[imported]; !ours {
+				continue
+			}
+			switch other := layerOf(rows, imported); {
+			case other < layer:
+				t.Errorf("%s imports %s, which is above it", name, imported)
+			case other == toolkit && server <= layer && layer < toolkit:
+				t.Errorf("%s is part of the server, and imports %s of the toolkit", name, imported)
+			}
 		}
 	}
-	equal(t, "the store is the lowest layer", layers["internal/storage/store"] > layers["."] && layers["."] > 0, true)
-	for name, imports := range listPackages(t, "Imports") {
-		for _, imported := range imports {
-			if layers[name] > layers[imported] && layers[imported] > 0 {
-				t.Errorf("%s imports %s, which is above it", name, imported)
-			}
+	for _, pattern := range slices.Concat(rows...) {
+		if !slices.ContainsFunc(slices.Collect(maps.Keys(packages)), func(name string) bool { return layerOf([][]string{{pattern}}, name) > 0 }) {
+			t.Errorf("docs/architecture.md names %s, which does not exist", pattern)
 		}
 	}
 
 	dependencies := listPackages(t, "Deps")
-	for _, name := range []string{"client", "client/helm", "crd", "registration", "backup", "history"} {
-		if i := slices.IndexFunc(dependencies[name], func(dependency string) bool { return layers[dependency] > 0 }); i >= 0 || dependencies[name] == nil {
-			t.Errorf("%s is missing, or depends on the server: %v", name, dependencies[name][max(i, 0):i+1])
-		}
-	}
 	for _, name := range []string{"cmd/coracle", "coracletest"} {
 		for _, dependency := range dependencies[name] {
 			if strings.HasPrefix(dependency, "helm.sh/") || dependency == "k8s.io/client-go/kubernetes/scheme" {
