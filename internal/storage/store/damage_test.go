@@ -14,6 +14,7 @@ import (
 
 	"github.com/coracle/coracle/internal/storage/store"
 	"github.com/coracle/coracle/internal/storage/store/sqlite"
+	"github.com/coracle/coracle/internal/storage/store/storetest"
 )
 
 func TestVerify(t *testing.T) {
@@ -50,7 +51,7 @@ func TestVerify(t *testing.T) {
 // lostNames loads the things, of which there must be so many, and returns the names of those with no value.
 func lostNames(t *testing.T, s store.Store, count int) (names []string) {
 	t.Helper()
-	records, _, err := s.Load(t.Context(), store.Collection{Resource: "things"})
+	records, err := storetest.Current(t.Context(), s, store.Collection{Resource: "things"})
 	check(t, err)
 	if len(records) != count {
 		t.Fatalf("got %d objects, want %d", len(records), count)

@@ -95,7 +95,7 @@ func TestSQLiteRefusesAndKeepsABadFile(t *testing.T) {
 			check(t, os.WriteFile(path, data, 0o600))
 
 			if s, err = sqlite.Open(t.Context(), path); err == nil {
-				_, _, err = s.Load(t.Context(), store.Collection{Resource: "things"})
+				_, err = storetest.Current(t.Context(), s, store.Collection{Resource: "things"})
 				check(t, s.Close())
 			}
 			if !errors.Is(err, c.want) {

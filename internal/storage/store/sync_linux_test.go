@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/coracle/coracle/internal/storage/store"
+	"github.com/coracle/coracle/internal/storage/store/storetest"
 )
 
 // withFailingSyncs runs work on a thread for which the kernel fails every fsync, while writes still reach their files.
@@ -57,7 +58,7 @@ func objectsAfterCrash(t *testing.T, path string) int {
 
 func countThings(t *testing.T, s store.Store) int {
 	t.Helper()
-	records, _, err := s.Load(t.Context(), store.Collection{Resource: "things"})
+	records, err := storetest.Current(t.Context(), s, store.Collection{Resource: "things"})
 	check(t, err)
 	return len(records)
 }

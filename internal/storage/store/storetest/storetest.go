@@ -2,6 +2,7 @@
 package storetest
 
 import (
+	"context"
 	"fmt"
 	"testing"
 
@@ -127,4 +128,16 @@ func (f *fixture) changesAfter(revision int64) ([]store.Record, error) {
 func (f *fixture) history(name string) []string {
 	f.Helper()
 	return f.values(f.History(f.Context(), store.HistoryQuery{Resource: widgets().Resource, Namespace: "ns", Name: name, Through: f.Heard(), Limit: 100}))
+}
+
+// Current returns the objects of a collection at the store's latest revision.
+func Current(ctx context.Context, s store.Store, collection store.Collection) (records []store.Record, err error) {
+	position, err := s.Position(ctx)
+	query := store.Query{Collection: collection, Revision: position.Revision, Limit: 1000}
+	for more := true; more && err == nil; more = query.From != "" {
+		var page store.Page
+		page, err = s.Range(ctx, query)
+		records, query.From = append(records, page.Records...), page.Next
+	}
+	return records, err
 }
