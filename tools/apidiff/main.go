@@ -40,7 +40,8 @@ func compare(commit string) error {
 	if err := extract(commit, dir); err != nil {
 		return fmt.Errorf("read the commit %s, which a shallow clone may lack: %w", commit, err)
 	}
-	released, err := loadPublic(dir)
+	// The release has to be compiled, but only for its types, so optimization and inlining are turned off.
+	released, err := loadPublic(dir, "-gcflags=./...=-N -l -dwarf=false")
 	if err != nil {
 		return fmt.Errorf("load the commit %s: %w", commit, err)
 	}
@@ -78,7 +79,7 @@ func extract(commit, dir string) error {
 }
 
 // loadPublic returns the types of the packages that another module can import from the one in dir.
-func loadPublic(dir string) (*apidiff.Module, error) {
+func loadPublic(dir string, buildFlags ...string) (*apidiff.Module, error) {
 	all, err := packages.Load(&packages.Config{Dir: dir, Mode: packages.NeedName | packages.NeedFiles}, "./...")
 	if err != nil {
 		return nil, err
@@ -93,7 +94,11 @@ func loadPublic(dir string) (*apidiff.Module, error) {
 	if len(paths) == 0 {
 		return nil, errors.New("there is no public package")
 	}
-	config := &packages.Config{Dir: dir, Mode: packages.NeedName | packages.NeedTypes | packages.NeedModule}
+	config := &packages.Config{
+		Dir:        dir,
+		Mode:       packages.NeedName | packages.NeedTypes | packages.NeedModule,
+		BuildFlags: buildFlags,
+	}
 	public, err := packages.Load(config, paths...)
 	if err != nil {
 		return nil, err
