@@ -25,7 +25,9 @@ func BuildReleased(ctx context.Context, dir string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%w: %w", ErrNoHistory, err)
 	}
-	archive, err := exec.CommandContext(ctx, "git", "-C", strings.TrimSpace(string(top)), "archive", "--format=zip", released).Output()
+	export := exec.CommandContext(ctx, "git", "archive", "--format=zip", released)
+	export.Dir = strings.TrimSpace(string(top))
+	archive, err := export.Output()
 	if err != nil {
 		return "", fmt.Errorf("%w: %w", ErrNoHistory, err)
 	}

@@ -51,7 +51,9 @@ func (s *Store) startWindowAt(ctx context.Context, start int64) error {
 }
 
 // windowStart returns the last revision before the watch window.
-func (s *Store) windowStart(ctx context.Context, position store.Position, retention store.Retention) (start int64, err error) {
+func (s *Store) windowStart(
+	ctx context.Context, position store.Position, retention store.Retention,
+) (start int64, err error) {
 	start = position.Compacted
 	err = s.readers.snapshot(ctx, func(tx *transaction) {
 		if !retention.WatchSince.IsZero() {
@@ -90,7 +92,9 @@ func (tx *transaction) lastBefore(t time.Time, low, high int64) int64 {
 // replacedRecords shows the store to store.Trim.
 type replacedRecords struct{ *Store }
 
-func (s replacedRecords) Replacements(ctx context.Context, after, through int64, limit int) (found []store.Replacement, err error) {
+func (s replacedRecords) Replacements(
+	ctx context.Context, after, through int64, limit int,
+) (found []store.Replacement, err error) {
 	err = s.readers.snapshot(ctx, func(tx *transaction) {
 		for r := range tx.rows(`SELECT successor, revision, coalesce(resource, ''), time, size, deleted
 			FROM replaced LEFT JOIN collections ON id = collection
@@ -131,12 +135,15 @@ func (s replacedRecords) Drop(ctx context.Context, replacements []store.Replacem
 // raiseFloor drops the departures that no read needs any more, and the collection once it has no record.
 func (tx *transaction) raiseFloor(collection, floor int64) {
 	tx.exec(`UPDATE collections SET floor = max(floor, ?) WHERE id = ?`, floor, collection)
-	tx.exec(`DELETE FROM departures INDEXED BY departures_by_revision WHERE collection = ? AND revision <= ?`, collection, floor)
-	const inUse = `SELECT EXISTS (SELECT 1 FROM log WHERE collection = ?1) OR EXISTS (SELECT 1 FROM objects WHERE collection = ?1)`
+	tx.exec(`DELETE FROM departures INDEXED BY departures_by_revision
+		WHERE collection = ? AND revision <= ?`, collection, floor)
+	const inUse = `SELECT EXISTS (SELECT 1 FROM log WHERE collection = ?1)
+		OR EXISTS (SELECT 1 FROM objects WHERE collection = ?1)`
 	if tx.integer(inUse, collection) != 0 {
 		return
 	}
-	tx.exec(`UPDATE position SET floor = max(position.floor, coalesce((SELECT floor FROM collections WHERE id = ?), 0))`, collection)
+	tx.exec(`UPDATE position
+		SET floor = max(position.floor, coalesce((SELECT floor FROM collections WHERE id = ?), 0))`, collection)
 	tx.exec(`DELETE FROM tallies WHERE namespace = '' AND collection = ?`, collection)
 	tx.exec(`DELETE FROM collections WHERE id = ?`, collection)
 }

@@ -13,14 +13,16 @@ const (
 		WHERE revision > ?2 AND revision <= ?6 AND +collection = ?1 AND +path >= ?3 AND +path < ?4`
 
 	countListed = `SELECT count(*), coalesce(sum(size), 0) FROM objects WHERE` + inObjects + `AND created <= ?2
-		AND (created > 0 OR revision <= ?2 OR ` + replacedSinceStart + `objects.path` + replacedSinceEnd + ` IS NOT NULL)`
+		AND (created > 0 OR revision <= ?2 OR ` + objectThen + ` IS NOT NULL)`
 
-	notListed = `AND NOT EXISTS (SELECT 1 FROM objects WHERE objects.collection = ?1 AND objects.path = departures.path AND created <= ?2)`
+	notListed = ` AND NOT EXISTS (
+		SELECT 1 FROM objects WHERE objects.collection = ?1 AND objects.path = departures.path AND created <= ?2)`
 	// A delete's replacement has the size of two values.
-	selectDeparted = `SELECT count(*), coalesce(sum((SELECT size / 2 FROM replaced WHERE successor = departures.revision)), 0)
-		FROM departures INDEXED BY `
-	countDepartedByRevision = selectDeparted + `departures_by_revision WHERE` + inDepartures + notListed
-	countDepartedByPath     = selectDeparted + `sqlite_autoindex_departures_1 WHERE` + inDepartures + notListed
+	selectDeparted = `SELECT count(*),
+		coalesce(sum((SELECT size / 2 FROM replaced WHERE successor = departures.revision)), 0) FROM`
+
+	countDeparted    = selectDeparted + departuresByPath + whereDeparted + notListed
+	countFewDeparted = selectDeparted + departuresByRevision + whereDeparted + notListed
 )
 
 // Count implements store.Index.
@@ -43,15 +45,16 @@ func (s *Store) Count(ctx context.Context, query store.Query) (tally store.Tally
 // It reports false if counting paths would be cheaper, or if the log is broken.
 func (v *view) countFromTally(namespace string, paths span) (tally store.Tally, counted bool) {
 	lastChange := v.lastChange
-	for r := range v.rows(`SELECT objects, bytes, revision FROM tallies WHERE namespace = ? AND collection = ?`, namespace, v.id) {
+	const query = `SELECT objects, bytes, revision FROM tallies WHERE namespace = ? AND collection = ?`
+	for r := range v.rows(query, namespace, v.id) {
 		tally.Objects, tally.Bytes, lastChange = r.integer(), r.integer(), r.integer()
 	}
-	// A row of the log costs about as much to read as several of objects.
-	const fewChanges, pathsPerChange = 1024, 8
+	// These are the costs of a row of the log and of a departure, in rows of objects.
+	const fewChanges, changeCost, departureCost = 1024, 4, 16
 	switch changes := lastChange - v.revision; {
 	case changes <= 0:
 		return tally, true
-	case changes > max(fewChanges, tally.Objects/pathsPerChange):
+	case changes > fewChanges && changes*changeCost > tally.Objects+v.departures(changes)*departureCost:
 		return tally, false
 	}
 	for r := range v.rows(countSince, v.args(paths, deletion, lastChange)...) {
@@ -63,11 +66,11 @@ func (v *view) countFromTally(namespace string, paths span) (tally store.Tally, 
 
 func (v *view) countPaths(paths span) (tally store.Tally) {
 	queries := []string{countListed}
-	switch v.departuresQuery() {
-	case departuresByRevision:
-		queries = append(queries, countDepartedByRevision)
-	case departuresByPath:
-		queries = append(queries, countDepartedByPath)
+	switch departures := v.departures(fewDepartures + 1); {
+	case departures > fewDepartures:
+		queries = append(queries, countDeparted)
+	case departures > 0:
+		queries = append(queries, countFewDeparted)
 	}
 	for _, query := range queries {
 		for r := range v.rows(query, v.args(paths, deletion)...) {

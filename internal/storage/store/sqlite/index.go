@@ -96,7 +96,8 @@ func (v *view) replacedObject(path string) *store.Record {
 	if found && read.Collection == v.name && store.Path(read.Namespace, read.Name) == path {
 		return &read.Record
 	}
-	lost := &store.Record{Key: store.Key{Collection: v.name, Name: path}, Revision: revision, Op: store.Updated, Damage: store.Unreadable}
+	lost := &store.Record{Revision: revision, Op: store.Updated, Damage: store.Unreadable}
+	lost.Collection, lost.Name = v.name, path
 	if namespace, name, namespaced := strings.Cut(path, "/"); namespaced {
 		lost.Namespace, lost.Name = namespace, name
 	}

@@ -15,31 +15,6 @@ const (
 	mostProbedTerms = 16
 )
 
-// The queries of a range. ?6 is a number of rows.
-const (
-	inObjects = ` objects.collection = ?1 AND objects.path >= ?3 AND objects.path < ?4 `
-	inTerms   = ` terms.collection = ?1 AND terms.term = ?5 AND terms.path >= ?3 AND terms.path < ?4 `
-
-	// A record that is missing, or is another object's, gives NULLs.
-	joinRecord = ` LEFT JOIN log
-		ON log.revision = iif(objects.revision <= ?2, objects.revision, ` + replacedSinceStart + `objects.path` + replacedSinceEnd + `)
-		AND +log.collection = ?1 AND +log.path = objects.path AND (log.uid = objects.uid OR objects.revision > ?2) `
-	selectListed = `SELECT objects.path, objects.namespace_size, log.revision, op, log.uid, schema, log.terminating, cause,
-		encoding, checksum, value FROM `
-
-	recordsByPath = selectListed + `objects` + joinRecord + `WHERE` + inObjects + `AND created <= ?2 ORDER BY objects.path`
-	recordsByTerm = selectListed + `terms CROSS JOIN objects ON objects.collection = ?1 AND objects.path = terms.path` +
-		joinRecord + `WHERE` + inTerms + `AND created <= ?2 ORDER BY terms.path`
-
-	pathsByPath = `SELECT path FROM objects WHERE` + inObjects + `ORDER BY path LIMIT +?6`
-	pathsByTerm = `SELECT path FROM terms WHERE` + inTerms + `ORDER BY path LIMIT +?6`
-
-	inDepartures = ` departures.collection = ?1 AND departures.revision > ?2 AND term = ?5
-		AND departures.path >= ?3 AND departures.path < ?4 AND ` + replacedSinceStart + `departures.path` + replacedSinceEnd + ` IS NOT NULL `
-	departuresByRevision = `SELECT path FROM departures INDEXED BY departures_by_revision WHERE` + inDepartures + `ORDER BY path LIMIT +?6`
-	departuresByPath     = `SELECT path FROM departures INDEXED BY sqlite_autoindex_departures_1 WHERE` + inDepartures + `ORDER BY path LIMIT +?6`
-)
-
 // Range implements store.Index.
 func (s *Store) Range(ctx context.Context, query store.Query) (page store.Page, err error) {
 	err = s.read(ctx, func(tx *transaction) {
@@ -92,45 +67,26 @@ func (b *pageBuilder) add(record *store.Record) {
 
 // page reads the objects that are listed now, and adds those that were then.
 func (v *view) page(paths span, terms []string, limit int) store.Page {
-	// Each query of paths takes one more than a page holds, to learn where the next starts.
 	const leastPaths, mostPaths = 256, 4096
-	count := int64(min(max(limit, leastPaths), mostPaths) + 1)
-	wholeEnd := paths.end
-	term, records, listing := deletion, recordsByPath, pathsByPath
+	g := gathering{view: v, span: paths, limit: limit, step: int64(min(max(limit, leastPaths), mostPaths))}
+	term, records, listing := deletion, objectRecords, objectPaths
 	if len(terms) > 0 {
-		term, records, listing = v.rarest(paths, terms, count), recordsByTerm, pathsByTerm
+		term, records, listing = v.rarest(paths, terms, g.step), termRecords, termPaths
 	}
-	departures := v.departuresQuery()
-	if departures == departuresByPath {
+	departures := v.departures(fewDepartures + 1)
+	if departures > fewDepartures {
 		// If departures fill the pages, each would otherwise pass over the same objects that are younger than the view.
-		v.firstPaths(listing, &paths, term, count)
+		g.firstPaths(listing, term)
 	}
-
-	var others []string
-	listed := v.readListed(records, paths, term, limit)
-	if v.forgiveCorruption() {
-		listed = store.Page{}
-		others = v.firstPaths(listing, &paths, term, count)
-	}
-	if listed.Next != "" {
-		paths.end = listed.Next
-	}
+	g.addRecords(records, listing, term)
+	g.addDeparted(term, departures)
 	if len(terms) > 0 {
-		others = append(others, v.firstPaths(pathsByTerm, &paths, store.Unindexed, count)...)
+		g.addPaths(termPaths, store.Unindexed)
+		g.addDeparted(store.Unindexed, departures)
 	}
-	if departures != "" {
-		others = append(others, v.firstPaths(departures, &paths, term, count)...)
-	}
-	if departures != "" && len(terms) > 0 {
-		others = append(others, v.firstPaths(departures, &paths, store.Unindexed, count)...)
-	}
-
-	page := store.Page{Records: listed.Records}
-	if len(others) > 0 {
-		page = v.merge(listed.Records, others, paths, limit)
-	}
-	if page.Next == "" && paths.end != wholeEnd {
-		page.Next = paths.end
+	page := g.merge()
+	if page.Next == "" && g.end != paths.end {
+		page.Next = g.end
 	}
 	return page
 }
@@ -142,7 +98,8 @@ func (v *view) rarest(paths span, terms []string, enough int64) string {
 	}
 	best, fewest, furthest := "", enough+1, ""
 	for _, term := range terms[:min(len(terms), mostProbedTerms)] {
-		for r := range v.rows(`SELECT count(*), coalesce(max(path), '') FROM (`+pathsByTerm+`)`, v.args(paths, term, enough)...) {
+		args := v.args(paths, term, min(enough, fewest+1))
+		for r := range v.rows(`SELECT count(*), coalesce(max(path), '') FROM (`+termPaths+`)`, args...) {
 			count, last := r.integer(), r.text()
 			if count < fewest || (count == fewest && last > furthest) {
 				best, fewest, furthest = term, count, last
@@ -152,27 +109,14 @@ func (v *view) rarest(paths span, terms []string, enough int64) string {
 	return best
 }
 
-// departuresQuery returns the cheaper query for the departures since the view's revision, or nothing if there are none.
-func (v *view) departuresQuery() string {
-	const query = `SELECT 1 FROM departures INDEXED BY departures_by_revision
-		WHERE collection = ? AND revision > ? LIMIT 1 OFFSET +?`
-	switch {
-	case v.isCurrent(), v.integer(query, v.id, v.revision, int64(0)) == 0:
-		return ""
-	case v.integer(query, v.id, v.revision, fewDepartures) == 0:
-		return departuresByRevision
+// departures counts the collection's departures since the view's revision, up to a bound.
+func (v *view) departures(most int64) int64 {
+	if v.isCurrent() {
+		return 0
 	}
-	return departuresByPath
-}
-
-// firstPaths returns fewer than count paths of a query. If there are more, it ends the span where those begin.
-func (v *view) firstPaths(query string, paths *span, term string, count int64) []string {
-	found := v.texts(query, v.args(*paths, term, count)...)
-	if int64(len(found)) < count {
-		return found
-	}
-	paths.end = found[count-1]
-	return found[:count-1]
+	const query = `SELECT count(*) FROM (
+		SELECT 1 FROM` + departuresByRevision + `WHERE collection = ? AND revision > ? LIMIT +?)`
+	return v.integer(query, v.id, v.revision, most)
 }
 
 // readListed reads a page with one query, which fails on a broken page of the log.
@@ -193,29 +137,6 @@ func (v *view) readListed(query string, paths span, term string, limit int) stor
 		} else {
 			b.add(&record)
 		}
-	}
-	return b.Page
-}
-
-// merge makes a page of the listed records and the objects at other paths, as far as they are within a span.
-func (v *view) merge(listed []store.Record, others []string, paths span, limit int) store.Page {
-	known := make(map[string]*store.Record, len(listed))
-	for i := range listed {
-		path := store.Path(listed[i].Namespace, listed[i].Name)
-		known[path] = &listed[i]
-		others = append(others, path)
-	}
-	slices.Sort(others)
-	b := pageBuilder{limit: limit}
-	for _, path := range slices.Compact(others) {
-		if !paths.endsAfter(path) || !b.accepts(path) {
-			break
-		}
-		record := known[path]
-		if record == nil {
-			record = v.object(path)
-		}
-		b.add(record)
 	}
 	return b.Page
 }

@@ -40,8 +40,8 @@ func (p *readers) snapshot(ctx context.Context, read func(*transaction)) error {
 	if err != nil {
 		return err
 	}
-	defer p.giveBack(ctx, c)
 	tx := c.session(ctx)
+	defer p.finish(tx)
 	tx.exec(`BEGIN`)
 	read(tx)
 	return tx.err
@@ -61,13 +61,14 @@ func (p *readers) take(ctx context.Context) (*connection, error) {
 	return c, nil
 }
 
-// giveBack ends a connection's transaction, and drops a connection that cannot.
-func (p *readers) giveBack(ctx context.Context, c *connection) {
-	tx := c.session(ctx)
+// finish ends a read. It drops a connection that cannot end its transaction, or that may have an interrupt pending.
+func (p *readers) finish(read *transaction) {
+	c := read.connection
+	tx := c.session(read.ctx)
 	tx.exec(`ROLLBACK`)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if tx.err != nil || p.closed {
+	if tx.err != nil || read.ctx.Err() != nil || p.closed {
 		_ = c.close() // it has written nothing
 		return
 	}

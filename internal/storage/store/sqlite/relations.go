@@ -19,7 +19,8 @@ const (
 	searchTerminating = selectMatches + `objects INDEXED BY objects_terminating` + ofCollections +
 		`WHERE terminating AND` + firstMatches
 	searchExpired = selectMatches + `(SELECT collection, path FROM objects INDEXED BY objects_by_expiry
-		WHERE expires <= ?3 AND` + firstMatches + `) CROSS JOIN objects USING (collection, path)` + ofCollections + `ORDER BY revision`
+		WHERE expires <= ?3 AND` + firstMatches + `)
+		CROSS JOIN objects USING (collection, path)` + ofCollections + `ORDER BY revision`
 )
 
 // Search implements store.Relations.
