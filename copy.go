@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -16,6 +17,7 @@ import (
 // CopyStore copies all of one store into another that has never been used: objects with their
 // UIDs and resourceVersions, history and credentials. Each is a data folder or a postgres:// URL.
 // Servers may go on using the source, and the copy is of one moment. It is made whole or not at all.
+// The source keeps its format, and the copy has the current one.
 // A damaged record is copied without its value, and so stays damaged.
 // The copy is then made, and the error is a [*DamageError].
 // If progress is not nil, it is told the revision that the copy has reached, and the last one.
@@ -33,7 +35,7 @@ func CopyStore(ctx context.Context, from, to string, progress func(reached, last
 	}
 	holder := newServer()
 	defer func() { err = errors.Join(err, holder.Close()) }()
-	reading, err := holder.openDamaged(ctx, source)
+	reading, err := holder.openToRead(ctx, source)
 	if err != nil {
 		return err
 	}
@@ -48,6 +50,9 @@ func CopyStore(ctx context.Context, from, to string, progress func(reached, last
 		return fmt.Errorf("the source is damaged so that a copy could miss objects (%s); run coracle store repair first", faults[0])
 	}
 	if err := holder.lockDataDir(target.DataDir); err != nil {
+		return err
+	}
+	if err := requireUnused(ctx, target); err != nil {
 		return err
 	}
 	writing, err := holder.openDurable(ctx, target)
@@ -72,6 +77,20 @@ func CopyStore(ctx context.Context, from, to string, progress func(reached, last
 	})
 	if err == nil && len(damaged) > 0 {
 		return &DamageError{Records: damaged}
+	}
+	return err
+}
+
+// requireUnused refuses a target before opening it migrates it, which would shut out the release that uses it.
+func requireUnused(ctx context.Context, target Config) (err error) {
+	if errors.Is(requireDatabase(target), fs.ErrNotExist) {
+		return nil
+	}
+	holder := newServer()
+	defer func() { err = errors.Join(err, holder.Close()) }()
+	opened, err := holder.openToRead(ctx, target)
+	if err == nil && opened.Heard() != store.FirstRevision {
+		return fmt.Errorf("cannot copy into the target: %w", store.ErrNotEmpty)
 	}
 	return err
 }

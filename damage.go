@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 
 	"github.com/coracle/coracle/internal/api/auth"
 	"github.com/coracle/coracle/internal/api/verbs"
@@ -19,7 +18,7 @@ import (
 type StoreReport struct {
 	// Records counts the records that were read: the current objects, and the earlier states that history keeps.
 	Records int64 `json:"records"`
-	// Checksums is false for PostgreSQL, whose records have none. A change that leaves well-formed JSON goes unseen there.
+	// Checksums is false for PostgreSQL in format 1, whose records have none. A change that leaves well-formed JSON goes unseen there.
 	Checksums bool            `json:"checksums"`
 	Damaged   []DamagedRecord `json:"damaged"`
 	// Faults describes the damage that lies outside the records, as in pages and indexes.
@@ -82,11 +81,11 @@ func CheckStore(ctx context.Context, address string, progress func(reached, last
 	}
 	holder := newServer()
 	defer func() { err = errors.Join(err, holder.Close()) }()
-	opened, err := holder.openDamaged(ctx, config)
+	opened, err := holder.openToRead(ctx, config)
 	if err != nil {
 		return nil, err
 	}
-	report = &StoreReport{Checksums: config.Store == SQLite}
+	report = &StoreReport{}
 	return report, report.inspect(ctx, opened, progress, func(*store.Row, *DamagedRecord) error { return nil })
 }
 
@@ -101,19 +100,6 @@ func locateUsedStore(address string) (Config, error) {
 	return config, nil
 }
 
-// openDamaged opens a store that a server may be using, or may refuse.
-func (s *Server) openDamaged(ctx context.Context, config Config) (store.Durable, error) {
-	if config.Store != SQLite {
-		return s.openDurable(ctx, config)
-	}
-	opened, err := sqlite.OpenToRead(ctx, filepath.Join(config.DataDir, databaseName))
-	if err != nil {
-		return nil, err
-	}
-	s.closers = append(s.closers, opened.Close)
-	return opened, nil
-}
-
 // inspect fills in the report. It calls found for each damaged record, which may add to its entry.
 func (r *StoreReport) inspect(
 	ctx context.Context, s store.Durable, progress func(reached, last int64), found func(*store.Row, *DamagedRecord) error,
@@ -123,6 +109,9 @@ func (r *StoreReport) inspect(
 	}
 	faults, err := s.Faults(ctx)
 	if err != nil {
+		return err
+	}
+	if r.Checksums, err = hasChecksums(ctx, s); err != nil {
 		return err
 	}
 	r.Faults, r.Damaged = append([]string{}, faults...), []DamagedRecord{}
@@ -149,6 +138,17 @@ func (r *StoreReport) inspect(
 		r.Damaged = append(r.Damaged, entry)
 		return err
 	})
+}
+
+func hasChecksums(ctx context.Context, s store.Durable) (has bool, err error) {
+	if _, isSQLite := s.(*sqlite.Store); isSQLite {
+		return true, nil
+	}
+	err = s.Export(ctx, func(content store.Content) error {
+		has = content.Format > 1
+		return nil
+	})
+	return has, err
 }
 
 // storedKinds returns the built-in kinds, each in the version in which it is stored.

@@ -55,3 +55,17 @@ func (s *Server) openDurable(ctx context.Context, config Config) (opened store.D
 	s.closers = append(s.closers, opened.Close)
 	return opened, nil
 }
+
+// openToRead opens a store that a server may be using, or may refuse, and leaves it in the format that it has.
+func (s *Server) openToRead(ctx context.Context, config Config) (opened store.Durable, err error) {
+	if config.Store == SQLite {
+		opened, err = sqlite.OpenToRead(ctx, filepath.Join(config.DataDir, databaseName))
+	} else {
+		opened, err = postgres.OpenToRead(ctx, config.Store, config.Logger)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.closers = append(s.closers, opened.Close)
+	return opened, nil
+}

@@ -28,6 +28,7 @@ type RepairOptions struct {
 
 // RepairStore finds what [CheckStore] does, and sets it aside. It saves the bytes of each damaged record in a file,
 // and then takes them out of the store. It deletes a damaged object, unless other objects or admission depend on it.
+// A damaged store of an earlier format is migrated, so servers of an earlier release must be stopped first.
 // No server may be using a data folder; servers on PostgreSQL may go on. The report tells what was done, also with an error.
 func RepairStore(ctx context.Context, address string, options RepairOptions) (report *StoreReport, err error) {
 	config, err := locateUsedStore(address)
@@ -39,7 +40,7 @@ func RepairStore(ctx context.Context, address string, options RepairOptions) (re
 	if err := holder.lockDataDir(config.DataDir); err != nil {
 		return nil, err
 	}
-	r := &repair{config: config, options: options, report: &StoreReport{Checksums: config.Store == SQLite}}
+	r := &repair{config: config, options: options, report: &StoreReport{}}
 	if err := r.saveDamaged(ctx); err != nil || r.report.Sound() {
 		return r.report, err
 	}
@@ -77,7 +78,7 @@ type repair struct {
 func (r *repair) saveDamaged(ctx context.Context) (err error) {
 	holder := newServer()
 	defer func() { err = errors.Join(err, holder.Close()) }()
-	opened, err := holder.openDamaged(ctx, r.config)
+	opened, err := holder.openToRead(ctx, r.config)
 	if err != nil {
 		return err
 	}
