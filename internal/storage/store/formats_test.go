@@ -2,15 +2,21 @@ package store_test
 
 import (
 	"compress/gzip"
+	"context"
+	"database/sql"
 	"encoding/json"
+	"errors"
 	"io"
+	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/coracle/coracle/internal/storage/store"
+	"github.com/coracle/coracle/internal/storage/store/sqlite"
 )
 
 // The samples in testdata were written by builds of their formats, and never change. Each holds what content.json says.
@@ -20,7 +26,7 @@ func checkSample(t *testing.T, s store.Durable) {
 	check(t, err)
 	var want dump
 	check(t, json.Unmarshal(data, &want))
-	// In format 1, each change counts as a transaction of its own.
+	// The content is of format 1, where each change counts as a transaction of its own.
 	for i := range want.Rows {
 		want.Rows[i].Transaction = want.Rows[i].Revision
 	}
@@ -30,8 +36,9 @@ func checkSample(t *testing.T, s store.Durable) {
 	commit(t, s, change("a", want.Rows[1].Revision, 1))
 }
 
-func TestSQLiteFormat1Opens(t *testing.T) {
-	packed, err := os.Open("testdata/sqlite-1.db.gz")
+// sqliteSample unpacks a sample, runs statements on it, and returns its path.
+func sqliteSample(t *testing.T, name string, statements ...string) string {
+	packed, err := os.Open(filepath.Join("testdata", name))
 	check(t, err)
 	defer func() { _ = packed.Close() }()
 	unpacked, err := gzip.NewReader(packed)
@@ -40,5 +47,94 @@ func TestSQLiteFormat1Opens(t *testing.T) {
 	check(t, err)
 	path := filepath.Join(t.TempDir(), "db")
 	check(t, os.WriteFile(path, data, 0o600))
+	db, err := sql.Open("sqlite", path)
+	check(t, err)
+	for _, statement := range statements {
+		_, err = db.ExecContext(t.Context(), statement)
+		check(t, err)
+	}
+	check(t, db.Close())
+	return path
+}
+
+func TestSQLiteSamplesOpen(t *testing.T) {
+	for _, name := range []string{"sqlite-1.db.gz", "sqlite-2.db.gz"} {
+		s := open(t, sqliteSample(t, name))
+		expectFaults(t, s, 0)
+		past, err := s.Get(t.Context(), change("b", 0, 0).Key, 5)
+		if err != nil || past == nil || past.Revision != 5 {
+			t.Errorf("%s: an object before its delete: got %+v (%v)", name, past, err)
+		}
+		if _, err := s.Get(t.Context(), change("a", 0, 0).Key, 2); !errors.Is(err, store.ErrCompacted) {
+			t.Errorf("%s: below the floor: got %v", name, err)
+		}
+		checkSample(t, s)
+	}
+}
+
+func TestSQLiteMigrationKeepsDamageAsItIs(t *testing.T) {
+	for statement, keptFiles := range map[string]int{
+		`UPDATE log SET value = CAST('spoilt' AS BLOB) WHERE revision = 4`:             0,
+		`UPDATE log SET value = CAST('spoilt' AS BLOB), name = 'z' WHERE revision = 4`: 1,
+	} {
+		path := sqliteSample(t, "sqlite-1.db.gz", statement)
+		s := open(t, path)
+		rows := dumpOf(t, s).Rows
+		if len(rows) != 4 {
+			t.Fatalf("%s: got %d records, want 4", statement, len(rows))
+		}
+		if got := rows[1]; !got.Current || got.Name != "a" || got.Damage != store.BadChecksum || string(got.Remains) != "spoilt" {
+			t.Errorf("%s: got %+v", statement, got)
+		}
+		page, err := s.Range(t.Context(), store.Query{Collection: rows[1].Collection, Terms: []string{"lany"}, Revision: s.Heard(), Limit: 9})
+		if err != nil || len(page.Records) != 1 || !page.Records[0].Lost() {
+			t.Errorf("%s: a query by term gives %+v (%v), want the damaged object", statement, page, err)
+		}
+		if kept, _ := filepath.Glob(path + ".damaged-*"); len(kept) != keptFiles {
+			t.Errorf("%s: got the old files %q, want %d", statement, kept, keptFiles)
+		}
+	}
+}
+
+// cancelOnWrite cancels a context when something is logged.
+type cancelOnWrite struct{ cancel context.CancelFunc }
+
+func (c cancelOnWrite) Write(line []byte) (int, error) {
+	c.cancel()
+	return len(line), nil
+}
+
+func TestSQLiteMigrationObeysItsContext(t *testing.T) {
+	path := sqliteSample(t, "sqlite-1.db.gz")
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	_, err := sqlite.OpenAsOwner(ctx, path, slog.New(slog.NewTextHandler(cancelOnWrite{cancel}, nil)))
+	if !errors.Is(err, context.Canceled) || !strings.Contains(err.Error(), "next start") {
+		t.Fatalf("got %v", err)
+	}
+	if others, _ := filepath.Glob(path + "?*"); len(others) > 0 {
+		t.Errorf("it has left %q", others)
+	}
 	checkSample(t, open(t, path))
+}
+
+func TestSQLiteMigrationLeavesAFileThatIsInUse(t *testing.T) {
+	t.Parallel()
+	path := sqliteSample(t, "sqlite-1.db.gz")
+	reading, err := sqlite.OpenToRead(t.Context(), path)
+	check(t, err)
+	if _, err := sqlite.Open(t.Context(), path); err == nil || !strings.Contains(err.Error(), "another program has the database open") {
+		t.Errorf("got %v", err)
+	}
+	check(t, reading.Close())
+	checkSample(t, open(t, path))
+}
+
+func TestSQLiteMigrationFollowsALink(t *testing.T) {
+	path, link := sqliteSample(t, "sqlite-1.db.gz"), filepath.Join(t.TempDir(), "link")
+	check(t, os.Symlink(path, link))
+	checkSample(t, open(t, link))
+	if target, err := os.Readlink(link); target != path {
+		t.Errorf("the link leads to %q (%v), want %q", target, err, path)
+	}
 }

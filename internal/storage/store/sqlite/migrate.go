@@ -22,9 +22,9 @@ func (s *Store) migrate(ctx context.Context, used int64) error {
 	if err != nil {
 		return err
 	}
-	// The new file has an index of labels, and shorter keys. With less than half the old size it cannot fit.
-	needed, v := used+used/4+1<<20, volumeOf(path)
+	needed, v := roomToMigrate(used), volumeOf(path)
 	room := min(v.available+fileSize(path+"-wal"), v.fileLimit)
+	// An attempt that cannot succeed would only fill the disk for other programs.
 	if room < used/2 {
 		return s.lacksRoom(needed, room)
 	}
@@ -39,13 +39,36 @@ func (s *Store) migrate(ctx context.Context, used int64) error {
 	case errors.Is(s.explain(err), store.ErrDiskFull) && room < 2*needed:
 		return s.lacksRoom(max(needed, room+room/4), room)
 	}
-	return fmt.Errorf("the migration to format %d has stopped with nothing lost, and the next start tries again: %w", store.Format, err)
+	return fmt.Errorf("the migration to format %d has stopped with nothing lost, and the next start tries again: %w",
+		store.Format, err)
+}
+
+// roomToMigrate estimates the size of the new file, which has shorter keys but also an index of labels.
+func roomToMigrate(used int64) int64 { return used + used/4 + 1<<20 }
+
+// explainFullDisk says what a migration will need, if a file could not even be checked for lack of space.
+func (s *Store) explainFullDisk(ctx context.Context, cause error) error {
+	if err := s.readers.close(); err != nil {
+		return errors.Join(cause, err)
+	}
+	// In exclusive mode SQLite needs no shared-memory file.
+	c, err := connect(ctx, s.path, "locking_mode = EXCLUSIVE")
+	if err != nil {
+		return cause
+	}
+	tx := c.session(ctx)
+	format, used := tx.identify().format, tx.usedBytes()
+	if errors.Join(tx.err, c.close()) != nil || format == store.Format {
+		return cause
+	}
+	return s.lacksRoom(roomToMigrate(used), volumeOf(s.path).available)
 }
 
 func (s *Store) lacksRoom(needed, room int64) error {
 	const mebibyte = 1 << 20
-	return fmt.Errorf("%w: the migration to format %d writes a second file of up to about %d MiB, and there is room for %d MiB; "+
-		"nothing is lost, and the earlier release still opens the store. Free some space and start again, "+
+	return fmt.Errorf("%w: the migration to format %d writes a second file of up to about %d MiB, "+
+		"and there is room for %d MiB; nothing is lost, and the earlier release still opens the store. "+
+		"Free some space and start again, "+
 		"or run \"coracle store copy %s FOLDER\" with a new folder on a larger volume, and serve that",
 		store.ErrDiskFull, store.Format, (needed+mebibyte-1)/mebibyte, room/mebibyte, filepath.Dir(s.path))
 }

@@ -85,8 +85,11 @@ func (s *Store) openAsOwner(ctx context.Context) error {
 
 func (s *Store) open(ctx context.Context) error {
 	used, err := s.check(ctx, checkedSize)
-	if errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		err = create(ctx, s.path)
+	case errors.Is(s.explain(err), store.ErrDiskFull):
+		err = s.explainFullDisk(ctx, err)
 	}
 	if err != nil {
 		return err
@@ -129,8 +132,7 @@ func (s *Store) check(ctx context.Context, checkedSize int64) (used int64, err e
 		return 0, fmt.Errorf("%w: the file is empty", ErrDamaged)
 	}
 	err = s.readers.snapshot(ctx, func(tx *transaction) {
-		s.layout = tx.identify()
-		used = (tx.integer(`PRAGMA page_count`) - tx.integer(`PRAGMA freelist_count`)) * tx.integer(`PRAGMA page_size`)
+		s.layout, used = tx.identify(), tx.usedBytes()
 		if info.Size() > checkedSize {
 			return
 		}
@@ -142,6 +144,10 @@ func (s *Store) check(ctx context.Context, checkedSize int64) (used int64, err e
 		}
 	})
 	return used, err
+}
+
+func (tx *transaction) usedBytes() int64 {
+	return (tx.integer(`PRAGMA page_count`) - tx.integer(`PRAGMA freelist_count`)) * tx.integer(`PRAGMA page_size`)
 }
 
 // identify returns the file's layout, or fails the transaction.
