@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/utils/clock"
+
 	"github.com/coracle/coracle/internal/api/action"
 	"github.com/coracle/coracle/internal/api/admission"
 	"github.com/coracle/coracle/internal/api/auth"
@@ -95,7 +97,8 @@ func (s *Server) assemble(ctx context.Context, config Config, log store.Store, g
 	}
 	controllers := controller.New(controller.Config{
 		Store: log, Cache: parts.cache, Catalog: a.catalog, Resources: a.resources, Log: config.Logger,
-		WatchWindow: config.WatchWindow, History: config.History, HistoryBytes: config.HistoryBytes, KeepGarbage: config.KeepGarbage,
+		Clock: clock.RealClock{}, WatchWindow: config.WatchWindow,
+		History: config.History, HistoryBytes: config.HistoryBytes, KeepGarbage: config.KeepGarbage,
 	})
 	parts.feed.Observe(controllers)
 	s.background(ctx, parts.feed.Run)

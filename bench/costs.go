@@ -49,6 +49,9 @@ func costs(s settings) []cost {
 		{"A finalizer off one of %d dependents of a foreground owner", 2 * repeats, many, underOwner},
 		{"The life of a claim among %d Pods", few, many, claimsAmongPods},
 		{"The life of a CRD among %d owned objects", few, many, definitionsAmongDependents},
+		{"Deleting a namespace of %d objects, per object", many, 10 * many, wholeNamespace},
+		{"Deleting a CRD of %d objects, per object", many, 10 * many, wholeCRD},
+		{"Deleting an owner of %d objects in the foreground, per object", many, 10 * many, wholeFamily},
 	}
 }
 
@@ -262,4 +265,31 @@ func definitionsAmongDependents(p *preparation, size int) (func(), int) {
 		p.send("DELETE", crdsPath+"/widgets.bench.coracle.dev", "")
 		p.awaitGone(crdsPath + "/widgets.bench.coracle.dev")
 	})
+}
+
+// deletion returns the job of deleting what holds so many objects, and waiting until it has gone.
+func deletion(p *preparation, path, options string, objects int) (func(), int) {
+	return func() {
+		p.send("DELETE", path+options, "")
+		p.awaitGone(path)
+	}, objects
+}
+
+func wholeNamespace(p *preparation, size int) (func(), int) {
+	const namespace = "/api/v1/namespaces/doomed"
+	p.send("POST", "/api/v1/namespaces", `{"metadata":{"name":"doomed"}}`)
+	p.fill(size, namespace+"/configmaps", `{"metadata":{"name":"c%d"}}`)
+	return deletion(p, namespace, "", size)
+}
+
+func wholeCRD(p *preparation, size int) (func(), int) {
+	p.send("POST", crdsPath, widgetsCRD)
+	p.fill(size, widgetsPath, `{"apiVersion":"bench.coracle.dev/v1","kind":"Widget","metadata":{"name":"w%d"}}`)
+	return deletion(p, crdsPath+"/widgets.bench.coracle.dev", "", size)
+}
+
+func wholeFamily(p *preparation, size int) (func(), int) {
+	owner := ownedBy("owner", p.send("POST", configMapsPath, `{"metadata":{"name":"owner"}}`))
+	p.fill(size, configMapsPath, `{"metadata":{"name":"c%d","ownerReferences":[`+owner+`]}}`)
+	return deletion(p, configMapsPath+"/owner", "?propagationPolicy=Foreground", size)
 }

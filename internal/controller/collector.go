@@ -1,15 +1,14 @@
 package controller
 
 import (
+	"bytes"
 	"context"
-	"maps"
 	"slices"
 	"strconv"
 
 	"github.com/tidwall/gjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/coracle/coracle/internal/api/catalog"
@@ -19,210 +18,205 @@ import (
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
-// ownerCheck is a request to check the owners of one object.
-type ownerCheck struct {
-	key store.Key
-	// gone, if set, is an owner that need not be looked up, and whose kind may no longer be served.
-	gone removal
-	// urgent checks are never postponed.
-	urgent bool
+// ownership is what the store knows of owners, present and past.
+type ownership interface {
+	Owners(ctx context.Context, uids []string) ([]string, error)
+	Abandoned(ctx context.Context, after string, limit int) ([]store.Removal, error)
+	History(ctx context.Context, query store.HistoryQuery) ([]store.Record, error)
 }
 
-// followOwner checks the objects that a removed one owned.
-func (c *Controller) followOwner(ctx context.Context, gone removal) error {
-	dependents, err := c.keys(ctx, store.Filter{Owner: gone.uid})
-	if err == nil {
-		err = c.checkAll(ctx, dependents, gone)
-	}
-	if err == nil {
-		c.removals.followed(gone.uid)
-	}
-	return err
+// collector is the garbage collector. It deletes an object that has no owner left, and takes lost owners off one that
+// has. It checks an object when that is written, when one of its owners goes, and in an audit after a start.
+type collector struct {
+	runner *runner
+	api    client
+	find   finder
+	store  ownership
+	owners ownerResolver
+
+	// written has the objects to check, and abandoned the deleted owners whose dependents are to be checked.
+	written   *queue[store.Key]
+	abandoned *queue[store.Removal]
+	schedule  checkSchedule
+	removals  *removalSifter
+	audit     *audit
 }
 
-// checkAll checks the owners of some objects, or leaves that to a later task if an object's turn has not come.
-func (c *Controller) checkAll(ctx context.Context, keys []store.Key, gone removal) error {
-	return verbs.Each(ctx, c.checks.expect(keys...), func(ctx context.Context, key store.Key) error {
-		return c.checkOwners(ctx, ownerCheck{key: key, gone: gone})
+func newCollector(r *runner, api client, find finder, relations ownership) *collector {
+	// So many tasks can run that their writes share commits, and that those stuck on a webhook hold up no others.
+	const workers = 128
+	c := &collector{runner: r, api: api, find: find, store: relations, owners: ownerResolver{relations}}
+	c.written = newQueue(r, reconciler[store.Key]{
+		purpose: "check an object's owners", workers: workers, reconcile: c.reconcileWritten, scan: c.scanOwned,
+	})
+	c.abandoned = newQueue(r, reconciler[store.Removal]{
+		purpose: "collect what an owner left", workers: workers, reconcile: c.reconcileAbandoned, scan: c.scanAbandoned,
+	})
+	c.removals = newRemovalSifter(r, relations, c.abandoned)
+	c.audit = newAudit(r, api, find, c.owners, c.written)
+	return c
+}
+
+func (c *collector) start() {
+	c.abandoned.resync()
+	c.audit.start()
+}
+
+func (c *collector) observe(change *storage.Object) {
+	c.audit.observe(change)
+	switch {
+	case change.Op == store.Deleted:
+		c.removals.add(store.Removal{UID: change.UID, Cause: change.Cause})
+	case !change.Terminating && bytes.Contains(change.Value, []byte(`"ownerReferences":`)):
+		c.written.add(change.Key, change.Revision)
+	}
+}
+
+func (c *collector) scanOwned(ctx context.Context, after int64) error {
+	return c.find.visit(ctx, store.Filter{Owned: true}, after, func(match store.Match) error {
+		return c.written.put(ctx, match.Key, match.Revision)
 	})
 }
 
-// queueChecks has the owners of some objects checked, each by a task of its own.
-func (c *Controller) queueChecks(keys ...store.Key) {
-	for _, key := range c.checks.expect(keys...) {
-		c.queue.Add(task{job: checkOwners, key: key})
-	}
-}
-
-// checkDependentsOf finishes the checks of whatever names an owner of a kind that is about to go. Once the
-// kind has gone, such an owner counts as present, so a crash then would leave its dependents for good.
-func (c *Controller) checkDependentsOf(ctx context.Context, k *kind.Kind) error {
-	if k == nil || c.KeepGarbage {
+func (c *collector) scanAbandoned(ctx context.Context, _ int64) error {
+	return c.visitAbandoned(ctx, func(page []store.Removal) error {
+		for _, gone := range page {
+			if err := c.abandoned.put(ctx, gone, 0); err != nil {
+				return err
+			}
+		}
 		return nil
-	}
-	suspects, err := c.uncheckedDependents(ctx, k.Collection)
-	if err != nil {
-		return err
-	}
-	namesKind := func(reference gjson.Result) bool { return reference.Get("kind").Str == k.Kind }
-	suspects = slices.DeleteFunc(suspects, func(obj *storage.Object) bool {
-		return !slices.ContainsFunc(references(obj), namesKind)
 	})
-	// One that a webhook keeps must not keep the CRD. followOwner goes on trying it.
-	_ = verbs.Each(ctx, suspects, func(ctx context.Context, obj *storage.Object) error {
-		return c.checkOwners(ctx, ownerCheck{key: obj.Key, urgent: true})
-	})
-	return ctx.Err()
 }
 
-// uncheckedDependents returns the objects that may have lost an owner of a collection since their last check:
-// the dependents of the removals that have not been followed yet, and whatever is due for a check anyway.
-func (c *Controller) uncheckedDependents(ctx context.Context, collection store.Collection) ([]*storage.Object, error) {
-	lastChange, err := c.Cache.Latest().LastChange(ctx, collection)
-	if err != nil {
-		return nil, err
-	}
-	if !c.progress.covers(lastChange) {
-		return nil, errBehind
-	}
-	var owners []string
-	if removed := c.removals.unfollowed(collection); len(removed) > 0 {
-		if owners, err = c.Store.Owners(ctx, removed); err != nil {
-			return nil, err
+// visitAbandoned calls a function for each page of the deleted owners that are still named.
+func (c *collector) visitAbandoned(ctx context.Context, visit func([]store.Removal) error) error {
+	for after := ""; ; {
+		page, err := c.store.Abandoned(ctx, after, batchObjects)
+		if err != nil || len(page) == 0 {
+			return err
 		}
+		if err := visit(page); err != nil {
+			return err
+		}
+		after = page[len(page)-1].UID
 	}
-	// The schedule is read second, as followOwner puts the dependents on it before their owner counts as followed.
-	unchecked := map[store.Key]bool{}
-	for _, key := range c.checks.keys() {
-		unchecked[key] = true
+}
+
+// collectBefore checks once the dependents of the deleted objects of a kind, so that they go before its CRD does.
+// One that a webhook keeps must not keep the CRD, so their errors are left to the queue of deleted owners.
+func (c *collector) collectBefore(ctx context.Context, k *kind.Kind) error {
+	return c.visitAbandoned(ctx, func(page []store.Removal) error {
+		return each(ctx, c.runner, page, func(ctx context.Context, gone store.Removal) error {
+			concerned, err := c.mayBeOfKind(ctx, gone.UID, k)
+			if concerned {
+				_ = c.checkDependents(ctx, gone.UID, gone)
+			}
+			return err
+		})
+	})
+}
+
+// mayBeOfKind tells the kind of a deleted owner by the reference of its first dependent.
+func (c *collector) mayBeOfKind(ctx context.Context, uid string, k *kind.Kind) (bool, error) {
+	first, err := c.find.store.Search(ctx, store.Filter{Owner: uid}, 0, 1)
+	if err != nil || len(first) == 0 {
+		return false, err
 	}
-	for _, uid := range owners {
-		dependents, err := c.keys(ctx, store.Filter{Owner: uid})
+	dependent, err := uncached(c.find).Get(ctx, first[0].Key)
+	if err != nil {
+		return false, err
+	}
+	namesOtherKind := func(reference gjson.Result) bool {
+		return reference.Get("uid").Str == uid && reference.Get("kind").Str != k.Kind
+	}
+	return dependent == nil || !slices.ContainsFunc(references(dependent), namesOtherKind), nil
+}
+
+func (c *collector) reconcileWritten(ctx context.Context, key store.Key) (result, error) {
+	if len(c.schedule.expect(key)) == 0 {
+		return result{}, nil
+	}
+	return result{}, c.check(ctx, key, c.api.sync, store.Removal{})
+}
+
+func (c *collector) reconcileAbandoned(ctx context.Context, gone store.Removal) (result, error) {
+	return result{}, c.checkDependents(ctx, gone.UID, gone)
+}
+
+// checkDependents checks the objects that name an owner, a page at a time. If the owner has gone, gone says so.
+func (c *collector) checkDependents(ctx context.Context, uid string, gone store.Removal) error {
+	var failed error
+	for page, err := range c.find.pages(ctx, store.Filter{Owner: uid}, 0) {
 		if err != nil {
-			return nil, err
+			return err
 		}
-		for _, key := range dependents {
-			unchecked[key] = true
+		kinds, err := c.api.sync(ctx)
+		if err != nil {
+			return err
 		}
+		served := func(context.Context) (*catalog.Snapshot, error) { return kinds, nil }
+		keys := make([]store.Key, len(page))
+		for i, match := range page {
+			keys[i] = match.Key
+		}
+		err = each(ctx, c.runner, c.schedule.expect(keys...), func(ctx context.Context, key store.Key) error {
+			return c.check(ctx, key, served, gone)
+		})
+		failed = firstFailure(failed, err)
 	}
-	return c.load(ctx, slices.Collect(maps.Keys(unchecked)))
+	return failed
 }
 
-// checkOwners deletes an object that has no owner left, and takes lost owners off one that has.
-func (c *Controller) checkOwners(ctx context.Context, check ownerCheck) error {
+// check judges an object that the schedule expects, and carries out the verdict, unless its owners' checks come first.
+func (c *collector) check(
+	ctx context.Context, key store.Key, served func(context.Context) (*catalog.Snapshot, error), gone store.Removal,
+) error {
 	postponed := false
 	defer func() {
 		if postponed {
 			return
 		}
-		for _, key := range c.checks.finish(check.key) {
-			c.queue.Add(task{job: checkOwners, key: key})
+		for _, released := range c.schedule.finish(key) {
+			c.written.admit(released.Key, released.Revision)
 		}
 	}()
-	kinds, err := c.Catalog.Current(ctx, c.Cache.Fresh())
+	kinds, err := served(ctx)
 	if err != nil {
 		return err
 	}
-	k := kinds.ByCollection(check.key.Collection)
+	k := kinds.ByCollection(key.Collection)
 	if k == nil {
 		return nil // its CRD has gone, and takes it along
 	}
-	obj, err := c.Cache.Latest().Get(ctx, check.key)
-	if err != nil || obj == nil || obj.Terminating || verbs.Protected(obj) {
+	obj, err := c.api.get(ctx, key)
+	if err != nil || !collectable(obj) {
 		return err
 	}
-	v, err := c.examine(ctx, kinds, obj, check.gone)
+	v, err := c.owners.examine(ctx, lookup{objects: c.api.views.Latest(), kinds: kinds, gone: gone}, obj)
 	if err != nil {
 		return err
 	}
-	if v.action == disown && !check.urgent && len(v.unservedGroups) == 0 {
-		postponed = c.checks.postpone(obj.Key, v.present)
+	if v.action == disown {
+		postponed = c.schedule.postpone(store.Match{Key: key, Revision: obj.Revision}, v.present)
 		if postponed {
 			return nil
 		}
 		// An owner's own check may have deleted it, and finished, since it was looked up.
-		if v, err = c.examine(ctx, kinds, obj, check.gone); err != nil {
+		v, err = c.owners.examine(ctx, lookup{objects: c.api.views.Latest(), kinds: kinds, gone: gone}, obj)
+		if err != nil {
 			return err
 		}
 	}
-	if err := c.awaitKinds(ctx, kinds, obj, v.unservedGroups); err != nil {
-		return err
-	}
+	c.audit.awaitKinds(v.unserved, obj.Revision)
 	return c.enforce(ctx, k, obj, v)
 }
 
-// examine looks up an object's owners, and judges it by them.
-func (c *Controller) examine(
-	ctx context.Context, kinds *catalog.Snapshot, obj *storage.Object, gone removal,
-) (verdict, error) {
-	stated, err := kind.OwnersIn(obj.Value)
-	if err != nil {
-		return verdict{}, err
-	}
-	owners := make([]owner, len(stated))
-	for i, reference := range stated {
-		if owners[i], err = c.lookUp(ctx, kinds, obj, reference, gone); err != nil {
-			return verdict{}, err
-		}
-	}
-	return judge(owners), nil
-}
-
-func (c *Controller) lookUp(
-	ctx context.Context, kinds *catalog.Snapshot, obj *storage.Object, reference metav1.OwnerReference, gone removal,
-) (owner, error) {
-	ownerType := schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind)
-	k := kinds.ByType(ownerType)
-	switch {
-	case k != nil && (!k.Stored() || (k.Namespaced && obj.Namespace == "")):
-		return owner{uid: reference.UID, standing: present}, nil
-	case gone.uid != "" && string(reference.UID) == gone.uid:
-		return owner{uid: reference.UID, standing: absent, cause: gone.cause}, nil
-	case k == nil:
-		return owner{uid: reference.UID, standing: unserved, group: ownerType.Group}, nil
-	}
-	o := owner{uid: reference.UID, standing: present, key: k.Key("", reference.Name)}
-	if k.Namespaced {
-		o.key.Namespace = obj.Namespace
-	}
-	found, err := c.Cache.Latest().Get(ctx, o.key)
-	switch {
-	case err != nil:
-		return owner{}, err
-	case found == nil || found.UID != string(reference.UID):
-		o.standing = absent
-	case awaitsDependents(found):
-		o.standing, o.cause = waiting, found.Cause
-	}
-	return o, nil
-}
-
-// awaitKinds has an object checked again once a CRD of one of the groups changes, as that may serve an owner's kind.
-func (c *Controller) awaitKinds(ctx context.Context, kinds *catalog.Snapshot, obj *storage.Object, groups []string) error {
-	if len(groups) == 0 {
-		return nil
-	}
-	events := make([]event, len(groups))
-	for i, group := range groups {
-		events[i] = event{kind: groupChanged, group: group}
-	}
-	again := task{job: checkOwners, key: obj.Key}
-	if err := c.await(ctx, again, objectChanged, []*storage.Object{obj}, events...); err != nil {
-		return err
-	}
-	// The CRD may have come before the task was on the list.
-	now, err := c.Catalog.Current(ctx, c.Cache.Fresh())
-	if err == nil && now != kinds {
-		c.queue.Add(again)
-	}
-	return err
-}
-
-func (c *Controller) enforce(ctx context.Context, k *kind.Kind, obj *storage.Object, v verdict) error {
+func (c *collector) enforce(ctx context.Context, k *kind.Kind, obj *storage.Object, v verdict) error {
 	if v.action == keep {
 		return nil
 	}
-	cause, err := c.causeOf(ctx, v.lost)
+	cause, err := c.owners.causeOf(ctx, v.lost, c.api.views.Latest().Revision())
 	if err != nil {
 		return err
 	}
@@ -234,7 +228,7 @@ func (c *Controller) enforce(ctx context.Context, k *kind.Kind, obj *storage.Obj
 	for _, o := range v.lost {
 		lost[o.uid] = true
 	}
-	return c.modify(ctx, r, obj.UID, func(live kind.Object) {
+	return c.api.modify(ctx, r, obj.UID, func(live kind.Object) {
 		// If the other owners have been taken off meanwhile, the object is garbage, and its next check collects it.
 		if kept := withoutOwners(live, lost); kept != nil {
 			live.SetOwnerReferences(kept)
@@ -242,43 +236,17 @@ func (c *Controller) enforce(ctx context.Context, k *kind.Kind, obj *storage.Obj
 	})
 }
 
-// causeOf returns the delete that took the last of the lost owners for which that is still known.
-func (c *Controller) causeOf(ctx context.Context, lost []owner) (string, error) {
-	const lookBack = 16
-	for _, o := range slices.Backward(lost) {
-		if o.cause != "" {
-			return o.cause, nil
-		}
-		if o.standing != absent || o.key.Name == "" {
-			continue
-		}
-		history, err := c.Store.History(ctx, store.HistoryQuery{
-			Resource: o.key.Resource, Namespace: o.key.Namespace, Name: o.key.Name,
-			Through: c.Cache.Latest().Revision(), Limit: lookBack,
-		})
-		if err != nil {
-			return "", err
-		}
-		for _, record := range history {
-			if record.Op == store.Deleted && record.UID == string(o.uid) && record.Cause != "" {
-				return record.Cause, nil
-			}
-		}
-	}
-	return "", nil
-}
-
 // collect deletes an object, unless it has changed, and so may have gained an owner.
-func (c *Controller) collect(ctx context.Context, r verbs.Request, obj *storage.Object, awaited bool) error {
+func (c *collector) collect(ctx context.Context, r verbs.Request, obj *storage.Object, awaited bool) error {
 	handDown := false
 	if awaited {
-		owning, err := c.Store.Owners(ctx, []string{obj.UID})
+		owning, err := c.store.Owners(ctx, []string{obj.UID})
 		if err != nil {
 			return err
 		}
 		handDown = len(owning) > 0
 	}
-	_, err := c.Resources.Delete(ctx, r, metav1.DeleteOptions{
+	_, err := c.api.verbs.Delete(ctx, r, metav1.DeleteOptions{
 		PropagationPolicy: new(propagation(obj, handDown)),
 		Preconditions: &metav1.Preconditions{
 			UID: new(types.UID(obj.UID)), ResourceVersion: new(strconv.FormatInt(obj.Revision, 10)),

@@ -6,10 +6,6 @@ import (
 	"slices"
 	"testing"
 
-	rbacv1 "k8s.io/api/rbac/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/coracle/coracle/internal/api/auth/rbac"
 	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
 )
@@ -77,19 +73,6 @@ func TestWhichDependentsBlock(t *testing.T) {
 	want(t, "protected", blocks(storedIn("a", protected), storedIn("a", "")), false)
 }
 
-func TestWaitingListKeepsNothingOfAWokenTask(t *testing.T) {
-	var list waitingList
-	first, second := task{key: named("first")}, task{key: named("second")}
-	group, other := event{kind: groupChanged, group: "g"}, event{key: named("other")}
-	list.set(first, []event{other})
-	list.set(first, []event{{key: first.key}, group, group})
-	list.set(second, []event{{key: second.key}, group})
-	want(t, "what it no longer waits for", list.fire(other), []task{})
-	want(t, "its own change", list.fire(event{key: first.key}), []task{first})
-	want(t, "the shared event", list.fire(group), []task{second})
-	want(t, "entries", len(list.tasks)+len(list.events), 0)
-}
-
 // runChecks tries the checks of objects in a random order, and returns the order in which they finish.
 func runChecks(t *testing.T, random *rand.Rand, owners map[store.Key][]store.Key) (finished []store.Key) {
 	var schedule checkSchedule
@@ -104,16 +87,18 @@ func runChecks(t *testing.T, random *rand.Rand, owners map[store.Key][]store.Key
 		i := random.IntN(len(ready))
 		key := ready[i]
 		ready = slices.Delete(ready, i, i+1)
-		if schedule.postpone(key, owners[key]) {
+		if schedule.postpone(store.Match{Key: key}, owners[key]) {
 			want(t, "to be checked again while postponed", len(schedule.expect(key)), 0)
 			want(t, "after a concurrent attempt", len(schedule.finish(key)), 0)
 			continue
 		}
 		finished = append(finished, key)
-		ready = append(ready, schedule.finish(key)...)
+		for _, released := range schedule.finish(key) {
+			ready = append(ready, released.Key)
+		}
 	}
 	want(t, "checks finished", len(finished), len(owners))
-	want(t, "checks due", len(schedule.keys()), 0)
+	want(t, "checks due", len(schedule.due)+schedule.held, 0)
 	return finished
 }
 
@@ -170,38 +155,4 @@ func TestForegroundOwnersWaitUnlessThatIsADeadlock(t *testing.T) {
 	waits, _ := graph.wait(id("held"), successor, nil)
 	want(t, "for the successor of an owner that waits for it", waits, true)
 	want(t, "the successor's place", len(graph.resume(successor)), 0)
-
-	dependents := []store.Key{named("plain"), named("b")}
-	graph.ownersFirst(dependents)
-	want(t, "the first to wait for", dependents[0].Name, "b")
-}
-
-func TestOnlyChangesToItsMembersOutdateAnAggregation(t *testing.T) {
-	role := func(name string, labels map[string]string) *rbacv1.ClusterRole {
-		return &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels}}
-	}
-	selected := map[string]string{"to": "all"}
-	all := role("all", nil)
-	all.AggregationRule = &rbacv1.AggregationRule{ClusterRoleSelectors: []metav1.LabelSelector{{MatchLabels: selected}}}
-	aggregation, err := rbac.NewAggregation(all, []*rbacv1.ClusterRole{all, role("member", selected), role("other", nil)})
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, c := range []struct {
-		what, name     string
-		now            *rbacv1.ClusterRole
-		outdated, kept bool
-	}{
-		{"another role changes", "other", role("other", nil), false, true},
-		{"another role goes", "other", nil, false, true},
-		{"a role joins", "other", role("other", selected), true, false},
-		{"a member leaves", "member", role("member", nil), true, false},
-		{"a member goes", "member", nil, true, false},
-		{"the role itself changes", "all", all, true, false},
-		{"the role itself goes", "all", nil, false, false},
-	} {
-		known := aggregations{"all": aggregation}
-		outdated := known.invalidate(c.name, c.now)
-		want(t, c.what, []bool{outdated, len(known) == 1}, []bool{c.outdated, c.kept})
-	}
 }

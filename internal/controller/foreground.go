@@ -13,7 +13,7 @@ type identity struct {
 }
 
 // foregroundWaits is the wait-for graph of the owners that are being deleted in the foreground. Each waits for one
-// blocking dependent at a time and keeps its place among the others, so the removal of one costs no pass over all.
+// blocking dependent at a time and keeps its place in a sample of them, so the removal of one costs no pass over all.
 //
 // Objects that own each other would wait for ever. With one edge out of each owner, such a deadlock is a chain that
 // leads back to its start, and the owner that would close it sees that. All on the chain then pass over their blockers.
@@ -26,7 +26,7 @@ type foregroundWait struct {
 	owner identity
 	// blocker is the zero identity while the owner waits for nothing.
 	blocker identity
-	// remaining are the dependents that the owner has not yet seen go, the blocker first.
+	// remaining are the sampled dependents that the owner has not yet seen go, the blocker first.
 	remaining []store.Key
 	// excused are the dependents that wait for the owner in their turn.
 	excused map[identity]bool
@@ -87,18 +87,18 @@ func (f *foregroundWaits) wait(owner, blocker identity, remaining []store.Key) (
 	return false, released
 }
 
-// ownersFirst moves to the front the dependents that are being deleted in the foreground themselves.
-// Only those can be on a cycle, which would stay hidden for as long as the owner waits for another.
-func (f *foregroundWaits) ownersFirst(dependents []store.Key) {
+// remember gives an owner the dependents that its next resume returns.
+func (f *foregroundWaits) remember(owner identity, dependents []store.Key) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	front := 0
-	for i, key := range dependents {
-		if f.owners[key] != nil {
-			dependents[front], dependents[i] = key, dependents[front]
-			front++
-		}
-	}
+	f.entry(owner).remaining = dependents
+}
+
+// excuses reports whether an owner passes over a dependent, as the two are on a cycle.
+func (f *foregroundWaits) excuses(owner, dependent identity) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.entry(owner).excused[dependent]
 }
 
 // forget is for an owner that waits no more, or has gone.
@@ -106,10 +106,4 @@ func (f *foregroundWaits) forget(key store.Key) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	delete(f.owners, key)
-}
-
-func (f *foregroundWaits) reset() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.owners = nil
 }

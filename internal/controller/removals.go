@@ -9,91 +9,59 @@ import (
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
-// removal is an object that is known to be gone, and the delete that took it.
-type removal struct{ uid, cause string }
+// removalSifter finds the owners among the objects that are deleted. Most own nothing, so one query asks for many.
+type removalSifter struct {
+	job       job
+	store     ownership
+	abandoned *queue[store.Removal]
 
-// removalList has the followOwner tasks of the removals whose dependents have not all been checked, by UID.
-type removalList struct {
-	mu sync.Mutex
-	// unsifted removals may have left dependents, and queued ones have.
-	unsifted, queued map[string]task
+	mu      sync.Mutex
+	pending []store.Removal
 }
 
-func (l *removalList) add(follow task) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.unsifted == nil {
-		l.unsifted = map[string]task{}
+func newRemovalSifter(r *runner, relations ownership, abandoned *queue[store.Removal]) *removalSifter {
+	s := &removalSifter{store: relations, abandoned: abandoned}
+	s.job = newJob(r, "find the owners among removed objects", s.run)
+	return s
+}
+
+// add notes a removal. If too many are pending, it leaves them to a scan of the store's own list of deleted owners.
+func (s *removalSifter) add(gone store.Removal) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.pending) == queueCapacity {
+		s.pending = nil
+		s.abandoned.resync()
 	}
-	l.unsifted[follow.gone.uid] = follow
-}
-
-func (l *removalList) toSift() []string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return slices.Collect(maps.Keys(l.unsifted))
-}
-
-// sifted takes the UIDs that were asked about, and those of them that are owners. It returns the tasks to queue.
-func (l *removalList) sifted(asked, owners []string) (follow []task) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.queued == nil {
-		l.queued = map[string]task{}
+	s.pending = append(s.pending, gone)
+	if len(s.pending) == 1 {
+		s.job.trigger()
 	}
-	for _, uid := range owners {
-		if next, listed := l.unsifted[uid]; listed {
-			l.queued[uid] = next
-			follow = append(follow, next)
-		}
-	}
-	for _, uid := range asked {
-		delete(l.unsifted, uid)
-	}
-	if len(l.unsifted) == 0 {
-		l.unsifted = nil // a map that a burst has grown stays slow to range over
-	}
-	return follow
 }
 
-func (l *removalList) followed(uid string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	delete(l.queued, uid)
-}
-
-// unfollowed returns the UIDs of the listed objects of one collection.
-func (l *removalList) unfollowed(collection store.Collection) (uids []string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, tasks := range []map[string]task{l.unsifted, l.queued} {
-		for uid, follow := range tasks {
-			if follow.key.Collection == collection {
-				uids = append(uids, uid)
-			}
-		}
-	}
-	return uids
-}
-
-func (l *removalList) reset() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.unsifted, l.queued = nil, nil
-}
-
-// siftRemovals follows the removed objects that owned something. Most own nothing, so one query asks for them all.
-func (c *Controller) siftRemovals(ctx context.Context) error {
-	removed := c.removals.toSift()
+func (s *removalSifter) run(ctx context.Context) (result, error) {
+	s.mu.Lock()
+	removed := s.pending
+	s.pending = nil
+	s.mu.Unlock()
 	if len(removed) == 0 {
-		return nil
+		return result{}, nil
 	}
-	owners, err := c.Store.Owners(ctx, removed)
+	err := contained(func() error { return s.sift(ctx, removed) })
 	if err != nil {
-		return err
+		s.abandoned.resync()
 	}
-	for _, follow := range c.removals.sifted(removed, owners) {
-		c.queue.Add(follow)
+	return result{}, err
+}
+
+func (s *removalSifter) sift(ctx context.Context, removed []store.Removal) error {
+	causes := make(map[string]string, len(removed))
+	for _, gone := range removed {
+		causes[gone.UID] = gone.Cause
 	}
-	return nil
+	owners, err := s.store.Owners(ctx, slices.Collect(maps.Keys(causes)))
+	for _, uid := range owners {
+		s.abandoned.add(store.Removal{UID: uid, Cause: causes[uid]}, 0)
+	}
+	return err
 }

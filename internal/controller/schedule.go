@@ -1,8 +1,6 @@
 package controller
 
 import (
-	"maps"
-	"slices"
 	"sync"
 
 	"github.com/coracle/coracle/internal/storage/store"
@@ -16,10 +14,17 @@ import (
 type checkSchedule struct {
 	mu  sync.Mutex
 	due map[store.Key]*dueCheck
+	// held is the sum of the checks' costs.
+	held int
 }
 
+// maxHeldKeys bounds the memory of postponed checks. Beyond it, checks run in any order, which only costs writes.
+const maxHeldKeys = 1 << 18
+
 type dueCheck struct {
-	key store.Key
+	store.Match
+	// cost is about how many keys of memory the check has taken since it was postponed.
+	cost int
 	// waitsFor is set while the check is postponed. The owners are those to wait for after that one.
 	waitsFor  *dueCheck
 	owners    []store.Key
@@ -31,7 +36,7 @@ func (s *checkSchedule) entry(key store.Key) *dueCheck {
 		s.due = map[store.Key]*dueCheck{}
 	}
 	if s.due[key] == nil {
-		s.due[key] = &dueCheck{key: key}
+		s.due[key] = &dueCheck{Match: store.Match{Key: key}}
 	}
 	return s.due[key]
 }
@@ -50,14 +55,20 @@ func (s *checkSchedule) expect(keys ...store.Key) (ready []store.Key) {
 
 // postpone puts off an object's check until those of its owners that are due have finished. It reports
 // whether there is any to wait for. If there is, finish will return the object when its turn has come.
-func (s *checkSchedule) postpone(key store.Key, owners []store.Key) bool {
+func (s *checkSchedule) postpone(object store.Match, owners []store.Key) bool {
+	const keysPerCheck = 8
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	check := s.entry(key)
+	check := s.entry(object.Key)
 	if check.waitsFor != nil {
 		return true
 	}
-	check.owners = owners
+	if s.held >= maxHeldKeys {
+		return false
+	}
+	s.held -= check.cost
+	check.Match, check.owners, check.cost = object, owners, keysPerCheck+len(owners)
+	s.held += check.cost
 	return s.advance(check)
 }
 
@@ -85,7 +96,7 @@ func (d *dueCheck) leadsTo(other *dueCheck) bool {
 
 // finish ends an attempt at a check, and returns the objects whose turn has now come. An attempt that failed
 // counts too, so that an owner which a webhook keeps holds up no dependent. A postponed check stays due.
-func (s *checkSchedule) finish(key store.Key) (ready []store.Key) {
+func (s *checkSchedule) finish(key store.Key) (ready []store.Match) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	check := s.due[key]
@@ -93,23 +104,11 @@ func (s *checkSchedule) finish(key store.Key) (ready []store.Key) {
 		return nil
 	}
 	delete(s.due, key)
+	s.held -= check.cost
 	for _, follower := range check.followers {
 		if !s.advance(follower) {
-			ready = append(ready, follower.key)
+			ready = append(ready, follower.Match)
 		}
 	}
 	return ready
-}
-
-// keys returns the objects that are due, postponed or not.
-func (s *checkSchedule) keys() []store.Key {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Collect(maps.Keys(s.due))
-}
-
-func (s *checkSchedule) reset() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.due = nil
 }

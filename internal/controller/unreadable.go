@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -11,38 +12,79 @@ import (
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
-// finishUnreadable deletes again each terminating object that cannot be read, if it keeps a namespace or a CRD from going.
-// No write can take its finalizers off, so it would do that for ever.
-func (c *Controller) finishUnreadable(ctx context.Context) error {
-	terminating, err := c.find(ctx, store.Filter{Terminating: true})
-	if err != nil || len(terminating) == 0 {
-		return err
+// unreadableRemover periodically deletes again each terminating object that cannot be read, if it keeps a namespace
+// or a CRD from going. No write can take its finalizers off, so it would do that for ever.
+type unreadableRemover struct {
+	runner *runner
+	job    job
+	api    client
+	find   finder
+	period time.Duration
+	// containers are the resources whose objects the server empties.
+	containers []string
+}
+
+func newUnreadableRemover(r *runner, api client, find finder, config Config) *unreadableRemover {
+	u := &unreadableRemover{runner: r, api: api, find: find, period: config.period()}
+	u.containers = []string{kind.Definitions}
+	if !config.KeepGarbage {
+		u.containers = append(u.containers, kind.Namespaces)
 	}
-	kinds, err := c.Catalog.Current(ctx, c.Cache.Fresh())
+	u.job = newJob(r, "finish the deletion of unreadable objects", u.run)
+	return u
+}
+
+func (u *unreadableRemover) start() { u.job.trigger() }
+
+func (u *unreadableRemover) observe(*storage.Object) {}
+
+func (u *unreadableRemover) run(ctx context.Context) (result, error) {
+	began := u.runner.clock.Now()
+	var failed error
+	blocks := func(key store.Key) bool {
+		found, err := u.blocksContainer(ctx, key)
+		failed = firstFailure(failed, err)
+		return found
+	}
+	for batch, err := range batches(u.find.objects(ctx, store.Filter{Terminating: true}, 0, blocks)) {
+		if err != nil {
+			return result{}, err
+		}
+		failed = firstFailure(failed, u.removeUnreadable(ctx, batch))
+	}
+	return result{after: max(u.period, u.runner.restAfter(began))}, failed
+}
+
+// blocksContainer reports whether a terminating object is a namespace or a CRD, or is in one that is terminating.
+func (u *unreadableRemover) blocksContainer(ctx context.Context, key store.Key) (bool, error) {
+	for _, resource := range u.containers {
+		name := key.Resource
+		if resource == kind.Namespaces {
+			name = key.Namespace
+		}
+		container, err := u.api.get(ctx, kind.BuiltinKey(resource, "", name))
+		if err != nil {
+			return false, err
+		}
+		if isBuiltin(key, resource) || (container != nil && container.Terminating) {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+func (u *unreadableRemover) removeUnreadable(ctx context.Context, batch []*storage.Object) error {
+	kinds, err := u.api.sync(ctx)
 	if err != nil {
 		return err
 	}
-	going := map[store.Key]bool{}
-	for _, obj := range terminating {
-		switch obj.Resource {
-		case kind.Namespaces:
-			going[obj.Key] = !c.KeepGarbage
-		case kind.Definitions:
-			going[obj.Key] = true
-		}
-	}
-	return verbs.Each(ctx, terminating, func(ctx context.Context, obj *storage.Object) error {
-		blocks := going[obj.Key] || going[kind.BuiltinKey(kind.Namespaces, "", obj.Namespace)] ||
-			going[kind.BuiltinKey(kind.Definitions, "", obj.Resource)]
-		if !blocks {
-			return nil
-		}
+	return each(ctx, u.runner, batch, func(ctx context.Context, obj *storage.Object) error {
 		k := kinds.ByCollection(obj.Collection)
 		if k == nil || !verbs.Unreadable(ctx, k, &obj.Record) {
 			return nil
 		}
-		c.Log.Warn("finishing the deletion of an object that cannot be read, without its finalizers",
-			"resource", obj.Resource, "namespace", obj.Namespace, "name", obj.Name)
-		return c.remove(ctx, request(k, obj.Key, obj.Cause), obj.UID, metav1.DeletePropagationBackground)
+		u.runner.warn("finishing the deletion of an object that cannot be read, without its finalizers",
+			logAttributes(obj.Key)...)
+		return u.api.remove(ctx, request(k, obj.Key, obj.Cause), obj.UID, metav1.DeletePropagationBackground)
 	})
 }

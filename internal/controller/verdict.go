@@ -5,6 +5,7 @@ import (
 
 	"github.com/tidwall/gjson"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/coracle/coracle/internal/api/verbs"
@@ -29,9 +30,9 @@ const (
 type owner struct {
 	uid      types.UID
 	standing standing
-	// key is where the owner is or was stored, if its kind is served. Otherwise group is that of its kind.
-	key   store.Key
-	group string
+	// key is where the owner is or was stored, if its kind is served. Otherwise kind is set.
+	key  store.Key
+	kind schema.GroupVersionKind
 	// cause is the delete that took the owner, or that it waits in, where that is known without reading history.
 	cause string
 }
@@ -52,11 +53,16 @@ type verdict struct {
 	action action
 	// lost are the owners that are absent or waiting.
 	lost []owner
-	// present are the keys of the owners that keep the object, and unservedGroups the groups of those that may.
-	present        []store.Key
-	unservedGroups []string
+	// present are the keys of the owners that keep the object, and unserved the kinds of those that may.
+	present  []store.Key
+	unserved []schema.GroupVersionKind
 	// awaited is set if an owner is being deleted in the foreground.
 	awaited bool
+}
+
+// collectable reports whether an object, which may be nil, is one that the collector may delete or change.
+func collectable(obj *storage.Object) bool {
+	return obj != nil && !obj.Terminating && !verbs.Protected(obj)
 }
 
 func judge(owners []owner) verdict {
@@ -66,7 +72,7 @@ func judge(owners []owner) verdict {
 		case present:
 			v.present = append(v.present, o.key)
 		case unserved:
-			v.unservedGroups = append(v.unservedGroups, o.group)
+			v.unserved = append(v.unserved, o.kind)
 		case absent, waiting:
 			v.lost = append(v.lost, o)
 			v.awaited = v.awaited || o.standing == waiting
@@ -114,6 +120,10 @@ func references(obj *storage.Object) []gjson.Result {
 func hasFinalizer(obj *storage.Object, name string) bool {
 	finalizers := gjson.GetBytes(obj.Value, "metadata.finalizers").Array()
 	return slices.ContainsFunc(finalizers, func(finalizer gjson.Result) bool { return finalizer.Str == name })
+}
+
+func orphansDependents(obj *storage.Object) bool {
+	return obj.Terminating && hasFinalizer(obj, metav1.FinalizerOrphanDependents)
 }
 
 func awaitsDependents(obj *storage.Object) bool {
