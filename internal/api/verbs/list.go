@@ -2,10 +2,7 @@ package verbs
 
 import (
 	"context"
-	"encoding/base64"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"math"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -166,40 +163,4 @@ func (l *List) continueAfter(ctx context.Context, v view.View, selected *selecto
 	}
 	l.Continue = next.String()
 	return nil
-}
-
-// latest, as the revision of a token, gives up the snapshot of the earlier pages.
-const latest = -1
-
-// pageToken is the content of a continue parameter. It names no server, so any replica can take it.
-type pageToken struct {
-	Revision  int64  `json:"rv"`
-	Start     string `json:"start"`
-	Remaining int64  `json:"left,omitempty"`
-}
-
-func (p pageToken) String() string {
-	data, _ := json.Marshal(p) // numbers and a string cannot fail
-	return base64.RawURLEncoding.EncodeToString(data)
-}
-
-func firstPage(options internalversion.ListOptions) (pageToken, error) {
-	var page pageToken
-	if options.Continue == "" {
-		return page, nil
-	}
-	data, err := base64.RawURLEncoding.DecodeString(options.Continue)
-	if err == nil {
-		err = json.Unmarshal(data, &page)
-	}
-	if err == nil && (page.Revision == 0 || page.Start == "") {
-		err = errors.New("it has no position")
-	}
-	if err != nil {
-		return page, apierrors.NewBadRequest(fmt.Sprintf("invalid continue token: continue key is not valid: %v", err))
-	}
-	if options.ResourceVersion != "" && options.ResourceVersion != "0" {
-		return page, apierrors.NewBadRequest("specifying resource version is not allowed when using continue")
-	}
-	return page, nil
 }
