@@ -40,7 +40,8 @@ func plainFormat(in *http.Request) format {
 		return f
 	}
 	agent := in.UserAgent()
-	f.pretty = strings.HasPrefix(agent, "curl") || strings.HasPrefix(agent, "Wget") || strings.HasPrefix(agent, "Mozilla/5.0")
+	f.pretty = strings.HasPrefix(agent, "curl") || strings.HasPrefix(agent, "Wget") ||
+		strings.HasPrefix(agent, "Mozilla/5.0")
 	return f
 }
 
@@ -67,7 +68,8 @@ func (x *exchange) negotiate(mediaTypes []string, offered func(format) bool) err
 }
 
 func failure(code int32, reason metav1.StatusReason, message string) error {
-	return &apierrors.StatusError{ErrStatus: metav1.Status{Status: metav1.StatusFailure, Code: code, Reason: reason, Message: message}}
+	status := metav1.Status{Status: metav1.StatusFailure, Code: code, Reason: reason, Message: message}
+	return &apierrors.StatusError{ErrStatus: status}
 }
 
 func notAcceptable(message string) error {
@@ -117,23 +119,38 @@ func (f format) encode(obj runtime.Object) ([]byte, error) {
 
 // fromJSON returns JSON in one of the text formats.
 func (f format) fromJSON(data []byte) ([]byte, error) {
+	var indentation indentBudget
 	switch {
-	case (f.mediaType == yamlType || f.pretty) && indentsTooFar(data):
+	case (f.mediaType == yamlType || f.pretty) && !indentation.spend(data):
 		return data, nil // compact JSON is YAML too
 	case f.mediaType == yamlType:
 		return jsonyaml.Convert(data)
 	case f.pretty:
-		var indented bytes.Buffer
-		err := json.Indent(&indented, data, "", "  ")
-		return indented.Bytes(), err
+		return indentJSON(data, "")
 	default:
 		return data, nil
 	}
 }
 
-// indentsTooFar reports whether a document nests so deeply that its indentation, which grows
-// with the square of the depth, would be many times its size.
-func indentsTooFar(data []byte) bool {
+// indentJSON indents JSON, and starts each line but the first with a prefix.
+func indentJSON(data []byte, prefix string) ([]byte, error) {
+	var indented bytes.Buffer
+	err := json.Indent(&indented, data, prefix, "  ")
+	return indented.Bytes(), err
+}
+
+// indentBudget keeps the indentation of one answer, which grows with the square
+// of its depth, from being many times the size of its JSON.
+type indentBudget struct{ earned, spent int64 }
+
+// spend reports whether a further part of the answer may be indented, and if so charges for it.
+func (b *indentBudget) spend(data []byte) bool {
 	const perByte, allowance = 200, 16 << 20
-	return bounds.MeasureJSON(data, nil).PathBytes > perByte*int64(len(data))+allowance
+	b.earned += perByte * int64(len(data))
+	cost := bounds.MeasureJSON(data, nil).PathBytes
+	if b.spent+cost > b.earned+allowance {
+		return false
+	}
+	b.spent += cost
+	return true
 }

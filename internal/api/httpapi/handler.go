@@ -62,7 +62,8 @@ type Handler struct {
 	// outages logs why requests get 503 or 504, at a rate that a person can read.
 	outages rate.Sometimes
 	// buffers has the spare ones of the watches.
-	buffers sync.Pool
+	buffers  sync.Pool
+	encoders encoderLocks
 }
 
 // New returns a handler.
@@ -97,6 +98,8 @@ type exchange struct {
 	warnings warnings
 	// code is the status sent, or 0.
 	code int
+	// unfinished is set while a streamed body has begun and not ended.
+	unfinished bool
 	// routed is set once the URL is known to name a served resource.
 	routed bool
 }
@@ -108,6 +111,7 @@ func (h *Handler) ServeHTTP(out http.ResponseWriter, in *http.Request) {
 	x := &exchange{Handler: h, out: out, in: in, target: parseTarget(in), format: plainFormat(in), timeout: RequestTimeout}
 	x.views = h.Resources.Cache.Fresh()
 	defer h.metrics.requests.observe(x, time.Now())
+	defer x.abortUnfinished()
 	defer x.contain()
 	out.Header().Set("Cache-Control", "no-cache, private")
 	if err := x.serve(in.Context()); err != nil {

@@ -5,121 +5,119 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"iter"
 	"net/http"
-	"slices"
 
-	"google.golang.org/protobuf/encoding/protowire"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/coracle/coracle/internal/api/verbs"
 )
 
-// pieces are a body that is never joined, so that lists which are sent at once share the bytes of their items.
-type pieces = iter.Seq[[]byte]
+// listEncoder returns the encoder whose items sendList expects. An item of a JSON list lacks its opening brace,
+// so that it can be a part of the object's shared bytes even where it has to leave out the type.
+func (x *exchange) listEncoder(r verbs.Request) verbs.Encoder {
+	p := &presenter{format: x.format, request: r}
+	switch {
+	case p.as.Kind == tableKind, p.as.Kind == metadataKind:
+		return func(item verbs.Item) ([]byte, error) { return item.JSON, nil }
+	case p.mediaType == protobufType:
+		return p.protobufItem
+	case p.as.Kind == metadataListKind:
+		return func(item verbs.Item) ([]byte, error) {
+			data, err := p.metadataItem(item)
+			return bytes.TrimPrefix(data, []byte("{")), err
+		}
+	case r.Kind.Definition != nil:
+		return func(item verbs.Item) ([]byte, error) { return item.JSON[1:], nil }
+	}
+	// The items of a built-in list do not repeat their type.
+	typed := fmt.Appendf(nil, `{"kind":%q,"apiVersion":%q,`, r.Kind.Kind, r.Kind.APIVersion())
+	return func(item verbs.Item) ([]byte, error) {
+		if members, found := bytes.CutPrefix(item.JSON, typed); found {
+			return members, nil
+		}
+		return item.JSON[1:], nil
+	}
+}
 
-func (x *exchange) sendList(ctx context.Context, r verbs.Request, list *verbs.List) error {
+// sendList streams a list that was made with listEncoder.
+func (x *exchange) sendList(r verbs.Request, list *verbs.List) error {
 	p, err := x.presenter(r)
 	if err != nil {
 		return err
 	}
+	// The answer has a timeout of its own, however long the work before it took.
+	ctx, cancel := context.WithTimeout(x.in.Context(), x.timeout)
+	defer cancel()
 	of := r.Kind.GroupVersion().WithKind(r.Kind.ListKind)
 	switch p.as.Kind {
 	case tableKind:
-		data, err := p.table(ctx, list.ListMeta, list.Items)
-		if err == nil {
-			x.sendEncoded(http.StatusOK, data)
-		}
-		return err
+		return x.sendTable(ctx, p, list)
 	case metadataKind:
 		return notAcceptable("you requested PartialObjectMetadata, but the requested object is a list (" + of.Kind + ")")
 	case metadataListKind:
 		of = p.as
 	}
-	layOut := p.jsonList
 	if p.mediaType == protobufType {
-		layOut = p.protobufList
+		return x.sendProtobufList(ctx, p, of, list)
 	}
-	body, err := layOut(of, list)
+	outline, err := p.listOutline(of, list.ListMeta)
 	if err != nil {
 		return err
 	}
-	if p.mediaType == protobufType || (p.mediaType == jsonType && !p.pretty) {
-		x.sendPieces(http.StatusOK, p.mediaType, body)
-		return nil
+	size := int64(unknownSize)
+	if list.SizeIsFirm() {
+		braces, commas := list.Count, max(list.Count-1, 0)
+		size = list.Bytes + braces + commas
 	}
-	data, err := p.fromJSON(bytes.TrimSpace(bytes.Join(slices.Collect(body), nil)))
-	if err == nil {
-		x.sendEncoded(http.StatusOK, data)
+	elements := func(add func(...[]byte) error) error {
+		pieces := [][]byte{[]byte("{"), nil}
+		return list.Items(ctx, func(members []byte) error {
+			pieces[1] = members
+			return add(pieces...)
+		})
 	}
-	return err
+	return x.sendArray(arrayDocument{outline: outline, key: "items", elements: elements, size: size})
 }
 
-// jsonList lays out a list around the items' own bytes.
-func (p *presenter) jsonList(of schema.GroupVersionKind, list *verbs.List) (pieces, error) {
-	metadata, err := json.Marshal(list.ListMeta)
+// listOutline returns a list without its items, with its members in the order that Kubernetes gives them.
+func (p *presenter) listOutline(of schema.GroupVersionKind, meta metav1.ListMeta) ([]byte, error) {
+	metadata, err := json.Marshal(meta)
 	if err != nil {
 		return nil, err
 	}
-	apiVersion, k := of.GroupVersion().String(), p.request.Kind
-	head, tail := fmt.Appendf(nil, `{"kind":%q,"apiVersion":%q,"metadata":%s,"items":[`, of.Kind, apiVersion, metadata), []byte("]}\n")
-	start, open := []byte(`{`), []byte(`,{`)
-	switch {
-	case !p.as.Empty():
-		err = list.Encode("JSON of "+of.String(), func(item []byte) ([]byte, error) { return p.metadataOf(item), nil })
-	case k.Definition == nil:
-		// The items of a built-in list do not repeat their type.
-		start = fmt.Appendf(nil, `{"kind":%q,"apiVersion":%q,`, k.Kind, apiVersion)
-	default:
-		if list.Continue == "" {
-			metadata = append([]byte(`{"continue":"",`), metadata[1:]...)
-		}
-		head, tail = fmt.Appendf(nil, `{"apiVersion":%q,"items":[`, apiVersion), fmt.Appendf(nil, `],"kind":%q,"metadata":%s}`+"\n", of.Kind, metadata)
+	apiVersion := of.GroupVersion().String()
+	if !p.as.Empty() || p.request.Kind.Definition == nil {
+		return fmt.Appendf(nil, `{"kind":%q,"apiVersion":%q,"metadata":%s,"items":[]}`, of.Kind, apiVersion, metadata), nil
 	}
-	return func(yield func([]byte) bool) {
-		more, before := yield(head), open[1:]
-		for i := 0; more && i < len(list.Items); i++ {
-			rest, typed := bytes.CutPrefix(list.Items[i], start)
-			if !typed {
-				rest = rest[1:]
-			}
-			more, before = yield(before) && yield(rest), open
-		}
-		_ = more && yield(tail)
-	}, err
+	if meta.Continue == "" {
+		metadata = append([]byte(`{"continue":"",`), metadata[1:]...)
+	}
+	return fmt.Appendf(nil, `{"apiVersion":%q,"items":[],"kind":%q,"metadata":%s}`, apiVersion, of.Kind, metadata), nil
 }
 
-// protobufList needs no list type: every one has its metadata in field 1, and its items in field 2.
-func (p *presenter) protobufList(of schema.GroupVersionKind, list *verbs.List) (pieces, error) {
-	metadataField, itemsField := protowire.Number(1), protowire.Number(2)
-	if of.Kind == metadataListKind && of.Version == "v1beta1" {
-		metadataField, itemsField = itemsField, metadataField // the one exception
-	}
-	err := list.Encode("protobuf of "+of.String(), func(item []byte) ([]byte, error) {
-		if of.Kind == metadataListKind {
-			item = p.metadataOf(item)
-		}
-		message, err := p.protobuf(item)
-		return protobufField(itemsField, message), err
-	})
-	if err != nil {
-		return nil, err
-	}
+func (x *exchange) sendProtobufList(
+	ctx context.Context, p *presenter, of schema.GroupVersionKind, list *verbs.List,
+) error {
 	metadata, err := list.Marshal()
 	if err != nil {
-		return nil, err
+		return err
 	}
+	metadataField, _ := p.listFields()
 	metadata = protobufField(metadataField, metadata)
-	size := len(metadata)
-	for _, item := range list.Items {
-		size += len(item)
+	messageSize := int64(len(metadata)) + list.Bytes
+	head, tail, err := envelopeAround(of, messageSize)
+	if err != nil {
+		return err
 	}
-	head, tail, err := envelopeAround(of, size)
-	return func(yield func([]byte) bool) {
-		more := yield(head) && yield(metadata)
-		for i := 0; more && i < len(list.Items); i++ {
-			more = yield(list.Items[i])
+	size := int64(len(head)+len(tail)) + messageSize
+	return x.stream(http.StatusOK, protobufType, size, func(body *bodyWriter) error {
+		if err := body.write(head, metadata); err != nil {
+			return err
 		}
-		_ = more && yield(tail)
-	}, err
+		if err := list.Items(ctx, func(item []byte) error { return body.write(item) }); err != nil {
+			return err
+		}
+		return body.write(tail)
+	})
 }

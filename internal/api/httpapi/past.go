@@ -30,27 +30,42 @@ func (x *exchange) servePast(ctx context.Context) error {
 	var before, limit, latest, to int64
 	for name, target := range map[string]*int64{"before": &before, "limit": &limit, "latest": &latest, "to": &to} {
 		number, err := strconv.ParseUint(query.Get(name), 10, 62)
-		if *target = int64(number); err != nil && query.Get(name) != "" {
+		if err != nil && query.Get(name) != "" {
 			return apierrors.NewBadRequest(fmt.Sprintf("%s must be a whole number, not %q", name, query.Get(name)))
 		}
+		*target = int64(number)
 	}
-	var answer any
-	var err error
+	x.format.mediaType = jsonType
 	switch x.in.Method + " " + x.target.action {
 	case "GET history":
-		answer, err = x.Past.History(ctx, r, before, int(limit))
+		return x.sendHistory(ctx, r, before, int(limit))
 	case "GET undo":
-		answer, err = x.Past.Plan(ctx, r, to)
+		return x.sendPlan(ctx, r, to)
 	case "POST undo":
 		return x.streamUndo(ctx, r, latest, to)
 	default:
-		err = genericFailure(http.StatusMethodNotAllowed)
+		return genericFailure(http.StatusMethodNotAllowed)
 	}
+}
+
+func (x *exchange) sendHistory(ctx context.Context, r undo.Request, before int64, limit int) error {
+	page, err := x.Past.History(ctx, r, before, limit)
 	if err != nil {
 		return err
 	}
-	x.format.mediaType = jsonType
-	return x.sendJSON(answer)
+	outline := *page
+	outline.Revisions = []history.Revision{}
+	return sendValues(x.in.Context(), x, outline, "revisions", page.Revisions)
+}
+
+func (x *exchange) sendPlan(ctx context.Context, r undo.Request, to int64) error {
+	plan, err := x.Past.Plan(ctx, r, to)
+	if err != nil {
+		return err
+	}
+	outline := *plan
+	outline.Steps = []history.Step{}
+	return sendValues(x.in.Context(), x, outline, "steps", plan.Steps)
 }
 
 // streamUndo sends a line for each step, and a last one that says that there are no more.

@@ -25,8 +25,8 @@ type presenter struct {
 	request verbs.Request
 	// include is what the rows of a Table carry of their objects.
 	include metav1.IncludeObjectPolicy
-	// headerSent makes a Table leave out its columns, as all of a watch but the first do.
-	headerSent bool
+	// columnsSent is set once a watch has sent the columns of its Table, which only its first event has.
+	columnsSent bool
 }
 
 func (x *exchange) presenter(r verbs.Request) (*presenter, error) {
@@ -34,12 +34,13 @@ func (x *exchange) presenter(r verbs.Request) (*presenter, error) {
 	if p.as.Kind != tableKind {
 		return p, nil
 	}
-	switch p.include = metav1.IncludeObjectPolicy(x.in.URL.Query().Get("includeObject")); p.include {
+	p.include = metav1.IncludeObjectPolicy(x.in.URL.Query().Get("includeObject"))
+	switch p.include {
 	case "", metav1.IncludeMetadata, metav1.IncludeNone, metav1.IncludeObject:
 		return p, nil
 	default:
-		return nil, apierrors.NewBadRequest(fmt.Sprintf(
-			"Unable to convert to Table as requested: includeObject: Invalid value: %q: must be 'Metadata', 'Object', 'None', or empty", p.include))
+		return nil, apierrors.NewBadRequest(fmt.Sprintf("Unable to convert to Table as requested: "+
+			"includeObject: Invalid value: %q: must be 'Metadata', 'Object', 'None', or empty", p.include))
 	}
 }
 
@@ -62,9 +63,17 @@ func (p *presenter) object(ctx context.Context, data []byte) ([]byte, error) {
 	of := p.request.Kind.TypeOf(p.request.Subresource)
 	switch p.as.Kind {
 	case tableKind:
-		return p.table(ctx, metav1.ListMeta{ResourceVersion: gjson.GetBytes(data, "metadata.resourceVersion").Str}, [][]byte{data})
+		table, err := p.tableOfOne(ctx, data)
+		if err != nil {
+			return nil, err
+		}
+		for i := range table.Rows {
+			table.Rows[i].Object = p.rowObject(data)
+		}
+		return p.encode(table)
 	case metadataListKind:
-		return nil, notAcceptable("you requested PartialObjectMetadataList, but the requested object is not a list (" + of.Kind + ")")
+		return nil, notAcceptable(
+			"you requested PartialObjectMetadataList, but the requested object is not a list (" + of.Kind + ")")
 	case metadataKind:
 		of, data = p.as, p.metadataOf(data)
 	}
@@ -79,7 +88,13 @@ func (p *presenter) object(ctx context.Context, data []byte) ([]byte, error) {
 }
 
 func (p *presenter) metadataOf(object []byte) []byte {
-	return fmt.Appendf(nil, `{"kind":%q,"apiVersion":%q,"metadata":%s}`, metadataKind, p.as.GroupVersion().String(), gjson.GetBytes(object, "metadata").Raw)
+	apiVersion, metadata := p.as.GroupVersion().String(), gjson.GetBytes(object, "metadata").Raw
+	return fmt.Appendf(nil, `{"kind":%q,"apiVersion":%q,"metadata":%s}`, metadataKind, apiVersion, metadata)
+}
+
+// metadataItem is metadataOf, memoized for all lists and watches.
+func (p *presenter) metadataItem(item verbs.Item) ([]byte, error) {
+	return item.Encoded("metadata in "+p.as.Version, func(data []byte) ([]byte, error) { return p.metadataOf(data), nil })
 }
 
 // decode returns the Go object of JSON that this presenter has been given, or has made.
@@ -102,45 +117,4 @@ func (p *presenter) protobuf(data []byte) ([]byte, error) {
 		return nil, err
 	}
 	return marshalProtobuf(obj)
-}
-
-func (p *presenter) table(ctx context.Context, meta metav1.ListMeta, items [][]byte) ([]byte, error) {
-	rules, err := p.request.Kind.Rules.Get()
-	if err != nil {
-		return nil, err
-	}
-	objects := make([]kind.Object, len(items))
-	for i, item := range items {
-		if objects[i], err = p.decode(item); err != nil {
-			return nil, err
-		}
-	}
-	tabulate := rules.Table
-	if p.request.Kind.TypeOf(p.request.Subresource) != p.request.Kind.GroupVersionKind {
-		tabulate = kind.ScaleTable
-	}
-	table, err := tabulate(ctx, objects)
-	if err != nil {
-		return nil, err
-	}
-	table.SetGroupVersionKind(p.as)
-	table.ListMeta = meta
-	if table.Rows == nil {
-		table.Rows = []metav1.TableRow{}
-	}
-	if p.headerSent {
-		table.ColumnDefinitions = nil
-	}
-	p.headerSent = true
-	for i := range table.Rows {
-		row := &table.Rows[i].Object
-		switch row.Object = nil; p.include {
-		case metav1.IncludeNone:
-		case metav1.IncludeObject:
-			row.Raw = items[i]
-		default:
-			row.Raw = p.metadataOf(items[i])
-		}
-	}
-	return p.encode(table)
 }

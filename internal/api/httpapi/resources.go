@@ -180,11 +180,11 @@ func (x *exchange) list(ctx context.Context, r verbs.Request) error {
 	if err := x.checkPast(ctx, options); err != nil {
 		return err
 	}
-	list, err := x.Resources.List(ctx, r, options)
+	list, err := x.Resources.List(ctx, r, options, x.listEncoder(r))
 	if err != nil {
 		return err
 	}
-	return x.sendList(ctx, r, list)
+	return x.sendList(r, list)
 }
 
 // write serves a create, an update or a patch, which differ only in their options.
@@ -225,11 +225,11 @@ func (x *exchange) delete(ctx context.Context, r verbs.Request) error {
 		if err := x.checkPast(ctx, selection); err != nil {
 			return err
 		}
-		list, err := x.Resources.DeleteCollection(ctx, r, selection, options)
+		list, err := x.Resources.DeleteCollection(ctx, r, selection, options, x.listEncoder(r))
 		if err != nil {
 			return err
 		}
-		return x.sendList(ctx, r, list)
+		return x.sendList(r, list)
 	}
 	result, err := x.Resources.Delete(ctx, r, options)
 	if err != nil {

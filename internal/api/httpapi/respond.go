@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -26,51 +25,26 @@ func (x *exchange) begin(code int, contentType string) {
 	x.out.WriteHeader(code)
 }
 
-// batchBytes is how much of a list is joined for one write.
-const batchBytes = 256 << 10
-
 // send writes a whole answer. If that fails the client is gone, and there is nobody to tell.
 func (x *exchange) send(code int, contentType string, chunks ...[]byte) {
+	size := sizeOf(chunks)
 	if len(chunks) > 2 {
-		x.sendPieces(code, contentType, slices.Values(chunks))
+		_ = x.stream(code, contentType, int64(size), func(body *bodyWriter) error { return body.write(chunks...) })
 		return
 	}
-	size := 0
-	for _, chunk := range chunks {
-		size += len(chunk)
-	}
-	defer x.beginSized(code, contentType, size)()
+	x.out.Header().Set("Content-Length", strconv.Itoa(size))
+	defer x.limitWrites(x.timeout)()
+	x.begin(code, contentType)
 	for _, chunk := range chunks {
 		_, _ = x.out.Write(chunk)
 	}
 }
 
-// sendPieces joins small pieces as it goes, as each write is a frame, or a system call, of its own.
-func (x *exchange) sendPieces(code int, contentType string, body pieces) {
-	size := 0
-	for piece := range body {
+func sizeOf(pieces [][]byte) (size int) {
+	for _, piece := range pieces {
 		size += len(piece)
 	}
-	defer x.beginSized(code, contentType, size)()
-	batch := make([]byte, 0, min(size, batchBytes))
-	for piece := range body {
-		if len(batch)+len(piece) > cap(batch) {
-			if _, err := x.out.Write(batch); err != nil {
-				return
-			}
-			batch = batch[:0]
-		}
-		batch = append(batch, piece...)
-	}
-	_, _ = x.out.Write(batch)
-}
-
-// beginSized begins an answer whose size is known. end must follow its last write.
-func (x *exchange) beginSized(code int, contentType string, size int) (end func()) {
-	x.out.Header().Set("Content-Length", strconv.Itoa(size))
-	end = x.limitWrites(x.timeout)
-	x.begin(code, contentType)
-	return end
+	return size
 }
 
 // outlastTimeouts lifts the deadlines that the HTTP server sets for every request, for an answer that is a stream.
@@ -162,7 +136,8 @@ func (w *warnings) AddWarning(_, text string) {
 	if w.seen == nil {
 		w.seen = map[string]bool{}
 	}
-	w.seen[text], w.texts = true, append(w.texts, text)
+	w.seen[text] = true
+	w.texts = append(w.texts, text)
 }
 
 // addTo keeps the headers within what clients and proxies take: past a total, each is cut and the rest dropped.
@@ -185,7 +160,8 @@ func (w *warnings) addTo(header http.Header) {
 		if total > totalRunes {
 			runes = runes[:min(len(runes), cutRunes)]
 		}
-		if value, err := utilnet.NewWarningHeader(code, "", string(runes)); err == nil && sent < totalRunes {
+		value, err := utilnet.NewWarningHeader(code, "", string(runes))
+		if err == nil && sent < totalRunes {
 			header.Add("Warning", value)
 		}
 		sent += len(runes)

@@ -18,7 +18,8 @@ func PastRevision(options internalversion.ListOptions) int64 {
 	if page, _ := firstPage(options); page.Revision > 0 {
 		return page.Revision
 	}
-	if options.ResourceVersionMatch == metav1.ResourceVersionMatchExact || (options.ResourceVersionMatch == "" && options.Limit > 0) {
+	match := options.ResourceVersionMatch
+	if match == metav1.ResourceVersionMatchExact || (match == "" && options.Limit > 0) {
 		return revision
 	}
 	return 0

@@ -91,26 +91,35 @@ func newSelector(r Request, options *internalversion.ListOptions) (*selector, er
 		return nil, apierrors.NewBadRequest(
 			fmt.Sprintf("the selectors have %d terms and values; limit for a watch is %d", size, maxWatchTerms))
 	}
-	for _, required := range terms {
-		name := required.Field
-		// Built-in kinds with no fields of their own take the namespace whatever their scope.
-		common := name == nameField || (name == namespaceField && (r.Kind.Namespaced || (r.Kind.Definition == nil && len(r.Kind.Fields) == 0)))
-		switch {
-		case common || r.Kind.Fields[name] != nil:
-			s.require(required)
-		case r.Kind.Definition == nil && len(r.Kind.Fields) == 0:
-			return nil, apierrors.NewBadRequest(fmt.Sprintf("%q is not a known field selector: only %q, %q", name, nameField, namespaceField))
-		default:
-			return nil, apierrors.NewBadRequest("field label not supported: " + name)
+	for _, term := range terms {
+		if err := checkSelectable(r.Kind, term.Field); err != nil {
+			return nil, err
 		}
+		s.require(term)
 	}
 	if r.Name != "" {
-		if name, single := s.onlyName(); len(s.fields) > 0 && (!single || name != r.Name) {
+		name, single := s.onlyName()
+		if len(s.fields) > 0 && (!single || name != r.Name) {
 			return nil, apierrors.NewBadRequest("fieldSelector metadata.name doesn't match requested name")
 		}
 		s.require(fields.Requirement{Field: nameField, Operator: selection.Equals, Value: r.Name})
 	}
 	return s, nil
+}
+
+// checkSelectable refuses a field that a kind's field selectors cannot name.
+func checkSelectable(k *kind.Kind, field string) error {
+	// Built-in kinds with no fields of their own take the namespace whatever their scope.
+	onlyMetadata := k.Definition == nil && len(k.Fields) == 0
+	switch {
+	case field == nameField, field == namespaceField && (k.Namespaced || onlyMetadata), k.Fields[field] != nil:
+		return nil
+	case onlyMetadata:
+		return apierrors.NewBadRequest(
+			fmt.Sprintf("%q is not a known field selector: only %q, %q", field, nameField, namespaceField))
+	default:
+		return apierrors.NewBadRequest("field label not supported: " + field)
+	}
 }
 
 // onlyName returns the one name that can match, if the selector has it.
@@ -128,11 +137,11 @@ func (s *selector) matches(ctx context.Context, obj *storage.Object) (bool, erro
 	if s.namespace != "" && obj.Namespace != s.namespace {
 		return false, nil
 	}
-	if s.takesAll() {
-		return true, nil
-	}
 	if err := ctx.Err(); err != nil {
 		return false, err
+	}
+	if s.takesAll() {
+		return true, nil
 	}
 	if !s.fields[nameField].accepts(obj.Name) || !s.fields[namespaceField].accepts(obj.Namespace) {
 		return false, nil
@@ -160,7 +169,9 @@ func (s *selector) query(from string) view.Query {
 }
 
 // candidates yields the objects of a view that may match, from a path on. expect is as in view.Query.
-func (s *selector) candidates(ctx context.Context, v view.View, from string, expect int) iter.Seq2[*storage.Object, error] {
+func (s *selector) candidates(
+	ctx context.Context, v view.View, from string, expect int,
+) iter.Seq2[*storage.Object, error] {
 	name, single := s.onlyName()
 	if !single || (s.kind.Namespaced && s.namespace == "") {
 		query := s.query(from)
@@ -181,8 +192,8 @@ func labelTerms(selector labels.Selector) (terms []string) {
 	requirements, _ := selector.Requirements()
 	for _, required := range requirements {
 		values, operator := required.ValuesUnsorted(), required.Operator()
-		wantsOne := len(values) == 1 && (operator == selection.Equals || operator == selection.DoubleEquals || operator == selection.In)
-		if wantsOne && len(terms) < most {
+		isEquality := operator == selection.Equals || operator == selection.DoubleEquals || operator == selection.In
+		if isEquality && len(values) == 1 && len(terms) < most {
 			terms = append(terms, store.LabelTerm(required.Key(), values[0]))
 		}
 	}

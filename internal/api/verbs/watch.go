@@ -20,7 +20,7 @@ import (
 
 // Stream takes the events of a watch.
 type Stream interface {
-	Send(event watch.EventType, object []byte) error
+	Send(event watch.EventType, item Item) error
 	// Flush is called before the watch waits.
 	Flush() error
 }
@@ -33,21 +33,24 @@ type Watch struct {
 	selected *selector
 	// position is the revision up to which the client has everything.
 	position int64
-	// rested is when the watch may send again.
-	rested time.Time
+	// nextSend is the earliest time at which the watch sends again.
+	nextSend time.Time
 	// announced has the revisions of the damaged objects that the client has been warned of.
 	announced map[int64]bool
+	// surveyed has the initial objects, if surveyState has kept them, until they are sent.
+	surveyed *initialState
 }
 
-// Each send costs a frame and a system call, whatever its size. So a watch that shares its events with many
-// rests after one, and sends what has come meanwhile together. An event after a quiet spell goes at once.
+// Each send costs a frame and a system call, whatever its size. So a watch that shares its events with many others
+// coalesces them: after a send it pauses, and then sends all that has come meanwhile. An event after a quiet spell
+// goes at once.
 const (
-	restPerPeer = 250 * time.Microsecond
-	longestRest = 50 * time.Millisecond
+	pausePerPeer = 250 * time.Microsecond
+	longestPause = 50 * time.Millisecond
 )
 
-func (w *Watch) rest(ctx context.Context) {
-	if left := time.Until(w.rested); left > time.Millisecond {
+func (w *Watch) pause(ctx context.Context) {
+	if left := time.Until(w.nextSend); left > time.Millisecond {
 		select {
 		case <-time.After(left):
 		case <-ctx.Done():
@@ -74,9 +77,9 @@ func (s *Service) Watch(ctx context.Context, r Request, options internalversion.
 		w.position = v.Revision()
 	}
 	if w.startsWithState() {
-		w.warnOfDamage(ctx)
+		w.surveyState(ctx)
 	}
-	return w, err
+	return w, nil
 }
 
 func (w *Watch) startsWithState() bool {
@@ -87,7 +90,8 @@ func (w *Watch) startsWithState() bool {
 func (w *Watch) Run(ctx context.Context, stop <-chan struct{}, stream Stream) error {
 	err := w.run(ctx, stop, stream)
 	if errors.Is(err, store.ErrCompacted) {
-		return apierrors.NewResourceExpired(fmt.Sprintf("too old resource version: %d (%d)", w.position, w.service.Feed.Revision()))
+		message := fmt.Sprintf("too old resource version: %d (%d)", w.position, w.service.Feed.Revision())
+		return apierrors.NewResourceExpired(message)
 	}
 	return err
 }
@@ -114,7 +118,8 @@ func (w *Watch) run(ctx context.Context, stop <-chan struct{}, stream Stream) er
 			return err
 		}
 		ending := last > 0 && w.position >= last
-		if w.options.AllowWatchBookmarks && (bookmarkDue || ending) && w.position <= w.service.Cache.Latest().Revision() {
+		wantsBookmark := w.options.AllowWatchBookmarks && (bookmarkDue || ending)
+		if wantsBookmark && w.position <= w.service.Cache.Latest().Revision() {
 			if err := w.sendBookmark(stream, nil); err != nil {
 				return err
 			}
@@ -128,7 +133,7 @@ func (w *Watch) run(ctx context.Context, stop <-chan struct{}, stream Stream) er
 		}
 		select {
 		case <-follower.More():
-			w.rest(ctx)
+			w.pause(ctx)
 		case <-bookmarks.C:
 			bookmarkDue = true
 		case <-retired:
@@ -139,29 +144,6 @@ func (w *Watch) run(ctx context.Context, stop <-chan struct{}, stream Stream) er
 			return nil
 		}
 	}
-}
-
-func (w *Watch) sendState(ctx context.Context, stream Stream) error {
-	v, err := w.service.viewAtLeast(ctx, w.request, w.position)
-	if err != nil {
-		return err
-	}
-	for obj, err := range w.selected.candidates(ctx, v, "", 0) {
-		if err != nil {
-			return err
-		}
-		if w.announced[obj.Revision] {
-			continue
-		}
-		if err := w.sendEvent(ctx, stream, change{Object: obj}); err != nil {
-			return err
-		}
-	}
-	w.position = v.Revision()
-	if !w.options.AllowWatchBookmarks {
-		return nil
-	}
-	return w.sendBookmark(stream, map[string]string{metav1.InitialEventsAnnotationKey: "true"})
 }
 
 func (w *Watch) sendChanges(ctx context.Context, follower *feed.Follower, stream Stream) error {
@@ -178,9 +160,9 @@ func (w *Watch) sendChanges(ctx context.Context, follower *feed.Follower, stream
 			return err
 		}
 	}
-	w.position, w.rested = changes.Through, time.Time{}
+	w.position, w.nextSend = changes.Through, time.Time{}
 	if len(changes.Events) > 0 {
-		w.rested = time.Now().Add(min(time.Duration(changes.Peers)*restPerPeer, longestRest))
+		w.nextSend = time.Now().Add(min(time.Duration(changes.Peers)*pausePerPeer, longestPause))
 	}
 	return nil
 }
@@ -221,34 +203,52 @@ func (w *Watch) sendEvent(ctx context.Context, stream Stream, event change) (err
 			return err
 		}
 	}
-	shown, eventType := event.Object, watch.Modified
 	switch {
-	case !was && !is:
-		return nil
+	case was && is:
+		return w.sendObject(ctx, stream, watch.Modified, event.Object)
+	case is:
+		return w.sendObject(ctx, stream, watch.Added, event.Object)
 	case !was:
-		eventType = watch.Added
-	case !is && event.Object.Op != store.Deleted:
-		shown, eventType = event.Previous, watch.Deleted
-	case !is:
-		eventType = watch.Deleted
+		return nil
+	case event.Object.Op == store.Deleted:
+		return w.sendObject(ctx, stream, watch.Deleted, event.Object)
+	default:
+		return w.sendDeparture(ctx, stream, event)
 	}
-	data, err := JSONOf(ctx, w.request.Kind, shown)
+}
+
+func (w *Watch) sendObject(ctx context.Context, stream Stream, eventType watch.EventType, obj *storage.Object) error {
+	item, err := itemOf(ctx, w.request.Kind, obj)
 	if err != nil {
 		return err
 	}
-	if shown != event.Object {
-		template, err := templateOf(data)
+	return stream.Send(eventType, item)
+}
+
+// sendDeparture tells of an update that takes an object out of the selection. The event has the previous state at the
+// new revision, which is memoized on the new state, so that all watchers share it.
+func (w *Watch) sendDeparture(ctx context.Context, stream Stream, event change) error {
+	item := Item{stored: event.Object, key: encodingKey(w.request.Kind)}
+	item.key.Form = "previous state: "
+	var err error
+	item.JSON, err = event.Object.Encoded(item.key, func() ([]byte, error) {
+		data, err := JSONOf(ctx, w.request.Kind, event.Previous)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		data = template.Fill(event.Object.Revision)
+		template, err := templateOf(data)
+		return template.Fill(event.Object.Revision), err
+	})
+	if err != nil {
+		return err
 	}
-	return stream.Send(eventType, data)
+	return stream.Send(watch.Deleted, item)
 }
 
 func (w *Watch) sendBookmark(stream Stream, annotations map[string]string) error {
 	k := w.request.Kind
-	var bookmark kind.Object = &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: k.APIVersion(), Kind: k.Kind}}
+	typeMeta := metav1.TypeMeta{APIVersion: k.APIVersion(), Kind: k.Kind}
+	var bookmark kind.Object = &metav1.PartialObjectMetadata{TypeMeta: typeMeta}
 	if k.Definition == nil {
 		rules, err := k.Rules.Get()
 		if err != nil {
@@ -262,5 +262,5 @@ func (w *Watch) sendBookmark(stream Stream, annotations map[string]string) error
 	if err != nil {
 		return err
 	}
-	return stream.Send(watch.Bookmark, data)
+	return stream.Send(watch.Bookmark, Item{JSON: data})
 }

@@ -8,31 +8,10 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
 func (w *Watch) names() nameFilter { return nameFilter{w.request, &w.options} }
-
-// warnOfDamage names the damaged objects that the initial events will lack, while the answer can still take a header.
-func (w *Watch) warnOfDamage(ctx context.Context) {
-	v, err := w.service.viewAtLeast(ctx, w.request, 0)
-	if err != nil {
-		return // sendState reports it, as an event
-	}
-	var damaged []*storage.Object
-	w.announced = map[int64]bool{}
-	for obj, err := range w.selected.candidates(ctx, v, "", 0) {
-		if err != nil {
-			return // as above
-		}
-		if obj.Lost() && w.names().mayMatch(obj) {
-			damaged = append(damaged, obj)
-			w.announced[obj.Revision] = true
-		}
-	}
-	warnLeftOut(ctx, w.request.Kind, damaged)
-}
 
 // sendDamaged tells of a change that has lost its new state or its old one. If that leaves the event in doubt,
 // it ends the watch with 410, so that the client lists again and misses nothing.
@@ -44,13 +23,10 @@ func (w *Watch) sendDamaged(ctx context.Context, stream Stream, event change) er
 	case obj.Op == store.Deleted:
 		return w.sendDamagedDelete(ctx, stream, event)
 	case obj.Lost() || !w.names().isExact():
-		return apierrors.NewResourceExpired(fmt.Sprintf("the change at resource version %d is damaged in the store", obj.Revision))
+		message := fmt.Sprintf("the change at resource version %d is damaged in the store", obj.Revision)
+		return apierrors.NewResourceExpired(message)
 	}
-	data, err := JSONOf(ctx, w.request.Kind, obj)
-	if err != nil {
-		return err
-	}
-	return stream.Send(watch.Modified, data)
+	return w.sendObject(ctx, stream, watch.Modified, obj)
 }
 
 // sendDamagedDelete goes to every watcher that may have the object, as clients ignore the delete of one that they lack.
@@ -71,5 +47,5 @@ func (w *Watch) sendDamagedDelete(ctx context.Context, stream Stream, event chan
 	if err != nil {
 		return err
 	}
-	return stream.Send(watch.Deleted, data)
+	return stream.Send(watch.Deleted, Item{JSON: data})
 }
