@@ -27,7 +27,8 @@ func (h horizon) has(record *store.Record) bool { return record != nil && record
 func actionOn(u user.Info, ref history.Ref, verb string) authorizer.AttributesRecord {
 	of := schema.ParseGroupResource(ref.Resource)
 	return authorizer.AttributesRecord{
-		User: u, Verb: verb, ResourceRequest: true, APIGroup: of.Group, Resource: of.Resource, Namespace: ref.Namespace, Name: ref.Name,
+		User: u, Verb: verb, ResourceRequest: true,
+		APIGroup: of.Group, Resource: of.Resource, Namespace: ref.Namespace, Name: ref.Name,
 	}
 }
 
@@ -58,9 +59,9 @@ func (p *Past) admit(ctx context.Context, r Request) (horizon, error) {
 // authorize refuses an item that the user may not see or may not write. Only the latter refusal names it.
 func (u *undo) authorize(ctx context.Context, i *item) error {
 	visible, err := u.horizonOf(ctx, u.request, i.Ref)
-	if apierrors.IsForbidden(err) || (err == nil && !visible.has(i.record)) {
-		why := fmt.Sprintf("User %q cannot undo its deletion, which took along %s whose history the user may not read; that takes the verbs get and %s",
-			u.request.User.GetName(), i.Resource, Verb)
+	if apierrors.IsForbidden(err) || (err == nil && i.revision < visible.floor) {
+		why := fmt.Sprintf("User %q cannot undo its deletion, which took along %s whose history the user may not read; "+
+			"that takes the verbs get and %s", u.request.User.GetName(), i.Resource, Verb)
 		return apierrors.NewForbidden(schema.ParseGroupResource(u.request.Resource), u.request.Name, errors.New(why))
 	}
 	if err != nil {

@@ -1,127 +1,94 @@
 package undo
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
 	"github.com/coracle/coracle/history"
-	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
-// parents returns the handles of what an item depends on: its owners, its CRD and its namespace.
-func (i *item) parents() []string {
-	parents := []string{i.record.Definition, "namespace/" + i.Namespace}
-	for _, owner := range i.owners {
-		parents = append(parents, string(owner.UID))
-	}
-	return parents
-}
-
-// handles returns the names by which other items depend on this one.
-func (i *item) handles() []string {
-	if i.Resource == kind.Namespaces {
-		return []string{i.record.UID, "namespace/" + i.Name}
-	}
-	return []string{i.record.UID}
-}
-
-// cascade returns the root, and what its deletion has touched below it. The
-// root may itself have been taken along by a larger one, whose rest stays deleted.
+// cascade returns the root, and what its deletion has touched below it, breadth first.
+// The root may itself have been taken along by a larger deletion, whose rest stays deleted.
 func (u *undo) cascade(ctx context.Context) ([]*item, error) {
 	touched, err := u.touched(ctx)
 	if err != nil {
 		return nil, err
 	}
-	children := map[string][]*item{}
+	walk := &cascadeWalk{
+		children: map[string][]*item{}, reached: []*item{u.root}, seen: map[string]bool{u.root.uid: true},
+	}
 	for _, each := range touched {
 		for _, parent := range each.parents() {
-			children[parent] = append(children[parent], each)
+			walk.children[parent] = append(walk.children[parent], each)
 		}
 	}
-	all, seen := []*item{u.root}, map[string]bool{u.root.record.UID: true}
-	for next := 0; next < len(all); next++ {
-		if all[next].Action == history.Relink {
+	const perQuery = 512
+	for next := 0; next < len(walk.reached); {
+		parents := walk.reached[next:min(next+perQuery, len(walk.reached))]
+		next += len(parents)
+		if err := u.descend(ctx, walk, parents); err != nil {
+			return nil, err
+		}
+	}
+	return walk.reached, nil
+}
+
+// cascadeWalk is the state of the search for what lies below the root.
+type cascadeWalk struct {
+	// children has the items that the deletion touched, by the handles of their parents.
+	children map[string][]*item
+	reached  []*item
+	// seen has the UIDs of reached.
+	seen map[string]bool
+}
+
+func (w *cascadeWalk) reach(parent *item, children []*item) {
+	for _, child := range children {
+		// An owner reference cannot lead into another namespace, so one that tries to has no part in this.
+		foreign := parent.Namespace != "" && child.Namespace != parent.Namespace
+		if !foreign && !w.seen[child.uid] {
+			w.seen[child.uid] = true
+			w.reached = append(w.reached, child)
+		}
+	}
+}
+
+// descend adds the children of some items to the walk. One query tells which of the items still have dependents.
+func (u *undo) descend(ctx context.Context, walk *cascadeWalk, parents []*item) error {
+	uids := make([]string, len(parents))
+	for i, parent := range parents {
+		uids[i] = parent.uid
+	}
+	stillOwners, err := u.Resources.Owners(ctx, uids)
+	if err != nil {
+		return err
+	}
+	for _, parent := range parents {
+		if parent.Action == history.Relink {
+			continue
+		}
+		for _, handle := range parent.handles() {
+			walk.reach(parent, walk.children[handle])
+		}
+		if !slices.Contains(stillOwners, parent.uid) {
 			continue
 		}
 		// The collector may not have come to these yet, or may have to leave them.
-		living, err := u.living(ctx, all[next].record.UID)
+		survivors, err := u.survivors(ctx, parent.uid)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		var below []*item
-		for _, handle := range all[next].handles() {
-			below = append(below, children[handle]...)
-		}
-		for _, child := range append(below, living...) {
-			// An owner reference cannot lead into another namespace, so one that tries to has no part in this.
-			foreign := all[next].Namespace != "" && child.Namespace != all[next].Namespace
-			if !foreign && !seen[child.record.UID] {
-				seen[child.record.UID], all = true, append(all, child)
-			}
-		}
+		walk.reach(parent, survivors)
 	}
-	return all, nil
+	return nil
 }
 
-// touched returns an item for each object that has a record with the undo's cause.
-func (u *undo) touched(ctx context.Context) ([]*item, error) {
-	const step = 1024
-	var trails [][]store.Record
-	places := map[string]int{}
-	for after, more := int64(0), true; more; {
-		records, err := u.Log.Caused(ctx, u.cause, after, step)
-		if err != nil {
-			return nil, err
-		}
-		for _, record := range records {
-			if after = record.Revision; kind.Ephemeral(record.Resource) || record.UID == u.root.record.UID {
-				continue
-			}
-			if _, known := places[record.UID]; !known {
-				places[record.UID], trails = len(trails), append(trails, nil)
-			}
-			trails[places[record.UID]] = append(trails[places[record.UID]], record)
-		}
-		more = len(records) > 0
-	}
-	items := make([]*item, len(trails))
-	return items, verbs.Each(ctx, trails, func(ctx context.Context, trail []store.Record) (err error) {
-		items[places[trail[0].UID]], err = u.itemFor(ctx, trail)
-		return err
-	})
-}
-
-// itemFor takes what one deletion did to an object: it may have taken owners off it, marked it, and removed it.
-func (u *undo) itemFor(ctx context.Context, trail []store.Record) (_ *item, err error) {
-	first, last := &trail[0], &trail[len(trail)-1]
-	found := &item{Step: history.Step{Ref: refOf(first.Key), Action: history.Relink}, record: last}
-	if ending := slices.IndexFunc(trail, func(r store.Record) bool { return r.Terminating || r.Op == store.Deleted }); ending >= 0 {
-		earlier, err := u.beforeDeletion(ctx, &trail[ending])
-		if err != nil {
-			return nil, err
-		}
-		found.record, found.forgotten = cmp.Or(earlier, last), earlier == nil
-		if found.Action = history.Restore; last.Op != store.Deleted {
-			found.Error = "its deletion is under way; undo it once it has gone"
-		}
-	}
-	owned := found.record
-	if first.Op == store.Updated && !first.Terminating {
-		earlier, err := u.latest(ctx, found.Ref, first.Revision-1, anyRecord)
-		if err != nil {
-			return nil, err
-		}
-		owned, found.forgotten = cmp.Or(earlier, owned), found.forgotten || earlier == nil
-	}
-	found.owners, err = kind.OwnersIn(owned.Value)
-	return found, err
-}
-
-func (u *undo) living(ctx context.Context, owner string) (items []*item, err error) {
+// survivors returns an item for each object that still names a deleted owner, and is not being deleted.
+func (u *undo) survivors(ctx context.Context, owner string) ([]*item, error) {
+	var items []*item
 	for match, err := range store.Matches(ctx, u.Log.Search, store.Filter{Owner: owner}) {
 		if err != nil {
 			return nil, err
@@ -133,8 +100,9 @@ func (u *undo) living(ctx context.Context, owner string) (items []*item, err err
 		if obj == nil || obj.Terminating {
 			continue
 		}
-		found := &item{Step: history.Step{Ref: refOf(match.Key), Action: history.Relink}, record: &obj.Record}
-		if found.owners, err = kind.OwnersIn(obj.Value); err != nil {
+		found := newItem(&obj.Record, history.Relink)
+		found.owners, err = kind.OwnersIn(obj.Value)
+		if err != nil {
 			return nil, err
 		}
 		items = append(items, found)

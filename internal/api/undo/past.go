@@ -49,13 +49,19 @@ type Request struct {
 }
 
 // backward yields the retained records of a name, from a revision back, reading so many at a time.
-func (p *Past) backward(ctx context.Context, ref history.Ref, from int64, step int) iter.Seq2[store.Record, error] {
-	query := store.HistoryQuery{Resource: ref.Resource, Namespace: ref.Namespace, Name: ref.Name, Through: from, Limit: step}
+func (p *Past) backward(
+	ctx context.Context, ref history.Ref, from int64, step int,
+) iter.Seq2[store.Record, error] {
+	query := store.HistoryQuery{
+		Resource: ref.Resource, Namespace: ref.Namespace, Name: ref.Name, Through: from, Limit: step,
+	}
 	return store.Backward(ctx, p.Log.History, query)
 }
 
 // latest returns the last retained record, up to a revision, that is wanted. It is nil if there is none.
-func (p *Past) latest(ctx context.Context, ref history.Ref, through int64, wanted func(*store.Record) bool) (*store.Record, error) {
+func (p *Past) latest(
+	ctx context.Context, ref history.Ref, through int64, wanted func(*store.Record) bool,
+) (*store.Record, error) {
 	const step = 4
 	for record, err := range p.backward(ctx, ref, through, step) {
 		if err != nil || wanted(&record) {
@@ -88,14 +94,14 @@ func (p *Past) History(ctx context.Context, r Request, before int64, limit int) 
 		if !visible.has(&record) {
 			break
 		}
-		if page.More = len(page.Revisions) == limit || size > pageBytes; page.More {
+		if len(page.Revisions) == limit || size > pageBytes {
+			page.More = true
 			break
 		}
 		size += len(record.Value)
 		page.Revisions = append(page.Revisions, history.Revision{
-			Revision: record.Revision, Time: record.Time.UTC(), User: record.User, Verb: record.Verb, Object: record.Value,
-			Damaged:   record.Lost(),
-			Operation: map[store.Op]history.Operation{store.Created: history.Created, store.Updated: history.Updated, store.Deleted: history.Deleted}[record.Op],
+			Revision: record.Revision, Time: record.Time.UTC(), User: record.User, Verb: record.Verb,
+			Operation: operationOf(record.Op), Object: record.Value, Damaged: record.Lost(),
 		})
 	}
 	if len(page.Revisions) == 0 {
@@ -108,6 +114,17 @@ func (p *Past) History(ctx context.Context, r Request, before int64, limit int) 
 		page.Revisions[i].Object, err = shown.show(page.Revisions[i].Object)
 	}
 	return page, err
+}
+
+func operationOf(op store.Op) history.Operation {
+	switch op {
+	case store.Created:
+		return history.Created
+	case store.Deleted:
+		return history.Deleted
+	default:
+		return history.Updated
+	}
 }
 
 // missing says that there is no such state of an object, or none that early, and how far back history reaches.
@@ -124,7 +141,8 @@ func (p *Past) missing(ctx context.Context, ref history.Ref, visible horizon, ea
 		since += fmt.Sprintf(", and what came before today's namespace %q needs rights in all namespaces", ref.Namespace)
 	}
 	if earlier {
-		return apierrors.NewResourceExpired(fmt.Sprintf("%s %q has no state that early; %s", ref.Resource, ref.Name, since))
+		return apierrors.NewResourceExpired(
+			fmt.Sprintf("%s %q has no state that early; %s", ref.Resource, ref.Name, since))
 	}
 	refusal := apierrors.NewNotFound(schema.ParseGroupResource(ref.Resource), ref.Name)
 	refusal.ErrStatus.Message += "; " + since

@@ -1,7 +1,6 @@
 package undo
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -20,6 +19,7 @@ import (
 	"github.com/coracle/coracle/internal/api/catalog"
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/ownerref"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
@@ -30,7 +30,7 @@ func (r *run) address(ctx context.Context, i *item) (verbs.Request, *catalog.Sna
 		return verbs.Request{}, nil, err
 	}
 	collection := store.Collection{Resource: i.Resource}
-	if i.record.Definition != "" {
+	if i.definition != "" {
 		crd, err := r.get(ctx, kind.BuiltinKey(kind.Definitions, "", i.Resource))
 		if err != nil {
 			return verbs.Request{}, nil, err
@@ -63,7 +63,8 @@ func (r *run) write(ctx context.Context, i *item) error {
 	}
 	if i.Action == history.Delete {
 		_, err := r.Resources.Delete(ctx, request, metav1.DeleteOptions{
-			PropagationPolicy: new(metav1.DeletePropagationBackground), Preconditions: &metav1.Preconditions{ResourceVersion: new(r.lastVersion())},
+			PropagationPolicy: new(metav1.DeletePropagationBackground),
+			Preconditions:     &metav1.Preconditions{ResourceVersion: new(r.lastVersion())},
 		})
 		return err
 	}
@@ -87,7 +88,7 @@ func (r *run) write(ctx context.Context, i *item) error {
 		i.Notes = append(i.Notes, "left out the status, or a part of it: "+result.StatusRefused.Error())
 	}
 	if err == nil {
-		r.succeed(i.record.UID, gjson.GetBytes(result.JSON, "metadata.uid").Str)
+		r.succeed(i.uid, gjson.GetBytes(result.JSON, "metadata.uid").Str)
 	}
 	return err
 }
@@ -96,37 +97,33 @@ func (r *run) lastVersion() string { return strconv.FormatInt(r.last.Revision, 1
 
 // earlierState returns the object to write.
 func (r *run) earlierState(ctx context.Context, kinds *catalog.Snapshot, k *kind.Kind, i *item) (kind.Object, error) {
-	if i.record.Lost() {
-		return nil, fmt.Errorf("its state at revision %d is damaged in the store", i.record.Revision)
+	record, err := r.load(ctx, i)
+	if err != nil {
+		return nil, err
+	}
+	if record.Lost() {
+		return nil, fmt.Errorf("its state at revision %d is damaged in the store", i.revision)
 	}
 	rules, err := k.Rules.Get()
 	if err != nil {
 		return nil, err
 	}
-	obj, err := rules.Load(ctx, i.record.Value)
+	obj, err := rules.Load(ctx, record.Value)
 	if err != nil {
 		return nil, err
 	}
 	obj.SetUID("")
-	if obj.SetResourceVersion(""); i.Action == history.Revert {
+	obj.SetResourceVersion("")
+	if i.Action == history.Revert {
 		obj.SetResourceVersion(r.lastVersion())
 	} else if job, isJob := obj.(*batchv1.Job); isJob && !*job.Spec.ManualSelector {
 		forgetUID(job)
 	}
-	var owners []metav1.OwnerReference
-	for _, owner := range i.owners {
+	obj.SetOwnerReferences(slices.Clone(i.owners))
+	return obj, ownerref.Repoint(obj, func(owner metav1.OwnerReference) (*metav1.OwnerReference, error) {
 		uid, err := r.ownerToday(ctx, kinds, i, owner)
-		if err != nil {
-			return nil, err
-		}
-		if uid != "" {
-			renameOwner(obj, string(owner.UID), uid)
-			owner.UID = types.UID(uid)
-			owners = append(owners, owner)
-		}
-	}
-	obj.SetOwnerReferences(owners)
-	return obj, nil
+		return withUID(owner, uid), err
+	})
 }
 
 // forgetUID lets a Job's selector be made anew, as that holds its UID.
@@ -139,8 +136,10 @@ func forgetUID(job *batchv1.Job) {
 }
 
 // ownerToday returns the UID to link to, or none. With that of a deleted owner, the object would be collected at once.
-func (r *run) ownerToday(ctx context.Context, kinds *catalog.Snapshot, i *item, owner metav1.OwnerReference) (string, error) {
-	if uid := r.successor(string(owner.UID)); uid != "" || r.due[string(owner.UID)] {
+func (r *run) ownerToday(
+	ctx context.Context, kinds *catalog.Snapshot, i *item, owner metav1.OwnerReference,
+) (string, error) {
+	if uid := r.successor(string(owner.UID)); uid != "" || r.order.due[string(owner.UID)] {
 		return uid, nil
 	}
 	if k := kinds.ByType(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind)); k != nil {
@@ -160,18 +159,13 @@ func (r *run) ownerToday(ctx context.Context, kinds *catalog.Snapshot, i *item, 
 	return "", nil
 }
 
-// renameOwner keeps an owner reference with its field manager, who knows it by its UID.
-func renameOwner(obj kind.Object, old, uid string) {
-	if old == uid {
-		return
+// withUID returns the reference with another UID, or nil for an empty one.
+func withUID(owner metav1.OwnerReference, uid string) *metav1.OwnerReference {
+	if uid == "" {
+		return nil
 	}
-	entries := obj.GetManagedFields()
-	for _, entry := range entries {
-		if entry.FieldsV1 != nil {
-			entry.FieldsV1.SetRawBytes(bytes.ReplaceAll(entry.FieldsV1.GetRawBytes(), []byte(`\"`+old+`\"`), []byte(`\"`+uid+`\"`)))
-		}
-	}
-	obj.SetManagedFields(entries)
+	owner.UID = types.UID(uid)
+	return &owner
 }
 
 // relink gives an object back those of its owners that have been restored.
@@ -181,22 +175,25 @@ func (r *run) relink(ctx context.Context, i *item) error {
 		return err
 	}
 	_, err = r.Resources.Modify(ctx, request, false, func(obj kind.Object) error {
-		if string(obj.GetUID()) != cmp.Or(r.successor(i.record.UID), i.record.UID) {
+		if string(obj.GetUID()) != cmp.Or(r.successor(i.uid), i.uid) {
 			return errNothingToDo
 		}
-		owners := obj.GetOwnerReferences()
-		for _, owner := range i.owners {
-			if old, uid := owner.UID, types.UID(r.successor(string(owner.UID))); uid != "" {
-				owners = slices.DeleteFunc(owners, func(other metav1.OwnerReference) bool { return other.UID == old || other.UID == uid })
-				owner.UID = uid
-				owners = append(owners, owner)
-			}
+		_, err := ownerref.Relink(obj, i.owners, func(owner metav1.OwnerReference) (*metav1.OwnerReference, error) {
+			return withUID(owner, r.successor(string(owner.UID))), nil
+		})
+		if err != nil {
+			return err
 		}
+		owners := obj.GetOwnerReferences()
 		// Each goes back to its old place in the list.
 		place := func(owner metav1.OwnerReference) int {
-			return slices.IndexFunc(i.owners, func(was metav1.OwnerReference) bool { return was.Kind == owner.Kind && was.Name == owner.Name })
+			return slices.IndexFunc(i.owners, func(was metav1.OwnerReference) bool {
+				return was.Kind == owner.Kind && was.Name == owner.Name
+			})
 		}
-		slices.SortStableFunc(owners, func(a, b metav1.OwnerReference) int { return cmp.Compare(uint(place(a)), uint(place(b))) })
+		slices.SortStableFunc(owners, func(a, b metav1.OwnerReference) int {
+			return cmp.Compare(uint(place(a)), uint(place(b))) // as unsigned numbers, a new owner's -1 sorts last
+		})
 		obj.SetOwnerReferences(owners)
 		return nil
 	})
