@@ -58,7 +58,8 @@ func (x *exchange) negotiate(mediaTypes []string, offered func(format) bool) err
 				continue
 			}
 			as := schema.GroupVersionKind{Group: clause.Params["g"], Version: clause.Params["v"], Kind: clause.Params["as"]}
-			if wanted := (format{mediaType: mediaType, as: as, pretty: x.format.pretty}); offered(wanted) {
+			wanted := format{mediaType: mediaType, as: as, pretty: x.format.pretty}
+			if offered(wanted) {
 				x.format = wanted
 				return nil
 			}

@@ -88,7 +88,8 @@ func (p *presenter) listOutline(of schema.GroupVersionKind, meta metav1.ListMeta
 	}
 	apiVersion := of.GroupVersion().String()
 	if !p.as.Empty() || p.request.Kind.Definition == nil {
-		return fmt.Appendf(nil, `{"kind":%q,"apiVersion":%q,"metadata":%s,"items":[]}`, of.Kind, apiVersion, metadata), nil
+		const layout = `{"kind":%q,"apiVersion":%q,"metadata":%s,"items":[]}`
+		return fmt.Appendf(nil, layout, of.Kind, apiVersion, metadata), nil
 	}
 	if meta.Continue == "" {
 		metadata = append([]byte(`{"continue":"",`), metadata[1:]...)
