@@ -125,7 +125,8 @@ func scanVersions(rows pgx.Rows, collection store.Collection, most int) (found v
 	var op, encoding int16
 	r.Collection = collection
 	targets := []any{
-		&r.Revision, text{&path}, &split, text{&r.UID}, &r.Terminating, &size, &op, &r.Schema, &r.Cause, &encoding, &sum, &r.Value,
+		&r.Revision, text{&path}, &split, text{&r.UID}, &r.Terminating, &size,
+		&op, &r.Schema, &r.Cause, &encoding, &sum, text{&r.User}, &r.Value,
 	}
 	_, err = pgx.ForEachRow(rows, targets, func() error {
 		if found.records == nil {

@@ -140,7 +140,7 @@ func newVersionQuery(versions, order string) versionQuery {
 	return versionQuery{
 		listing: columns + from + end,
 		withValues: columns + `, coalesce(l.op, 0::smallint), coalesce(l.schema, 0), coalesce(l.cause, ''),
-			coalesce(l.encoding, 0::smallint), coalesce(l.checksum, 0), l.value` + from + `
+			coalesce(l.encoding, 0::smallint), coalesce(l.checksum, 0), l.username, l.value` + from + `
 			LEFT JOIN LATERAL (SELECT * FROM coracle_log WHERE revision = v.revision LIMIT 1) l
 				ON l.collection = ` + collectionID + ` AND l.path = v.path AND l.uid = v.uid` + end,
 	}
