@@ -18,6 +18,10 @@ func TestPostgresReadsAroundACorruptValue(t *testing.T) {
 		commit(t, s, change(fmt.Sprint("n", i), 0, 20_000))
 	}
 	var file string
+	// From version 18 on, page checksums are the default, and would refuse the whole page.
+	check(t, d.Exec(t.Context(), url, `ALTER SYSTEM SET ignore_checksum_failure = on`))
+	// After this no read changes the page, so recovery has no image of it to put back.
+	check(t, d.Exec(t.Context(), url, `VACUUM FREEZE coracle_log`))
 	check(t, d.Exec(t.Context(), url, `CHECKPOINT`))
 	check(t, d.Exec(t.Context(), url, `SELECT current_setting('data_directory') || '/' || pg_relation_filepath('coracle_log')`, &file))
 	d.Stop()
