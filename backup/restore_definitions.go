@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/coracle/coracle/crd"
-	"github.com/coracle/coracle/internal/toolkit/oldcrd"
+	"github.com/coracle/coracle/internal/manifest/oldcrd"
 )
 
 // restoreDefinitions goes through the factory, which checks each update and waits until the kinds are served.

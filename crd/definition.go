@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/coracle/coracle/internal/manifest"
-	"github.com/coracle/coracle/internal/toolkit/oldcrd"
+	"github.com/coracle/coracle/internal/manifest/oldcrd"
 	"github.com/coracle/coracle/internal/toolkit/typeschema"
 )
 

@@ -17,7 +17,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/coracle/coracle/internal/toolkit/oldcrd"
+	"github.com/coracle/coracle/internal/manifest/oldcrd"
 )
 
 // InstallOptions say what [Factory.Install] may do to a definition that exists.

@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/coracle/coracle/internal/bounds"
+	"github.com/coracle/coracle/internal/manifest/oldcrd"
 	"github.com/coracle/coracle/internal/printable"
-	"github.com/coracle/coracle/internal/toolkit/oldcrd"
 )
 
 const (

@@ -22,8 +22,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/coracle/coracle"
+	"github.com/coracle/coracle/internal/manifest/oldcrd"
 	"github.com/coracle/coracle/internal/testbed"
-	"github.com/coracle/coracle/internal/toolkit/oldcrd"
 	"github.com/coracle/coracle/registration"
 )
 

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/coracle/coracle/internal/api/openapi"
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/kind/openapi"
 	"github.com/coracle/coracle/internal/release"
 )
 

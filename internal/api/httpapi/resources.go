@@ -17,9 +17,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/warning"
 
-	"github.com/coracle/coracle/internal/api/openapi"
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/kind/openapi"
 )
 
 func (x *exchange) serveResource(ctx context.Context) error {

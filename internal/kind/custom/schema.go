@@ -16,7 +16,7 @@ import (
 	openapispec "k8s.io/kube-openapi/pkg/validation/spec"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
-	"github.com/coracle/coracle/internal/api/openapi"
+	"github.com/coracle/coracle/internal/kind/openapi"
 )
 
 // compiledSchema is a version's schema, ready to prune and default. What only writes need follows on their first use.

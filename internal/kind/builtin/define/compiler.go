@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
-	"github.com/coracle/coracle/internal/api/openapi"
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/kind/openapi"
 )
 
 // CodecOf returns the codec of a built-in type. defaults may be nil.

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
-	"github.com/coracle/coracle/internal/api/openapi"
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/kind/openapi"
 )
 
 func (c *compiler[T, P]) endpoints() map[string]*kind.Endpoint {

@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
-	"github.com/coracle/coracle/internal/toolkit/oldcrd"
+	"github.com/coracle/coracle/internal/manifest/oldcrd"
 )
 
 func parse[T any](t *testing.T, text string) (value T) {

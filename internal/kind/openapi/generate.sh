@@ -27,7 +27,7 @@ package main
 import (
 	"log"
 
-	"github.com/coracle/coracle/internal/api/openapi/pack"
+	"github.com/coracle/coracle/internal/kind/openapi/pack"
 )
 
 func main() {
