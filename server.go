@@ -98,7 +98,7 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	if err := s.api.apply(ctx, documents); err != nil {
 		return err
 	}
-	if database, is := objects.(*postgres.Store); is {
+	if database, is := objects.(interface{ Conceal() }); is {
 		database.Conceal()
 	}
 	s.serve(config, listener)

@@ -126,7 +126,8 @@ func (p *preparation) settledProcessorTime() time.Duration {
 	for p.err == nil {
 		time.Sleep(interval)
 		earlier := used
-		if used = p.processorTime(); used-earlier <= idle {
+		used = p.processorTime()
+if used-earlier <= idle {
 			break
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	"os/signal"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"strings"
 	"sync"
 	"syscall"
@@ -96,7 +95,7 @@ func serve(command *cobra.Command, config coracle.Config, register bool, registe
 		background.Go(func() { controller.Run(ctx) })
 	}
 	storeName, _, _ := strings.Cut(cmp.Or(config.Store, coracle.SQLite), ":") // the rest may hold a password
-	defer runtime.KeepAlive(headroom())
+	background.Go(func() { paceCollector(ctx) })
 	// Nobody may be reading, and that is no reason to stop serving.
 	_, _ = fmt.Fprintf(command.OutOrStdout(), "Coracle is ready at %s (store: %s). To reach it:\n\n  export KUBECONFIG=%s\n  kubectl api-resources\n\n",
 		server.RESTConfig().Host, storeName, shellWord(kubeconfig))
@@ -105,10 +104,6 @@ func serve(command *cobra.Command, config coracle.Config, register bool, registe
 	background.Wait()
 	return server.Close()
 }
-
-// headroom returns memory that is never touched, and so takes none, but that counts as heap. It makes the
-// garbage collector wait for that much more garbage, where on a small heap it would run many times a second.
-func headroom() []byte { return make([]byte, 24<<20) }
 
 func shellWord(text string) string {
 	if regexp.MustCompile(`^[\w@%+=:,./-]+$`).MatchString(text) {

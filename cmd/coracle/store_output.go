@@ -96,7 +96,7 @@ func reportText(report *coracle.StoreReport) string {
 	}
 	if !report.Checksums {
 		text.WriteString(
-			"Records in PostgreSQL have no checksums, so a change that leaves well-formed JSON is not seen.\n")
+			"This store has no checksums until it is migrated, so a change that leaves well-formed JSON is not seen.\n")
 	}
 	return text.String()
 }

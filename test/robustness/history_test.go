@@ -138,7 +138,8 @@ func replay(events []event) (log changeLog) {
 	var now contents
 	for _, e := range events {
 		before := now
-		if now[e.key] = e.cell; e.kind == watch.Deleted {
+		now[e.key] = e.cell
+if e.kind == watch.Deleted {
 			now[e.key] = cell{}
 		}
 		log = append(log, change{e, before, now})

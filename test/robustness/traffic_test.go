@@ -64,7 +64,8 @@ func (c *client) send(ctx context.Context, op operation) operation {
 	} else {
 		method, path, body := op.request()
 		got := c.endpoint().do(ctx, requestLimit, method, path, body)
-		if op.outcome = outcomeOf(got); op.outcome == done && op.verb != remove {
+		op.outcome = outcomeOf(got)
+if op.outcome == done && op.verb != remove {
 			op.cell.revision, c.seen[op.key] = got.revision(), got.revision()
 		}
 		if op.outcome == done && op.verb == get {
@@ -115,7 +116,8 @@ func (c *client) list(ctx context.Context, op *operation) outcome {
 		}
 		op.addPage(got)
 		token := got.get("metadata.continue").Str
-		if query = "&continue=" + token; token == "" {
+		query = "&continue=" + token
+if token == "" {
 			return done
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,7 +16,6 @@ import (
 	"k8s.io/apimachinery/pkg/selection"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/authentication/user"
-	"k8s.io/apiserver/pkg/warning"
 
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/storage"
@@ -66,22 +64,6 @@ func blame(ctx context.Context, k *kind.Kind, stored *storage.Object, err error)
 
 func isUnreadable(err error) bool {
 	return err != nil && apierrors.ReasonForError(err) == metav1.StatusReasonStoreReadError
-}
-
-// warnLeftOut tells the client of a list or a watch which unreadable objects it lacks.
-func warnLeftOut(ctx context.Context, k *kind.Kind, objects []*storage.Object) {
-	const mostNamed = 10
-	if len(objects) == 0 {
-		return
-	}
-	var names []string
-	for _, obj := range objects[:min(len(objects), mostNamed)] {
-		names = append(names, fmt.Sprintf("%q", store.Path(obj.Namespace, obj.Name)))
-	}
-	if len(objects) > mostNamed {
-		names = append(names, fmt.Sprintf("and %d more", len(objects)-mostNamed))
-	}
-	warning.AddWarning(ctx, "", fmt.Sprintf("damaged objects were left out: %s %s", k.GroupResource(), strings.Join(names, ", ")))
 }
 
 // nameFilter is the part of a list or a watch that judges by namespace and name, which is all that a damaged object has.

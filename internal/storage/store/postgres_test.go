@@ -72,7 +72,8 @@ func TestPostgresReplicas(t *testing.T) {
 	// A change with no notification is found all the same.
 	changed = b.Changed()
 	check(t, d.Exec(t.Context(), url, "UPDATE coracle_position SET latest = 3"))
-	if <-changed; b.Heard() != 3 {
+	<-changed
+if b.Heard() != 3 {
 		t.Errorf("heard of %d, want 3", b.Heard())
 	}
 

@@ -45,8 +45,16 @@ func (s *Store) explain(err error) error {
 	case isCorrupt(err), code&primary == codes.SQLITE_NOTADB:
 		err = fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
-	if errors.Is(err, ErrDamaged) {
-		return fmt.Errorf("%s: %w; run coracle store repair, or if that fails, restore the data folder from a copy", s.path, err)
+	// The error can end up in any user's answer, so once the server runs it names no folder.
+	file := s.path
+	if s.concealing.Load() {
+		file = filepath.Base(file)
 	}
-	return fmt.Errorf("%s: %w", s.path, err)
+	if errors.Is(err, ErrDamaged) {
+		return fmt.Errorf("%s: %w; run coracle store repair, or if that fails, restore the data folder from a copy", file, err)
+	}
+	return fmt.Errorf("%s: %w", file, err)
 }
+
+// Conceal keeps the folder of the database out of later errors. A server calls it before it takes requests.
+func (s *Store) Conceal() { s.concealing.Store(true) }

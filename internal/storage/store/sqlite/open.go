@@ -26,6 +26,9 @@ const (
 
 // Store implements store.Durable, store.Index and store.Relations.
 type Store struct {
+	// concealing is set by Conceal.
+	concealing atomic.Bool
+
 	path     string
 	log      *slog.Logger
 	layout   *layout
