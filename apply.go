@@ -100,7 +100,12 @@ func (a *api) relinkOwners(ctx context.Context, kinds *catalog.Snapshot, obj kin
 	var linked []metav1.OwnerReference
 	for _, owner := range obj.GetOwnerReferences() {
 		var found verbs.Result
-		if r, served := requestFor(kinds, schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind), obj.GetNamespace(), owner.Name); served {
+		if r, served := requestFor(
+			kinds,
+			schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind),
+			obj.GetNamespace(),
+			owner.Name,
+		); served {
 			var err error
 			if found, err = a.resources.Get(ctx, r, ""); err != nil && !apierrors.IsNotFound(err) {
 				return err

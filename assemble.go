@@ -83,7 +83,11 @@ func (s *Server) assemble(ctx context.Context, config Config, log store.Store, g
 		ServiceRange: config.ServiceRange, EventLifetime: config.EventLifetime,
 	})
 	a := &api{log: config.Logger, guard: guard, tenancy: tenancy.New(log, guard.Require)}
-	a.catalog = catalog.New(builtins, custom.Environment{Convert: webhooks.Convert, MaxObjectBytes: config.MaxRequestBytes}, config.Logger)
+	a.catalog = catalog.New(
+		builtins,
+		custom.Environment{Convert: webhooks.Convert, MaxObjectBytes: config.MaxRequestBytes},
+		config.Logger,
+	)
 	a.resources = &verbs.Service{
 		Cache: parts.cache, Feed: parts.feed, Committer: parts.committer,
 		CollectionsIn: log.CollectionsIn, Owners: log.Owners, Claimants: log.Claimants,
@@ -112,7 +116,12 @@ func admissionChain(kinds *catalog.Catalog, webhooks *webhook.Caller, roles *rba
 		Catalog: kinds, Caller: webhooks, Authorizer: roles.At, Defaults: admission.Defaults,
 	}}
 	return &admission.Chain{
-		Mutating:   []admission.Step{admission.KeepSystemNamespaces, admission.Defaults, registered.CallMutating, roles.PreventEscalation},
+		Mutating: []admission.Step{
+			admission.KeepSystemNamespaces,
+			admission.Defaults,
+			registered.CallMutating,
+			roles.PreventEscalation,
+		},
 		Validating: []admission.Step{registered.GuardParams, registered.ApplyPolicies, registered.CallValidating},
 	}
 }

@@ -28,7 +28,10 @@ func (s *Server) lockDataDir(dir string) error {
 		return fmt.Errorf("cannot lock the data folder: %w", err)
 	}
 	if !locked {
-		return fmt.Errorf("the data folder %s is locked, as it is in use by another server; stop that one, or choose another folder", dir)
+		return fmt.Errorf(
+			"the data folder %s is locked, as it is in use by another server; stop that one, or choose another folder",
+			dir,
+		)
 	}
 	s.closers = append(s.closers, lock.Close)
 	return nil

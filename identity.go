@@ -89,7 +89,8 @@ func (id *identity) load(config Config, host string) error {
 
 func isSelfSigned(der []byte) bool {
 	c, err := x509.ParseCertificate(der)
-	return err == nil && bytes.Equal(c.RawIssuer, c.RawSubject) && c.CheckSignature(c.SignatureAlgorithm, c.RawTBSCertificate, c.Signature) == nil
+	return err == nil && bytes.Equal(c.RawIssuer, c.RawSubject) &&
+		c.CheckSignature(c.SignatureAlgorithm, c.RawTBSCertificate, c.Signature) == nil
 }
 
 // certificateFor is for the tls.Config field GetCertificate.
@@ -104,7 +105,10 @@ func (id *identity) restConfig(user auth.Pair) *rest.Config {
 	return &rest.Config{
 		Host: "https://" + id.address, QPS: -1,
 		TLSClientConfig: rest.TLSClientConfig{
-			ServerName: id.name, CAData: slices.Clone(id.trusted), CertData: slices.Clone(user.Certificate), KeyData: slices.Clone(user.Key),
+			ServerName: id.name,
+			CAData:     slices.Clone(id.trusted),
+			CertData:   slices.Clone(user.Certificate),
+			KeyData:    slices.Clone(user.Key),
 		},
 	}
 }

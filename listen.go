@@ -31,7 +31,10 @@ const (
 func (s *Server) listen(ctx context.Context, address string) (net.Listener, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("cannot listen on %s: the address is already in use; stop what holds it, or choose another port (0 picks a free one)", address)
+		return nil, fmt.Errorf(
+			"cannot listen on %s: the address is already in use; stop what holds it, or choose another port (0 picks a free one)",
+			address,
+		)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen on %q: %w", address, err)
@@ -62,18 +65,25 @@ func (s *Server) serve(config Config, listener net.Listener) {
 			handler.ServeHTTP(out, in)
 		}),
 		// The guard checks client certificates, so that a wrong one gets a 401 and not a broken handshake.
-		TLSConfig: &tls.Config{GetCertificate: s.identity.certificateFor, ClientAuth: tls.RequestClientCert, MinVersion: tls.VersionTLS12},
+		TLSConfig: &tls.Config{
+			GetCertificate: s.identity.certificateFor,
+			ClientAuth:     tls.RequestClientCert,
+			MinVersion:     tls.VersionTLS12,
+		},
 		HTTP2: &http.HTTP2Config{
 			MaxConcurrentStreams: streamsPerConnection, WriteByteTimeout: stallTimeout,
 			// Queued requests leave their bodies unread. The connection's flow-control window
 			// covers them all, or they would hold up the bodies of the requests that have seats.
 			MaxReceiveBufferPerStream: streamWindow, MaxReceiveBufferPerConnection: streamsPerConnection * streamWindow,
 		},
-		ConnContext: auth.ConnContext, ReadHeaderTimeout: stallTimeout, IdleTimeout: 3 * stallTimeout,
+		ConnContext:       auth.ConnContext,
+		ReadHeaderTimeout: stallTimeout,
+		IdleTimeout:       3 * stallTimeout,
 		// The handler has shorter deadlines. These also cover what net/http does after it: it discards
 		// the rest of a body, and flushes the end of an answer.
-		ReadTimeout: httpapi.RequestTimeout + time.Second, WriteTimeout: 2 * httpapi.RequestTimeout,
-		ErrorLog: slog.NewLogLogger(config.Logger.Handler(), slog.LevelDebug),
+		ReadTimeout:  httpapi.RequestTimeout + time.Second,
+		WriteTimeout: 2 * httpapi.RequestTimeout,
+		ErrorLog:     slog.NewLogLogger(config.Logger.Handler(), slog.LevelDebug),
 	}
 	var serving sync.WaitGroup
 	serving.Go(func() {

@@ -23,13 +23,24 @@ func (a *api) seed(ctx context.Context, config Config) error {
 	}
 	add("services", &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: metav1.NamespaceDefault, Name: "kubernetes", Labels: map[string]string{"component": "apiserver", "provider": "kubernetes"},
+			Namespace: metav1.NamespaceDefault,
+			Name:      "kubernetes",
+			Labels:    map[string]string{"component": "apiserver", "provider": "kubernetes"},
 		},
-		Spec: corev1.ServiceSpec{ClusterIP: config.ServiceRange.Addr().Next().String(), Ports: []corev1.ServicePort{{Name: "https", Port: 443}}},
+		Spec: corev1.ServiceSpec{
+			ClusterIP: config.ServiceRange.Addr().Next().String(),
+			Ports:     []corev1.ServicePort{{Name: "https", Port: 443}},
+		},
 	})
 	const priorityClasses = "priorityclasses.scheduling.k8s.io"
-	add(priorityClasses, &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: "system-cluster-critical"}, Value: 2_000_000_000})
-	add(priorityClasses, &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: "system-node-critical"}, Value: 2_000_001_000})
+	add(
+		priorityClasses,
+		&schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: "system-cluster-critical"}, Value: 2_000_000_000},
+	)
+	add(
+		priorityClasses,
+		&schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: "system-node-critical"}, Value: 2_000_001_000},
+	)
 	roles, err := rbac.DefaultRoles()
 	if err != nil {
 		return err

@@ -50,7 +50,10 @@ func (a *Actions) evict(ctx context.Context, c call, eviction *policyv1.Eviction
 		return nil, err
 	}
 	_, err = a.Resources.Modify(ctx, a.onBehalf(c, "pods", c.Name, "status"), false, func(obj kind.Object) error {
-		setCondition(obj.(*corev1.Pod), corev1.PodCondition{Type: corev1.DisruptionTarget, Reason: "EvictionByEvictionAPI", Message: "Eviction API: evicting"})
+		setCondition(
+			obj.(*corev1.Pod),
+			corev1.PodCondition{Type: corev1.DisruptionTarget, Reason: "EvictionByEvictionAPI", Message: "Eviction API: evicting"},
+		)
 		return nil
 	})
 	if err == nil {
@@ -61,7 +64,8 @@ func (a *Actions) evict(ctx context.Context, c call, eviction *policyv1.Eviction
 }
 
 func (a *Actions) chargeBudget(ctx context.Context, c call, pod *corev1.Pod) error {
-	if pod.DeletionTimestamp != nil || slices.Contains([]corev1.PodPhase{corev1.PodPending, corev1.PodSucceeded, corev1.PodFailed}, pod.Status.Phase) {
+	if pod.DeletionTimestamp != nil ||
+		slices.Contains([]corev1.PodPhase{corev1.PodPending, corev1.PodSucceeded, corev1.PodFailed}, pod.Status.Phase) {
 		return nil // it serves nobody
 	}
 	covering, err := view.List[policyv1.PodDisruptionBudget](ctx, c.view, budgets, c.Namespace)
@@ -90,15 +94,21 @@ func (a *Actions) chargeBudget(ctx context.Context, c call, pod *corev1.Pod) err
 
 // goesFree reports whether a Pod is unready, and the budget lets such Pods go.
 func goesFree(pod *corev1.Pod, budget *policyv1.PodDisruptionBudget) bool {
-	ready := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue })
+	ready := slices.ContainsFunc(
+		pod.Status.Conditions,
+		func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue },
+	)
 	policy, status := budget.Spec.UnhealthyPodEvictionPolicy, budget.Status
-	return !ready && ((policy != nil && *policy == policyv1.AlwaysAllow) || (status.DesiredHealthy > 0 && status.CurrentHealthy >= status.DesiredHealthy))
+	return !ready &&
+		((policy != nil && *policy == policyv1.AlwaysAllow) || (status.DesiredHealthy > 0 && status.CurrentHealthy >= status.DesiredHealthy))
 }
 
 func charge(budget *policyv1.PodDisruptionBudget, pod string) error {
 	refuse := func(retryAfter int, cause string) error {
 		refusal := apierrors.NewTooManyRequests("Cannot evict pod as it would violate the pod's disruption budget.", retryAfter)
-		refusal.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: policyv1.DisruptionBudgetCause, Message: "The disruption budget " + budget.Name + cause}}
+		refusal.ErrStatus.Details.Causes = []metav1.StatusCause{
+			{Type: policyv1.DisruptionBudgetCause, Message: "The disruption budget " + budget.Name + cause},
+		}
 		return refusal
 	}
 	status := &budget.Status
@@ -106,7 +116,11 @@ func charge(budget *policyv1.PodDisruptionBudget, pod string) error {
 	case status.ObservedGeneration < budget.Generation:
 		return refuse(10, " is still being processed by the server.")
 	case status.DisruptionsAllowed < 0:
-		return apierrors.NewForbidden(policyv1.Resource("poddisruptionbudget"), budget.Name, errors.New("pdb disruptions allowed is negative"))
+		return apierrors.NewForbidden(
+			policyv1.Resource("poddisruptionbudget"),
+			budget.Name,
+			errors.New("pdb disruptions allowed is negative"),
+		)
 	case status.DisruptionsAllowed == 0:
 		return refuse(0, fmt.Sprintf(" needs %d healthy pods and has %d currently", status.DesiredHealthy, status.CurrentHealthy))
 	}

@@ -34,7 +34,11 @@ func (a *Actions) reviewToken(ctx context.Context, c call, review *authenticatio
 	verdict, err := a.Guard.CheckToken(ctx, c.Views, review.Spec.Token, review.Spec.Audiences)
 	switch {
 	case verdict.User != nil:
-		review.Status = authenticationv1.TokenReviewStatus{Authenticated: true, User: admission.UserInfo(verdict.User), Audiences: verdict.Audiences}
+		review.Status = authenticationv1.TokenReviewStatus{
+			Authenticated: true,
+			User:          admission.UserInfo(verdict.User),
+			Audiences:     verdict.Audiences,
+		}
 	case verdict.Problem != "":
 		review.Status = authenticationv1.TokenReviewStatus{Error: "[invalid bearer token, " + verdict.Problem + "]"}
 	default:
@@ -45,7 +49,9 @@ func (a *Actions) reviewToken(ctx context.Context, c call, review *authenticatio
 
 func (a *Actions) issueToken(ctx context.Context, c call, request *authenticationv1.TokenRequest) (kind.Object, error) {
 	if request.Name != "" && request.Name != c.Name {
-		return nil, apierrors.NewBadRequest(fmt.Sprintf("the name of the TokenRequest (%s) does not match that of the service account (%s)", request.Name, c.Name))
+		return nil, apierrors.NewBadRequest(
+			fmt.Sprintf("the name of the TokenRequest (%s) does not match that of the service account (%s)", request.Name, c.Name),
+		)
 	}
 	account, err := a.existing(ctx, c, "serviceaccounts", c.Namespace, c.Name)
 	if err != nil {
@@ -91,7 +97,9 @@ func (a *Actions) bindToken(ctx context.Context, c call, holder *auth.Holder, to
 	}
 	if to.UID != "" && string(to.UID) != obj.UID {
 		return apierrors.NewConflict(schema.GroupResource{Resource: to.Kind}, to.Name, fmt.Errorf(
-			"the UID in the bound object reference (%s) does not match the UID in record. The object might have been deleted and then recreated", to.UID))
+			"the UID in the bound object reference (%s) does not match the UID in record. The object might have been deleted and then recreated",
+			to.UID,
+		))
 	}
 	bound := &auth.Reference{Name: obj.Name, UID: obj.UID}
 	switch to.Kind {
@@ -109,7 +117,12 @@ func (a *Actions) bindToken(ctx context.Context, c call, holder *auth.Holder, to
 // checkPodOf requires that a Pod runs as the holder's account, and notes the node that it is on.
 func (a *Actions) checkPodOf(ctx context.Context, c call, holder *auth.Holder, spec gjson.Result) error {
 	if runsAs := spec.Get("serviceAccountName").Str; runsAs != holder.Account.Name {
-		return apierrors.NewBadRequest(fmt.Sprintf("cannot bind token for serviceaccount %q to pod running with different serviceaccount name.", holder.Account.Name))
+		return apierrors.NewBadRequest(
+			fmt.Sprintf(
+				"cannot bind token for serviceaccount %q to pod running with different serviceaccount name.",
+				holder.Account.Name,
+			),
+		)
 	}
 	name := spec.Get("nodeName").Str
 	if name == "" {

@@ -81,7 +81,8 @@ func run(ctx context.Context, steps []Step, review *Review) error {
 // KeepSystemNamespaces refuses to delete the namespaces that clients take for granted.
 func KeepSystemNamespaces(_ context.Context, review *Review) error {
 	kept := []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic}
-	if review.Operation == admissionv1.Delete && review.Kind.Collection.Resource == kind.Namespaces && slices.Contains(kept, review.Name) {
+	if review.Operation == admissionv1.Delete && review.Kind.Collection.Resource == kind.Namespaces &&
+		slices.Contains(kept, review.Name) {
 		return review.Forbid(errors.New("this namespace may not be deleted"))
 	}
 	return nil

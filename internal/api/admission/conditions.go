@@ -20,13 +20,31 @@ type inputs struct {
 	namespace *corev1.Namespace
 }
 
-func (r *Registered) evaluate(ctx context.Context, expressions admissioncel.ConditionEvaluator, v converted, in inputs, budget int64) ([]admissioncel.EvaluationResult, int64, error) {
+func (r *Registered) evaluate(
+	ctx context.Context,
+	expressions admissioncel.ConditionEvaluator,
+	v converted,
+	in inputs,
+	budget int64,
+) ([]admissioncel.EvaluationResult, int64, error) {
 	request, attributes := v.request()
-	return expressions.ForInput(ctx, attributes, request,
-		admissioncel.OptionalVariableBindings{VersionedParams: in.params, Authorizer: r.Authorizer(v.review.View)}, admissioncel.CreateNamespaceObject(in.namespace), budget)
+	return expressions.ForInput(
+		ctx,
+		attributes,
+		request,
+		admissioncel.OptionalVariableBindings{
+			VersionedParams: in.params,
+			Authorizer:      r.Authorizer(v.review.View),
+		},
+		admissioncel.CreateNamespaceObject(in.namespace),
+		budget,
+	)
 }
 
-func compileConditions(compiler *expression.Compiler, conditions []registrationv1.MatchCondition) (admissioncel.ConditionEvaluator, error) {
+func compileConditions(
+	compiler *expression.Compiler,
+	conditions []registrationv1.MatchCondition,
+) (admissioncel.ConditionEvaluator, error) {
 	if len(conditions) == 0 {
 		return nil, nil
 	}
@@ -38,7 +56,12 @@ func compileConditions(compiler *expression.Compiler, conditions []registrationv
 }
 
 // conditionsHold evaluates match conditions. One that is false outweighs the errors of others.
-func (r *Registered) conditionsHold(ctx context.Context, conditions admissioncel.ConditionEvaluator, v converted, params runtime.Object) (bool, error) {
+func (r *Registered) conditionsHold(
+	ctx context.Context,
+	conditions admissioncel.ConditionEvaluator,
+	v converted,
+	params runtime.Object,
+) (bool, error) {
 	if conditions == nil {
 		return true, nil
 	}

@@ -45,11 +45,21 @@ func Defaults(ctx context.Context, review *Review) (err error) {
 	case *corev1.PersistentVolumeClaim:
 		addFinalizer(&obj.ObjectMeta, ClaimProtection)
 		if obj.Spec.StorageClassName == nil && !metav1.HasAnnotation(obj.ObjectMeta, corev1.BetaStorageClassAnnotation) {
-			obj.Spec.StorageClassName, err = defaultClass(ctx, review.View, storageClasses, "storageclass.kubernetes.io/is-default-class")
+			obj.Spec.StorageClassName, err = defaultClass(
+				ctx,
+				review.View,
+				storageClasses,
+				"storageclass.kubernetes.io/is-default-class",
+			)
 		}
 	case *networkingv1.Ingress:
 		if obj.Spec.IngressClassName == nil && !metav1.HasAnnotation(obj.ObjectMeta, "kubernetes.io/ingress.class") {
-			obj.Spec.IngressClassName, err = defaultClass(ctx, review.View, ingressClasses, networkingv1.AnnotationIsDefaultIngressClass)
+			obj.Spec.IngressClassName, err = defaultClass(
+				ctx,
+				review.View,
+				ingressClasses,
+				networkingv1.AnnotationIsDefaultIngressClass,
+			)
 		}
 	}
 	return err
@@ -67,7 +77,10 @@ func defaultClass(ctx context.Context, v view.View, resource, annotation string)
 	if err != nil {
 		return nil, err
 	}
-	classes = slices.DeleteFunc(classes, func(class *metav1.PartialObjectMetadata) bool { return class.Annotations[annotation] != "true" })
+	classes = slices.DeleteFunc(
+		classes,
+		func(class *metav1.PartialObjectMetadata) bool { return class.Annotations[annotation] != "true" },
+	)
 	if len(classes) == 0 {
 		return nil, nil
 	}
@@ -83,7 +96,10 @@ func tolerateOutages(pod *corev1.Pod) {
 			return (t.Key == key || t.Key == "") && (t.Effect == corev1.TaintEffectNoExecute || t.Effect == "")
 		}) {
 			pod.Spec.Tolerations = append(pod.Spec.Tolerations, corev1.Toleration{
-				Key: key, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: new(int64(seconds)),
+				Key:               key,
+				Operator:          corev1.TolerationOpExists,
+				Effect:            corev1.TaintEffectNoExecute,
+				TolerationSeconds: new(int64(seconds)),
 			})
 		}
 	}
@@ -116,9 +132,21 @@ func prioritize(ctx context.Context, review *Review, pod *corev1.Pod) error {
 	preemption := ptr.Deref(class.PreemptionPolicy, corev1.PreemptLowerPriority)
 	switch {
 	case ptr.Deref(spec.Priority, class.Value) != class.Value:
-		return review.Forbid(fmt.Errorf("the integer value of priority (%d) must not be provided in pod spec; its PriorityClass gives %d", *spec.Priority, class.Value))
+		return review.Forbid(
+			fmt.Errorf(
+				"the integer value of priority (%d) must not be provided in pod spec; its PriorityClass gives %d",
+				*spec.Priority,
+				class.Value,
+			),
+		)
 	case ptr.Deref(spec.PreemptionPolicy, preemption) != preemption:
-		return review.Forbid(fmt.Errorf("the preemption policy (%s) must not be provided in pod spec; its PriorityClass gives %s", *spec.PreemptionPolicy, preemption))
+		return review.Forbid(
+			fmt.Errorf(
+				"the preemption policy (%s) must not be provided in pod spec; its PriorityClass gives %s",
+				*spec.PreemptionPolicy,
+				preemption,
+			),
+		)
 	}
 	spec.PriorityClassName, spec.Priority, spec.PreemptionPolicy = class.Name, new(class.Value), &preemption
 	return nil

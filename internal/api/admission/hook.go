@@ -42,13 +42,20 @@ func (h *hook) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &h.MutatingWebhook); err != nil {
 		return err
 	}
-	h.criteria = registrationv1.MatchResources{NamespaceSelector: h.NamespaceSelector, ObjectSelector: h.ObjectSelector, MatchPolicy: h.MatchPolicy}
+	h.criteria = registrationv1.MatchResources{
+		NamespaceSelector: h.NamespaceSelector,
+		ObjectSelector:    h.ObjectSelector,
+		MatchPolicy:       h.MatchPolicy,
+	}
 	for _, rule := range h.Rules {
 		h.criteria.ResourceRules = append(h.criteria.ResourceRules, registrationv1.NamedRuleWithOperations{RuleWithOperations: rule})
 	}
 	h.target = webhook.Target{URL: ptr.Deref(h.ClientConfig.URL, ""), CABundle: string(h.ClientConfig.CABundle)}
 	if service := h.ClientConfig.Service; service != nil {
-		h.target.Namespace, h.target.Name, h.target.Path, h.target.Port = service.Namespace, service.Name, ptr.Deref(service.Path, "/"), *service.Port
+		h.target.Namespace, h.target.Name, h.target.Path, h.target.Port = service.Namespace, service.Name, ptr.Deref(
+			service.Path,
+			"/",
+		), *service.Port
 	}
 	h.conditions = sync.OnceValues(func() (admissioncel.ConditionEvaluator, error) {
 		return compileConditions(expression.NewCompiler(false), h.MatchConditions)
@@ -102,7 +109,10 @@ func (r *Registered) call(ctx context.Context, h *hook, v *converted) (*admissio
 	request, _ := v.request()
 	request.UID, request.Object.Object, request.OldObject.Object = uuid.NewUUID(), v.object, v.old
 	version := webhook.ReviewVersion(h.AdmissionReviewVersions)
-	review := admissionv1.AdmissionReview{TypeMeta: metav1.TypeMeta{APIVersion: admissionv1.GroupName + "/" + version, Kind: "AdmissionReview"}, Request: request}
+	review := admissionv1.AdmissionReview{
+		TypeMeta: metav1.TypeMeta{APIVersion: admissionv1.GroupName + "/" + version, Kind: "AdmissionReview"},
+		Request:  request,
+	}
 	var answer admissionv1.AdmissionReview
 	err := r.Caller.Call(ctx, h.target, v.review.User, time.Duration(*h.TimeoutSeconds)*time.Second, review, &answer)
 	switch {

@@ -53,7 +53,8 @@ func firstCovered(review *Review, versions []*kind.Kind, rules []registrationv1.
 }
 
 func covers(rule registrationv1.NamedRuleWithOperations, k *kind.Kind, review *Review) bool {
-	inScope := rule.Scope == nil || *rule.Scope == registrationv1.AllScopes || (*rule.Scope == registrationv1.NamespacedScope) == k.Namespaced
+	inScope := rule.Scope == nil || *rule.Scope == registrationv1.AllScopes ||
+		(*rule.Scope == registrationv1.NamespacedScope) == k.Namespaced
 	return inScope && includes(rule.Operations, registrationv1.OperationType(review.Operation)) &&
 		includes(rule.APIGroups, k.Group) && includes(rule.APIVersions, k.Version) &&
 		(len(rule.ResourceNames) == 0 || slices.Contains(rule.ResourceNames, review.Name)) &&

@@ -28,7 +28,12 @@ func (r *Registered) paramKind(ctx context.Context, review *Review, stated *regi
 }
 
 // paramsFor returns the params with which a policy is evaluated, once each. That is one nil if it takes none.
-func (r *Registered) paramsFor(ctx context.Context, p *policy, binding *policyBinding, review *Review) (params []runtime.Object, err error) {
+func (r *Registered) paramsFor(
+	ctx context.Context,
+	p *policy,
+	binding *policyBinding,
+	review *Review,
+) (params []runtime.Object, err error) {
 	reference := binding.Spec.ParamRef
 	if p.Spec.ParamKind == nil || reference == nil {
 		return []runtime.Object{nil}, nil
@@ -39,7 +44,10 @@ func (r *Registered) paramsFor(ctx context.Context, p *policy, binding *policyBi
 	case err != nil:
 		return nil, err
 	case k == nil || !k.Stored():
-		return nil, fmt.Errorf("failed to find resource referenced by paramKind: '%v'", schema.FromAPIVersionAndKind(p.Spec.ParamKind.APIVersion, p.Spec.ParamKind.Kind))
+		return nil, fmt.Errorf(
+			"failed to find resource referenced by paramKind: '%v'",
+			schema.FromAPIVersionAndKind(p.Spec.ParamKind.APIVersion, p.Spec.ParamKind.Kind),
+		)
 	case !k.Namespaced && namespace != "":
 		return nil, errors.New("paramRef.namespace must not be provided for a cluster-scoped `paramKind`")
 	case k.Namespaced:
@@ -66,7 +74,13 @@ func (r *Registered) paramsFor(ctx context.Context, p *policy, binding *policyBi
 	return params, err
 }
 
-func selectParams(ctx context.Context, v view.View, k *kind.Kind, namespace string, reference *registrationv1.ParamRef) (stored []*storage.Object, err error) {
+func selectParams(
+	ctx context.Context,
+	v view.View,
+	k *kind.Kind,
+	namespace string,
+	reference *registrationv1.ParamRef,
+) (stored []*storage.Object, err error) {
 	if reference.Name != "" {
 		obj, err := v.Get(ctx, k.Key(namespace, reference.Name))
 		if obj == nil {
@@ -117,9 +131,20 @@ func (r *Registered) GuardParams(ctx context.Context, review *Review) error {
 }
 
 // requireReadable asks for the right to every kind, if it cannot tell which one the params are of.
-func (r *Registered) requireReadable(ctx context.Context, review *Review, stated *registrationv1.ParamKind, reference registrationv1.ParamRef) error {
+func (r *Registered) requireReadable(
+	ctx context.Context,
+	review *Review,
+	stated *registrationv1.ParamKind,
+	reference registrationv1.ParamRef,
+) error {
 	action := authorizer.AttributesRecord{
-		User: review.User, Verb: "get", ResourceRequest: true, APIGroup: "*", Resource: "*", Namespace: reference.Namespace, Name: reference.Name,
+		User:            review.User,
+		Verb:            "get",
+		ResourceRequest: true,
+		APIGroup:        "*",
+		Resource:        "*",
+		Namespace:       reference.Namespace,
+		Name:            reference.Name,
 	}
 	if stated != nil {
 		k, err := r.paramKind(ctx, review, stated)
@@ -134,5 +159,12 @@ func (r *Registered) requireReadable(ctx context.Context, review *Review, stated
 	if err != nil || decision == authorizer.DecisionAllow {
 		return err
 	}
-	return review.Forbid(fmt.Errorf("user %q may not get the params: resource %q in API group %q", review.User.GetName(), action.Resource, action.APIGroup))
+	return review.Forbid(
+		fmt.Errorf(
+			"user %q may not get the params: resource %q in API group %q",
+			review.User.GetName(),
+			action.Resource,
+			action.APIGroup,
+		),
+	)
 }

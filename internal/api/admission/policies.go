@@ -113,7 +113,11 @@ func deny(review *Review, source string, found violation) error {
 }
 
 // applyBinding returns what a write violates. A binding that is misconfigured denies, whatever its actions.
-func (r *Registered) applyBinding(ctx context.Context, binding *policyBinding, review *Review) (violations []violation, misconfigured bool, err error) {
+func (r *Registered) applyBinding(
+	ctx context.Context,
+	binding *policyBinding,
+	review *Review,
+) (violations []violation, misconfigured bool, err error) {
 	p, err := view.Get[policy](ctx, review.View, policies, "", binding.Spec.PolicyName)
 	if err != nil || p == nil {
 		return nil, false, err
@@ -174,8 +178,12 @@ func (r *Registered) check(ctx context.Context, p *policy, v converted, in input
 		}
 		rule := p.Spec.Validations[i]
 		violations = append(violations, violation{
-			message: cmp.Or(messageAt(messages(), i), strings.TrimSpace(rule.Message), "failed expression: "+strings.TrimSpace(rule.Expression)),
-			reason:  ptr.Deref(rule.Reason, ""),
+			message: cmp.Or(
+				messageAt(messages(), i),
+				strings.TrimSpace(rule.Message),
+				"failed expression: "+strings.TrimSpace(rule.Expression),
+			),
+			reason: ptr.Deref(rule.Reason, ""),
 		})
 	}
 	return violations

@@ -49,7 +49,12 @@ func Configuration() []string {
 
 // UserInfo returns a user as the API shows one.
 func UserInfo(u user.Info) authenticationv1.UserInfo {
-	info := authenticationv1.UserInfo{Username: u.GetName(), UID: u.GetUID(), Groups: u.GetGroups(), Extra: map[string]authenticationv1.ExtraValue{}}
+	info := authenticationv1.UserInfo{
+		Username: u.GetName(),
+		UID:      u.GetUID(),
+		Groups:   u.GetGroups(),
+		Extra:    map[string]authenticationv1.ExtraValue{},
+	}
 	for key, values := range u.GetExtra() {
 		info.Extra[key] = values
 	}
@@ -112,9 +117,15 @@ func (v converted) request() (*admissionv1.AdmissionRequest, *upstream.Versioned
 	r, shown := v.review, v.as.TypeOf(v.review.Subresource)
 	attributes := upstream.NewAttributesRecord(r.Object, r.Old, r.Kind.TypeOf(r.Subresource), r.namespace(), r.Name,
 		r.Kind.GroupVersionResource(), r.Subresource, upstream.Operation(r.Operation), r.Options, r.DryRun, r.User)
-	return admissioncel.CreateAdmissionRequest(attributes, metav1.GroupVersionResource(v.as.GroupVersionResource()), metav1.GroupVersionKind(shown)),
+	return admissioncel.CreateAdmissionRequest(
+			attributes,
+			metav1.GroupVersionResource(v.as.GroupVersionResource()),
+			metav1.GroupVersionKind(shown),
+		),
 		&upstream.VersionedAttributes{
-			Attributes: attributes, VersionedKind: shown,
-			VersionedObject: upstream.NewLazyObject(v.object), VersionedOldObject: upstream.NewLazyObject(v.old),
+			Attributes:         attributes,
+			VersionedKind:      shown,
+			VersionedObject:    upstream.NewLazyObject(v.object),
+			VersionedOldObject: upstream.NewLazyObject(v.old),
 		}
 }

@@ -76,7 +76,9 @@ func (r *Registered) mutate(ctx context.Context, h *hook, review *Review) (calle
 	case len(patch) == 0:
 		return true, nil
 	case v.object == nil:
-		return true, apierrors.NewInternalError(fmt.Errorf("admission webhook %q attempted to modify the object, which is not supported for this operation", h.Name))
+		return true, apierrors.NewInternalError(
+			fmt.Errorf("admission webhook %q attempted to modify the object, which is not supported for this operation", h.Name),
+		)
 	}
 	patched, err := v.patched(ctx, patch)
 	if err != nil {

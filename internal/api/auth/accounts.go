@@ -83,7 +83,9 @@ func (a *Accounts) check(ctx context.Context, views view.Source, token string, a
 	}
 	common := slices.DeleteFunc(slices.Clone(audiences), func(audience string) bool { return !stated.Audience.Contains(audience) })
 	if len(common) == 0 {
-		return Verdict{Problem: fmt.Sprintf("token audiences %q is invalid for the target audiences %q", []string(stated.Audience), audiences)}, nil
+		return Verdict{
+			Problem: fmt.Sprintf("token audiences %q is invalid for the target audiences %q", []string(stated.Audience), audiences),
+		}, nil
 	}
 	if stated.Validate(jwt.Expected{}) != nil {
 		return Verdict{Problem: "service account token has expired"}, nil //nolint:nilerr // the verdict says so
@@ -92,7 +94,12 @@ func (a *Accounts) check(ctx context.Context, views view.Source, token string, a
 	if problem, err := checkHolder(ctx, views, holder); err != nil || problem != "" {
 		return Verdict{Problem: problem}, err
 	}
-	info := serviceaccount.ServiceAccountInfo{Name: holder.Account.Name, Namespace: holder.Namespace, UID: holder.Account.UID, CredentialID: "JTI=" + stated.ID}
+	info := serviceaccount.ServiceAccountInfo{
+		Name:         holder.Account.Name,
+		Namespace:    holder.Namespace,
+		UID:          holder.Account.UID,
+		CredentialID: "JTI=" + stated.ID,
+	}
 	if holder.Pod != nil {
 		info.PodName, info.PodUID = holder.Pod.Name, holder.Pod.UID
 	}
@@ -101,7 +108,10 @@ func (a *Accounts) check(ctx context.Context, views view.Source, token string, a
 	}
 	account := info.UserInfo()
 	return Verdict{Audiences: common, User: &user.DefaultInfo{
-		Name: account.GetName(), UID: account.GetUID(), Groups: withStanding(account.GetName(), account.GetGroups()), Extra: account.GetExtra(),
+		Name:   account.GetName(),
+		UID:    account.GetUID(),
+		Groups: withStanding(account.GetName(), account.GetGroups()),
+		Extra:  account.GetExtra(),
 	}}, nil
 }
 
@@ -132,7 +142,8 @@ func checkAlive(ctx context.Context, v view.View, resource, namespace string, wa
 		return "", err
 	case obj == nil && resource == "serviceaccounts":
 		return fmt.Sprintf("%s %q not found", resource, wanted.Name), nil
-	case obj == nil || obj.UID != wanted.UID, obj.Terminating && time.Since(gjson.GetBytes(obj.Value, "metadata.deletionTimestamp").Time()) > afterDeletion:
+	case obj == nil || obj.UID != wanted.UID,
+		obj.Terminating && time.Since(gjson.GetBytes(obj.Value, "metadata.deletionTimestamp").Time()) > afterDeletion:
 		return "service account token has been invalidated", nil
 	}
 	return "", nil

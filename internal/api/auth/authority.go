@@ -158,7 +158,10 @@ func (a *Authority) Client(name string, groups ...string) (Pair, error) {
 
 // Serving returns a server's certificate, for loopback and the given host names or addresses.
 func (a *Authority) Serving(hosts []string) (Pair, error) {
-	template := &x509.Certificate{Subject: pkix.Name{CommonName: "coracle"}, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}}
+	template := &x509.Certificate{
+		Subject:     pkix.Name{CommonName: "coracle"},
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+	}
 	for _, host := range slices.Concat([]string{"localhost", "127.0.0.1", "::1"}, hosts) {
 		if ip := net.ParseIP(host); ip != nil {
 			template.IPAddresses = append(template.IPAddresses, ip)

@@ -75,7 +75,11 @@ func (g *Guard) certificateUser(ctx context.Context, chain []*x509.Certificate) 
 	if verified := known.verified.Load(); verified != nil && time.Now().Before(verified.until) {
 		return verified.user
 	}
-	options := x509.VerifyOptions{Roots: g.ClientCAs, Intermediates: x509.NewCertPool(), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
+	options := x509.VerifyOptions{
+		Roots:         g.ClientCAs,
+		Intermediates: x509.NewCertPool(),
+		KeyUsages:     []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
+	}
 	for _, intermediate := range chain[1:] {
 		options.Intermediates.AddCert(intermediate)
 	}

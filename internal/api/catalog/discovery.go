@@ -76,7 +76,10 @@ func (s *Snapshot) collectGroups() []*Group {
 		v.Kinds = append(v.Kinds, k)
 	}
 	for _, group := range groups {
-		slices.SortFunc(group.Versions, func(a, b *Version) int { return version.CompareKubeAwareVersionStrings(b.Version, a.Version) })
+		slices.SortFunc(
+			group.Versions,
+			func(a, b *Version) int { return version.CompareKubeAwareVersionStrings(b.Version, a.Version) },
+		)
 		for _, v := range group.Versions {
 			slices.SortFunc(v.Kinds, func(a, b *kind.Kind) int { return strings.Compare(a.Resource, b.Resource) })
 		}
@@ -103,7 +106,12 @@ func (v *Version) Classic() []metav1.APIResource {
 			ShortNames: k.ShortNames, Categories: k.Categories, StorageVersionHash: storageVersionHash(k),
 		})
 		for _, sub := range k.Subresources {
-			resource := metav1.APIResource{Name: k.Resource + "/" + sub.Name, Namespaced: k.Namespaced, Kind: k.TypeOf(sub.Name).Kind, Verbs: sub.Verbs}
+			resource := metav1.APIResource{
+				Name:       k.Resource + "/" + sub.Name,
+				Namespaced: k.Namespaced,
+				Kind:       k.TypeOf(sub.Name).Kind,
+				Verbs:      sub.Verbs,
+			}
 			if sub.Type.GroupVersion() != k.GroupVersion() {
 				resource.Group, resource.Version = sub.Type.Group, sub.Type.Version
 			}

@@ -44,7 +44,11 @@ func (x *exchange) serveDiscovery(kinds *catalog.Snapshot, steps []string) error
 		}
 		return x.sendObject(http.StatusOK, list)
 	case version != nil:
-		list := &metav1.APIResourceList{TypeMeta: typeOf("APIResourceList"), GroupVersion: version.String(), APIResources: version.Classic()}
+		list := &metav1.APIResourceList{
+			TypeMeta:     typeOf("APIResourceList"),
+			GroupVersion: version.String(),
+			APIResources: version.Classic(),
+		}
 		if core {
 			list.APIVersion = ""
 		}

@@ -69,8 +69,12 @@ type Handler struct {
 // New returns a handler.
 func New(config Config) *Handler {
 	h := &Handler{
-		Config: config, seats: fairness.New(config.MaxInFlight), watchStarts: fairness.New(watchStartSeats), yamlSeats: fairness.New(yamlSeats),
-		openWatches: fairness.NewQuota(config.MaxWatchesPerUser), outages: rate.Sometimes{Interval: 10 * time.Second},
+		Config:      config,
+		seats:       fairness.New(config.MaxInFlight),
+		watchStarts: fairness.New(watchStartSeats),
+		yamlSeats:   fairness.New(yamlSeats),
+		openWatches: fairness.NewQuota(config.MaxWatchesPerUser),
+		outages:     rate.Sometimes{Interval: 10 * time.Second},
 	}
 	h.metrics = newMetrics(h)
 	return h
@@ -131,7 +135,17 @@ func growStack(i int) byte {
 // contain keeps a panic from costing more than its own request.
 func (x *exchange) contain() {
 	if cause := recover(); cause != nil {
-		x.Log.Error("panic while serving a request", "method", x.in.Method, "path", x.in.URL.Path, "cause", cause, "stack", string(debug.Stack()))
+		x.Log.Error(
+			"panic while serving a request",
+			"method",
+			x.in.Method,
+			"path",
+			x.in.URL.Path,
+			"cause",
+			cause,
+			"stack",
+			string(debug.Stack()),
+		)
 		x.fail(apierrors.NewInternalError(errors.New("the request could not be served; the server's log has the cause")))
 	}
 }

@@ -42,7 +42,9 @@ func (x *exchange) checkPast(ctx context.Context, options internalversion.ListOp
 	if err != nil || revision >= floor {
 		return err
 	}
-	return apierrors.NewResourceExpired(fmt.Sprintf("too old resource version: %d is from before the namespace %q", revision, namespace))
+	return apierrors.NewResourceExpired(
+		fmt.Sprintf("too old resource version: %d is from before the namespace %q", revision, namespace),
+	)
 }
 
 // action returns what the request was authorized as.

@@ -190,10 +190,16 @@ func (w *write) checkParents(ctx context.Context, obj kind.Object) ([]store.Requ
 	case namespace == nil:
 		return nil, apierrors.NewNotFound(corev1.Resource(kind.Namespaces), w.Namespace)
 	case namespace.Terminating:
-		refusal := review.Forbid(fmt.Errorf("unable to create new content in namespace %s because it is being terminated", w.Namespace))
-		refusal.ErrStatus.Details.Causes = []metav1.StatusCause{{
-			Type: corev1.NamespaceTerminatingCause, Field: "metadata.namespace", Message: fmt.Sprintf("namespace %s is being terminated", w.Namespace),
-		}}
+		refusal := review.Forbid(
+			fmt.Errorf("unable to create new content in namespace %s because it is being terminated", w.Namespace),
+		)
+		refusal.ErrStatus.Details.Causes = []metav1.StatusCause{
+			{
+				Type:    corev1.NamespaceTerminatingCause,
+				Field:   "metadata.namespace",
+				Message: fmt.Sprintf("namespace %s is being terminated", w.Namespace),
+			},
+		}
 		return nil, refusal
 	}
 	return append(parents, store.Requirement{Key: key, UID: namespace.UID}), nil

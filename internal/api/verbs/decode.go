@@ -53,7 +53,9 @@ func (w *write) decode(ctx context.Context, body Body) (kind.Object, error) {
 	}
 	wanted := w.Kind.TypeOf(w.Subresource).GroupVersion()
 	if stated := obj.GetObjectKind().GroupVersionKind().GroupVersion(); stated != wanted {
-		return nil, apierrors.NewBadRequest(fmt.Sprintf("the API version in the data (%s) does not match the expected API version (%s)", stated, wanted))
+		return nil, apierrors.NewBadRequest(
+			fmt.Sprintf("the API version in the data (%s) does not match the expected API version (%s)", stated, wanted),
+		)
 	}
 	return obj, w.settleNamespace(obj)
 }
@@ -155,9 +157,13 @@ func (w *write) undecodable(body Body, data []byte, cause error) error {
 		stated.Version = found.Version
 	}
 	if err == nil && stated.Kind != "" {
-		return apierrors.NewBadRequest(fmt.Sprintf("%s in version %q cannot be handled as a %s: %v", stated.Kind, stated.Version, wanted.Kind, cause))
+		return apierrors.NewBadRequest(
+			fmt.Sprintf("%s in version %q cannot be handled as a %s: %v", stated.Kind, stated.Version, wanted.Kind, cause),
+		)
 	}
-	return apierrors.NewBadRequest(fmt.Sprintf("the object provided is unrecognized (must be of type %s): %v (%s)", wanted.Kind, cause, excerpt(body.Data)))
+	return apierrors.NewBadRequest(
+		fmt.Sprintf("the object provided is unrecognized (must be of type %s): %v (%s)", wanted.Kind, cause, excerpt(body.Data)),
+	)
 }
 
 // excerpt returns the start of a body, in a form that is safe to show.
@@ -191,8 +197,12 @@ func (w *write) checkName(obj kind.Object) error {
 	case w.Name:
 		return nil
 	case "":
-		return apierrors.NewBadRequest(fmt.Sprintf("the name of the object (%s based on URL) was undeterminable: name must be provided", w.Name))
+		return apierrors.NewBadRequest(
+			fmt.Sprintf("the name of the object (%s based on URL) was undeterminable: name must be provided", w.Name),
+		)
 	default:
-		return apierrors.NewBadRequest(fmt.Sprintf("the name of the object (%s) does not match the name on the URL (%s)", name, w.Name))
+		return apierrors.NewBadRequest(
+			fmt.Sprintf("the name of the object (%s) does not match the name on the URL (%s)", name, w.Name),
+		)
 	}
 }

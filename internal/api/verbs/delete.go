@@ -107,7 +107,13 @@ func (w *write) removal(current *storage.Object) (change store.Change, err error
 
 // blindRemoval describes a delete whose record has no value, for an object with no readable last state.
 func (w *write) blindRemoval(current *storage.Object) store.Change {
-	return store.Change{Key: current.Key, Attributes: current.Attributes, Origin: w.origin(current), Op: store.Deleted, Expect: current.Revision}
+	return store.Change{
+		Key:        current.Key,
+		Attributes: current.Attributes,
+		Origin:     w.origin(current),
+		Op:         store.Deleted,
+		Expect:     current.Revision,
+	}
 }
 
 // deleted is the answer to a completed delete that does not return the object.
@@ -136,10 +142,21 @@ func (w *write) checkPreconditions(current *storage.Object) error {
 		return nil
 	}
 	if w.rules.Deletion.Begin != nil {
-		return w.conflict(fmt.Errorf("Precondition failed: %[1]s in precondition: %[2]s, %[1]s in object meta: %[3]s", what, expected, found)) //nolint:staticcheck // the API's wording
+		return w.conflict(
+			fmt.Errorf("Precondition failed: %[1]s in precondition: %[2]s, %[1]s in object meta: %[3]s", what, expected, found),
+		) //nolint:staticcheck // the API's wording
 	}
-	return apierrors.NewConflict(schema.GroupResource{Group: w.Kind.Group, Resource: w.Kind.Kind}, w.Name,
-		fmt.Errorf("the %[1]s in the precondition (%[2]s) does not match the %[1]s in record (%[3]s). The object might have been %[4]s", what, expected, found, guess))
+	return apierrors.NewConflict(
+		schema.GroupResource{Group: w.Kind.Group, Resource: w.Kind.Kind},
+		w.Name,
+		fmt.Errorf(
+			"the %[1]s in the precondition (%[2]s) does not match the %[1]s in record (%[3]s). The object might have been %[4]s",
+			what,
+			expected,
+			found,
+			guess,
+		),
+	)
 }
 
 // mark records the delete in the object, and reports whether the object stays for now.

@@ -56,7 +56,9 @@ func (w *write) mayOverwrite(ctx context.Context, obj kind.Object, current *stor
 	}
 	uid, version := string(obj.GetUID()), obj.GetResourceVersion()
 	if (uid != "" && uid != current.UID) || (version != "" && version != formatRevision(current.Revision)) {
-		return w.conflict(errors.New("the stored object is unreadable, and has another UID or resourceVersion; leave those out to replace it"))
+		return w.conflict(
+			errors.New("the stored object is unreadable, and has another UID or resourceVersion; leave those out to replace it"),
+		)
 	}
 	return nil
 }

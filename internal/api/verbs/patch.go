@@ -46,7 +46,9 @@ func (s *Service) Patch(ctx context.Context, r Request, patch Body, options meta
 			return nil, err
 		}
 		if uid := obj.GetUID(); uid != "" && live.GetUID() == "" {
-			return nil, w.conflict(fmt.Errorf("uid mismatch: the provided object specified uid %s, and no existing object was found", uid))
+			return nil, w.conflict(
+				fmt.Errorf("uid mismatch: the provided object specified uid %s, and no existing object was found", uid),
+			)
 		}
 		if live.GetUID() == "" {
 			obj.SetResourceVersion("")

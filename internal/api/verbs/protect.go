@@ -44,10 +44,18 @@ func (w *write) checkProtectedContent(ctx context.Context, container *storage.Ob
 	// The right to delete a namespace or a CRD is not the right to learn the names in it.
 	of := schema.ParseGroupResource(obj.Resource)
 	err = w.service.Authorize(ctx, view.Fixed(w.view), authorizer.AttributesRecord{
-		User: w.User, Verb: "get", ResourceRequest: true, APIGroup: of.Group, Resource: of.Resource, Namespace: obj.Namespace, Name: obj.Name,
+		User:            w.User,
+		Verb:            "get",
+		ResourceRequest: true,
+		APIGroup:        of.Group,
+		Resource:        of.Resource,
+		Namespace:       obj.Namespace,
+		Name:            obj.Name,
 	})
 	if apierrors.IsForbidden(err) {
-		return w.protectedError(fmt.Errorf("it holds %s that are protected by the annotation %s", obj.Resource, store.ProtectAnnotation))
+		return w.protectedError(
+			fmt.Errorf("it holds %s that are protected by the annotation %s", obj.Resource, store.ProtectAnnotation),
+		)
 	}
 	if err != nil {
 		return err
@@ -65,7 +73,9 @@ func (w *write) refuseProtected(obj *storage.Object, subject string) error {
 
 func (w *write) protectedError(why error) error {
 	refusal := apierrors.NewForbidden(w.Kind.GroupResource(), w.Name, why)
-	refusal.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: ProtectedCause, Field: "metadata.annotations[" + store.ProtectAnnotation + "]"}}
+	refusal.ErrStatus.Details.Causes = []metav1.StatusCause{
+		{Type: ProtectedCause, Field: "metadata.annotations[" + store.ProtectAnnotation + "]"},
+	}
 	return refusal
 }
 

@@ -18,22 +18,27 @@ func (s *Service) Purge(ctx context.Context, cause string, objects ...*storage.O
 	const perBatch, atOnce = 64, 8
 	w := &write{service: s, verb: "delete", Request: Request{Cause: cause, User: &user.DefaultInfo{Name: user.APIServerUser}}}
 	views := s.Cache.Fresh()
-	return eachOf(ctx, atOnce, slices.Collect(slices.Chunk(objects, perBatch)), func(ctx context.Context, batch []*storage.Object) error {
-		left, first := batch, true
-		_, err := s.Commit(ctx, views, batch[0].Key, func(ctx context.Context, v view.View) (_ Prepared, err error) {
-			if !first {
-				if left, err = unchanged(ctx, v, batch); err != nil {
-					return Prepared{}, err
+	return eachOf(
+		ctx,
+		atOnce,
+		slices.Collect(slices.Chunk(objects, perBatch)),
+		func(ctx context.Context, batch []*storage.Object) error {
+			left, first := batch, true
+			_, err := s.Commit(ctx, views, batch[0].Key, func(ctx context.Context, v view.View) (_ Prepared, err error) {
+				if !first {
+					if left, err = unchanged(ctx, v, batch); err != nil {
+						return Prepared{}, err
+					}
 				}
+				first = false
+				return w.removals(left)
+			})
+			if err == nil && len(left) < len(batch) {
+				return store.ErrConflict
 			}
-			first = false
-			return w.removals(left)
-		})
-		if err == nil && len(left) < len(batch) {
-			return store.ErrConflict
-		}
-		return err
-	})
+			return err
+		},
+	)
 }
 
 // unchanged returns those of the objects that a view has at the same revision.

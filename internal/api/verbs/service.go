@@ -205,7 +205,9 @@ func (s *Service) viewAtLeast(ctx context.Context, r Request, revision int64) (v
 		return s.Cache.Latest(), err
 	}
 	tooLarge := apierrors.NewTimeoutError(fmt.Sprintf("Too large resource version: %d, current: %d", revision, s.Feed.Revision()), 1)
-	tooLarge.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: metav1.CauseTypeResourceVersionTooLarge, Message: "Too large resource version"}}
+	tooLarge.ErrStatus.Details.Causes = []metav1.StatusCause{
+		{Type: metav1.CauseTypeResourceVersionTooLarge, Message: "Too large resource version"},
+	}
 	return nil, tooLarge
 }
 

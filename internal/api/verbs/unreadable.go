@@ -48,9 +48,16 @@ func unreadableError(k *kind.Kind, stored *storage.Object) error {
 		state = "is damaged in the store"
 	}
 	return &apierrors.StatusError{ErrStatus: metav1.Status{
-		Status: metav1.StatusFailure, Code: http.StatusInternalServerError, Reason: metav1.StatusReasonStoreReadError,
+		Status:  metav1.StatusFailure,
+		Code:    http.StatusInternalServerError,
+		Reason:  metav1.StatusReasonStoreReadError,
 		Details: &metav1.StatusDetails{Group: k.Group, Kind: k.Resource, Name: stored.Name, UID: types.UID(stored.UID)},
-		Message: fmt.Sprintf("%s %q %s; it can be replaced or deleted, and coracle store check tells more", k.GroupResource(), stored.Name, state),
+		Message: fmt.Sprintf(
+			"%s %q %s; it can be replaced or deleted, and coracle store check tells more",
+			k.GroupResource(),
+			stored.Name,
+			state,
+		),
 	}}
 }
 

@@ -150,12 +150,22 @@ func (w *write) review(operation admissionv1.Operation, obj, old kind.Object) *a
 	}
 	switch operation {
 	case admissionv1.Create:
-		review.Options = &metav1.CreateOptions{TypeMeta: typeOf("CreateOptions"), DryRun: dryRun, FieldManager: manager, FieldValidation: w.validation}
+		review.Options = &metav1.CreateOptions{
+			TypeMeta:        typeOf("CreateOptions"),
+			DryRun:          dryRun,
+			FieldManager:    manager,
+			FieldValidation: w.validation,
+		}
 		if review.Name == "" {
 			review.Name = obj.GetName()
 		}
 	case admissionv1.Update:
-		review.Options = &metav1.UpdateOptions{TypeMeta: typeOf("UpdateOptions"), DryRun: dryRun, FieldManager: manager, FieldValidation: w.validation}
+		review.Options = &metav1.UpdateOptions{
+			TypeMeta:        typeOf("UpdateOptions"),
+			DryRun:          dryRun,
+			FieldManager:    manager,
+			FieldValidation: w.validation,
+		}
 	default:
 		options := *w.deleteOptions
 		options.TypeMeta = typeOf("DeleteOptions")
@@ -182,7 +192,11 @@ func (w *write) mutate(ctx context.Context, operation admissionv1.Operation, obj
 		dropRepeatedOwners(ctx, review.Object)
 		if err := managedfields.ValidateManagedFields(review.Object.GetManagedFields()); err != nil {
 			review.Object.SetManagedFields(obj.GetManagedFields())
-			warning.AddWarning(ctx, "", fmt.Sprintf(".metadata.managedFields was in an invalid state after admission, and was restored: %v", err))
+			warning.AddWarning(
+				ctx,
+				"",
+				fmt.Sprintf(".metadata.managedFields was in an invalid state after admission, and was restored: %v", err),
+			)
 		}
 	}
 	return review.Object, nil
@@ -211,8 +225,12 @@ func dropRepeatedOwners(ctx context.Context, obj kind.Object) {
 	}
 	if len(repeated) > 0 {
 		obj.SetOwnerReferences(kept)
-		warning.AddWarning(ctx, "", ".metadata.ownerReferences contains duplicate entries; API server dedups owner references in 1.20+, "+
-			"and may reject such requests as early as 1.24; please fix your requests; duplicate UID(s) observed: "+strings.Join(repeated, ", "))
+		warning.AddWarning(
+			ctx,
+			"",
+			".metadata.ownerReferences contains duplicate entries; API server dedups owner references in 1.20+, "+
+				"and may reject such requests as early as 1.24; please fix your requests; duplicate UID(s) observed: "+strings.Join(repeated, ", "),
+		)
 	}
 }
 
@@ -277,9 +295,16 @@ func (w *write) change(obj kind.Object, saved kind.Saved, current *storage.Objec
 	template, err := templateOf(saved.JSON)
 	// The record keeps these strings, which may be parts of the request's whole text.
 	change := store.Change{
-		Key: w.Kind.Key(strings.Clone(obj.GetNamespace()), strings.Clone(obj.GetName())), Op: store.Created, Value: template, Claims: saved.Claims,
+		Key: w.Kind.Key(
+			strings.Clone(obj.GetNamespace()),
+			strings.Clone(obj.GetName()),
+		),
+		Op:         store.Created,
+		Value:      template,
+		Claims:     saved.Claims,
 		Attributes: store.Attributes{UID: strings.Clone(string(obj.GetUID())), Terminating: obj.GetDeletionTimestamp() != nil},
-		Origin:     w.origin(current), Terms: store.TermsIn(saved.JSON),
+		Origin:     w.origin(current),
+		Terms:      store.TermsIn(saved.JSON),
 	}
 	if current != nil {
 		change.Op, change.Expect = store.Updated, current.Revision
@@ -298,7 +323,13 @@ func (w *write) change(obj kind.Object, saved kind.Saved, current *storage.Objec
 
 // origin keeps the cause of a deletion with its object, up to the write that removes the last finalizer.
 func (w *write) origin(current *storage.Object) store.Origin {
-	origin := store.Origin{User: w.User.GetName(), Verb: w.verb, Cause: w.Cause, Impersonator: w.Impersonator, Manager: strings.Clone(w.manager)}
+	origin := store.Origin{
+		User:         w.User.GetName(),
+		Verb:         w.verb,
+		Cause:        w.Cause,
+		Impersonator: w.Impersonator,
+		Manager:      strings.Clone(w.manager),
+	}
 	if current != nil && current.Terminating {
 		origin.Cause = current.Cause
 	}

@@ -92,7 +92,11 @@ func (c *Caller) Call(ctx context.Context, target Target, caller user.Info, time
 		return err
 	}
 	if target.URL == "" {
-		address = &url.URL{Scheme: "https", Host: fmt.Sprintf("%s.%s.svc:%d", target.Name, target.Namespace, target.Port), Path: target.Path}
+		address = &url.URL{
+			Scheme: "https",
+			Host:   fmt.Sprintf("%s.%s.svc:%d", target.Name, target.Namespace, target.Port),
+			Path:   target.Path,
+		}
 	}
 	// Servers redirect a path with a double slash, which envtest can write.
 	for strings.Contains(address.Path, "//") {

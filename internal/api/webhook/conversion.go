@@ -31,16 +31,31 @@ func ReviewVersion(accepted []string) string {
 }
 
 // Convert asks a CRD's webhook for an object in another version.
-func (c *Caller) Convert(ctx context.Context, hook *apiextensionsv1.WebhookConversion, obj *unstructured.Unstructured, apiVersion string) (*unstructured.Unstructured, error) {
+func (c *Caller) Convert(
+	ctx context.Context,
+	hook *apiextensionsv1.WebhookConversion,
+	obj *unstructured.Unstructured,
+	apiVersion string,
+) (*unstructured.Unstructured, error) {
 	const timeout = 30 * time.Second
 	target := Target{URL: ptr.Deref(hook.ClientConfig.URL, ""), CABundle: string(hook.ClientConfig.CABundle)}
 	if service := hook.ClientConfig.Service; service != nil {
-		target.Namespace, target.Name, target.Path, target.Port = service.Namespace, service.Name, ptr.Deref(service.Path, "/"), ptr.Deref(service.Port, 443)
+		target.Namespace, target.Name, target.Path, target.Port = service.Namespace, service.Name, ptr.Deref(
+			service.Path,
+			"/",
+		), ptr.Deref(
+			service.Port,
+			443,
+		)
 	}
 	version := ReviewVersion(hook.ConversionReviewVersions)
 	review := apiextensionsv1.ConversionReview{
 		TypeMeta: metav1.TypeMeta{APIVersion: apiextensionsv1.GroupName + "/" + version, Kind: "ConversionReview"},
-		Request:  &apiextensionsv1.ConversionRequest{UID: uuid.NewUUID(), DesiredAPIVersion: apiVersion, Objects: []runtime.RawExtension{{Object: obj}}},
+		Request: &apiextensionsv1.ConversionRequest{
+			UID:               uuid.NewUUID(),
+			DesiredAPIVersion: apiVersion,
+			Objects:           []runtime.RawExtension{{Object: obj}},
+		},
 	}
 	var answer apiextensionsv1.ConversionReview
 	if err := c.Call(ctx, target, nil, timeout, review, &answer); err != nil {
@@ -79,7 +94,9 @@ func restoreMetadata(converted, original *unstructured.Unstructured, apiVersion 
 	labels, _, labelErr := unstructured.NestedNullCoercingStringMap(converted.Object, "metadata", "labels")
 	annotations, _, annotationErr := unstructured.NestedNullCoercingStringMap(converted.Object, "metadata", "annotations")
 	path := field.NewPath("metadata")
-	errs := append(metav1validation.ValidateLabels(labels, path.Child("labels")), metavalidation.ValidateAnnotations(annotations, path.Child("annotations"))...)
+	errs := append(
+		metav1validation.ValidateLabels(labels, path.Child("labels")),
+		metavalidation.ValidateAnnotations(annotations, path.Child("annotations"))...)
 	if changed := !maps.Equal(labels, original.GetLabels()) || !maps.Equal(annotations, original.GetAnnotations()); !changed {
 		errs = nil // the object's own validation reports those
 	}

@@ -134,7 +134,13 @@ func (r *Follower) readStream(after int64) (changes Changes, behind *gap, kept b
 	after = r.skip(after)
 	r.caughtUp, r.next = false, 0
 	if after < s.floor {
-		return Changes{}, &gap{collection: r.scope.Collection, stream: s, after: after, through: s.floor, expired: after < f.window.start}, true
+		return Changes{}, &gap{
+			collection: r.scope.Collection,
+			stream:     s,
+			after:      after,
+			through:    s.floor,
+			expired:    after < f.window.start,
+		}, true
 	}
 	changes, r.caughtUp = firstOf(eventsAfter(s.events, after), max(after, f.Revision()))
 	if r.caughtUp {

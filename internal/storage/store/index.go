@@ -102,7 +102,11 @@ type Removal struct {
 
 // Matches yields all the objects that a filter selects, in bounded reads. search is Relations.Search.
 // An object that changes meanwhile may come again, at its new revision.
-func Matches(ctx context.Context, search func(context.Context, Filter, int64, int) ([]Match, error), filter Filter) iter.Seq2[Match, error] {
+func Matches(
+	ctx context.Context,
+	search func(context.Context, Filter, int64, int) ([]Match, error),
+	filter Filter,
+) iter.Seq2[Match, error] {
 	const perRead = 1024
 	return func(yield func(Match, error) bool) {
 		for after := int64(0); ; {

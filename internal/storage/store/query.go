@@ -49,7 +49,11 @@ func LinkPrevious(records, earlier []Record) bool {
 
 // Backward yields the records that a query selects and all earlier ones of its name, the latest first.
 // It calls history, which is Store.History, for query.Limit of them at a time.
-func Backward(ctx context.Context, history func(context.Context, HistoryQuery) ([]Record, error), query HistoryQuery) iter.Seq2[Record, error] {
+func Backward(
+	ctx context.Context,
+	history func(context.Context, HistoryQuery) ([]Record, error),
+	query HistoryQuery,
+) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		for query := query; ; {
 			records, err := history(ctx, query)

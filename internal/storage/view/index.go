@@ -133,7 +133,11 @@ type postings[T any] struct {
 }
 
 func (p postings[T]) search(term, path string) (int, bool) {
-	return slices.BinarySearchFunc(p.byTerm[term], path, func(listed *posting[T], path string) int { return strings.Compare(listed.path, path) })
+	return slices.BinarySearchFunc(
+		p.byTerm[term],
+		path,
+		func(listed *posting[T], path string) int { return strings.Compare(listed.path, path) },
+	)
 }
 
 func (p postings[T]) add(path string, terms []string, kept T) {

@@ -27,7 +27,9 @@ func notHeld(ctx context.Context, held, wanted []rbacv1.PolicyRule) ([]rbacv1.Po
 		permissions += float64(len(rule.Verbs)) * (targets + float64(len(rule.NonResourceURLs)))
 	}
 	for _, rule := range held {
-		heldNames += float64(len(rule.Verbs) + len(rule.APIGroups) + len(rule.Resources) + len(rule.ResourceNames) + len(rule.NonResourceURLs))
+		heldNames += float64(
+			len(rule.Verbs) + len(rule.APIGroups) + len(rule.Resources) + len(rule.ResourceNames) + len(rule.NonResourceURLs),
+		)
 	}
 	if limit := min(maxPermissions, maxComparisons/max(1, heldNames)); permissions > limit {
 		return nil, apierrors.NewRequestEntityTooLargeError(fmt.Sprintf(

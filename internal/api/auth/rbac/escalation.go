@@ -19,7 +19,8 @@ import (
 // PreventEscalation is the admission step that keeps users from granting what they do not hold.
 // It must see the object as all mutating steps have left it.
 func (a *Authorizer) PreventEscalation(ctx context.Context, review *admission.Review) error {
-	if review.Kind.Group != rbacv1.GroupName || review.Object == nil || Privileged(review.User) || onlyOwnershipChanges(review.Object, review.Old) {
+	if review.Kind.Group != rbacv1.GroupName || review.Object == nil || Privileged(review.User) ||
+		onlyOwnershipChanges(review.Object, review.Old) {
 		return nil
 	}
 	switch obj := review.Object.(type) {
@@ -50,7 +51,13 @@ func onlyOwnershipChanges(obj, old kind.Object) bool {
 
 func (a *Authorizer) may(ctx context.Context, review *admission.Review, verb, resource, name string) (bool, error) {
 	decision, _, err := a.Authorize(ctx, review.View, authorizer.AttributesRecord{
-		User: review.User, Verb: verb, ResourceRequest: true, APIGroup: rbacv1.GroupName, Resource: resource, Namespace: review.Namespace, Name: name,
+		User:            review.User,
+		Verb:            verb,
+		ResourceRequest: true,
+		APIGroup:        rbacv1.GroupName,
+		Resource:        resource,
+		Namespace:       review.Namespace,
+		Name:            name,
 	})
 	return decision == authorizer.DecisionAllow, err
 }

@@ -35,7 +35,8 @@ func allows(rule *rbacv1.PolicyRule, request authorizer.Attributes) bool {
 	}
 	if !request.IsResourceRequest() {
 		return slices.ContainsFunc(rule.NonResourceURLs, func(pattern string) bool {
-			return pattern == request.GetPath() || (strings.HasSuffix(pattern, "*") && strings.HasPrefix(request.GetPath(), strings.TrimRight(pattern, "*")))
+			return pattern == request.GetPath() ||
+				(strings.HasSuffix(pattern, "*") && strings.HasPrefix(request.GetPath(), strings.TrimRight(pattern, "*")))
 		})
 	}
 	covered := false

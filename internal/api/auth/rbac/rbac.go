@@ -111,7 +111,15 @@ func (g Grant) describe() string {
 	if g.subject.Kind == rbacv1.ServiceAccountKind {
 		subject += "/" + accountNamespace(g.subject, g.binding)
 	}
-	return fmt.Sprintf("%s %q of %s %q to %s %q", g.binding.Kind, binding, g.binding.RoleRef.Kind, g.binding.RoleRef.Name, g.subject.Kind, subject)
+	return fmt.Sprintf(
+		"%s %q of %s %q to %s %q",
+		g.binding.Kind,
+		binding,
+		g.binding.RoleRef.Kind,
+		g.binding.RoleRef.Name,
+		g.subject.Kind,
+		subject,
+	)
 }
 
 // Grants returns what a user holds everywhere, and in a namespace if one is given.
@@ -140,7 +148,12 @@ func (a *Authorizer) Grants(ctx context.Context, v view.View, u user.Info, names
 	return held, nil
 }
 
-func rulesOf(ctx context.Context, v view.View, reference rbacv1.RoleRef, namespace string) (rules []rbacv1.PolicyRule, found bool, err error) {
+func rulesOf(
+	ctx context.Context,
+	v view.View,
+	reference rbacv1.RoleRef,
+	namespace string,
+) (rules []rbacv1.PolicyRule, found bool, err error) {
 	if reference.Kind == "Role" {
 		role, err := view.Get[rbacv1.Role](ctx, v, Roles, namespace, reference.Name)
 		if role == nil {

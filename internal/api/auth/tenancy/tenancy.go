@@ -41,7 +41,11 @@ func New(log Log, authorize Authorize) *Tenancy {
 // Floor returns the first revision to which the actions reach, given that they are all allowed in one namespace.
 // It is 0 if the user has them in all namespaces, and otherwise that at which today's namespace was created.
 // confined reports the latter, also where history holds nothing from before the namespace.
-func (t *Tenancy) Floor(ctx context.Context, views view.Source, actions ...authorizer.AttributesRecord) (floor int64, confined bool, err error) {
+func (t *Tenancy) Floor(
+	ctx context.Context,
+	views view.Source,
+	actions ...authorizer.AttributesRecord,
+) (floor int64, confined bool, err error) {
 	for _, action := range actions {
 		everywhere, err := t.allowedEverywhere(ctx, views, action)
 		if err != nil {

@@ -48,7 +48,12 @@ type Tenure struct {
 }
 
 // Begin ties an action to today's namespace.
-func (t *Tenancy) Begin(ctx context.Context, views view.Source, action authorizer.AttributesRecord, again Reauthorize) (*Tenure, error) {
+func (t *Tenancy) Begin(
+	ctx context.Context,
+	views view.Source,
+	action authorizer.AttributesRecord,
+	again Reauthorize,
+) (*Tenure, error) {
 	everywhere, err := t.allowedEverywhere(ctx, views, action)
 	if err != nil || everywhere {
 		return &Tenure{}, err
