@@ -88,7 +88,17 @@ func TestEachFault(t *testing.T) {
 	t.Parallel()
 	for _, kind := range []storeKind{replicated, postgres, sqlite, memory} {
 		for _, each := range faultsOf(kind) {
-			t.Run(string(kind)+"/"+each.name, func(t *testing.T) { survive(t, kind, *seed, each) })
+			t.Run(string(kind)+"/"+each.name, func(t *testing.T) { survive(t, kind, *seed, nil, each) })
+		}
+	}
+}
+
+// TestEachFaultWithNoCache has every read and every watch go to the store.
+func TestEachFaultWithNoCache(t *testing.T) {
+	t.Parallel()
+	for _, kind := range []storeKind{replicated, postgres, sqlite, memory} {
+		for _, each := range faultsOf(kind) {
+			t.Run(string(kind)+"/"+each.name, func(t *testing.T) { survive(t, kind, *seed, []string{"--cache-size", "1"}, each) })
 		}
 	}
 }
@@ -99,14 +109,14 @@ func TestAllFaultsInTurn(t *testing.T) {
 		for _, kind := range []storeKind{replicated, postgres, sqlite, memory} {
 			faults := slices.Repeat(faultsOf(kind), 2)
 			rand.New(rand.NewPCG(*seed+round, 0)).Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
-			t.Run(fmt.Sprint(kind, "/seed-", *seed+round), func(t *testing.T) { survive(t, kind, *seed+round, faults...) })
+			t.Run(fmt.Sprint(kind, "/seed-", *seed+round), func(t *testing.T) { survive(t, kind, *seed+round, nil, faults...) })
 		}
 	}
 }
 
-func survive(t *testing.T, kind storeKind, seed uint64, faults ...fault) {
+func survive(t *testing.T, kind storeKind, seed uint64, flags []string, faults ...fault) {
 	t.Parallel()
-	r := startRun(startCluster(t, kind), seed, nil)
+	r := startRun(startCluster(t, kind, flags...), seed, nil)
 	for _, each := range faults {
 		r.awaitWrites(20 + r.random.Int64N(60))
 		t.Logf("%v: %s", r.now().Round(time.Millisecond), each.name)
