@@ -17,7 +17,7 @@ import (
 	cachedopenapi "k8s.io/client-go/openapi/cached"
 	"k8s.io/client-go/restmapper"
 
-	"github.com/coracle/coracle/internal/kind/lazy"
+	"github.com/coracle/coracle/internal/lazy"
 )
 
 const (

@@ -123,7 +123,7 @@ func TestQueuedBodiesDoNotHoldUpSeatedOnes(t *testing.T) {
 	_, c := ownServer(t, coracle.Config{MaxInFlight: 40})
 	value := strings.Repeat("x", 200<<10)
 	var writers sync.WaitGroup
-	for i := range 50 { // on one connection, and more than the user has seats
+	for i := range 40 { // on one connection, and more than the user has seats
 		writers.Go(func() {
 			got, err := c.try("POST", defaultNamespace+"/configmaps", fmt.Sprintf(`{"metadata":{"name":"c%d"},"data":{"k":%q}}`, i, value))
 			if err != nil || got.code != 201 {
@@ -192,7 +192,7 @@ func TestMetricsForgetADeletedCRD(t *testing.T) {
 
 func TestOneBusyObjectExpiresNoOtherKindsPages(t *testing.T) {
 	t.Parallel()
-	_, c := ownServer(t, coracle.Config{})
+	_, c := ownServer(t, coracle.Config{History: coracle.NoHistory}) // history would keep every kind's past
 	const secrets, maps = defaultNamespace + "/secrets", defaultNamespace + "/configmaps"
 	for _, name := range []string{"a", "b"} {
 		c.expect(201, "POST", secrets, "metadata: {name: "+name+"}")

@@ -17,7 +17,7 @@ import (
 	"github.com/coracle/coracle/internal/testbed"
 )
 
-var releasedForSQLite = sync.OnceValues(func() (string, error) {
+var releasedBinary = sync.OnceValues(func() (string, error) {
 	dir, err := os.MkdirTemp(shared.dir, "released-")
 	if err != nil {
 		return "", err
@@ -42,7 +42,7 @@ type releasedFolder struct {
 // writeReleasedFolder stores a few small objects with history, and so many of diskObjectSize.
 func writeReleasedFolder(t *testing.T, dir string, large int) *releasedFolder {
 	t.Helper()
-	released, err := releasedForSQLite()
+	released, err := releasedBinary()
 	if errors.Is(err, testbed.ErrNoHistory) {
 		t.Skip(err)
 	}

@@ -140,6 +140,40 @@ func TestASlowRequestDoesNotOutliveItsNamespace(t *testing.T) {
 	equal(t, "the watch", events.expect("ERROR").Get("object.code").Int(), 401)
 }
 
+func TestAReadOfTheFutureDoesNotOutliveItsNamespace(t *testing.T) {
+	t.Parallel()
+	_, c := ownServer(t, coracle.Config{})
+	const namespace, secrets = "/api/v1/namespaces/team", "/api/v1/namespaces/team/secrets"
+	// The server waits three seconds for a revision, which a busy machine may need more than.
+	eventually(t, "a read has waited into the next namespace", func() bool {
+		c.createNamespace("team")
+		c.grant("team", "last", "edit")
+		future := c.expect(200, "GET", secrets, "").get("metadata.resourceVersion").Int() + 20
+		answered := make(chan answer, 1)
+		go func() {
+			got, _ := c.try("GET", fmt.Sprint(secrets, "?resourceVersion=", future), "", "Impersonate-User: last")
+			answered <- got
+		}()
+		eventually(t, "the read waits", func() bool { return c.pending() == 1 || len(answered) == 1 })
+		for round := range 2 {
+			c.expect(200, "DELETE", namespace, "")
+			c.awaitGone(namespace)
+			if round == 0 {
+				c.createNamespace("team")
+				for i := range 20 {
+					c.expect(201, "POST", secrets, fmt.Sprintf("metadata: {name: next-%d}", i))
+				}
+				eventually(t, "the read is answered", func() bool { return len(answered) == 1 })
+			}
+		}
+		got := <-answered
+		if got.code != 403 && got.code != 504 {
+			t.Fatalf("the last tenant gets %s", got)
+		}
+		return got.code == 403
+	})
+}
+
 func TestUndoHoldsAStatusToItsOwnRules(t *testing.T) {
 	t.Parallel()
 	_, c := ownServer(t, coracle.Config{})

@@ -18,7 +18,7 @@ import (
 func TestUpgradeOfReplicasOnPostgres(t *testing.T) {
 	t.Parallel()
 	address := emptyDatabase(t)
-	released, err := testbed.BuildReleased(t.Context(), t.TempDir())
+	released, err := releasedBinary()
 	if errors.Is(err, testbed.ErrNoHistory) {
 		t.Skip(err)
 	}
@@ -70,7 +70,9 @@ func TestUpgradeOfReplicasOnPostgres(t *testing.T) {
 	process, _ := ownProcess(t, t.TempDir(), "--store", address)
 	contains(t, process.Processes[0].Output(), "migrating the store", "migrated the store")
 	expectFormat(2)
-	upgraded := old.as(func(config *rest.Config) { config.Host = process.Config.Host })
+	upgraded := old.as(func(config *rest.Config) {
+		config.Host, config.TLSClientConfig, config.BearerToken = process.Config.Host, old.config.TLSClientConfig, old.config.BearerToken
+	})
 	equal(t, "the objects, with the old credentials", upgraded.expect(200, "GET", maps, "").get("items").Raw, before.get("items").Raw)
 	contains(t, upgraded.expect(200, "GET", maps+"?labelSelector=app%3Dsecond", "").String(), `"name":"second"`)
 	event := upgraded.watch(maps + "?watch=true&resourceVersion=" + first.version()).next()

@@ -16,6 +16,7 @@ import (
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // ownership is what the store knows of owners, present and past.
@@ -193,7 +194,7 @@ func (c *collector) check(
 	if err != nil || !collectable(obj) {
 		return err
 	}
-	v, err := c.owners.examine(ctx, lookup{objects: c.api.views.Latest(), kinds: kinds, gone: gone}, obj)
+	v, err := c.examine(ctx, obj, gone)
 	if err != nil {
 		return err
 	}
@@ -203,13 +204,24 @@ func (c *collector) check(
 			return nil
 		}
 		// An owner's own check may have deleted it, and finished, since it was looked up.
-		v, err = c.owners.examine(ctx, lookup{objects: c.api.views.Latest(), kinds: kinds, gone: gone}, obj)
+		v, err = c.examine(ctx, obj, gone)
 		if err != nil {
 			return err
 		}
 	}
 	c.audit.awaitKinds(v.unserved, obj.Revision)
 	return c.enforce(ctx, k, obj, v)
+}
+
+// examine looks for an object's owners among kinds that are no older than the object. With older ones, an
+// owner whose CRD has been made again would be looked for in the earlier collection, and seem to have gone.
+func (c *collector) examine(ctx context.Context, obj *storage.Object, gone store.Removal) (verdict, error) {
+	latest := c.api.views.Latest()
+	kinds, err := c.api.catalog.Current(ctx, view.Fixed(latest))
+	if err != nil {
+		return verdict{}, err
+	}
+	return c.owners.examine(ctx, lookup{objects: latest, kinds: kinds, gone: gone}, obj)
 }
 
 func (c *collector) enforce(ctx context.Context, k *kind.Kind, obj *storage.Object, v verdict) error {

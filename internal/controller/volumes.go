@@ -11,7 +11,7 @@ import (
 
 	"github.com/coracle/coracle/internal/api/admission"
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/kind/lazy"
+	"github.com/coracle/coracle/internal/lazy"
 	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
 	"github.com/coracle/coracle/internal/storage/view"

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/coracle/coracle/internal/kind/lazy"
+	"github.com/coracle/coracle/internal/lazy"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 

@@ -11,8 +11,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/coracle/coracle/internal/api/labelmatch"
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/labelmatch"
 	"github.com/coracle/coracle/internal/storage/view"
 )
 

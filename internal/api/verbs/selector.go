@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/selection"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/coracle/coracle/internal/api/labelmatch"
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/labelmatch"
 	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
 	"github.com/coracle/coracle/internal/storage/view"

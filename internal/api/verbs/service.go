@@ -201,8 +201,12 @@ func (s *Service) viewAtLeast(ctx context.Context, r Request, revision int64) (v
 	const patience = 3 * time.Second
 	waiting, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if err := s.Feed.Await(waiting, revision); !errors.Is(err, context.DeadlineExceeded) {
-		return s.Cache.Latest(), err
+	err = s.Feed.Await(waiting, revision)
+	if err == nil {
+		return s.viewsOf(r).View(ctx) // which may refuse a request that has waited into another tenant's namespace
+	}
+	if !errors.Is(err, context.DeadlineExceeded) {
+		return nil, err
 	}
 	tooLarge := apierrors.NewTimeoutError(fmt.Sprintf("Too large resource version: %d, current: %d", revision, s.Feed.Revision()), 1)
 	tooLarge.ErrStatus.Details.Causes = []metav1.StatusCause{

@@ -12,6 +12,10 @@ import (
 // watchHoldBytes bounds the memory in which a watch keeps its initial objects, so as not to read them twice.
 const watchHoldBytes = 4 << 20
 
+// surveyBytes bounds how much of an uncached collection a watch reads before it sends its headers. Damage
+// beyond that ends the watch with 410 when it is met, and the client's list then gets the warning.
+const surveyBytes = 64 << 20
+
 // initialState is the objects that may match a watch, as of one revision.
 type initialState struct {
 	revision int64
@@ -19,7 +23,7 @@ type initialState struct {
 }
 
 // surveyState names the damaged objects that the initial events will lack, while the answer can still take a header.
-// Damage shows only when an object is read, so this has to read them all. It keeps them for sendState if they fit.
+// Damage shows only when an object is read, so this has to read them. It keeps them for sendState if they fit.
 // It ignores errors, which sendState meets again and reports as an event.
 func (w *Watch) surveyState(ctx context.Context) {
 	v, err := w.service.viewAtLeast(ctx, w.request, 0)
@@ -43,6 +47,9 @@ func (w *Watch) surveyState(ctx context.Context) {
 			held = append(held, obj)
 		} else {
 			held = nil
+		}
+		if heldBytes > surveyBytes {
+			break
 		}
 	}
 	damaged.warn(ctx, w.request.Kind)

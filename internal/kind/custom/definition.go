@@ -17,7 +17,7 @@ import (
 	kubeversion "k8s.io/apimachinery/pkg/version"
 
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/kind/lazy"
+	"github.com/coracle/coracle/internal/lazy"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 

@@ -16,7 +16,7 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/kind/lazy"
+	"github.com/coracle/coracle/internal/lazy"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 

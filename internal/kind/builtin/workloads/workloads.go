@@ -9,10 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"github.com/coracle/coracle/internal/api/labelmatch"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/builtin/define"
 	"github.com/coracle/coracle/internal/kind/builtin/pods"
+	"github.com/coracle/coracle/internal/labelmatch"
 )
 
 // Workload is what the kinds that keep Pods running have in common.
