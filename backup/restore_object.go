@@ -312,14 +312,15 @@ func overlay(live, portable, wanted map[string]any) {
 		oldFields, wasObject := old.(map[string]any)
 		newFields, isObject := wanted[name].(map[string]any)
 		liveFields, _ := live[name].(map[string]any)
-		if wasObject && (isObject || !stays) {
+		switch {
+		case wasObject && (isObject || !stays):
 			overlay(liveFields, oldFields, newFields)
 			if !stays && len(liveFields) == 0 {
 				delete(live, name)
 			}
-		} else if !stays {
+		case !stays:
 			delete(live, name)
-		} else if !equal(old, wanted[name]) {
+		case !equal(old, wanted[name]):
 			live[name] = wanted[name]
 		}
 	}

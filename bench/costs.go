@@ -127,7 +127,7 @@ func (p *preparation) settledProcessorTime() time.Duration {
 		time.Sleep(interval)
 		earlier := used
 		used = p.processorTime()
-if used-earlier <= idle {
+		if used-earlier <= idle {
 			break
 		}
 	}

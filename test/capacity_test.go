@@ -142,7 +142,7 @@ func TestAnAnswerThatIsNotReadFreesItsSeat(t *testing.T) {
 	transport := &http.Transport{TLSClientConfig: tlsConfig, ForceAttemptHTTP2: true, HTTP2: &http.HTTP2Config{MaxReceiveBufferPerStream: 1}}
 	defer transport.CloseIdleConnections()
 	request := must(http.NewRequestWithContext(t.Context(), "GET", c.config.Host+defaultNamespace+"/configmaps/a?timeout=1s", nil))(t)
-	response := must(transport.RoundTrip(request))(t)
+	response := must(transport.RoundTrip(request))(t) //nolint:bodyclose // it is closed below
 	defer func() { _ = response.Body.Close() }()
 	eventually(t, "the seat is free", func() bool { return c.pending() == 0 })
 	if _, err := io.ReadAll(response.Body); err == nil {
@@ -169,7 +169,7 @@ func TestWatchesAreBoundedForEachUser(t *testing.T) {
 	c.grant("default", "bob", "view")
 	c.watch(watch, ann)
 	ctx, leave := context.WithCancel(t.Context())
-	second := must(c.open(ctx, "GET", watch, "", ann))(t)
+	second := must(c.open(ctx, "GET", watch, "", ann))(t) //nolint:bodyclose // it is closed below
 	contains(t, c.expect(429, "GET", watch, "", ann).get("message").Str, `"ann" has 2 watches open`)
 	c.watch(watch, "Impersonate-User: bob")
 	for range 3 {

@@ -171,7 +171,7 @@ func TestADamagedObjectHarmsNoOther(t *testing.T) {
 		equal(t, "another namespace's warning", s.expectListed("/api/v1/namespaces/default/configmaps", "").header.Get("Warning"), "")
 		equal(t, "another name's warning", s.expectListed(spoiledMaps+"?fieldSelector=metadata.name=a", "a").header.Get("Warning"), "")
 
-		initial := must(s.open(t.Context(), "GET", spoiledMaps+"?watch=1", ""))(t)
+		initial := must(s.open(t.Context(), "GET", spoiledMaps+"?watch=1", ""))(t) //nolint:bodyclose // it is closed below
 		contains(t, initial.Header.Get("Warning"), warning)
 		check(t, initial.Body.Close())
 		equal(t, "a replay", s.watch(spoiledMaps+"?watch=1&resourceVersion="+before).expect("ERROR").Get("object.code").Int(), 410)
@@ -200,7 +200,7 @@ func TestUnreadableObjectsKeepNoNamespaceOrCRD(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			onSpoiledStores(t, func(t *testing.T, s *spoiledStore) {
+			onSpoiledStores(t, func(_ *testing.T, s *spoiledStore) {
 				widgets := s.widgets()
 				elsewhere := strings.Replace(widgets, "/namespaces/team/", "/namespaces/default/", 1)
 				const spec, held = `"note":"spoil-me"`, `"finalizers":["example.com/hold"]`

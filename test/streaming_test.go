@@ -164,7 +164,9 @@ func TestStreamedListThatFailsIsNeverTakenForWhole(t *testing.T) {
 		versions: [{name: v1, served: true, storage: true, %[2]s}, {name: v2, served: true, storage: false, %[2]s}],
 		conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], %[3]s}}}}`,
 		c.group(), schema, h.at("/convert")))
-	oars := func(version string) string { return "/apis/" + c.group() + "/" + version + "/namespaces/" + c.id + "/oars" }
+	oars := func(version string) string {
+		return "/apis/" + c.group() + "/" + version + "/namespaces/" + c.id + "/oars"
+	}
 	for i := range streamedCount {
 		const body = `{"apiVersion":"%s/v1","kind":"Oar","metadata":{"name":"o%d"},"text":%q}`
 		c.expect(201, "POST", oars("v1"), fmt.Sprintf(body, c.group(), i, strings.Repeat("x", streamedSize)))

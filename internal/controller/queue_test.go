@@ -52,7 +52,7 @@ func TestAFullQueueFindsWhatItDropped(t *testing.T) {
 func TestKeysThatKeepFailingStarveNoOthersAndAreAllRetried(t *testing.T) {
 	const count = 3 * queueCapacity
 	w := idleWorld(t)
-	var failure error = store.ErrConflict
+	failure := store.ErrConflict
 	tried, done := map[int64]bool{}, map[int64]bool{}
 	q := numberQueue(w, count, func(key int64) (result, error) {
 		tried[key] = true

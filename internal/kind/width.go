@@ -102,7 +102,7 @@ func trackedPairs(schema *smd.Schema, of smd.TypeRef, v value.Value) int64 {
 	case v.IsMap() && atom.Map != nil && atom.Map.ElementRelationship != smd.Atomic:
 		v.AsMap().Iterate(func(name string, member value.Value) bool {
 			memberType := atom.Map.ElementType
-			if field, declared := atom.Map.FindField(name); declared {
+			if field, declared := atom.FindField(name); declared {
 				memberType = field.Type
 			}
 			width++

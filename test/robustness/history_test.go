@@ -139,7 +139,7 @@ func replay(events []event) (log changeLog) {
 	for _, e := range events {
 		before := now
 		now[e.key] = e.cell
-if e.kind == watch.Deleted {
+		if e.kind == watch.Deleted {
 			now[e.key] = cell{}
 		}
 		log = append(log, change{e, before, now})

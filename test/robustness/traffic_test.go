@@ -65,7 +65,7 @@ func (c *client) send(ctx context.Context, op operation) operation {
 		method, path, body := op.request()
 		got := c.endpoint().do(ctx, requestLimit, method, path, body)
 		op.outcome = outcomeOf(got)
-if op.outcome == done && op.verb != remove {
+		if op.outcome == done && op.verb != remove {
 			op.cell.revision, c.seen[op.key] = got.revision(), got.revision()
 		}
 		if op.outcome == done && op.verb == get {
@@ -117,7 +117,7 @@ func (c *client) list(ctx context.Context, op *operation) outcome {
 		op.addPage(got)
 		token := got.get("metadata.continue").Str
 		query = "&continue=" + token
-if token == "" {
+		if token == "" {
 			return done
 		}
 	}

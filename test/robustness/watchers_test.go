@@ -18,7 +18,7 @@ func (c *client) watch(ctx context.Context, kind stream, reached *atomic.Int64) 
 	for position := c.latest.Load(); c.nextBeat(ctx); {
 		s, length := kind, 1+c.random.IntN(30)
 		s.after = position
-if position == 0 {
+		if position == 0 {
 			s.bookmarks = true // one marks the end of the initial state
 		}
 		// A replica may be paused, or cut off from the database, and say nothing.
@@ -32,7 +32,7 @@ if position == 0 {
 		}
 		cancel()
 		position = s.position()
-if position != 0 {
+		if position != 0 {
 			c.record(func(h *history) { h.streams = append(h.streams, &s) })
 		}
 		if expired || c.random.IntN(5) == 0 {

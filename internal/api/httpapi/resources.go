@@ -235,8 +235,8 @@ func (x *exchange) delete(ctx context.Context, r verbs.Request) error {
 	if err != nil {
 		return err
 	}
-	if orphan := options.OrphanDependents; result.Pending && orphan != nil &&
-		!*orphan { //nolint:staticcheck // old clients still send it
+	orphan := options.OrphanDependents //nolint:staticcheck // old clients still send it
+	if result.Pending && orphan != nil && !*orphan {
 		return x.sendResult(ctx, r, http.StatusAccepted, result)
 	}
 	return x.sendResult(ctx, r, http.StatusOK, result)

@@ -143,8 +143,9 @@ func (w *write) checkPreconditions(current *storage.Object) error {
 	}
 	if w.rules.Deletion.Begin != nil {
 		return w.conflict(
+			//nolint:staticcheck // the API's wording
 			fmt.Errorf("Precondition failed: %[1]s in precondition: %[2]s, %[1]s in object meta: %[3]s", what, expected, found),
-		) //nolint:staticcheck // the API's wording
+		)
 	}
 	return apierrors.NewConflict(
 		schema.GroupResource{Group: w.Kind.Group, Resource: w.Kind.Kind},

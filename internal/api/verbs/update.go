@@ -41,8 +41,9 @@ func (s *Service) Update(ctx context.Context, r Request, body Body, options meta
 		result, err := w.replace(ctx, w.rules.CreateOnUpdate, func(live kind.Object) (kind.Object, error) {
 			if uid := obj.GetUID(); uid != "" && uid != live.GetUID() {
 				return nil, w.conflict(
+					//nolint:staticcheck // the API's wording
 					fmt.Errorf("Precondition failed: UID in precondition: %v, UID in object meta: %v", uid, live.GetUID()),
-				) //nolint:staticcheck // the API's wording
+				)
 			}
 			if live.GetUID() == "" {
 				obj.SetResourceVersion("")

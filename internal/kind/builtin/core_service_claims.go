@@ -26,15 +26,15 @@ func storedServiceClaims(stored *storage.Object) []string {
 	return services.Claims(&service)
 }
 
-// claimants is the type of [Environment.Claimants].
-type claimants = func(ctx context.Context, claims ...string) (map[string]store.Key, error)
+// Claimants is the type of [Environment.Claimants].
+type Claimants = func(ctx context.Context, claims ...string) (map[string]store.Key, error)
 
 // CachedClaimants puts an index of the cached Services in front of a store's Claimants, so that
 // the search of a nearly full range for a free address or node port runs in memory.
 //
 // The store is still asked about each value that looks free. It has the last word at the
 // commit, and a write that it refuses for a value that looks free would start over for ever.
-func CachedClaimants(objects *view.Cache, stored claimants) claimants {
+func CachedClaimants(objects *view.Cache, stored Claimants) Claimants {
 	index := view.NewIndex(objects, "services", func(service *storage.Object) ([]string, store.Key) {
 		return storedServiceClaims(service), service.Key
 	})

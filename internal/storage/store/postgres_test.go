@@ -73,7 +73,7 @@ func TestPostgresReplicas(t *testing.T) {
 	changed = b.Changed()
 	check(t, d.Exec(t.Context(), url, "UPDATE coracle_position SET latest = 3"))
 	<-changed
-if b.Heard() != 3 {
+	if b.Heard() != 3 {
 		t.Errorf("heard of %d, want 3", b.Heard())
 	}
 

@@ -115,7 +115,7 @@ type Change struct {
 	Expires time.Time
 }
 
-// Preceding, as a change's Expect, is the revision that an earlier change of the same batch has given the object.
+// Preceding is the Expect of a change that replaces the revision that an earlier change of the same batch has given the object.
 const Preceding = -1
 
 // Requirement is an object that a change depends on.

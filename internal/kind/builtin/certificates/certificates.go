@@ -69,7 +69,7 @@ func certificateRequests() define.Row {
 // prepareStatus keeps the old Approved and Denied conditions, which only the approval subresource may change.
 func prepareStatus(request, old *signingRequest) {
 	decisions := slices.DeleteFunc(slices.Clone(old.Status.Conditions), not(isApprovalOrDenial))
-	request.Status.Conditions = append(decisions, slices.DeleteFunc(request.Status.Conditions, isApprovalOrDenial)...)
+	request.Status.Conditions = slices.Concat(decisions, slices.DeleteFunc(request.Status.Conditions, isApprovalOrDenial))
 	defaultConditionTimes(request)
 }
 

@@ -45,7 +45,7 @@ func (s *Store) followPrimary(ctx context.Context) {
 			current.sever()
 			s.route.Store(found)
 			s.pool.Reset()
-			s.log.Info("moved to another database server", "host", found.host.String(), "address", found.ip)
+			s.log.Info("moved to another database server", "host", found.String(), "address", found.ip)
 		}
 		select {
 		case <-time.After(heartbeat):

@@ -39,7 +39,7 @@ func (f *fixture) server(cacheBytes int64) server {
 	s := server{feed: changes, Committer: commit.New(f.Store, changes, logger)}
 	s.Cache = view.New(view.Config{Index: f.Store, Feed: changes, Logger: logger, Bytes: cacheBytes, Pinned: func(store.Collection) bool { return false }})
 	f.Cleanup(func() { f.check(s.Close()) })
-	f.background(s.Committer.Run)
+	f.background(s.Run)
 	return s
 }
 
