@@ -33,6 +33,21 @@ func (c *client) pending() int {
 	return c.gauge("apiserver_current_inflight_requests") - 1 + c.gauge("apiserver_current_inqueue_requests")
 }
 
+// connections returns clients with an open connection each, enough for so many requests at once. Left to itself, a client
+// dials for every request that finds no free stream, and Go's server drops a connection that is slow to send its settings.
+func (c *client) connections(requests int) []*client {
+	const streams = 90
+	var all []*client
+	for range requests/streams + 1 {
+		transport := &http.Transport{TLSClientConfig: must(rest.TLSConfigFor(c.config))(c.t), ForceAttemptHTTP2: true}
+		c.t.Cleanup(transport.CloseIdleConnections)
+		own := &client{server: &server{name: c.name, config: c.config, http: &http.Client{Transport: transport}}, t: c.t, id: c.id}
+		own.expect(200, "GET", "/livez", "")
+		all = append(all, own)
+	}
+	return all
+}
+
 // holdSlowPosts starts requests whose bodies never come, until the test ends. Any user may post a review.
 func (c *client) holdSlowPosts(count int, header func(i int) string) {
 	c.holdPosts(authenticationPath+"/selfsubjectreviews", 2, count, header)
@@ -41,6 +56,7 @@ func (c *client) holdSlowPosts(count int, header func(i int) string) {
 func (c *client) holdPosts(path string, length int64, count int, header func(i int) string) {
 	ctx, cancel := context.WithCancel(c.t.Context())
 	var posting sync.WaitGroup
+	clients := c.connections(count)
 	for i := range count {
 		body, upload := io.Pipe()
 		context.AfterFunc(ctx, func() { _ = upload.Close() })
@@ -49,7 +65,7 @@ func (c *client) holdPosts(path string, length int64, count int, header func(i i
 		name, value, _ := strings.Cut(header(i), ": ")
 		request.Header.Set(name, value)
 		posting.Go(func() {
-			if response, err := c.http.Do(request); err == nil {
+			if response, err := clients[i%len(clients)].http.Do(request); err == nil {
 				_ = response.Body.Close()
 			}
 		})
@@ -104,13 +120,15 @@ func TestWorkersOnOneObjectAreAllServed(t *testing.T) {
 	c.expect(201, "POST", defaultLeases, "metadata: {name: leader}")
 	c.expect(201, "POST", defaultNamespace+"/configmaps", "metadata: {name: hot}")
 	var workers sync.WaitGroup
+	clients := c.connections(700)
 	for i := range 700 {
 		path, patch := defaultNamespace+"/configmaps/hot", fmt.Sprintf(`{"data":{"k":"%d"}}`, i)
 		if i%50 == 49 {
 			path, patch = defaultLeases+"/leader", fmt.Sprintf(`{"spec":{"leaseTransitions":%d}}`, i)
 		}
 		workers.Go(func() {
-			if got, err := c.try("PATCH", path, patch, mergePatch, "Impersonate-User: operator"); err != nil || got.code != 200 {
+			got, err := clients[i%len(clients)].try("PATCH", path, patch, mergePatch, "Impersonate-User: operator")
+			if err != nil || got.code != 200 {
 				t.Errorf("%s: %s, %v", path, got, err)
 			}
 		})

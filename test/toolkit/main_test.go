@@ -309,8 +309,14 @@ func (b *bed) together(count int, call func(i int) error) {
 	b.Helper()
 	errs := make([]error, count)
 	var running sync.WaitGroup
+	// More than a connection has streams would each dial another, and a busy server drops those that it is slow to greet.
+	turns := make(chan struct{}, 64)
 	for i := range count {
-		running.Go(func() { errs[i] = call(i) })
+		turns <- struct{}{}
+		running.Go(func() {
+			defer func() { <-turns }()
+			errs[i] = call(i)
+		})
 	}
 	running.Wait()
 	b.check(errors.Join(errs...))
