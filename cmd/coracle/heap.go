@@ -3,20 +3,20 @@ package main
 import (
 	"context"
 	"os"
-	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
 )
 
+// ballast returns memory that is never touched, and so takes none, but that counts as heap. It makes the
+// collector wait for that much more garbage, where on a small heap it would run many times a second.
+// It must be allocated early: Go clears, and so touches, a block that reuses any freed memory.
+func ballast() []byte { return make([]byte, 24<<20) }
+
 // paceCollector tunes Go's garbage collector for a server until ctx ends. That holds
 // for the whole process, so the command does it and the library does not.
 func paceCollector(ctx context.Context) {
-	// The ballast is never touched, and so takes no memory, but counts as heap. It makes the
-	// collector wait for that much more garbage, where on a small heap it would run many times a second.
-	defer runtime.KeepAlive(make([]byte, 24<<20))
 	if os.Getenv("GOGC") != "" {
-		<-ctx.Done()
 		return
 	}
 	ticker := time.NewTicker(time.Second)

@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"sync"
 	"syscall"
@@ -64,6 +65,7 @@ func addApplyFlag(command *cobra.Command, config *coracle.Config) {
 }
 
 func serve(command *cobra.Command, config coracle.Config, register bool, registering registration.Options) error {
+	defer runtime.KeepAlive(ballast())
 	if config.DataDir == "" {
 		return errors.New("--data-dir must name a folder, as the kubeconfig goes there")
 	}
