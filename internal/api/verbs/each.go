@@ -7,13 +7,8 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// Each runs a write for every item, enough at a time that they share commits.
-// One that fails does not stop the others; Each returns the first error.
-func Each[T any](ctx context.Context, items []T, write func(context.Context, T) error) error {
-	const atOnce = 128
-	return eachOf(ctx, atOnce, items, write)
-}
-
+// eachOf runs a write for every item, so many at a time that they share commits.
+// One that fails does not stop the others; eachOf returns the first error.
 func eachOf[T any](ctx context.Context, atOnce int, items []T, write func(context.Context, T) error) error {
 	var group errgroup.Group
 	group.SetLimit(atOnce)
