@@ -229,6 +229,9 @@ func (x *exchange) delete(ctx context.Context, r verbs.Request) error {
 		if err != nil {
 			return err
 		}
+		if list == nil {
+			return x.sendStatus(http.StatusOK, metav1.Status{Status: metav1.StatusSuccess})
+		}
 		return x.sendList(r, list)
 	}
 	result, err := x.Resources.Delete(ctx, r, options)

@@ -2,6 +2,7 @@ package verbs
 
 import (
 	"context"
+	"iter"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
@@ -9,10 +10,15 @@ import (
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 
 	"github.com/coracle/coracle/internal/storage"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
-// DeleteCollection deletes what a list with the same options holds, and returns that list, whose view still shows
-// the objects. It also deletes the unreadable objects that are known to match.
+// maxDeletedListBytes bounds the list that answers a deletecollection. That list is read from the view before the
+// deletes, which they themselves push out of the watch window once they have replaced enough.
+const maxDeletedListBytes = 32 << 20
+
+// DeleteCollection deletes what a list with the same options holds, and the unreadable objects that are known to match.
+// It returns that list, whose view still shows the objects, or nil if the view cannot be relied on to last.
 func (s *Service) DeleteCollection(
 	ctx context.Context, r Request, selection internalversion.ListOptions, options metav1.DeleteOptions, encode Encoder,
 ) (*List, error) {
@@ -25,12 +31,42 @@ func (s *Service) DeleteCollection(
 		return nil, err
 	}
 	size := func(obj *storage.Object) int { return len(obj.Value) }
-	return list, EachWithin(ctx, list.objects(ctx), size, func(ctx context.Context, obj *storage.Object) error {
+	remove := func(ctx context.Context, obj *storage.Object) error {
 		one := r
 		one.Namespace, one.Name = obj.Namespace, obj.Name
 		if _, err := s.Delete(ctx, one, options); !apierrors.IsNotFound(err) {
 			return err
 		}
 		return nil
-	})
+	}
+	rest := *list
+	if err := EachWithin(ctx, rest.drain(ctx, r.Views), size, remove); err != nil {
+		return nil, err
+	}
+	if !list.isHeld() && (list.Bytes > maxDeletedListBytes || rest.view.Revision() != list.view.Revision()) {
+		return nil, nil
+	}
+	return list, nil
+}
+
+// drain is objects for a caller that deletes them. If the list's view expires, it goes on in a later one.
+func (l *List) drain(ctx context.Context, views view.Source) iter.Seq2[*storage.Object, error] {
+	return func(yield func(*storage.Object, error) bool) {
+		for expired := true; expired; {
+			expired = false
+			for obj, err := range l.objects(ctx) {
+				if apierrors.IsResourceExpired(err) {
+					l.view, err = views.View(ctx)
+					expired = err == nil
+				}
+				if expired {
+					break
+				}
+				if !yield(obj, err) || err != nil {
+					return
+				}
+				l.first = obj.Path() + "\x00"
+			}
+		}
+	}
 }

@@ -264,7 +264,7 @@ func (l *List) objects(ctx context.Context) iter.Seq2[*storage.Object, error] {
 				yield(nil, asExpired(err, pageToken{Start: l.first}))
 				return
 			}
-			if (l.belongs(judged) && !yield(obj, nil)) || obj.Path() >= l.last {
+			if obj.Path() > l.last || (l.belongs(judged) && !yield(obj, nil)) || obj.Path() == l.last {
 				return
 			}
 		}
