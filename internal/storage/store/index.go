@@ -64,6 +64,8 @@ type Tally struct {
 // Relations finds current objects by what ties them to others, across collections.
 type Relations interface {
 	// Search returns the first objects that match and have a revision after the given one, in order of revision.
+	// A search by expiry may instead take those that expire first, as its index has them, so that a page costs the same
+	// however many have expired. Its later pages can then pass over some, which a new search finds.
 	Search(ctx context.Context, filter Filter, after int64, limit int) ([]Match, error)
 	// Owners returns those of the UIDs that some object names as its owner.
 	Owners(ctx context.Context, uids []string) ([]string, error)

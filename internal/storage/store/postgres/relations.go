@@ -53,8 +53,8 @@ func (s *Store) Search(ctx context.Context, filter store.Filter, after int64, li
 		tags = `SELECT DISTINCT ON (revision) * FROM coracle_tags
 			WHERE revision > $1 AND kind = ` + ownerKind + ` ORDER BY revision`
 	default:
-		tags = `SELECT * FROM (SELECT * FROM ` + tagged(expiryKind, `tag <= $3 ORDER BY tag OFFSET 0`) + `) expired
-			WHERE revision > $1 ORDER BY revision`
+		tags = `SELECT * FROM (SELECT * FROM ` + tagged(expiryKind, `tag <= $3 ORDER BY tag, revision OFFSET 0`) + `) expired
+			WHERE revision > $1`
 		args = append(args, expiryTag(store.Nanoseconds(filter.ExpiredAt)))
 	}
 	scan := func(row pgx.CollectableRow) (match store.Match, err error) {

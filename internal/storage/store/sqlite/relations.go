@@ -19,7 +19,7 @@ const (
 	searchTerminating = selectMatches + `objects INDEXED BY objects_terminating` + ofCollections +
 		`WHERE terminating AND` + firstMatches
 	searchExpired = selectMatches + `(SELECT collection, path FROM objects INDEXED BY objects_by_expiry
-		WHERE expires <= ?3 AND` + firstMatches + `)
+		WHERE expires <= ?3 AND revision > ?1 ORDER BY expires, revision LIMIT +?2)
 		CROSS JOIN objects USING (collection, path)` + ofCollections + `ORDER BY revision`
 )
 
