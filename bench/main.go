@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"syscall"
@@ -114,6 +115,16 @@ func comparisons() []named {
 	}
 }
 
+// install copies a program, as an installation does. Linux maps more of a file that
+// the linker has just written than of a copy, which adds 7 MB to its resident size.
+func install(program, path string) (string, error) {
+	content, err := os.ReadFile(program)
+	if err != nil {
+		return "", err
+	}
+	return path, os.WriteFile(path, content, 0o755)
+}
+
 func run(s settings) (err error) {
 	if s.reference == "" {
 		return errors.New("name the folder of kube-apiserver and etcd with -reference")
@@ -127,6 +138,14 @@ func run(s settings) (err error) {
 	defer func() { err = errors.Join(err, os.RemoveAll(root)) }()
 	if s.binary, err = testbed.Build(ctx, root); err != nil {
 		return err
+	}
+	if s.binary, err = install(s.binary, filepath.Join(root, "installed")); err != nil {
+		return err
+	}
+	if s.released != "" {
+		if s.released, err = install(s.released, filepath.Join(root, "released")); err != nil {
+			return err
+		}
 	}
 	fmt.Printf("%s/%s, %d cores, %s\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
 	printHeader()
