@@ -20,6 +20,7 @@ import (
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/custom"
 	"github.com/coracle/coracle/internal/manifest"
+	"github.com/coracle/coracle/internal/panics"
 )
 
 // apply applies the documents server-side, in order, and stops at the first that is refused.
@@ -29,7 +30,8 @@ func (a *api) apply(ctx context.Context, documents []manifest.Document) error {
 		for _, note := range document.Notes {
 			warnings(note)
 		}
-		if err := a.applyOne(warning.WithWarningRecorder(ctx, warnings), document); err != nil {
+		err := panics.Catch(func() error { return a.applyOne(warning.WithWarningRecorder(ctx, warnings), document) })
+		if err != nil {
 			return document.Refused(err)
 		}
 	}
@@ -40,8 +42,7 @@ type warnFunc func(text string)
 
 func (warn warnFunc) AddWarning(_, text string) { warn(text) }
 
-func (a *api) applyOne(ctx context.Context, document manifest.Document) (err error) {
-	defer verbs.Contain(&err)
+func (a *api) applyOne(ctx context.Context, document manifest.Document) error {
 	kinds, err := a.catalog.Current(ctx, a.resources.Cache.Fresh())
 	if err != nil {
 		return err

@@ -5,6 +5,8 @@ import (
 	"math"
 	"sync"
 	"time"
+
+	"github.com/coracle/coracle/internal/panics"
 )
 
 // job is work that has no key. Triggers that come before it starts are served by one run.
@@ -96,7 +98,7 @@ func (s *rescan) run(ctx context.Context) (result, error) {
 	}
 
 	began := s.runner.clock.Now()
-	err := contained(func() error { return s.scan(ctx, after) })
+	err := panics.Catch(func() error { return s.scan(ctx, after) })
 	if err != nil {
 		s.extend(after)
 	}

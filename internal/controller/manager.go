@@ -13,6 +13,7 @@ import (
 
 	"github.com/coracle/coracle/internal/api/catalog"
 	"github.com/coracle/coracle/internal/api/verbs"
+	"github.com/coracle/coracle/internal/panics"
 	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/feed"
 	"github.com/coracle/coracle/internal/storage/store"
@@ -83,7 +84,7 @@ func (m *Manager) Run(ctx context.Context) {
 	defer m.runner.stop()
 	m.janitor.start()
 	for ctx.Err() == nil {
-		err := contained(func() error { return m.lead(ctx) })
+		err := panics.Catch(func() error { return m.lead(ctx) })
 		if err == nil || ctx.Err() != nil {
 			continue
 		}

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/utils/clock"
 
+	"github.com/coracle/coracle/internal/panics"
 	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
 )
@@ -229,7 +230,7 @@ func (q *queue[K]) work() {
 			continue
 		}
 		// An awaited change may have come before the task was among the waiters.
-		err := contained(func() error { return next.stillPending(q.runner.ctx, q.runner.views.Latest()) })
+		err := panics.Catch(func() error { return next.stillPending(q.runner.ctx, q.runner.views.Latest()) })
 		if err != nil {
 			q.admit(t.key, t.revision)
 		}
@@ -258,7 +259,7 @@ func (q *queue[K]) take() *task[K] {
 func (q *queue[K]) attempt(t *task[K]) (next result) {
 	ctx, began := q.runner.ctx, q.runner.clock.Now()
 	raced := false
-	err := contained(func() (err error) {
+	err := panics.Catch(func() (err error) {
 		next, err = q.reconcile(ctx, t.key)
 		raced = lostRace(err) // in here, as an error's methods can panic too
 		return err

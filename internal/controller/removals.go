@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/coracle/coracle/internal/panics"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
@@ -47,7 +48,7 @@ func (s *removalSifter) run(ctx context.Context) (result, error) {
 	if len(removed) == 0 {
 		return result{}, nil
 	}
-	err := contained(func() error { return s.sift(ctx, removed) })
+	err := panics.Catch(func() error { return s.sift(ctx, removed) })
 	if err != nil {
 		s.abandoned.resync()
 	}

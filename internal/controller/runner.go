@@ -11,7 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/clock"
 
-	"github.com/coracle/coracle/internal/api/verbs"
+	"github.com/coracle/coracle/internal/panics"
 	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
 )
@@ -92,7 +92,7 @@ func (r *runner) wake(change *storage.Object) {
 
 // warn logs a failure. The logger is the application's; if that panics, there is nowhere left to report it.
 func (r *runner) warn(message string, attributes ...any) {
-	_ = contained(func() error {
+	_ = panics.Catch(func() error {
 		r.log.Warn(message, attributes...)
 		return nil
 	})
@@ -100,13 +100,6 @@ func (r *runner) warn(message string, attributes ...any) {
 
 // restAfter returns the pause that keeps work which began at a given time to a tenth of one processor.
 func (r *runner) restAfter(began time.Time) time.Duration { return 9 * r.clock.Since(began) }
-
-// contained returns the error of a call, or its panic as one. The process may be an application that embeds the
-// server, so every goroutine of a controller does its work through this.
-func contained(call func() error) (err error) {
-	defer verbs.Contain(&err)
-	return call()
-}
 
 // each runs a write for every item, enough at a time that they share commits, and returns the error of the first item
 // that fails. It borrows goroutines from a pool that all callers share, which bounds their memory. The caller's own
@@ -117,7 +110,7 @@ func each[T any](ctx context.Context, r *runner, items []T, write func(context.C
 	var taken atomic.Int64
 	work := func() {
 		for i := int(taken.Add(1)) - 1; i < len(items) && ctx.Err() == nil; i = int(taken.Add(1)) - 1 {
-			errs[i] = contained(func() error { return write(ctx, items[i]) })
+			errs[i] = panics.Catch(func() error { return write(ctx, items[i]) })
 		}
 	}
 	var borrowed sync.WaitGroup

@@ -1,18 +1,17 @@
 package storage
 
 import (
-	"fmt"
+	"errors"
 	"log/slog"
-	"runtime/debug"
+
+	"github.com/coracle/coracle/internal/panics"
 )
 
-// Contain runs background work, and turns a panic into a logged error, as it would end the program that embeds the server.
-func Contain(log *slog.Logger, work func() error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			log.Error("panic in the storage", "cause", cause, "stack", string(debug.Stack()))
-			err = fmt.Errorf("panic: %v", cause)
-		}
-	}()
-	return work()
+// Contain runs background work, and turns a panic into a logged error.
+func Contain(log *slog.Logger, work func() error) error {
+	err := panics.Catch(work)
+	if caught, is := errors.AsType[*panics.Error](err); is {
+		log.Error("panic in the storage", "panic", caught)
+	}
+	return err
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/coracle/coracle/internal/bounds"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/plainjson"
+	"github.com/coracle/coracle/internal/panics"
 )
 
 // CallMutating is the step that calls the mutating webhooks, one after the other.
@@ -130,15 +131,12 @@ func (r *Registered) CallValidating(ctx context.Context, review *Review) error {
 	var calls errgroup.Group
 	for i, v := range views {
 		if v != nil {
-			calls.Go(func() (err error) {
-				// The handler's own recovery does not reach this goroutine.
-				defer func() {
-					if cause := recover(); cause != nil {
-						err = fmt.Errorf("panic while calling a webhook: %v", cause)
-					}
-				}()
-				_, err = r.call(ctx, hooks[i], v)
-				return err
+			// The handler's own recovery does not reach this goroutine.
+			calls.Go(func() error {
+				return panics.Catch(func() error {
+					_, err := r.call(ctx, hooks[i], v)
+					return err
+				})
 			})
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"runtime/debug"
 	"strings"
 	"sync"
 	"time"
@@ -21,6 +20,7 @@ import (
 	"github.com/coracle/coracle/internal/api/fairness"
 	"github.com/coracle/coracle/internal/api/undo"
 	"github.com/coracle/coracle/internal/api/verbs"
+	"github.com/coracle/coracle/internal/panics"
 	"github.com/coracle/coracle/internal/storage/view"
 )
 
@@ -116,9 +116,13 @@ func (h *Handler) ServeHTTP(out http.ResponseWriter, in *http.Request) {
 	x.views = h.Resources.Cache.Fresh()
 	defer h.metrics.requests.observe(x, time.Now())
 	defer x.abortUnfinished()
-	defer x.contain()
 	out.Header().Set("Cache-Control", "no-cache, private")
-	if err := x.serve(in.Context()); err != nil {
+	err := panics.Catch(func() error { return x.serve(in.Context()) })
+	if caught, is := errors.AsType[*panics.Error](err); is {
+		x.Log.Error("panic while serving a request", "method", in.Method, "path", in.URL.Path, "panic", caught)
+		err = apierrors.NewInternalError(errors.New("the request could not be served; the server's log has the cause"))
+	}
+	if err != nil {
 		x.fail(err)
 	}
 }
@@ -130,24 +134,6 @@ func (h *Handler) ServeHTTP(out http.ResponseWriter, in *http.Request) {
 func growStack(i int) byte {
 	var frame [20 << 10]byte
 	return frame[i]
-}
-
-// contain keeps a panic from costing more than its own request.
-func (x *exchange) contain() {
-	if cause := recover(); cause != nil {
-		x.Log.Error(
-			"panic while serving a request",
-			"method",
-			x.in.Method,
-			"path",
-			x.in.URL.Path,
-			"cause",
-			cause,
-			"stack",
-			string(debug.Stack()),
-		)
-		x.fail(apierrors.NewInternalError(errors.New("the request could not be served; the server's log has the cause")))
-	}
 }
 
 func (x *exchange) serve(ctx context.Context) (err error) {

@@ -7,11 +7,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
+
+	"github.com/coracle/coracle/internal/panics"
 )
 
-// EachWithin is Each for a sequence of any length whose objects may be large. It takes items only as fast as they are
-// written, and bounds the bytes in progress, as a write holds several copies of its object.
-// It stops at an error of the sequence.
+// EachWithin runs a write for every item, so many at a time that they share commits. It takes items only as fast as they
+// are written, and bounds the bytes in progress, as a write holds several copies of its object. A write that fails does
+// not stop the others, but an error of the sequence does. It returns the first error.
 func EachWithin[T any](
 	ctx context.Context, items iter.Seq2[T, error], size func(T) int, write func(context.Context, T) error,
 ) error {
@@ -26,10 +28,9 @@ func EachWithin[T any](
 		if err := room.Acquire(ctx, weight); err != nil {
 			return cmp.Or(group.Wait(), err)
 		}
-		group.Go(func() (err error) {
+		group.Go(func() error {
 			defer room.Release(weight)
-			defer Contain(&err)
-			return write(ctx, item)
+			return panics.Catch(func() error { return write(ctx, item) })
 		})
 	}
 	return group.Wait()

@@ -15,30 +15,27 @@ import (
 // be empty. An object that has changed since is left as it is, and Purge then returns store.ErrConflict.
 func (s *Service) Purge(ctx context.Context, cause string, objects ...*storage.Object) error {
 	// Batches are small enough for other writes to go on between them, and several fill a commit.
-	const perBatch, atOnce = 64, 8
+	const perBatch, batchWeight = 64, 1 << 20
 	w := &write{service: s, verb: "delete", Request: Request{Cause: cause, User: &user.DefaultInfo{Name: user.APIServerUser}}}
 	views := s.Cache.Fresh()
-	return eachOf(
-		ctx,
-		atOnce,
-		slices.Collect(slices.Chunk(objects, perBatch)),
-		func(ctx context.Context, batch []*storage.Object) error {
-			left, first := batch, true
-			_, err := s.Commit(ctx, views, batch[0].Key, func(ctx context.Context, v view.View) (_ Prepared, err error) {
-				if !first {
-					if left, err = unchanged(ctx, v, batch); err != nil {
-						return Prepared{}, err
-					}
+	batches := Values(slices.Collect(slices.Chunk(objects, perBatch)))
+	weight := func([]*storage.Object) int { return batchWeight }
+	return EachWithin(ctx, batches, weight, func(ctx context.Context, batch []*storage.Object) error {
+		left, first := batch, true
+		_, err := s.Commit(ctx, views, batch[0].Key, func(ctx context.Context, v view.View) (_ Prepared, err error) {
+			if !first {
+				if left, err = unchanged(ctx, v, batch); err != nil {
+					return Prepared{}, err
 				}
-				first = false
-				return w.removals(left)
-			})
-			if err == nil && len(left) < len(batch) {
-				return store.ErrConflict
 			}
-			return err
-		},
-	)
+			first = false
+			return w.removals(left)
+		})
+		if err == nil && len(left) < len(batch) {
+			return store.ErrConflict
+		}
+		return err
+	})
 }
 
 // unchanged returns those of the objects that a view has at the same revision.

@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/coracle/coracle/internal/panics"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
@@ -122,14 +122,15 @@ func (s *Store) breakDown(headline string, cause error) error {
 // background runs work until Close. A panic would end the program that embeds the server, so it breaks the store instead.
 func (s *Store) background(work func()) {
 	s.running.Go(func() {
-		defer func() {
-			if cause := recover(); cause != nil {
-				s.log.Error("panic in the store", "cause", cause, "stack", string(debug.Stack()))
-				failure := errors.New("its background work has failed; restart this server")
-				_ = s.breakDown("the store has stopped", failure) // later calls return it
-				s.stop()
-			}
-		}()
-		work()
+		err := panics.Catch(func() error {
+			work()
+			return nil
+		})
+		if err != nil {
+			s.log.Error("panic in the store", "panic", err)
+			failure := errors.New("its background work has failed; restart this server")
+			_ = s.breakDown("the store has stopped", failure) // later calls return it
+			s.stop()
+		}
 	})
 }
