@@ -66,6 +66,24 @@ func (s *Server) assembleStorage(ctx context.Context, config Config, log store.S
 	return parts, nil
 }
 
+func newCatalog(
+	config Config, claimants func(context.Context, ...string) (map[string]store.Key, error), webhooks *webhook.Caller,
+) (*catalog.Catalog, error) {
+	served, err := config.api()
+	if err != nil {
+		return nil, err
+	}
+	builtins := builtin.Kinds(builtin.Environment{
+		API: served, Claimants: claimants, EventLifetime: config.EventLifetime,
+		ServiceRange: config.ServiceRange, SecondaryServiceRange: config.SecondaryServiceRange,
+	})
+	if err := builtin.Switch(builtins, config.RuntimeConfig); err != nil {
+		return nil, err
+	}
+	customs := custom.Environment{Convert: webhooks.Convert, MaxObjectBytes: config.MaxRequestBytes, StrictApply: config.StrictApply}
+	return catalog.New(served, builtins, customs, config.Logger), nil
+}
+
 // assemble connects the parts, and starts those that run by themselves.
 func (s *Server) assemble(ctx context.Context, config Config, log store.Store, guard *auth.Guard) (*api, error) {
 	parts, err := s.assembleStorage(ctx, config, log)
@@ -78,16 +96,10 @@ func (s *Server) assemble(ctx context.Context, config Config, log store.Store, g
 		MaxCalls: max(config.MaxInFlight/2, 1), MaxAnswerBytes: 4 * config.MaxRequestBytes,
 	})
 	s.closers = append(s.closers, webhooks.Close)
-	builtins := builtin.Kinds(builtin.Environment{
-		Claimants:    builtin.CachedClaimants(parts.cache, log.Claimants),
-		ServiceRange: config.ServiceRange, EventLifetime: config.EventLifetime,
-	})
 	a := &api{log: config.Logger, guard: guard, tenancy: tenancy.New(log, guard.Require)}
-	a.catalog = catalog.New(
-		builtins,
-		custom.Environment{Convert: webhooks.Convert, MaxObjectBytes: config.MaxRequestBytes},
-		config.Logger,
-	)
+	if a.catalog, err = newCatalog(config, builtin.CachedClaimants(parts.cache, log.Claimants), webhooks); err != nil {
+		return nil, err
+	}
 	a.resources = &verbs.Service{
 		Cache: parts.cache, Feed: parts.feed, Committer: parts.committer,
 		CollectionsIn: log.CollectionsIn, Owners: log.Owners, Claimants: log.Claimants,

@@ -9,10 +9,12 @@ import (
 	"maps"
 	"net"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/coracle/coracle/internal/release"
 	"github.com/coracle/coracle/internal/storage/store/postgres"
 )
 
@@ -53,11 +55,31 @@ type Config struct {
 	// the server accepts. The default is https://kubernetes.default.svc.
 	TokenIssuer string
 
+	// KubernetesVersion is the release to stand for, from "1.34" to "1.37", which is the default.
+	// It sets the version that is reported, the kinds that are served, their fields and their rules.
+	KubernetesVersion string
+	// FeatureGates turns on or off, by kube-apiserver's names, the gates that guard fields and rules of built-in kinds.
+	// A field whose gate is off is dropped from a write, unless the stored object has it.
+	FeatureGates map[string]bool
+	// RuntimeConfig turns built-in APIs off, by the keys of kube-apiserver's --runtime-config,
+	// such as "batch/v1" or "batch/v1/cronjobs". A narrower key can turn a part on again.
+	RuntimeConfig map[string]bool
+	// EnableAdmissionPlugins and DisableAdmissionPlugins change which admission plugins run, by kube-apiserver's names.
+	// The default is kube-apiserver's, without ServiceAccount.
+	EnableAdmissionPlugins, DisableAdmissionPlugins []string
+	// StrictApply makes a server-side apply fail where kube-apiserver's does: across versions of a CRD whose
+	// schemas differ, and if managedFields name a version that has been removed. By default both work.
+	StrictApply bool
+	// Warnings are sent with every answer to an authenticated client.
+	Warnings []string
+
 	// WebhookAddresses tells where the Services of webhooks listen: "namespace/name"
 	// to "host:port". Any other Service is reached through its EndpointSlices.
 	WebhookAddresses map[string]string
 	// ServiceRange holds the cluster IPs of Services. The default is 10.0.0.0/16.
 	ServiceRange netip.Prefix
+	// SecondaryServiceRange, if set, holds those of the other IP family, which allows dual-stack Services.
+	SecondaryServiceRange netip.Prefix
 	// EventLifetime is how long an Event is kept after its last write. The default is an hour.
 	EventLifetime time.Duration
 	// KeepGarbage turns off garbage collection and the emptying of deleted namespaces, as envtest has neither.
@@ -110,6 +132,8 @@ func (c Config) withDefaults() (Config, error) {
 	c.TokenIssuer = cmp.Or(c.TokenIssuer, "https://kubernetes.default.svc")
 	c.WebhookAddresses = maps.Clone(c.WebhookAddresses)
 	c.ServiceRange = cmp.Or(c.ServiceRange, netip.PrefixFrom(netip.AddrFrom4([4]byte{10}), 16)).Masked()
+	c.SecondaryServiceRange = c.SecondaryServiceRange.Masked()
+	c.Warnings = slices.Clone(c.Warnings)
 	c.EventLifetime = cmp.Or(c.EventLifetime, time.Hour)
 	c.History = cmp.Or(c.History, 24*time.Hour)
 	if c.Store == Memory {
@@ -135,12 +159,31 @@ func (c Config) withDefaults() (Config, error) {
 		return c, fmt.Errorf("the limit of watches for each user must be positive, not %d", c.MaxWatchesPerUser)
 	case c.WatchWindow < minWatchWindow:
 		return c, fmt.Errorf("the watch window must be at least %v, not %v", minWatchWindow, c.WatchWindow)
-	case c.ServiceRange.Addr().BitLen()-c.ServiceRange.Bits() < 3:
-		return c, fmt.Errorf("the Service range must have at least 8 addresses, which %v has not", c.ServiceRange)
 	case c.EventLifetime < 0:
 		return c, fmt.Errorf("the lifetime of Events must be positive, not %v", c.EventLifetime)
 	}
-	return c, errors.Join(checkHosts(c.Hosts), checkWebhookAddresses(c.WebhookAddresses))
+	_, unknownAPI := c.api()
+	return c, errors.Join(unknownAPI, c.checkServiceRanges(), checkHosts(c.Hosts), checkWebhookAddresses(c.WebhookAddresses))
+}
+
+func (c Config) api() (release.API, error) {
+	return release.NewAPI(c.KubernetesVersion, c.FeatureGates)
+}
+
+func (c Config) checkServiceRanges() error {
+	ranges := []netip.Prefix{c.ServiceRange}
+	if c.SecondaryServiceRange.IsValid() {
+		ranges = append(ranges, c.SecondaryServiceRange)
+	}
+	for _, within := range ranges {
+		if within.Addr().BitLen()-within.Bits() < 3 {
+			return fmt.Errorf("the Service range must have at least 8 addresses, which %v has not", within)
+		}
+	}
+	if len(ranges) == 2 && ranges[0].Addr().Is4() == ranges[1].Addr().Is4() {
+		return fmt.Errorf("the two Service ranges must be of different IP families, which %v and %v are not", ranges[0], ranges[1])
+	}
+	return nil
 }
 
 // firstWord leaves out the rest of a store's address, which may hold a password.

@@ -7,6 +7,7 @@ import (
 	"encoding/pem"
 	"fmt"
 	"net"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -102,8 +103,11 @@ func (id *identity) certificateFor(hello *tls.ClientHelloInfo) (*tls.Certificate
 }
 
 func (id *identity) restConfig(user auth.Pair) *rest.Config {
+	address, _ := netip.ParseAddrPort(id.address) // a name is not known to be on loopback
 	return &rest.Config{
 		Host: "https://" + id.address, QPS: -1,
+		// On loopback, compression takes longer than it saves.
+		DisableCompression: address.Addr().IsLoopback(),
 		TLSClientConfig: rest.TLSClientConfig{
 			ServerName: id.name,
 			CAData:     slices.Clone(id.trusted),

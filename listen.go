@@ -54,10 +54,11 @@ func (s *Server) serve(config Config, listener net.Listener) {
 		Catalog: s.api.catalog, Resources: s.api.resources, Past: s.api.past, Tenancy: s.api.tenancy, Guard: s.api.guard,
 		Log: config.Logger, Stopping: stopping, WatchesEnding: watchesEnding, Broken: s.api.broken,
 		MaxBodyBytes: config.MaxRequestBytes, MaxInFlight: config.MaxInFlight, MaxWatchesPerUser: config.MaxWatchesPerUser,
-		StallTimeout: min(stallTimeout, config.WatchWindow),
+		StallTimeout: min(stallTimeout, config.WatchWindow), Warnings: config.Warnings,
 	})
 	// Handlers hold it for reading, so that Close can wait for them all.
 	var handling sync.RWMutex
+	open := &connections{active: map[net.Conn]bool{}}
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(out http.ResponseWriter, in *http.Request) {
 			handling.RLock()
@@ -76,6 +77,7 @@ func (s *Server) serve(config Config, listener net.Listener) {
 			// covers them all, or they would hold up the bodies of the requests that have seats.
 			MaxReceiveBufferPerStream: streamWindow, MaxReceiveBufferPerConnection: streamsPerConnection * streamWindow,
 		},
+		ConnState:         open.track,
 		ConnContext:       auth.ConnContext,
 		ReadHeaderTimeout: stallTimeout,
 		IdleTimeout:       3 * stallTimeout,
@@ -100,6 +102,7 @@ func (s *Server) serve(config Config, listener net.Listener) {
 	})
 	s.closers = append(s.closers, func() error {
 		stop()
+		busy := handler.Busy()
 		draining, cancel := context.WithTimeout(context.Background(), drainTimeout)
 		defer cancel()
 		if handler.Drain(draining) != nil {
@@ -107,8 +110,16 @@ func (s *Server) serve(config Config, listener net.Listener) {
 		}
 		flushing, cancel := context.WithTimeout(context.Background(), flushTimeout)
 		defer cancel()
+		// An answer to a write is worth the full wait.
+		if !busy {
+			serving.Go(func() {
+				open.awaitIdle(flushing)
+				cancel()
+			})
+		}
 		_ = server.Shutdown(flushing) // whoever is left is cut off next
-		_ = server.Close()            // it can only say that the listener is closed
+		cancel()
+		_ = server.Close() // it can only say that the listener is closed
 		serving.Wait()
 		handling.Lock()
 		defer handling.Unlock()

@@ -44,6 +44,17 @@ func WithoutGarbageCollection() Option {
 	return func(config *coracle.Config) { config.KeepGarbage = true }
 }
 
+// WithKubernetesVersion makes the server stand for a release, such as "1.34". See [coracle.Config].
+func WithKubernetesVersion(version string) Option {
+	return func(config *coracle.Config) { config.KubernetesVersion = version }
+}
+
+// WithStrictApply makes a server-side apply across the versions of a CRD fail wherever kube-apiserver's does.
+// A test of an upgrade needs it. See [coracle.Config].
+func WithStrictApply() Option {
+	return func(config *coracle.Config) { config.StrictApply = true }
+}
+
 // Start runs a server in memory, on a loopback port, until the test ends. The server logs to the test.
 // For a setting that has no option here, pass a function that changes the [coracle.Config].
 func Start(t testing.TB, options ...Option) *Server {

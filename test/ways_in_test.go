@@ -46,7 +46,7 @@ func TestEnvtestFolder(t *testing.T) {
 	contains(t, withAPIServer(func(c *client) {
 		c.createNamespace("doomed")
 		c.expect(200, "DELETE", "/api/v1/namespaces/doomed", "")
-	}), `ignoring the flag "--feature-gates"`)
+	}), `ignoring the flag "--feature-gates=Unheard=true"`)
 	withAPIServer(func(c *client) {
 		equal(t, "after a restart", c.expect(200, "GET", "/api/v1/namespaces/doomed", "").get("status.phase").Str, "Terminating")
 	})

@@ -66,7 +66,7 @@ func versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "version", Short: "Print the versions of Coracle and of its Kubernetes API", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			info := release.Info()
+			info := release.API{}.Info()
 			_, err := fmt.Fprintf(command.OutOrStdout(), "coracle %s, Kubernetes API %s, %s %s\n",
 				release.Version(), info.GitVersion, info.GoVersion, info.Platform)
 			return err

@@ -19,7 +19,7 @@ import (
 func runCommand() *cobra.Command {
 	config := coracle.Config{Store: coracle.Memory}
 	command := &cobra.Command{
-		Use:                   "run [--apply PATH]... -- COMMAND [ARG]...",
+		Use:                   "run [--apply PATH]... [FLAG]... -- COMMAND [ARG]...",
 		Short:                 "Run a command against a throwaway server",
 		DisableFlagsInUseLine: true,
 		Long: "Run a command with KUBECONFIG set to a server of its own, which ends with it. " +
@@ -35,6 +35,7 @@ func runCommand() *cobra.Command {
 	}
 	command.Flags().SetInterspersed(false)
 	addApplyFlag(command, &config)
+	addAPIFlags(command, &config)
 	return command
 }
 

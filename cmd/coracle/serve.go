@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/netip"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -21,6 +20,7 @@ import (
 	"modernc.org/sqlite"
 
 	"github.com/coracle/coracle"
+	"github.com/coracle/coracle/internal/serverflags"
 	"github.com/coracle/coracle/registration"
 )
 
@@ -46,7 +46,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&config.TokenFile, "token-auth-file", "", "accept the bearer tokens in this `file`, whose lines are token,user,uid,\"group,group\"")
 	flags.StringVar(&config.TokenIssuer, "service-account-issuer", "https://kubernetes.default.svc", "the issuer of service-account tokens, as a `URL`")
 	flags.StringToStringVar(&config.WebhookAddresses, "webhook-service", nil, "where a webhook's Service listens, as `namespace/name=host:port`; repeatable")
-	flags.TextVar(&config.ServiceRange, "service-cluster-ip-range", netip.MustParsePrefix("10.0.0.0/16"), "the `range` of the cluster IPs")
+	addAPIFlags(command, &config)
 	flags.DurationVar(&config.EventLifetime, "event-ttl", time.Hour, "how long an Event is kept after its last write")
 	flags.Var((*byteSize)(&config.MaxRequestBytes), "max-request-bytes", "the largest request body, and stored object")
 	flags.Var((*byteSize)(&config.CacheBytes), "cache-size", "the most memory to hold objects in; the rest is read from the store")
@@ -58,6 +58,15 @@ func serveCommand() *cobra.Command {
 	flags.BoolVar(&register, "register", false, "keep an ApplicationRegistration for every CRD, as coracle register does")
 	addSkipGroupsFlag(command, "register-skip-groups", &registering)
 	return command
+}
+
+// addAPIFlags adds the flags that change what a server answers.
+func addAPIFlags(command *cobra.Command, config *coracle.Config) {
+	flags := command.Flags()
+	serverflags.Version(flags, &config.KubernetesVersion)
+	serverflags.Features(flags, config)
+	serverflags.ServiceRanges(flags, config, "10.0.0.0/16")
+	flags.BoolVar(&config.StrictApply, "strict-apply", false, "fail a server-side apply across a CRD's versions wherever kube-apiserver does")
 }
 
 func addApplyFlag(command *cobra.Command, config *coracle.Config) {

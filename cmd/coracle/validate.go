@@ -9,12 +9,15 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/coracle/coracle"
 	"github.com/coracle/coracle/internal/manifest"
+	"github.com/coracle/coracle/internal/serverflags"
 	"github.com/coracle/coracle/internal/validate"
 )
 
 func validateCommand() *cobra.Command {
 	var output string
+	var config coracle.Config
 	command := &cobra.Command{
 		Use: "validate PATH...", Short: "Check manifests against their CRDs and policies, with no cluster",
 		Long: "Put manifests to a server of their own, and report all that it refuses, with file and line. A PATH " +
@@ -32,7 +35,7 @@ func validateCommand() *cobra.Command {
 			if len(documents) == 0 && unreadable != nil {
 				return unreadable
 			}
-			verdicts, err := validate.Documents(command.Context(), documents)
+			verdicts, err := validate.Documents(command.Context(), config, documents)
 			if err != nil {
 				return err
 			}
@@ -40,6 +43,8 @@ func validateCommand() *cobra.Command {
 		},
 	}
 	command.Flags().StringVarP(&output, "output", "o", "", "json, for scripts")
+	serverflags.Version(command.Flags(), &config.KubernetesVersion)
+	serverflags.Features(command.Flags(), &config)
 	return command
 }
 

@@ -27,6 +27,7 @@ import (
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/builtin"
 	"github.com/coracle/coracle/internal/kind/custom"
+	"github.com/coracle/coracle/internal/release"
 	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/commit"
 	"github.com/coracle/coracle/internal/storage/feed"
@@ -138,7 +139,7 @@ func (w *world) boot(log slog.Handler) {
 	kinds := builtin.Kinds(builtin.Environment{Claimants: w.store.Claimants, EventLifetime: time.Hour})
 	w.config = Config{
 		Store: w.store, Cache: cache, Log: logger, Clock: w.clock, WatchWindow: 24 * time.Hour,
-		Catalog: catalog.New(kinds, custom.Environment{}, logger),
+		Catalog: catalog.New(release.API{}, kinds, custom.Environment{}, logger),
 		Resources: &verbs.Service{
 			Cache: cache, Feed: changes, Committer: committer, CollectionsIn: w.store.CollectionsIn, Owners: w.store.Owners,
 			Admission: &admission.Chain{Validating: []admission.Step{w.refuse}}, MaxObjectBytes: 1 << 20,

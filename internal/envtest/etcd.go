@@ -27,7 +27,7 @@ func runEtcd(ctx context.Context, args []string, log io.Writer) error {
 	flags.String("advertise-client-urls", "", "has no effect")
 	flags.String("listen-peer-urls", "", "has no effect")
 	flags.Bool("unsafe-no-fsync", false, "has no effect")
-	if proceed, err := parse(flags, args, log); !proceed {
+	if _, proceed, err := parse(flags, args, log); !proceed {
 		return err
 	}
 	dir, err := filepath.Abs(*dataDir)

@@ -9,8 +9,9 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// parse reads the flags that the set has, and reports the others. It returns false after printing the help.
-func parse(flags *pflag.FlagSet, args []string, log io.Writer) (proceed bool, err error) {
+// parse reads the flags that the set has, and reports and returns the others.
+// proceed is false after an error, and after printing the help.
+func parse(flags *pflag.FlagSet, args []string, log io.Writer) (ignored []string, proceed bool, err error) {
 	var known []string
 	for i := 0; i < len(args); i++ {
 		name, _, joined := strings.Cut(strings.TrimLeft(args[i], "-"), "=")
@@ -23,6 +24,7 @@ func parse(flags *pflag.FlagSet, args []string, log io.Writer) (proceed bool, er
 			known = append(known, strings.Join(words, "="))
 		} else {
 			report(log, flags.Name(), name)
+			ignored = append(ignored, name)
 		}
 	}
 	flags.SetOutput(log)
@@ -31,9 +33,9 @@ func parse(flags *pflag.FlagSet, args []string, log io.Writer) (proceed bool, er
 	}
 	err = flags.Parse(known)
 	if errors.Is(err, pflag.ErrHelp) {
-		return false, nil
+		return nil, false, nil
 	}
-	return err == nil, err
+	return ignored, err == nil, err
 }
 
 func report(log io.Writer, program, flag string) {

@@ -15,11 +15,15 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+
+	"github.com/coracle/coracle/internal/release"
 )
 
 const (
 	etcd      = "etcd"
 	apiserver = "kube-apiserver"
+	// versionFile lies beside the programs.
+	versionFile = "kubernetes-version"
 )
 
 // Program returns the program that the binary is when it is run by the given path, or nil if it is itself.
@@ -34,8 +38,16 @@ func Program(path string) func(ctx context.Context, args []string, log io.Writer
 }
 
 // Install puts the two programs into a folder, and beside them the kubectl of the PATH if there is one.
-// They are copies, as the running binary may be a temporary one.
-func Install(dir string) error {
+// They are copies, as the running binary may be a temporary one. They stand for the given
+// Kubernetes version, or else for one in the folder's name, or else for the latest.
+func Install(dir, version string) error {
+	named, isDownload := strings.CutSuffix(filepath.Base(dir), "-"+runtime.GOOS+"-"+runtime.GOARCH)
+	if _, err := release.NewAPI(named, nil); err == nil && isDownload && version == "" {
+		version = named
+	}
+	if _, err := release.NewAPI(version, nil); err != nil {
+		return err
+	}
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -55,13 +67,29 @@ func Install(dir string) error {
 	}
 	for _, path := range paths {
 		if present, _ := os.ReadFile(path); !bytes.Equal(present, binary) {
-			if err := replace(path, binary); err != nil {
+			if err := replace(path, binary, 0o755); err != nil {
 				return err
 			}
 		}
 	}
+	if err := replace(filepath.Join(dir, versionFile), []byte(version), 0o644); err != nil {
+		return err
+	}
 	linkKubectl(programPath(dir, "kubectl"))
+	if _, err := os.Stat(programPath(dir, "kubectl")); err != nil && isDownload {
+		return fmt.Errorf("%s has no kubectl, so envtest would try to download the real programs; put one on the PATH", dir)
+	}
 	return nil
+}
+
+// installedVersion returns the Kubernetes version that Install was given for the running program, if any.
+func installedVersion() string {
+	self, err := os.Executable()
+	if err != nil {
+		return ""
+	}
+	version, _ := os.ReadFile(filepath.Join(filepath.Dir(self), versionFile)) // an earlier release wrote none
+	return strings.TrimSpace(string(version))
 }
 
 func programPath(dir, name string) string {
@@ -87,13 +115,13 @@ func checkOurs(path string, binary []byte) error {
 }
 
 // replace writes by rename, as another test run may be starting the program.
-func replace(path string, binary []byte) error {
+func replace(path string, content []byte, mode fs.FileMode) error {
 	draft, err := os.CreateTemp(filepath.Dir(path), ".draft-")
 	if err != nil {
 		return err
 	}
-	_, err = draft.Write(binary)
-	if err = errors.Join(err, draft.Chmod(0o755), draft.Close()); err == nil {
+	_, err = draft.Write(content)
+	if err = errors.Join(err, draft.Chmod(mode), draft.Close()); err == nil {
 		err = os.Rename(draft.Name(), path)
 	}
 	if err != nil {

@@ -40,7 +40,9 @@ type Typed struct {
 	Type     schema.GroupVersionKind
 	Make     func() Object
 	Defaults func(Object)
-	shape    func() *bounds.Shape
+	// Prune, if set, clears the fields that the struct has and the served release lacks, and returns their paths.
+	Prune func(Object) []string
+	shape func() *bounds.Shape
 }
 
 // NewTyped returns the codec of the struct that newObject makes.
@@ -67,6 +69,9 @@ func (t Typed) Default(obj Object) {
 	if t.Defaults != nil {
 		t.Defaults(obj)
 	}
+	if t.Prune != nil {
+		t.Prune(obj)
+	}
 }
 
 // Decode implements Codec.
@@ -75,6 +80,11 @@ func (t Typed) Decode(data []byte, strict bool) (Object, []error, error) {
 	complaints, err := UnmarshalJSON(data, obj, strict)
 	if err != nil {
 		return nil, nil, err
+	}
+	if strict && t.Prune != nil {
+		for _, path := range t.Prune(obj) {
+			complaints = append(complaints, fmt.Errorf("unknown field %q", path))
+		}
 	}
 	return obj, complaints, t.complete(obj, obj.GetObjectKind().GroupVersionKind())
 }

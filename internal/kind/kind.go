@@ -45,6 +45,8 @@ type Kind struct {
 	Fields map[string]func(object []byte) string
 	// Warning, if set, goes with every answer.
 	Warning string
+	// Withdrawn is set for a built-in kind that this server does not serve. The store may have objects of it all the same.
+	Withdrawn bool
 
 	// Collection holds the objects. It is empty for a kind that is never stored.
 	Collection store.Collection

@@ -21,6 +21,7 @@ func Write(path string, client *rest.Config) error {
 		Contexts: []api.NamedContext{{Name: name, Context: api.Context{Cluster: name, AuthInfo: name}}},
 		Clusters: []api.NamedCluster{{Name: name, Cluster: api.Cluster{
 			Server: client.Host, TLSServerName: client.ServerName, CertificateAuthorityData: client.CAData,
+			DisableCompression: client.DisableCompression,
 		}}},
 		AuthInfos: []api.NamedAuthInfo{{Name: name, AuthInfo: api.AuthInfo{
 			ClientCertificateData: client.CertData, ClientKeyData: client.KeyData,

@@ -1,18 +1,8 @@
-// Package release tells which build this is.
+// Package release tells which build this is, and how the Kubernetes releases that it can stand for differ.
 package release
 
 import (
-	"runtime"
 	"runtime/debug"
-
-	"k8s.io/apimachinery/pkg/version"
-)
-
-// The version of the Kubernetes libraries, whose API the server has.
-const (
-	Major      = "1"
-	Minor      = "37"
-	Kubernetes = "v" + Major + "." + Minor + ".2"
 )
 
 const module = "github.com/coracle/coracle"
@@ -27,13 +17,4 @@ func Version() string {
 		}
 	}
 	return "(devel)"
-}
-
-// Info returns the answer to /version.
-func Info() version.Info {
-	return version.Info{
-		Major: Major, Minor: Minor, EmulationMajor: Major, EmulationMinor: Minor,
-		GitVersion: Kubernetes + "+coracle",
-		GoVersion:  runtime.Version(), Compiler: runtime.Compiler, Platform: runtime.GOOS + "/" + runtime.GOARCH,
-	}
 }

@@ -22,6 +22,8 @@ type Reference struct {
 	Controllers bool
 	// NoSync runs etcd without fsync, as envtest does.
 	NoSync bool
+	// Flags are further ones for kube-apiserver.
+	Flags []string
 }
 
 // Start runs the reference with its data in dir, and waits until it is ready.
@@ -56,11 +58,11 @@ func (r Reference) start(ctx context.Context, s *Server, dir string) error {
 		return err
 	}
 	// With aggregator routing, a webhook's Service is reached through its endpoints, and never at its cluster IP.
-	apiserver, err := s.start(dir, filepath.Join(r.Binaries, "kube-apiserver"), "--etcd-servers", etcdURL, "--cert-dir", filepath.Join(dir, "certs"),
+	apiserver, err := s.start(dir, filepath.Join(r.Binaries, "kube-apiserver"), append([]string{"--etcd-servers", etcdURL, "--cert-dir", filepath.Join(dir, "certs"),
 		"--bind-address", "127.0.0.1", "--advertise-address", "127.0.0.1", "--secure-port", port, "--endpoint-reconciler-type", "none",
 		"--token-auth-file", tokens, "--authorization-mode", "RBAC", "--service-cluster-ip-range", "10.0.0.0/16",
 		"--service-account-key-file", key, "--service-account-signing-key-file", key, "--service-account-issuer", "https://kubernetes.default.svc",
-		"--disable-admission-plugins", "ServiceAccount", "--allow-privileged", "--enable-aggregator-routing")
+		"--disable-admission-plugins", "ServiceAccount", "--allow-privileged", "--enable-aggregator-routing"}, r.Flags...)...)
 	if err != nil {
 		return err
 	}

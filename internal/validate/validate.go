@@ -29,8 +29,9 @@ type Verdict struct {
 
 // Documents judges the documents, which must be in the order of manifest.Read. Their policies apply to
 // them, and a namespace that they lack is taken to exist. No webhook is called.
-func Documents(ctx context.Context, documents []manifest.Document) (verdicts []Verdict, err error) {
-	server, err := coracle.Start(ctx, coracle.Config{KeepGarbage: true})
+func Documents(ctx context.Context, config coracle.Config, documents []manifest.Document) (verdicts []Verdict, err error) {
+	config.KeepGarbage = true
+	server, err := coracle.Start(ctx, config)
 	if err != nil {
 		return nil, err
 	}

@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/http"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -41,10 +40,8 @@ func (g *Guard) identify(ctx context.Context, views view.Source, in *http.Reques
 			return caller, nil
 		}
 	}
-	scheme, token, _ := strings.Cut(strings.TrimSpace(in.Header.Get("Authorization")), " ")
-	token = strings.TrimSpace(token)
-	hasToken := strings.EqualFold(scheme, "bearer") && token != ""
-	if hasToken {
+	token, hasToken := bearerToken(in)
+	if token != "" {
 		if verdict, err := g.CheckToken(ctx, views, token, nil); err != nil || verdict.User != nil {
 			return verdict.User, err
 		}

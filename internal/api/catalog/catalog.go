@@ -15,6 +15,7 @@ import (
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/custom"
 	"github.com/coracle/coracle/internal/kind/openapi"
+	"github.com/coracle/coracle/internal/release"
 	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
 	"github.com/coracle/coracle/internal/storage/view"
@@ -22,22 +23,27 @@ import (
 
 // Catalog follows the stored CRDs.
 type Catalog struct {
-	env       custom.Environment
-	log       *slog.Logger
-	builtins  []*kind.Kind
-	schemas   *openapi.Definitions
-	documents documents
+	env custom.Environment
+	log *slog.Logger
+	// builtins has the withdrawn kinds too, whose stored objects the controllers still have to reach.
+	builtins, served []*kind.Kind
+	schemas          *openapi.Definitions
+	documents        documents
 
 	rebuilding sync.Mutex
 	current    atomic.Pointer[Snapshot]
 }
 
 // New returns a catalog of the built-in kinds and of the stored CRDs.
-func New(builtins []*kind.Kind, env custom.Environment, log *slog.Logger) *Catalog {
-	c := &Catalog{env: env, log: log, builtins: builtins, schemas: openapi.NewDefinitions()}
+func New(api release.API, builtins []*kind.Kind, env custom.Environment, log *slog.Logger) *Catalog {
+	c := &Catalog{env: env, log: log, builtins: builtins, schemas: openapi.NewDefinitions(api), documents: documents{api: api}}
+	c.served = slices.DeleteFunc(slices.Clone(builtins), func(k *kind.Kind) bool { return k.Withdrawn })
 	c.current.Store(c.newSnapshot(0, nil))
 	return c
 }
+
+// API returns the release that the server stands for.
+func (c *Catalog) API() release.API { return c.documents.api }
 
 // Current returns the kinds as of the view that a source gives, or later.
 func (c *Catalog) Current(ctx context.Context, views view.Source) (*Snapshot, error) {
@@ -124,14 +130,14 @@ type Snapshot struct {
 func (c *Catalog) newSnapshot(revision int64, definitions map[string]*custom.Definition) *Snapshot {
 	s := &Snapshot{
 		catalog: c, revision: revision, definitions: definitions,
-		routes: make(map[schema.GroupVersionResource]*kind.Kind, len(c.builtins)+len(definitions)),
+		routes: make(map[schema.GroupVersionResource]*kind.Kind, len(c.served)+len(definitions)),
 	}
 	for _, definition := range definitions {
 		for _, k := range definition.Kinds {
 			s.routes[k.GroupVersionResource()] = k
 		}
 	}
-	for _, k := range c.builtins {
+	for _, k := range c.served {
 		s.routes[k.GroupVersionResource()] = k
 	}
 	s.types, s.groups = sync.OnceValue(s.indexTypes), sync.OnceValue(s.collectGroups)
@@ -162,7 +168,7 @@ func (s *Snapshot) Versions(k *kind.Kind) []*kind.Kind {
 	if !k.Stored() || k.Definition != nil {
 		return []*kind.Kind{k}
 	}
-	return slices.DeleteFunc(slices.Clone(s.catalog.builtins), func(other *kind.Kind) bool { return other.Collection != k.Collection })
+	return slices.DeleteFunc(slices.Clone(s.catalog.served), func(other *kind.Kind) bool { return other.Collection != k.Collection })
 }
 
 // ByCollection returns the kind in which a collection is stored, served or not, or nil.

@@ -62,7 +62,7 @@ func (s *Snapshot) collectGroups() []*Group {
 	slices.SortStableFunc(customs, func(a, b *kind.Kind) int { return strings.Compare(a.Group, b.Group) })
 	var groups []*Group
 	byName := map[string]*Group{}
-	for _, k := range slices.Concat(s.catalog.builtins, customs) {
+	for _, k := range slices.Concat(s.catalog.served, customs) {
 		group := byName[k.Group]
 		if group == nil {
 			group = &Group{Name: k.Group}

@@ -3,6 +3,7 @@ package catalog
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/coracle/coracle/internal/kind"
@@ -29,7 +30,7 @@ func (s *Snapshot) OpenAPIV3(v *Version) Document {
 // OpenAPIV2 returns the document of all kinds, as protobuf or as JSON.
 func (s *Snapshot) OpenAPIV2(protobuf bool) Document {
 	cached, schemas := &s.catalog.documents, s.catalog.schemas
-	sets, all := [][]*kind.Kind{s.catalog.builtins}, s.catalog.builtins[:len(s.catalog.builtins):len(s.catalog.builtins)]
+	sets, all := [][]*kind.Kind{s.catalog.served}, slices.Clip(s.catalog.served)
 	for _, definition := range s.Definitions() {
 		if definition.Established && len(definition.Kinds) > 0 {
 			sets, all = append(sets, definition.Kinds), append(all, definition.Kinds...)
@@ -47,7 +48,7 @@ func (s *Snapshot) OpenAPIV2(protobuf bool) Document {
 				return nil, err
 			}
 		}
-		data, err := openapi.V2(parts...)
+		data, err := schemas.V2(parts...)
 		return [][]byte{data}, err
 	}
 	asProtobuf := func() ([][]byte, error) {
@@ -59,7 +60,7 @@ func (s *Snapshot) OpenAPIV2(protobuf bool) Document {
 				if err != nil {
 					return nil, err
 				}
-				return part.Protobuf()
+				return schemas.V2Protobuf(part)
 			})
 			if err != nil {
 				return nil, err
@@ -76,6 +77,7 @@ func (s *Snapshot) OpenAPIV2(protobuf bool) Document {
 // documents keeps built documents, or parts of them, while they are in use.
 type documents struct {
 	mu      sync.Mutex
+	api     release.API
 	build   string
 	entries map[string]*document
 }
@@ -89,7 +91,7 @@ type document struct {
 func (d *documents) hash(kinds []*kind.Kind) string {
 	d.mu.Lock()
 	if d.build == "" {
-		d.build = release.Version() + " " + openapi.Fingerprint()
+		d.build = fmt.Sprint(release.Version(), " ", d.api, " ", openapi.Fingerprint())
 	}
 	description := []byte(d.build)
 	d.mu.Unlock()

@@ -3,6 +3,7 @@ package httpapi
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"strconv"
 )
@@ -28,6 +29,8 @@ type bodyWriter struct {
 	batch         []byte
 	// liftLimit is set once the answer has begun.
 	liftLimit func()
+	// compressor is set from then on if the answer is compressed.
+	compressor *compressor
 	// disconnected is set if a write has failed, which means that the client has gone or stalled.
 	disconnected bool
 }
@@ -88,14 +91,20 @@ func (b *bodyWriter) send(data []byte) error {
 		return errWrongSize
 	}
 	if b.liftLimit == nil {
-		if b.size != unknownSize {
+		if x.compresses(b.size) {
+			b.compressor = x.compress()
+		} else if b.size != unknownSize {
 			x.out.Header().Set("Content-Length", strconv.FormatInt(b.size, 10))
 		}
 		b.liftLimit = x.limitWrites(x.timeout)
 		x.unfinished = true
 		x.begin(b.code, b.contentType)
 	}
-	_, err := x.out.Write(data)
+	var out io.Writer = x.out
+	if b.compressor != nil {
+		out = b.compressor
+	}
+	_, err := out.Write(data)
 	b.disconnected = err != nil
 	return err
 }
@@ -109,6 +118,12 @@ func (b *bodyWriter) finish() error {
 	}
 	if err := b.send(b.batch); err != nil {
 		return err
+	}
+	if b.compressor != nil {
+		if err := b.compressor.finish(); err != nil {
+			b.disconnected = true
+			return err
+		}
 	}
 	b.exchange.unfinished = false
 	return nil

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"sync"
 
+	"golang.org/x/net/websocket"
 	"google.golang.org/protobuf/encoding/protowire"
 	"k8s.io/apimachinery/pkg/watch"
 
@@ -31,6 +32,8 @@ type eventStream struct {
 	exchange  *exchange
 	presenter *presenter
 	tenure    *tenancy.Tenure
+	// socket is set if the events go over a WebSocket, and not into the answer's body.
+	socket *websocket.Conn
 	// checked is set once the tenure has been checked for the events that the watch has in hand.
 	checked bool
 	// started frees the seats that the watch holds while it sends its initial events.
@@ -97,13 +100,16 @@ func (s *eventStream) frame(event watch.EventType, object ...[]byte) error {
 		closing = "}\n"
 	}
 	for _, piece := range object {
-		if len(piece) < largeEvent {
+		if len(piece) < largeEvent || s.socket != nil {
 			s.pending = append(s.pending, piece...)
 		} else if err := s.writeShared(piece); err != nil {
 			return err
 		}
 	}
 	s.pending = append(s.pending, closing...)
+	if s.socket != nil {
+		return s.sendMessage(s.pending)
+	}
 	if len(s.pending) < flushAt {
 		return nil
 	}

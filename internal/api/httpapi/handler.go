@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/time/rate"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/coracle/coracle/internal/api/auth"
 	"github.com/coracle/coracle/internal/api/auth/tenancy"
@@ -51,6 +52,8 @@ type Config struct {
 	MaxWatchesPerUser int
 	// StallTimeout is how long a watch waits for a client that does not read.
 	StallTimeout time.Duration
+	// Warnings go with the answer to every request that is authorized.
+	Warnings []string
 }
 
 // Handler serves the API.
@@ -61,9 +64,9 @@ type Handler struct {
 	metrics                       *metrics
 	// outages logs why requests get 503 or 504, at a rate that a person can read.
 	outages rate.Sometimes
-	// buffers has the spare ones of the watches.
-	buffers  sync.Pool
-	encoders encoderLocks
+	// buffers has the spare ones of the watches, and compressors the spare gzip writers.
+	buffers, compressors sync.Pool
+	encoders             encoderLocks
 }
 
 // New returns a handler.
@@ -78,6 +81,12 @@ func New(config Config) *Handler {
 	}
 	h.metrics = newMetrics(h)
 	return h
+}
+
+// Busy reports whether any request other than a watch is in flight.
+func (h *Handler) Busy() bool {
+	seated, waiting := h.seats.Load()
+	return seated+waiting > 0
 }
 
 // Drain waits until the requests in flight, other than watches, are answered. It takes no more afterwards.
@@ -140,6 +149,11 @@ func (x *exchange) serve(ctx context.Context) (err error) {
 	x.authorizedAt = x.Resources.Feed.Revision()
 	if x.caller, err = x.Guard.Check(ctx, x.views, x.in, x.target.attributes()); err != nil {
 		return x.withhold(err)
+	}
+	if x.caller.User.GetName() != user.Anonymous {
+		for _, text := range x.Warnings {
+			x.warnings.AddWarning("", text)
+		}
 	}
 	switch {
 	case isHealthCheck(x.target):

@@ -27,7 +27,7 @@ func newMetrics(h *Handler) *metrics {
 	}
 	m.handler = sync.OnceValue(func() http.Handler {
 		registry := prometheus.NewRegistry()
-		registry.MustRegister(m.requests.counts, m.requests.durations, m.watches,
+		registry.MustRegister(m.requests, m.watches,
 			collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 			gauge("apiserver_current_inflight_requests", "Requests being served, other than watches.", func() int64 {
 				seated, _ := h.seats.Load()

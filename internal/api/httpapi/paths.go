@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/coracle/coracle/internal/api/catalog"
-	"github.com/coracle/coracle/internal/release"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
@@ -26,7 +25,7 @@ func (x *exchange) servePath(ctx context.Context) error {
 	switch strings.Join(steps, "/") {
 	case "version":
 		x.format.pretty = true
-		return x.sendJSON(release.Info())
+		return x.sendJSON(x.Catalog.API().Info())
 	case "metrics":
 		x.serveMetrics()
 		return nil

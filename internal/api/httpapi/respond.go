@@ -28,7 +28,7 @@ func (x *exchange) begin(code int, contentType string) {
 // send writes a whole answer. If that fails the client is gone, and there is nobody to tell.
 func (x *exchange) send(code int, contentType string, chunks ...[]byte) {
 	size := sizeOf(chunks)
-	if len(chunks) > 2 {
+	if len(chunks) > 2 || x.compresses(int64(size)) {
 		_ = x.stream(code, contentType, int64(size), func(body *bodyWriter) error { return body.write(chunks...) })
 		return
 	}

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/coracle/coracle/internal/api/catalog"
 )
@@ -17,24 +19,50 @@ type seriesKey struct {
 	schema.GroupVersionResource
 	verb, subresource string
 	code              int
+	// scope is cluster, namespace or resource.
+	scope         string
+	apply, dryRun bool
 }
 
-// labels returns the values for apiserver_request_total. The duration has all but the last.
+// labels returns the values of the labels that every series has. The duration has all but the last.
 func (k seriesKey) labels() []string {
 	return []string{strings.ToUpper(k.verb), k.Group, k.Version, k.Resource, k.subresource, strconv.Itoa(k.code)}
 }
 
+// referenceLabels returns the values with which kube-apiserver counts the request.
+func (k seriesKey) referenceLabels() []string {
+	labels := k.labels()
+	switch {
+	case k.apply:
+		labels[0] = "APPLY"
+	case k.verb == "create":
+		labels[0] = "POST"
+	case k.verb == "update":
+		labels[0] = "PUT"
+	case k.verb == "deletecollection":
+		labels[0] = "DELETE"
+	}
+	dryRun := ""
+	if k.dryRun {
+		dryRun = "All"
+	}
+	return append(labels, "apiserver", k.scope, dryRun)
+}
+
 type series struct {
-	count prometheus.Counter
+	// counts has a second counter if kube-apiserver has another name for the verb.
+	counts []prometheus.Counter
 	// duration is nil for a watch.
 	duration prometheus.Observer
 }
 
 // requestSeries counts and times requests, and drops the series of kinds that are no longer served.
 type requestSeries struct {
-	counts    *prometheus.CounterVec
-	durations *prometheus.HistogramVec
-	catalog   *catalog.Catalog
+	// counts and countsByVerb are one metric. The second has the API's verbs, such
+	// as CREATE, where kube-apiserver's label is the HTTP method.
+	counts, countsByVerb *prometheus.CounterVec
+	durations            *prometheus.HistogramVec
+	catalog              *catalog.Catalog
 
 	mu    sync.Mutex
 	known map[seriesKey]series
@@ -44,9 +72,11 @@ type requestSeries struct {
 
 func newRequestSeries(kinds *catalog.Catalog) *requestSeries {
 	labels := []string{"verb", "group", "version", "resource", "subresource", "code"}
+	total := prometheus.CounterOpts{Name: "apiserver_request_total", Help: "Requests answered."}
 	return &requestSeries{
 		catalog: kinds, known: map[seriesKey]series{},
-		counts: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "apiserver_request_total", Help: "Requests answered."}, labels),
+		counts:       prometheus.NewCounterVec(total, slices.Concat(labels, []string{"component", "scope", "dry_run"})),
+		countsByVerb: prometheus.NewCounterVec(total, labels),
 		durations: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "apiserver_request_duration_seconds", Help: "Time to answer requests other than watches.",
 			Buckets: prometheus.ExponentialBuckets(0.00025, 4, 9),
@@ -54,14 +84,40 @@ func newRequestSeries(kinds *catalog.Catalog) *requestSeries {
 	}
 }
 
+// Describe implements prometheus.Collector. It describes nothing, as a
+// registry accepts two sets of labels under one name only from such a collector.
+func (*requestSeries) Describe(chan<- *prometheus.Desc) {}
+
+// Collect implements prometheus.Collector.
+func (r *requestSeries) Collect(metrics chan<- prometheus.Metric) {
+	r.counts.Collect(metrics)
+	r.countsByVerb.Collect(metrics)
+	r.durations.Collect(metrics)
+}
+
+func scopeOf(t target) string {
+	switch {
+	case t.name != "" || t.selectedName != "" || t.verb == "create":
+		return "resource"
+	case t.namespace != "":
+		return "namespace"
+	}
+	return "cluster"
+}
+
 func (r *requestSeries) observe(x *exchange, began time.Time) {
 	key := seriesKey{code: x.code}
 	if t := x.target; x.routed {
 		key.GroupVersionResource = schema.GroupVersionResource{Group: t.group, Version: t.version, Resource: t.resource}
 		key.verb, key.subresource = t.verb, t.subresource
+		key.scope = scopeOf(t)
+		key.apply = t.verb == "patch" && strings.HasPrefix(x.in.Header.Get("Content-Type"), string(types.ApplyYAMLPatchType))
+		key.dryRun = strings.Contains(x.in.URL.RawQuery, "dryRun=All")
 	}
 	found := r.find(key)
-	found.count.Inc()
+	for _, count := range found.counts {
+		count.Inc()
+	}
 	if found.duration != nil {
 		found.duration.Observe(time.Since(began).Seconds())
 	}
@@ -81,8 +137,11 @@ func (r *requestSeries) find(key seriesKey) series {
 	for _, part := range []*string{&key.Group, &key.Version, &key.Resource, &key.subresource} {
 		*part = strings.Clone(*part)
 	}
-	labels := key.labels()
-	made := series{count: r.counts.WithLabelValues(labels...)}
+	labels, reference := key.labels(), key.referenceLabels()
+	made := series{counts: []prometheus.Counter{r.counts.WithLabelValues(reference...)}}
+	if labels[0] != reference[0] {
+		made.counts = append(made.counts, r.countsByVerb.WithLabelValues(labels...))
+	}
 	if key.verb != "watch" {
 		made.duration = r.durations.WithLabelValues(labels[:len(labels)-1]...)
 	}
@@ -103,7 +162,8 @@ func (r *requestSeries) pruneLocked() {
 			continue
 		}
 		labels := key.labels()
-		r.counts.DeleteLabelValues(labels...)
+		r.counts.DeleteLabelValues(key.referenceLabels()...)
+		r.countsByVerb.DeleteLabelValues(labels...)
 		r.durations.DeleteLabelValues(labels[:len(labels)-1]...)
 		delete(r.known, key)
 	}

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/net/websocket"
 	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
 
 	"github.com/coracle/coracle/internal/api/verbs"
@@ -61,16 +62,25 @@ func (x *exchange) watch(ctx context.Context, r verbs.Request) error {
 
 	x.metrics.watches.Inc()
 	defer x.metrics.watches.Dec()
+	run := func(ctx context.Context, socket *websocket.Conn) {
+		stream := &eventStream{
+			ctx: ctx, exchange: x, presenter: p, tenure: tenure, started: started, socket: socket, unflushed: socket == nil,
+		}
+		err := accepted.Run(ctx, ending.Done(), stream)
+		if err != nil && !stream.broken && ctx.Err() == nil {
+			stream.fail(err)
+		}
+	}
+	if wantsWebSocket(x.in) {
+		x.upgrade(ctx, run)
+		return nil
+	}
 	contentType := jsonType
 	if x.format.mediaType == protobufType {
 		contentType = protobufType + ";stream=watch"
 	}
 	x.outlastTimeouts()
 	x.begin(http.StatusOK, contentType)
-	stream := &eventStream{ctx: ctx, exchange: x, presenter: p, tenure: tenure, started: started, unflushed: true}
-	err = accepted.Run(ctx, ending.Done(), stream)
-	if err != nil && !stream.broken && ctx.Err() == nil {
-		stream.fail(err)
-	}
+	run(ctx, nil)
 	return nil
 }

@@ -17,7 +17,7 @@ type Seed struct {
 }
 
 // Seed creates those of the objects that do not exist, in one commit. They are
-// the server's own, so it spares its start their validation and managedFields.
+// the server's own, so it spares its start their validation.
 func (s *Service) Seed(ctx context.Context, seeds []Seed) error {
 	// Another server that starts at the same time may win the race.
 	_, err := s.Commit(ctx, s.Cache.Fresh(), store.Key{}, func(ctx context.Context, v view.View) (prepared Prepared, err error) {
@@ -49,15 +49,18 @@ func (s *Service) missing(ctx context.Context, v view.View, seed Seed) (change s
 }
 
 func (s *Service) seed(ctx context.Context, seed Seed) (store.Change, error) {
-	w, err := s.newWrite(Request{Kind: seed.Kind, User: &user.DefaultInfo{Name: user.APIServerUser}}, "create", nil, "", "")
+	w, err := s.newWrite(Request{Kind: seed.Kind, User: &user.DefaultInfo{Name: user.APIServerUser}}, "create", nil, "kube-apiserver", "")
 	if err != nil {
 		return store.Change{}, err
 	}
 	obj := kind.Copy(seed.Object)
 	obj.GetObjectKind().SetGroupVersionKind(seed.Kind.GroupVersionKind)
+	w.endpoint.Codec.Default(obj)
+	if obj, err = w.trackFields(w.endpoint.Codec.New(), obj); err != nil {
+		return store.Change{}, err
+	}
 	obj.SetResourceVersion("0")
 	stamp(obj)
-	w.endpoint.Codec.Default(obj)
 	if err := w.endpoint.Prepare(ctx, kind.Write{Object: obj, User: w.User}); err != nil {
 		return store.Change{}, err
 	}

@@ -30,6 +30,9 @@ type Environment struct {
 	) (*unstructured.Unstructured, error)
 	// MaxObjectBytes bounds what defaults add to an object. Zero stands for the default limit on an object's size.
 	MaxObjectBytes int64
+	// StrictApply makes the field manager fail where kube-apiserver's does: on a
+	// field that another version's schema lacks, and on a version that has been removed.
+	StrictApply bool
 }
 
 // Definition is one revision of a CRD.

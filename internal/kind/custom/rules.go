@@ -2,6 +2,7 @@ package custom
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -67,7 +68,11 @@ func (s *spec) family() kind.Family {
 	return kind.Family{
 		Types: func(wanted schema.GroupVersion) (*typed.ParseableType, error) {
 			v := s.version(wanted.Version)
-			if v == nil || wanted.Group != s.group {
+			removed := v == nil || wanted.Group != s.group
+			if removed && s.env.StrictApply {
+				return nil, fmt.Errorf("request to convert CR to an invalid group/version: %s", wanted)
+			}
+			if removed {
 				return nil, nil
 			}
 			compiled, err := v.schema.Get()
@@ -81,9 +86,11 @@ func (s *spec) family() kind.Family {
 				return obj, nil
 			}
 			// The field manager passes no context. A webhook call has its own time limit.
-			return s.version(to.Version).convertAndPrune(context.Background(), &unstructured.Unstructured{
-				Object: content(obj.DeepCopyObject()),
-			})
+			convert := s.version(to.Version).convertAndPrune
+			if s.env.StrictApply {
+				convert = s.version(to.Version).convert
+			}
+			return convert(context.Background(), &unstructured.Unstructured{Object: content(obj.DeepCopyObject())})
 		},
 	}
 }

@@ -15,9 +15,12 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tidwall/gjson"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/kube-openapi/pkg/validation/spec"
+
+	"github.com/coracle/coracle/internal/release"
 )
 
 //go:generate ./generate.sh
@@ -49,12 +52,13 @@ func Ref(name string, v2 bool) string {
 
 // Definitions reads the schemas of built-in types. It inflates only those asked for.
 type Definitions struct {
+	api     release.API
 	entries func() ([]*zip.File, error)
 }
 
-// NewDefinitions returns the built-in schemas. It reads nothing yet.
-func NewDefinitions() *Definitions {
-	return &Definitions{entries: sync.OnceValues(func() ([]*zip.File, error) {
+// NewDefinitions returns the built-in schemas of a release. It reads nothing yet.
+func NewDefinitions(api release.API) *Definitions {
+	return &Definitions{api: api, entries: sync.OnceValues(func() ([]*zip.File, error) {
 		reader, err := zip.NewReader(strings.NewReader(archive), int64(len(archive)))
 		if err != nil {
 			return nil, err
@@ -78,8 +82,32 @@ func (d *Definitions) read(name string) ([]byte, error) {
 	}
 	defer func() { _ = entry.Close() }() // it holds only memory
 	data := make([]byte, entries[i].UncompressedSize64)
-	_, err = io.ReadFull(entry, data)
-	return data, err
+	if _, err := io.ReadFull(entry, data); err != nil || d.api.Since(release.Latest) {
+		return data, err
+	}
+	return d.inRelease(name, data)
+}
+
+// inRelease takes out of a schema the fields that the release lacks.
+func (d *Definitions) inRelease(name string, data []byte) ([]byte, error) {
+	var later []string
+	for field := range gjson.GetBytes(data, "properties").ForEach {
+		if !d.api.HasField(name, field.Str) {
+			later = append(later, field.Str)
+		}
+	}
+	if later == nil {
+		return data, nil
+	}
+	var model spec.Schema
+	if err := model.UnmarshalJSON(data); err != nil {
+		return nil, err
+	}
+	for _, field := range later {
+		delete(model.Properties, field)
+	}
+	model.Required = slices.DeleteFunc(model.Required, func(field string) bool { return slices.Contains(later, field) })
+	return json.Marshal(model)
 }
 
 // collect adds the named schemas, and all that they refer to, to a set of v3 schemas.

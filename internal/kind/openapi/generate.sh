@@ -12,7 +12,7 @@ packages=(
   k8s.io/kube-aggregator/pkg/apis/apiregistration/v1
   k8s.io/api/{admissionregistration,apps,authentication,authorization,autoscaling,batch,certificates}/v1
   k8s.io/api/{coordination,core,discovery,events,flowcontrol,networking,node,policy,rbac,resource}/v1
-  k8s.io/api/{scheduling,storage}/v1 k8s.io/api/autoscaling/v2
+  k8s.io/api/{scheduling,storage,storagemigration}/v1 k8s.io/api/autoscaling/v2
   k8s.io/api/scheduling/v1alpha3 # a Job refers to it
 )
 version=$(go list -m -f '{{.Version}}' k8s.io/kube-openapi)

@@ -3,6 +3,7 @@ package openapi
 import (
 	_ "embed"
 	"fmt"
+	"slices"
 	"sort"
 	"strings"
 
@@ -12,6 +13,8 @@ import (
 	"k8s.io/kube-openapi/pkg/validation/spec"
 	"sigs.k8s.io/structured-merge-diff/v6/schema"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
+
+	"github.com/coracle/coracle/internal/release"
 )
 
 // applyTypes has the built-in schemas as server-side apply needs them, which is
@@ -22,6 +25,21 @@ var applyTypes string
 
 // BuiltinType returns the apply type of a built-in kind.
 func BuiltinType(name string) (*typed.ParseableType, error) { return link(name, nil, name) }
+
+// BuiltinTypeIn is BuiltinType with only the fields of a release.
+func BuiltinTypeIn(api release.API, name string) (*typed.ParseableType, error) {
+	linked, err := BuiltinType(name)
+	if err != nil {
+		return nil, err
+	}
+	for _, definition := range linked.Schema.Types {
+		if definition.Map != nil {
+			definition.Fields = slices.DeleteFunc(definition.Fields,
+				func(field schema.StructField) bool { return !api.HasField(definition.Name, field.Name) })
+		}
+	}
+	return linked, nil
+}
 
 // CustomType returns the apply type of a custom kind, whose schema refers to ObjectMeta only.
 func CustomType(name string, model *spec.Schema) (*typed.ParseableType, error) {

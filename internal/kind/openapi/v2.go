@@ -48,18 +48,18 @@ func (d *Definitions) V2Part(kinds []*kind.Kind) (*Part, error) {
 }
 
 // V2 joins parts into a document.
-func V2(parts ...*Part) ([]byte, error) {
+func (d *Definitions) V2(parts ...*Part) ([]byte, error) {
 	paths, definitions := map[string]json.RawMessage{}, map[string]json.RawMessage{}
 	for _, part := range parts {
 		maps.Copy(paths, part.Paths)
 		maps.Copy(definitions, part.Definitions)
 	}
-	return json.Marshal(node{"swagger": "2.0", "info": info(), "paths": paths, "definitions": definitions})
+	return json.Marshal(node{"swagger": "2.0", "info": d.info(), "paths": paths, "definitions": definitions})
 }
 
-// Protobuf returns the part as a document in protobuf. Such documents merge by concatenation.
-func (p *Part) Protobuf() ([]byte, error) {
-	data, err := V2(p)
+// V2Protobuf returns a part as a document in protobuf. Such documents merge by concatenation.
+func (d *Definitions) V2Protobuf(part *Part) ([]byte, error) {
+	data, err := d.V2(part)
 	if err != nil {
 		return nil, err
 	}

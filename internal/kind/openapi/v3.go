@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/release"
 )
 
 // node is a JSON object of an OpenAPI document.
@@ -22,13 +21,13 @@ func (d *Definitions) V3(kinds []*kind.Kind) ([]byte, error) {
 		return nil, err
 	}
 	return json.Marshal(node{
-		"openapi": "3.0.0", "info": info(),
+		"openapi": "3.0.0", "info": d.info(),
 		"paths":      paths(kinds, parameter.v3, operation.v3),
 		"components": node{"schemas": models},
 	})
 }
 
-func info() node { return node{"title": "Kubernetes", "version": release.Kubernetes} }
+func (d *Definitions) info() node { return node{"title": "Kubernetes", "version": d.api.String()} }
 
 // paths lays out the operations of the kinds, in the dialect of the two functions.
 func paths(kinds []*kind.Kind, renderParameter func(parameter) node, render func(operation, node, []node) node) map[string]node {

@@ -15,31 +15,39 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/coracle/coracle/internal/release"
 )
 
 // Checker collects an object's validation errors. Each one reports at one field path,
 // and those derived from it by At, Index and Key add to the same list.
 type Checker struct {
 	Path *field.Path
+	// API is the release whose rules hold.
+	API  release.API
 	errs *field.ErrorList
 }
 
 // NewChecker returns a Checker at the root of an object.
-func NewChecker() *Checker { return &Checker{errs: &field.ErrorList{}} }
+func NewChecker(api release.API) *Checker { return &Checker{API: api, errs: &field.ErrorList{}} }
 
 // Errors returns all that has been reported, at any field.
 func (c *Checker) Errors() field.ErrorList { return *c.errs }
 
 // At returns a Checker for a nested field.
 func (c *Checker) At(name string, more ...string) *Checker {
-	return &Checker{Path: c.Path.Child(name, more...), errs: c.errs}
+	return &Checker{Path: c.Path.Child(name, more...), API: c.API, errs: c.errs}
 }
 
 // Index returns a Checker for an item of a list.
-func (c *Checker) Index(i int) *Checker { return &Checker{Path: c.Path.Index(i), errs: c.errs} }
+func (c *Checker) Index(i int) *Checker {
+	return &Checker{Path: c.Path.Index(i), API: c.API, errs: c.errs}
+}
 
 // Key returns a Checker for an entry of a map.
-func (c *Checker) Key(key string) *Checker { return &Checker{Path: c.Path.Key(key), errs: c.errs} }
+func (c *Checker) Key(key string) *Checker {
+	return &Checker{Path: c.Path.Key(key), API: c.API, errs: c.errs}
+}
 
 // Add records errors that have their own paths.
 func (c *Checker) Add(errs ...*field.Error) { *c.errs = append(*c.errs, errs...) }
@@ -117,9 +125,9 @@ func (c *Checker) DNSSubdomain(value string) {
 // QualifiedName requires a name with an optional DNS prefix, such as example.com/name.
 func (c *Checker) QualifiedName(value string) { c.Invalid(value, validation.IsQualifiedName(value)...) }
 
-// IP requires an IP address, and allows the irregular forms that older fields accept.
+// IP requires an IP address, and until 1.36 allows the irregular forms that older fields accept.
 func (c *Checker) IP(value string) {
-	c.Add(validation.IsValidIPForLegacyField(c.Path, value, false, nil)...)
+	c.Add(validation.IsValidIPForLegacyField(c.Path, value, c.API.Enabled("StrictIPCIDRValidation"), nil)...)
 }
 
 // LoadBalancerIngress checks one address of a load balancer.

@@ -3,6 +3,7 @@ package define
 import (
 	"context"
 	"encoding/json"
+	"reflect"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -35,10 +36,14 @@ type compiler[T any, P object[T]] struct {
 	kind  *kind.Kind
 	env   Environment
 	codec kind.Typed
+	// gated has the fields whose feature gate is off.
+	gated fieldSet
+	gates func() map[string]bool
 }
 
 func (c *compiler[T, P]) rules() *kind.Rules {
-	c.codec = CodecOf[T, P](c.kind.GroupVersionKind, c.Defaults)
+	c.codec = inRelease(CodecOf[T, P](c.kind.GroupVersionKind, c.Defaults), c.env.API)
+	c.gated, c.gates = fieldsLacking(reflect.TypeFor[T](), c.env.API.FieldIsOn), sync.OnceValue(c.env.API.Gates)
 	return &kind.Rules{
 		Endpoints: c.endpoints(), Load: c.load, Save: c.save, Table: tableOf(c.Columns),
 		Convert: func(_ context.Context, obj kind.Object) (kind.Object, error) {
@@ -50,7 +55,7 @@ func (c *compiler[T, P]) rules() *kind.Rules {
 
 func (c *compiler[T, P]) family() kind.Family {
 	typesOf := func(model string) func() (*typed.ParseableType, error) {
-		return sync.OnceValues(func() (*typed.ParseableType, error) { return openapi.BuiltinType(model) })
+		return sync.OnceValues(func() (*typed.ParseableType, error) { return openapi.BuiltinTypeIn(c.env.API, model) })
 	}
 	types := map[schema.GroupVersion]func() (*typed.ParseableType, error){c.Version: typesOf(c.kind.ModelName)}
 	if c.OtherVersion != nil {

@@ -6,11 +6,9 @@ import (
 	"reflect"
 
 	"k8s.io/apimachinery/pkg/api/equality"
-	metavalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
 	"github.com/coracle/coracle/internal/kind"
@@ -38,10 +36,10 @@ func (c *compiler[T, P]) endpoints() map[string]*kind.Endpoint {
 	if c.Status {
 		*main = *endpoint("", "status")
 		status := endpoint("status", append(c.StatusIgnores, "spec")...)
-		status.Prepare, status.Validate = c.prepareStatus, c.validator(c.ValidateStatus)
+		status.Prepare, status.Validate = c.prepareStatus, c.validator(c.ValidateStatus, c.StatusWarnings)
 		all["status"] = status
 	}
-	main.Prepare, main.Validate = c.prepareObject, c.validator(c.Validate)
+	main.Prepare, main.Validate = c.prepareObject, c.validator(c.Validate, c.Warnings)
 	if c.Detach != nil {
 		main.Shortcut = detachedCreate[T]{detach: c.Detach, fields: main.Fields}
 	}
@@ -50,10 +48,10 @@ func (c *compiler[T, P]) endpoints() map[string]*kind.Endpoint {
 	}
 	for name, part := range c.Parts {
 		all[name] = endpoint(name, cmp.Or(part.Ignores, "status"))
-		all[name].Prepare, all[name].Validate = c.preparePart(part), c.validator(part.Validate)
+		all[name].Prepare, all[name].Validate = c.preparePart(part), c.validator(part.Validate, part.Warnings)
 	}
 	for name, codec := range c.Actions {
-		all[name] = &kind.Endpoint{Codec: codec}
+		all[name] = &kind.Endpoint{Codec: inRelease(codec, c.env.API)}
 	}
 	return all
 }
@@ -82,6 +80,7 @@ func topLevelField[T any](obj *T, name string) reflect.Value {
 }
 
 func (c *compiler[T, P]) prepareObject(ctx context.Context, write kind.Write) error {
+	c.gated.dropUnlessInUse(write)
 	obj, old := As[T](write.Object), As[T](write.Old)
 	switch {
 	case c.Status && old != nil:
@@ -114,6 +113,7 @@ func (c *compiler[T, P]) countGeneration(obj, old *T) {
 }
 
 func (c *compiler[T, P]) prepareStatus(_ context.Context, write kind.Write) error {
+	c.gated.dropUnlessInUse(write)
 	obj, old := As[T](write.Object), As[T](kind.Copy(write.Old))
 	topLevelField(obj, "Spec").Set(topLevelField(old, "Spec"))
 	if c.PrepareStatus != nil {
@@ -124,6 +124,7 @@ func (c *compiler[T, P]) prepareStatus(_ context.Context, write kind.Write) erro
 
 func (c *compiler[T, P]) preparePart(part Part[T]) func(context.Context, kind.Write) error {
 	return func(_ context.Context, write kind.Write) error {
+		c.gated.dropUnlessInUse(write)
 		obj, old := As[T](write.Object), As[T](write.Old)
 		if part.Prepare != nil {
 			part.Prepare(obj, old)
@@ -132,27 +133,6 @@ func (c *compiler[T, P]) preparePart(part Part[T]) func(context.Context, kind.Wr
 			c.countGeneration(obj, old)
 		}
 		return nil
-	}
-}
-
-// validator checks metadata, and then whatever the kind adds.
-func (c *compiler[T, P]) validator(
-	validate func(context.Context, *Checker, *T, *T),
-) func(context.Context, kind.Write) (field.ErrorList, error) {
-	name := c.ValidateName
-	if name == nil {
-		name = metavalidation.NameIsDNSSubdomain
-	}
-	return func(ctx context.Context, write kind.Write) (field.ErrorList, error) {
-		check := NewChecker()
-		if write.Old == nil && !c.ValidatesMetadata {
-			check.Add(metavalidation.ValidateObjectMetaAccessor(write.Object,
-				c.Namespaced, name, field.NewPath("metadata"))...)
-		}
-		if validate != nil {
-			validate(ctx, check, As[T](write.Object), As[T](write.Old))
-		}
-		return check.Errors(), nil
 	}
 }
 

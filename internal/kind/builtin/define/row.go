@@ -17,18 +17,29 @@ import (
 
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/lazy"
+	"github.com/coracle/coracle/internal/release"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
 // schemaGeneration must grow whenever a built-in kind gains a default, so that stored objects get it too.
-const schemaGeneration = 1
+const schemaGeneration = 2
+
+// schemaOf differs between releases, so that an object which was stored under one is pruned when it is read under another.
+func schemaOf(api release.API) int64 {
+	if api.Since(release.Latest) {
+		return schemaGeneration
+	}
+	return 1000*schemaGeneration + int64(api.Minor())
+}
 
 // Environment is what built-in kinds need from their server.
 type Environment struct {
 	// Claimants tells which objects hold unique values.
 	Claimants func(ctx context.Context, claims ...string) (map[string]store.Key, error)
-	// ServiceRange holds the cluster IPs.
-	ServiceRange netip.Prefix
+	// API is the release that the server stands for.
+	API release.API
+	// ServiceRange holds the cluster IPs, and SecondaryServiceRange, if it is valid, those of the other family.
+	ServiceRange, SecondaryServiceRange netip.Prefix
 	// EventLifetime is how long an Event is kept after its last write.
 	EventLifetime time.Duration
 }
@@ -78,6 +89,8 @@ type Behavior[T any] struct {
 	Prepare func(ctx context.Context, obj, old *T, by user.Info) error
 	// Validate checks a write to the object's own path, or to its scale subresource.
 	Validate func(ctx context.Context, check *Checker, obj, old *T)
+	// Warnings returns what is doubtful about an object that Validate has accepted.
+	Warnings func(obj, old *T) []string
 	// Finish completes a valid object, in a write to any path.
 	Finish func(ctx context.Context, obj, old *T) error
 	// Generation makes metadata.generation count the changes to Spec, or to what SpecOf returns.
@@ -90,6 +103,8 @@ type Behavior[T any] struct {
 	PrepareStatus func(obj, old *T)
 	// ValidateStatus checks a write to the status.
 	ValidateStatus func(ctx context.Context, check *Checker, obj, old *T)
+	// StatusWarnings is Warnings for such a write.
+	StatusWarnings func(obj, old *T) []string
 	// StatusIgnores are the paths, besides the spec, that the managedFields of a write to the status leave out.
 	StatusIgnores []string
 	// Parts are the other subresources that write to the object, by name.
@@ -121,6 +136,7 @@ type Part[T any] struct {
 	// Prepare resets the fields that the subresource may not change.
 	Prepare  func(obj, old *T)
 	Validate func(ctx context.Context, check *Checker, obj, old *T)
+	Warnings func(obj, old *T) []string
 	// Ignores is the top-level field that its managedFields leave out. The default is the status.
 	Ignores string
 	// KeepsGeneration leaves metadata.generation as it is, even if the spec changes.
@@ -146,16 +162,17 @@ func Kind[T any, P object[T]](n Names, describe func(Environment) Behavior[T]) R
 			Subresources:     slices.Clone(n.Subresources),
 			Fields:           selectable(n.Fields),
 			Warning:          n.Warning,
-			Schema:           schemaGeneration,
+			Schema:           schemaOf(env.API),
 			ModelName:        P(new(T)).OpenAPIModelName(),
 		}
+		k.Withdrawn = !env.API.HasType(k.ModelName)
 		if k.Verbs == nil {
 			k.Verbs = []string{"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"}
 		}
 		if slices.Contains(k.Verbs, "watch") {
 			k.Collection, k.StoredAs = store.Collection{Resource: k.GroupResource().String()}, k.GroupVersionKind
 		}
-		if n.Status {
+		if n.Status && env.API.HasField(k.ModelName, "status") {
 			k.Subresources = append(k.Subresources, WritableSubresource("status"))
 		}
 		if n.Scale {

@@ -33,7 +33,7 @@ type allocator struct {
 }
 
 func allocate(ctx context.Context, env define.Environment, service, old *corev1.Service) error {
-	a := &allocator{env: env, service: service, chosen: claimSet(service), check: define.NewChecker().At("spec")}
+	a := &allocator{env: env, service: service, chosen: claimSet(service), check: define.NewChecker(env.API).At("spec")}
 	if old != nil {
 		a.held = claimSet(old)
 	}

@@ -1,0 +1,34 @@
+package auth
+
+import (
+	"encoding/base64"
+	"net/http"
+	"strings"
+)
+
+// tokenProtocol starts the WebSocket subprotocol in which a browser, which cannot set a header, sends its token.
+const tokenProtocol = "base64url.bearer.authorization.k8s.io."
+
+// IsTokenProtocol reports whether a WebSocket subprotocol carries a bearer token.
+func IsTokenProtocol(protocol string) bool { return strings.HasPrefix(protocol, tokenProtocol) }
+
+// bearerToken returns a request's token, and whether it offers one.
+func bearerToken(in *http.Request) (token string, offered bool) {
+	scheme, token, _ := strings.Cut(strings.TrimSpace(in.Header.Get("Authorization")), " ")
+	token = strings.TrimSpace(token)
+	if strings.EqualFold(scheme, "bearer") && token != "" {
+		return token, true
+	}
+	for _, protocols := range in.Header["Sec-Websocket-Protocol"] {
+		for protocol := range strings.SplitSeq(protocols, ",") {
+			if encoded, found := strings.CutPrefix(strings.TrimSpace(protocol), tokenProtocol); found {
+				decoded, err := base64.RawURLEncoding.DecodeString(encoded)
+				if err != nil {
+					return "", true
+				}
+				return string(decoded), true
+			}
+		}
+	}
+	return "", false
+}

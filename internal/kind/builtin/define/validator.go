@@ -1,0 +1,121 @@
+package define
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/operation"
+	metavalidation "k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/warning"
+
+	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/kind/builtin/declared"
+)
+
+// validator checks metadata, then whatever the kind adds, and then the rules that its type declares.
+// Either function may be nil.
+func (c *compiler[T, P]) validator(
+	validate func(context.Context, *Checker, *T, *T), warnings func(obj, old *T) []string,
+) func(context.Context, kind.Write) (field.ErrorList, error) {
+	name := c.ValidateName
+	if name == nil {
+		name = metavalidation.NameIsDNSSubdomain
+	}
+	ownRules := func(ctx context.Context, obj, old *T) field.ErrorList {
+		check := NewChecker(c.env.API)
+		if old == nil && !c.ValidatesMetadata {
+			check.Add(metavalidation.ValidateObjectMetaAccessor(P(obj), c.Namespaced, name, field.NewPath("metadata"))...)
+		}
+		if validate != nil {
+			validate(ctx, check, obj, old)
+		}
+		return check.Errors()
+	}
+	return func(ctx context.Context, write kind.Write) (field.ErrorList, error) {
+		obj, old := As[T](write.Object), As[T](write.Old)
+		op := operation.Operation{Type: operation.Create, Options: c.gates()}
+		if old != nil {
+			op.Type = operation.Update
+		}
+		errs := withDeclared(ownRules(ctx, obj, old), declared.Validate(ctx, op, obj, old))
+		if len(errs) > 0 && old != nil {
+			quiet := warning.WithWarningRecorder(ctx, noWarnings{})
+			op.Type = operation.Create // as the declared rules pass over what an update leaves as it is
+			errs = ratchet(errs, withDeclared(ownRules(quiet, old, old), declared.Validate(ctx, op, old, nil)))
+		}
+		if len(errs) == 0 && warnings != nil {
+			for _, text := range warnings(obj, old) {
+				warning.AddWarning(ctx, "", text)
+			}
+		}
+		return errs, nil
+	}
+}
+
+type noWarnings struct{}
+
+func (noWarnings) AddWarning(_, _ string) {}
+
+// withDeclared adds the errors of the declared rules, unless the kind's own have
+// found fault with the same field, or with one above or below it. Metadata has its own rules.
+func withDeclared(own, generated field.ErrorList) field.ErrorList {
+	if len(generated) == 0 {
+		return own
+	}
+	blamed, above := map[string]bool{"metadata": true}, map[string]bool{}
+	for _, err := range own {
+		blamed[err.Field] = true
+		for _, ancestor := range lineage(err.Field) {
+			above[ancestor] = true
+		}
+	}
+	for _, err := range generated {
+		if !above[err.Field] && !slices.ContainsFunc(lineage(err.Field), func(path string) bool { return blamed[path] }) {
+			own = append(own, err)
+		}
+	}
+	return own
+}
+
+// lineage returns a field's path, and those of all the fields above it.
+func lineage(path string) []string {
+	paths := []string{path}
+	for i, r := range path {
+		if r == '.' || r == '[' {
+			paths = append(paths, path[:i])
+		}
+	}
+	return paths
+}
+
+// ratchet drops the errors that the stored object has too. It may have been stored
+// under more lenient rules, and must stay open to other changes and to deletion.
+func ratchet(errs, stored field.ErrorList) field.ErrorList {
+	tolerated := map[string]int{}
+	for _, err := range stored {
+		tolerated[faultOf(err)]++
+	}
+	return slices.DeleteFunc(errs, func(err *field.Error) bool {
+		fault := faultOf(err)
+		tolerated[fault]--
+		return tolerated[fault] >= 0
+	})
+}
+
+// faultOf identifies an error. It leaves out positions in lists, which
+// shift, and a value that is a whole struct, whose other parts may change.
+func faultOf(err *field.Error) string {
+	var fault strings.Builder
+	for step := range strings.SplitSeq(err.Field, "[") {
+		fault.WriteString(strings.TrimLeft(step, "0123456789"))
+	}
+	fmt.Fprintf(&fault, "\x00%s\x00%s\x00", err.Type, err.Detail)
+	if value := reflect.Indirect(reflect.ValueOf(err.BadValue)); value.Kind() == reflect.String || value.CanInt() {
+		fmt.Fprint(&fault, value.Interface())
+	}
+	return fault.String()
+}

@@ -1,0 +1,60 @@
+package test
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+)
+
+func TestASuiteThatDownloadsItsAssetsGetsCoracleWithItsFlags(t *testing.T) {
+	t.Setenv("PATH", filepath.Dir(tool(t, "kubectl"))+string(os.PathListSeparator)+os.Getenv("PATH"))
+	assets := t.TempDir()
+	output, status := coracleCommand(t, "", "envtest", filepath.Join(assets, "1.35.1-"+runtime.GOOS+"-"+runtime.GOARCH))
+	equal(t, output, status, 0)
+	environment := &envtest.Environment{
+		DownloadBinaryAssets: true, DownloadBinaryAssetsVersion: "v1.35.1", BinaryAssetsDirectory: assets,
+		DownloadBinaryAssetsIndexURL: "none:", // so that it cannot download
+	}
+	environment.ControlPlane.GetAPIServer().Configure().
+		Disable("disable-admission-plugins").
+		Append("enable-admission-plugins", "DenyServiceExternalIPs", "ImagePolicyWebhook").
+		Append("runtime-config", "batch/v1=false", "resource.k8s.io/v1beta2=true").
+		Append("feature-gates", "ContainerStopSignals=true").
+		Append("service-node-port-range", "1-100").
+		Append("v", "2")
+	config := must(environment.Start())(t)
+	defer func() { check(t, environment.Stop()) }()
+	c := must(newServer("coracle", config, ""))(t).client(t)
+
+	version := c.expect(200, "GET", "/version", "")
+	equal(t, "the version", version.get("gitVersion").Str, "v1.35.1+coracle")
+	contains(t, strings.Join(version.header["Warning"], "\n"),
+		"--service-node-port-range", "--enable-admission-plugins=ImagePolicyWebhook", "--runtime-config=resource.k8s.io/v1beta2=true")
+	equal(t, "warnings, which the other flags do not get", len(version.header["Warning"]), 3)
+	c.expect(404, "GET", "/apis/batch/v1/jobs", "")
+	c.expect(403, "POST", defaultNamespace+"/services", "{metadata: {name: s}, spec: {externalIPs: [192.0.2.1], ports: [{port: 80}]}}")
+	const pod = "{metadata: {name: p}, spec: {os: {name: linux}, containers: [{name: c, image: i, lifecycle: {stopSignal: SIGINT}}]}}"
+	contains(t, c.expect(403, "POST", defaultNamespace+"/pods", pod).get("message").Str, `serviceaccount "default" not found`)
+	c.expect(201, "POST", defaultNamespace+"/serviceaccounts", "metadata: {name: default}")
+	equal(t, "the gated field", c.expect(201, "POST", defaultNamespace+"/pods", pod).get("spec.containers.0.lifecycle.stopSignal").Str, "SIGINT")
+}
+
+func TestCommandsTakeAKubernetesVersion(t *testing.T) {
+	t.Parallel()
+	output, _ := coracleCommand(t, "", "run", "--kubernetes-version", "1.34", "--", tool(t, "kubectl"), "get", "--raw", "/version")
+	contains(t, output, `"minor": "34"`)
+	const driver = "{apiVersion: storage.k8s.io/v1, kind: CSIDriver, metadata: {name: d}, spec: {preventPodSchedulingIfMissing: true}}"
+	for version, wanted := range map[string]string{"1.35": "spec.preventPodSchedulingIfMissing: unknown field", "1.37": "1 of 1 objects are valid"} {
+		output, _ = coracleCommand(t, driver, "validate", "--kubernetes-version", version, "-")
+		contains(t, output, wanted)
+	}
+	for _, command := range [][]string{{"envtest", t.TempDir()}, {"validate", "-"}, {"run", "true"}, {"serve", "--data-dir", t.TempDir()}} {
+		output, status := coracleCommand(t, driver, append([]string{command[0], "--kubernetes-version=1.20"}, command[1:]...)...)
+		contains(t, output, "use one from 1.34 to 1.37")
+		equal(t, "the status of "+command[0], status, 1)
+	}
+}
