@@ -68,14 +68,6 @@ func (c *Compiler) Messages(texts ...string) (admissioncel.ConditionEvaluator, e
 	return c.compile(celgo.StringType, texts)
 }
 
-// CheckCondition tells what is wrong with a condition.
-func (c *Compiler) CheckCondition(text string) error { return second(c.Conditions(text)) }
-
-// CheckMessage tells what is wrong with a message expression.
-func (c *Compiler) CheckMessage(text string) error { return second(c.Messages(text)) }
-
-func second(_ admissioncel.ConditionEvaluator, err error) error { return err }
-
 func (c *Compiler) compile(result *celgo.Type, texts []string) (admissioncel.ConditionEvaluator, error) {
 	compiler, err := c.compiler()
 	if err != nil {

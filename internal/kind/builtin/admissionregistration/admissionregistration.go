@@ -10,8 +10,11 @@ import (
 type (
 	mutatingHooks   = registrationv1.MutatingWebhookConfiguration
 	validatingHooks = registrationv1.ValidatingWebhookConfiguration
-	policy          = registrationv1.ValidatingAdmissionPolicy
-	policyBinding   = registrationv1.ValidatingAdmissionPolicyBinding
+
+	validatingPolicy  = registrationv1.ValidatingAdmissionPolicy
+	validatingBinding = registrationv1.ValidatingAdmissionPolicyBinding
+	mutatingPolicy    = registrationv1.MutatingAdmissionPolicy
+	mutatingBinding   = registrationv1.MutatingAdmissionPolicyBinding
 )
 
 // Kinds returns the group's kinds.
@@ -27,7 +30,9 @@ func Kinds() []define.Row {
 	return []define.Row{
 		define.Kind(named("mutatingwebhookconfigurations", false), mutatingConfiguration),
 		define.Kind(named("validatingwebhookconfigurations", false), validatingConfiguration),
-		define.Kind(named("validatingadmissionpolicies", true), admissionPolicy),
-		define.Kind(named("validatingadmissionpolicybindings", false), admissionPolicyBinding),
+		define.Kind(named("validatingadmissionpolicies", true), validatingPolicies),
+		define.Kind(named("validatingadmissionpolicybindings", false), validatingBindings),
+		define.Kind(named("mutatingadmissionpolicies", false), mutatingPolicies),
+		define.Kind(named("mutatingadmissionpolicybindings", false), mutatingBindings),
 	}
 }

@@ -2,12 +2,23 @@ package admissionregistration
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/api/validate/content"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/cel/environment"
 
 	"github.com/coracle/coracle/internal/kind/builtin/define"
 	"github.com/coracle/coracle/internal/kind/expression"
 )
+
+const maxMatchConditions = 64
+
+func newExpressionChecker(_ *define.Checker, params *registrationv1.ParamKind) *expression.Checker {
+	return expression.NewChecker(environment.DefaultCompatibilityVersion(), params != nil)
+}
 
 // checkExpressionCount refuses more expressions than are worth compiling, and reports whether there are few enough.
 func checkExpressionCount(c *define.Checker, count int) bool {
@@ -19,7 +30,7 @@ func checkExpressionCount(c *define.Checker, count int) bool {
 
 // validateExpression requires an expression, and reports what is wrong with it.
 func validateExpression(c *define.Checker, text string, compile func(string) error) {
-	if !c.NotEmpty(text) {
+	if !c.NotEmpty(strings.TrimSpace(text)) {
 		return
 	}
 	if err := compile(text); err != nil {
@@ -27,14 +38,38 @@ func validateExpression(c *define.Checker, text string, compile func(string) err
 	}
 }
 
-func validateConditions(
-	check *define.Checker, compiler *expression.Compiler, conditions []registrationv1.MatchCondition,
+// validateMatchConditions has to run before validateVariables, because a match condition cannot use variables.
+func validateMatchConditions(
+	check *define.Checker, expressions *expression.Checker, conditions []registrationv1.MatchCondition,
 ) {
+	if len(conditions) > maxMatchConditions {
+		check.Add(field.TooMany(check.Path, len(conditions), maxMatchConditions))
+	}
 	names := map[string]bool{}
 	for i, condition := range conditions {
-		at := check.At("matchConditions").Index(i)
-		at.At("name").NotEmpty(condition.Name)
-		define.Unique(at.At("name"), names, condition.Name)
-		validateExpression(at.At("expression"), condition.Expression, compiler.CheckCondition)
+		validateExpression(check.Index(i).At("expression"), condition.Expression, expressions.Condition)
+		if name := check.Index(i).At("name"); name.NotEmpty(condition.Name) {
+			name.QualifiedName(condition.Name)
+			define.Unique(name, names, condition.Name)
+		}
 	}
+}
+
+func validateVariables(check *define.Checker, expressions *expression.Checker, variables []registrationv1.Variable) {
+	for i, variable := range variables {
+		name := check.Index(i).At("name")
+		if name.NotEmpty(strings.TrimSpace(variable.Name)) && !isCELIdentifier(variable.Name) {
+			name.Invalid(variable.Name, "must be a valid CEL identifier")
+		}
+		declare := func(text string) error { return expressions.Variable(variable.Name, text) }
+		validateExpression(check.Index(i).At("expression"), variable.Expression, declare)
+	}
+}
+
+func isCELIdentifier(name string) bool {
+	reserved := []string{
+		"as", "break", "const", "continue", "else", "false", "for", "function", "if", "import", "in", "let",
+		"loop", "namespace", "null", "package", "return", "true", "var", "void", "while",
+	}
+	return len(content.IsCIdentifier(name)) == 0 && !slices.Contains(reserved, name)
 }

@@ -2,15 +2,12 @@ package admissionregistration
 
 import (
 	"context"
-	"slices"
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apiserver/pkg/util/webhook"
 
 	"github.com/coracle/coracle/internal/kind/builtin/define"
-	"github.com/coracle/coracle/internal/kind/expression"
 )
 
 func mutatingConfiguration(define.Environment) define.Behavior[mutatingHooks] {
@@ -33,8 +30,7 @@ func mutatingConfiguration(define.Environment) define.Behavior[mutatingHooks] {
 			var hooks []registrationv1.ValidatingWebhook
 			for i, hook := range c.Webhooks {
 				hooks = append(hooks, commonWebhookFields(hook))
-				define.OneOf(check.At("webhooks").Index(i).At("reinvocationPolicy"), *hook.ReinvocationPolicy,
-					registrationv1.IfNeededReinvocationPolicy, registrationv1.NeverReinvocationPolicy)
+				validateReinvocationPolicy(check.At("webhooks").Index(i), *hook.ReinvocationPolicy)
 			}
 			validateWebhooks(check, hooks)
 		},
@@ -93,12 +89,6 @@ func defaultCall(
 	}
 }
 
-func defaultMatching(match **registrationv1.MatchPolicyType, namespaces, objects **metav1.LabelSelector) {
-	define.OrNew(match, registrationv1.Equivalent)
-	define.OrNew(namespaces, metav1.LabelSelector{})
-	define.OrNew(objects, metav1.LabelSelector{})
-}
-
 func validateWebhooks(check *define.Checker, hooks []registrationv1.ValidatingWebhook) {
 	conditions := 0
 	for _, hook := range hooks {
@@ -107,16 +97,19 @@ func validateWebhooks(check *define.Checker, hooks []registrationv1.ValidatingWe
 	if !checkExpressionCount(check.At("webhooks"), conditions) {
 		return
 	}
+	expressions := newExpressionChecker(check, nil)
 	names := map[string]bool{}
 	for i, hook := range hooks {
 		at := check.At("webhooks").Index(i)
 		check.Add(validation.IsFullyQualifiedName(at.At("name").Path, hook.Name)...)
-		define.Unique(at.At("name"), names, hook.Name)
-		for j, rule := range hook.Rules {
-			validateAdmissionRule(at.At("rules").Index(j), rule)
+		if hook.Name != "" {
+			define.Unique(at.At("name"), names, hook.Name)
 		}
-		define.OneOf(at.At("failurePolicy"), *hook.FailurePolicy, registrationv1.Fail, registrationv1.Ignore)
-		define.OneOf(at.At("matchPolicy"), *hook.MatchPolicy, registrationv1.Equivalent, registrationv1.Exact)
+		for j, rule := range hook.Rules {
+			validateRule(at.At("rules").Index(j), rule)
+		}
+		validateFailurePolicy(at, hook.FailurePolicy)
+		validateMatchPolicy(at, hook.MatchPolicy)
 		if hook.SideEffects == nil {
 			at.At("sideEffects").Required("must specify one of None, NoneOnDryRun")
 		} else {
@@ -126,45 +119,40 @@ func validateWebhooks(check *define.Checker, hooks []registrationv1.ValidatingWe
 		if seconds := *hook.TimeoutSeconds; seconds < 1 || seconds > 30 {
 			at.At("timeoutSeconds").Invalid(seconds, "the timeout value must be between 1 and 30 seconds")
 		}
-		if versions := hook.AdmissionReviewVersions; len(versions) == 0 {
-			at.At("admissionReviewVersions").Required("must specify one of v1, v1beta1")
-		} else if !slices.Contains(versions, "v1") && !slices.Contains(versions, "v1beta1") {
-			at.At("admissionReviewVersions").Invalid(versions, "must include at least one of v1, v1beta1")
-		}
+		validateReviewVersions(at.At("admissionReviewVersions"), hook.AdmissionReviewVersions)
 		at.At("namespaceSelector").LabelSelector(hook.NamespaceSelector)
 		at.At("objectSelector").LabelSelector(hook.ObjectSelector)
-		switch client, config := at.At("clientConfig"), hook.ClientConfig; {
-		case (config.URL == nil) == (config.Service == nil):
-			client.Required("exactly one of url or service is required")
-		case config.URL != nil:
-			check.Add(webhook.ValidateWebhookURL(client.At("url").Path, *config.URL, true)...)
-		default:
-			service := config.Service
-			check.Add(webhook.ValidateWebhookService(client.At("service").Path,
-				service.Namespace, service.Name, service.Path, *service.Port)...)
-		}
-		if len(hook.MatchConditions) > 0 {
-			validateConditions(at, expression.NewCompiler(false), hook.MatchConditions)
-		}
+		validateClientConfig(at.At("clientConfig"), hook.ClientConfig)
+		validateMatchConditions(at.At("matchConditions"), expressions, hook.MatchConditions)
 	}
 }
 
-func validateAdmissionRule(check *define.Checker, rule registrationv1.RuleWithOperations) {
-	for name, size := range map[string]int{
-		"operations":  len(rule.Operations),
-		"apiGroups":   len(rule.APIGroups),
-		"apiVersions": len(rule.APIVersions),
-		"resources":   len(rule.Resources),
-	} {
-		if size == 0 {
-			check.At(name).Required("")
+func validateReviewVersions(check *define.Checker, versions []string) {
+	if len(versions) == 0 {
+		check.Required("must specify one of v1, v1beta1")
+		return
+	}
+	seen := map[string]bool{}
+	for i, version := range versions {
+		if seen[version] {
+			check.Index(i).Invalid(version, "duplicate version")
 		}
+		seen[version] = true
+		check.Index(i).Invalid(version, validation.IsDNS1035Label(version)...)
 	}
-	for i, operation := range rule.Operations {
-		define.OneOf(check.At("operations").Index(i), operation,
-			registrationv1.OperationAll, registrationv1.Connect,
-			registrationv1.Create, registrationv1.Delete, registrationv1.Update)
+	if !seen["v1"] && !seen["v1beta1"] {
+		check.Invalid(versions, "must include at least one of v1, v1beta1")
 	}
-	define.OneOf(check.At("scope"), *rule.Scope,
-		registrationv1.AllScopes, registrationv1.ClusterScope, registrationv1.NamespacedScope)
+}
+
+func validateClientConfig(check *define.Checker, config registrationv1.WebhookClientConfig) {
+	switch service := config.Service; {
+	case (config.URL == nil) == (service == nil):
+		check.Required("exactly one of url or service is required")
+	case config.URL != nil:
+		check.Add(webhook.ValidateWebhookURL(check.At("url").Path, *config.URL, true)...)
+	default:
+		check.Add(webhook.ValidateWebhookService(check.At("service").Path,
+			service.Namespace, service.Name, service.Path, *service.Port)...)
+	}
 }
