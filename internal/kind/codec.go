@@ -40,6 +40,8 @@ type Typed struct {
 	Type     schema.GroupVersionKind
 	Make     func() Object
 	Defaults func(Object)
+	// Formerly, if set, is an earlier version that has the same fields, and is read as this one.
+	Formerly schema.GroupVersion
 	// Prune, if set, clears the fields that the struct has and the served release lacks, and returns their paths.
 	Prune func(Object) []string
 	shape func() *bounds.Shape
@@ -114,7 +116,7 @@ func (t Typed) complete(obj Object, stated schema.GroupVersionKind) error {
 	if stated.Kind == "" {
 		stated.Kind = t.Type.Kind
 	}
-	if stated.GroupVersion().Empty() {
+	if version := stated.GroupVersion(); version.Empty() || version == t.Formerly {
 		stated = t.Type.GroupVersion().WithKind(stated.Kind)
 	}
 	if stated != t.Type {

@@ -67,6 +67,8 @@ type Request struct {
 	Cause string
 	// Trusted requests are the server's own, and skip admission.
 	Trusted bool
+	// Untracked makes Modify leave managedFields as they are.
+	Untracked bool
 }
 
 // Result is the answer to a request for one object.
