@@ -1,6 +1,7 @@
 package action
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,13 +12,18 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/apps/poddisruptionbudget"
 
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/labelmatch"
 	"github.com/coracle/coracle/internal/storage/view"
 )
 
-const budgets = "poddisruptionbudgets.policy"
+const (
+	budgets = "poddisruptionbudgets.policy"
+	// mostDisruptedPods bounds the status of a budget whose controller does not keep up.
+	mostDisruptedPods = 2000
+)
 
 // evict deletes a Pod, if its disruption budget allows.
 func (a *Actions) evict(ctx context.Context, c call, eviction *policyv1.Eviction) (kind.Object, error) {
@@ -28,10 +34,10 @@ func (a *Actions) evict(ctx context.Context, c call, eviction *policyv1.Eviction
 	if eviction.DeleteOptions != nil {
 		options = *eviction.DeleteOptions
 	}
-	c.dryRun = c.dryRun || len(options.DryRun) > 0
-	if c.dryRun {
-		options.DryRun = []string{metav1.DryRunAll}
+	if c.dryRun && len(options.DryRun) > 0 && !slices.Equal(options.DryRun, []string{metav1.DryRunAll}) {
+		return nil, errors.New("the dryRun of the request differs from that of its deleteOptions") // a 500, as from the reference
 	}
+	c.dryRun = c.dryRun || len(options.DryRun) > 0
 	pod, err := view.Get[corev1.Pod](ctx, c.view, "pods", c.Namespace, c.Name)
 	if err != nil {
 		return nil, err
@@ -40,20 +46,21 @@ func (a *Actions) evict(ctx context.Context, c call, eviction *policyv1.Eviction
 		return nil, apierrors.NewNotFound(corev1.Resource("pods"), c.Name)
 	}
 	target := a.onBehalf(c, "pods", c.Name, "")
-	// A delete that would be refused must not use up the budget.
+	// A delete that would be refused must not use up the budget. The budget's own refusal comes first all the same.
 	trial := options
 	trial.DryRun = []string{metav1.DryRunAll}
-	if _, err := a.Resources.Delete(ctx, target, trial); err != nil {
-		return nil, err
-	}
+	_, refusal := a.Resources.Delete(ctx, target, trial)
+	c.dryRun = c.dryRun || refusal != nil
 	if err := a.chargeBudget(ctx, c, pod); err != nil || c.dryRun {
-		return nil, err
+		return nil, cmp.Or(err, refusal)
 	}
-	_, err = a.Resources.Modify(ctx, a.onBehalf(c, "pods", c.Name, "status"), false, func(obj kind.Object) error {
-		setCondition(
-			obj.(*corev1.Pod),
-			corev1.PodCondition{Type: corev1.DisruptionTarget, Reason: "EvictionByEvictionAPI", Message: "Eviction API: evicting"},
-		)
+	_, err = a.Resources.Modify(ctx, a.editPod(c, c.Name, "status"), false, func(obj kind.Object) error {
+		if obj.GetUID() != pod.UID {
+			return apierrors.NewConflict(corev1.Resource("pods"), c.Name, errors.New("another Pod has taken its name"))
+		}
+		setCondition(obj.(*corev1.Pod), corev1.PodCondition{
+			Type: corev1.DisruptionTarget, Reason: "EvictionByEvictionAPI", Message: "Eviction API: evicting",
+		})
 		return nil
 	})
 	if err == nil {
@@ -94,13 +101,12 @@ func (a *Actions) chargeBudget(ctx context.Context, c call, pod *corev1.Pod) err
 
 // goesFree reports whether a Pod is unready, and the budget lets such Pods go.
 func goesFree(pod *corev1.Pod, budget *policyv1.PodDisruptionBudget) bool {
-	ready := slices.ContainsFunc(
-		pod.Status.Conditions,
-		func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue },
-	)
+	ready := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
 	policy, status := budget.Spec.UnhealthyPodEvictionPolicy, budget.Status
-	return !ready &&
-		((policy != nil && *policy == policyv1.AlwaysAllow) || (status.DesiredHealthy > 0 && status.CurrentHealthy >= status.DesiredHealthy))
+	always := policy != nil && *policy == policyv1.AlwaysAllow
+	return !ready && (always || (status.DesiredHealthy > 0 && status.CurrentHealthy >= status.DesiredHealthy))
 }
 
 func charge(budget *policyv1.PodDisruptionBudget, pod string) error {
@@ -111,20 +117,24 @@ func charge(budget *policyv1.PodDisruptionBudget, pod string) error {
 		}
 		return refusal
 	}
+	forbid := func(why string) error {
+		return apierrors.NewForbidden(policyv1.Resource("poddisruptionbudget"), budget.Name, errors.New(why))
+	}
 	status := &budget.Status
 	switch {
 	case status.ObservedGeneration < budget.Generation:
 		return refuse(10, " is still being processed by the server.")
 	case status.DisruptionsAllowed < 0:
-		return apierrors.NewForbidden(
-			policyv1.Resource("poddisruptionbudget"),
-			budget.Name,
-			errors.New("pdb disruptions allowed is negative"),
-		)
+		return forbid("pdb disruptions allowed is negative")
+	case len(status.DisruptedPods) > mostDisruptedPods:
+		return forbid("too many evictions are waiting for the budget's controller to confirm them")
 	case status.DisruptionsAllowed == 0:
 		return refuse(0, fmt.Sprintf(" needs %d healthy pods and has %d currently", status.DesiredHealthy, status.CurrentHealthy))
 	}
 	status.DisruptionsAllowed--
+	if status.DisruptionsAllowed == 0 {
+		poddisruptionbudget.UpdateDisruptionAllowedCondition(budget)
+	}
 	if status.DisruptedPods == nil {
 		status.DisruptedPods = map[string]metav1.Time{}
 	}

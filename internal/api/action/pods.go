@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/builtin"
 )
@@ -30,25 +31,47 @@ func (a *Actions) bind(ctx context.Context, c call, binding *corev1.Binding) (ki
 	if len(errs) > 0 {
 		return nil, errs.ToAggregate() // a 500, as from the reference
 	}
-	_, err := a.Resources.Modify(ctx, a.onBehalf(c, "pods", binding.Name, builtin.Scheduling), c.dryRun, func(obj kind.Object) error {
+	if binding.Name == "" {
+		return nil, apierrors.NewBadRequest("a Binding needs the name of its Pod")
+	}
+	_, err := a.Resources.Modify(ctx, a.editPod(c, binding.Name, builtin.Scheduling), c.dryRun, func(obj kind.Object) error {
 		pod := obj.(*corev1.Pod)
 		if err := checkUnbound(pod, binding); err != nil {
 			return apierrors.NewConflict(corev1.Resource("pods/binding"), pod.Name, err)
 		}
 		pod.Spec.NodeName = binding.Target.Name
-		if pod.Annotations == nil {
-			pod.Annotations = map[string]string{}
+		pod.Annotations = merged(pod.Annotations, binding.Annotations)
+		if a.Catalog.API().Enabled("PodTopologyLabelsAdmission") {
+			pod.Labels = merged(pod.Labels, binding.Labels)
 		}
-		maps.Copy(pod.Annotations, binding.Annotations)
+		if a.Catalog.API().Enabled("ClearingNominatedNodeNameAfterBinding") {
+			pod.Status.NominatedNodeName = ""
+		}
 		setCondition(pod, corev1.PodCondition{Type: corev1.PodScheduled})
 		return nil
 	})
 	return nil, err
 }
 
+// editPod addresses a Pod for an action's change to it, whose fields get no manager.
+func (a *Actions) editPod(c call, name, subresource string) verbs.Request {
+	r := a.onBehalf(c, "pods", name, subresource)
+	r.Untracked = true
+	return r
+}
+
+func merged(into, from map[string]string) map[string]string {
+	if into == nil {
+		return maps.Clone(from)
+	}
+	maps.Copy(into, from)
+	return into
+}
+
 func checkUnbound(pod *corev1.Pod, binding *corev1.Binding) error {
 	switch {
-	case binding.UID != "" && binding.UID != pod.UID, binding.ResourceVersion != "" && binding.ResourceVersion != pod.ResourceVersion:
+	case binding.UID != "" && binding.UID != pod.UID,
+		binding.ResourceVersion != "" && binding.ResourceVersion != pod.ResourceVersion:
 		return fmt.Errorf("pod %s is no longer the one that the binding names", pod.Name)
 	case pod.DeletionTimestamp != nil:
 		return fmt.Errorf("pod %s is being deleted, cannot be assigned to a host", pod.Name)
@@ -60,9 +83,17 @@ func checkUnbound(pod *corev1.Pod, binding *corev1.Binding) error {
 	return nil
 }
 
-// setCondition makes one of a Pod's conditions true.
+// setCondition makes one of a Pod's conditions true. One that is true already keeps the time at which it became so.
 func setCondition(pod *corev1.Pod, condition corev1.PodCondition) {
 	condition.Status, condition.LastTransitionTime = corev1.ConditionTrue, metav1.Now()
-	others := slices.DeleteFunc(pod.Status.Conditions, func(other corev1.PodCondition) bool { return other.Type == condition.Type })
-	pod.Status.Conditions = append(others, condition) //nolint:gocritic // others shares the array
+	conditions := pod.Status.Conditions
+	i := slices.IndexFunc(conditions, func(other corev1.PodCondition) bool { return other.Type == condition.Type })
+	if i < 0 {
+		pod.Status.Conditions = append(pod.Status.Conditions, condition)
+		return
+	}
+	if conditions[i].Status == corev1.ConditionTrue {
+		condition.LastTransitionTime = conditions[i].LastTransitionTime
+	}
+	conditions[i] = condition
 }

@@ -4,32 +4,29 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/coracle/coracle/internal/kind/builtin/define"
 )
 
 func podColumns() []define.Column[corev1.Pod] {
 	return define.WithNameAndAge(
-		define.TextColumn("Ready", podReadiness),
-		define.TextColumn("Status", podStatus),
-		define.TextColumn("Restarts", podRestarts),
+		define.TextColumn("Ready", func(pod *corev1.Pod) string {
+			s := summarize(pod)
+			return fmt.Sprintf("%d/%d", s.ready, s.total)
+		}),
+		define.TextColumn("Status", func(pod *corev1.Pod) string { return summarize(pod).status }),
+		define.TextColumn("Restarts", func(pod *corev1.Pod) string { return summarize(pod).restarts.String() }),
 		define.TextColumn("IP", func(pod *corev1.Pod) string { return define.OrNone(pod.Status.PodIP) }).Wide(),
 		define.TextColumn("Node", func(pod *corev1.Pod) string { return define.OrNone(pod.Spec.NodeName) }).Wide(),
 		define.TextColumn("Nominated Node", func(pod *corev1.Pod) string {
 			return define.OrNone(pod.Status.NominatedNodeName)
 		}).Wide(),
-		define.TextColumn("Readiness Gates", func(pod *corev1.Pod) string {
-			if len(pod.Spec.ReadinessGates) == 0 {
-				return define.None
-			}
-			open := countWhere(pod.Spec.ReadinessGates, func(gate corev1.PodReadinessGate) bool {
-				return podCondition(pod, gate.ConditionType).Status == corev1.ConditionTrue
-			})
-			return fmt.Sprintf("%d/%d", open, len(pod.Spec.ReadinessGates))
-		}).Wide(),
+		define.TextColumn("Readiness Gates", openReadinessGates).Wide(),
 	)
 }
 
@@ -45,82 +42,155 @@ func ContainerColumns[T any](specOf func(*T) *corev1.PodSpec) []define.Column[T]
 	}
 }
 
-func countWhere[T any](items []T, holds func(T) bool) int {
-	return len(slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !holds(item) }))
+func hasTrueCondition(pod *corev1.Pod, of corev1.PodConditionType) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool {
+		return condition.Type == of && condition.Status == corev1.ConditionTrue
+	})
 }
 
-func podCondition(pod *corev1.Pod, of corev1.PodConditionType) corev1.PodCondition {
+func hasEnded(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+func openReadinessGates(pod *corev1.Pod) string {
+	if len(pod.Spec.ReadinessGates) == 0 {
+		return define.None
+	}
+	isTrue := map[corev1.PodConditionType]bool{}
+	for _, condition := range slices.Backward(pod.Status.Conditions) { // The first of a type counts.
+		isTrue[condition.Type] = condition.Status == corev1.ConditionTrue
+	}
+	open := 0
+	for _, gate := range pod.Spec.ReadinessGates {
+		if isTrue[gate.ConditionType] {
+			open++
+		}
+	}
+	return fmt.Sprintf("%d/%d", open, len(pod.Spec.ReadinessGates))
+}
+
+// summary is what the Table of Pods makes of the statuses of a Pod's containers.
+type summary struct {
+	ready, total int
+	status       string
+	restarts     restarts
+}
+
+// restarts adds up the restarts of containers.
+type restarts struct {
+	count int
+	last  metav1.Time
+}
+
+func (r *restarts) add(status *corev1.ContainerStatus) {
+	r.count += int(status.RestartCount)
+	if ended := status.LastTerminationState.Terminated; ended != nil && r.last.Before(&ended.FinishedAt) {
+		r.last = ended.FinishedAt
+	}
+}
+
+func (r restarts) String() string {
+	if r.count == 0 || r.last.IsZero() {
+		return strconv.Itoa(r.count)
+	}
+	return fmt.Sprintf("%d (%s ago)", r.count, define.Age(r.last))
+}
+
+func summarize(pod *corev1.Pod) summary {
+	s := summary{total: len(pod.Spec.Containers), status: cmp.Or(pod.Status.Reason, string(pod.Status.Phase))}
 	for _, condition := range pod.Status.Conditions {
-		if condition.Type == of {
-			return condition
+		if condition.Type == corev1.PodScheduled && condition.Reason == corev1.PodReasonSchedulingGated {
+			s.status = corev1.PodReasonSchedulingGated
 		}
 	}
-	return corev1.PodCondition{}
-}
-
-func isSidecar(container corev1.Container) bool {
-	return container.RestartPolicy != nil && *container.RestartPolicy == corev1.ContainerRestartPolicyAlways
-}
-
-func podReadiness(pod *corev1.Pod) string {
-	ready := countWhere(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses),
-		func(status corev1.ContainerStatus) bool {
-			return status.Ready && status.State.Running != nil
-		})
-	return fmt.Sprintf("%d/%d", ready, len(pod.Spec.Containers)+countWhere(pod.Spec.InitContainers, isSidecar))
-}
-
-func podStatus(pod *corev1.Pod) string {
-	ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-	if pod.DeletionTimestamp != nil && !ended {
-		return "Terminating"
+	// Once a Pod is initialized, the restarts of the init containers that have ended no longer count.
+	if ofSidecars, done := s.addInitContainers(pod); done || hasTrueCondition(pod, corev1.PodInitialized) {
+		s.restarts = ofSidecars
+		s.addContainers(pod)
 	}
-	if podCondition(pod, corev1.PodScheduled).Reason == corev1.PodReasonSchedulingGated {
-		return corev1.PodReasonSchedulingGated
+	switch {
+	case pod.DeletionTimestamp == nil:
+	case pod.Status.Reason == "NodeLost":
+		s.status = "Unknown"
+	case !hasEnded(pod):
+		s.status = "Terminating"
 	}
-	for i, status := range pod.Status.InitContainerStatuses {
-		switch reason := stateReason(status.State); {
-		case status.State.Terminated != nil && status.State.Terminated.ExitCode == 0,
-			status.Started != nil && *status.Started && status.Ready:
-		case reason != "" && reason != "PodInitializing":
-			return "Init:" + reason
+	return s
+}
+
+// addInitContainers goes as far as the first init container that the Pod waits for, and reports whether there is none.
+func (s *summary) addInitContainers(pod *corev1.Pod) (ofSidecars restarts, done bool) {
+	sidecars := map[string]bool{}
+	for i := range pod.Spec.InitContainers {
+		if container := &pod.Spec.InitContainers[i]; isSidecar(container) {
+			sidecars[container.Name] = true
+			s.total++
+		}
+	}
+	for i := range pod.Status.InitContainerStatuses {
+		status := &pod.Status.InitContainerStatuses[i]
+		s.restarts.add(status)
+		if sidecars[status.Name] {
+			ofSidecars.add(status)
+		}
+		switch ended, waiting := status.State.Terminated, status.State.Waiting; {
+		case ended != nil && ended.ExitCode == 0:
+			continue
+		case sidecars[status.Name] && ptr.Deref(status.Started, false):
+			if status.Ready {
+				s.ready++
+			}
+			continue
+		case ended != nil:
+			s.status = "Init:" + terminationReason(ended)
+		case waiting != nil && waiting.Reason != "" && waiting.Reason != "PodInitializing":
+			s.status = "Init:" + waiting.Reason
 		default:
-			return fmt.Sprintf("Init:%d/%d", i, len(pod.Spec.InitContainers))
+			s.status = fmt.Sprintf("Init:%d/%d", i, len(pod.Spec.InitContainers))
 		}
+		return ofSidecars, false
 	}
-	for _, status := range pod.Status.ContainerStatuses {
-		if reason := stateReason(status.State); reason != "" {
-			return reason
-		}
-	}
-	return cmp.Or(pod.Status.Reason, string(pod.Status.Phase))
+	return ofSidecars, true
 }
 
-// stateReason tells why a container is not running.
-func stateReason(state corev1.ContainerState) string {
-	switch ended := state.Terminated; {
-	case state.Waiting != nil:
-		return state.Waiting.Reason
-	case ended == nil:
-		return ""
+// addContainers takes the status from the first container that is not running.
+func (s *summary) addContainers(pod *corev1.Pod) {
+	var failure string
+	running := false
+	for _, status := range slices.Backward(pod.Status.ContainerStatuses) {
+		s.restarts.add(&status)
+		switch ended, waiting := status.State.Terminated, status.State.Waiting; {
+		case waiting != nil && waiting.Reason != "":
+			s.status = waiting.Reason
+		case ended != nil:
+			s.status = terminationReason(ended)
+			if ended.ExitCode != 0 {
+				failure = s.status
+			}
+		case status.Ready && status.State.Running != nil:
+			running = true
+			s.ready++
+		}
+	}
+	// That one container has completed does not mean that the Pod has.
+	switch {
+	case s.status != "Completed":
+	case running && hasTrueCondition(pod, corev1.PodReady):
+		s.status = "Running"
+	case failure != "":
+		s.status = failure
+	case running:
+		s.status = "NotReady"
+	}
+}
+
+func terminationReason(ended *corev1.ContainerStateTerminated) string {
+	switch {
+	case ended.Reason != "":
+		return ended.Reason
 	case ended.Signal != 0:
-		return cmp.Or(ended.Reason, fmt.Sprint("Signal:", ended.Signal))
+		return fmt.Sprint("Signal:", ended.Signal)
 	default:
-		return cmp.Or(ended.Reason, fmt.Sprint("ExitCode:", ended.ExitCode))
+		return fmt.Sprint("ExitCode:", ended.ExitCode)
 	}
-}
-
-func podRestarts(pod *corev1.Pod) string {
-	var restarts int32
-	var last metav1.Time
-	for _, status := range pod.Status.ContainerStatuses {
-		restarts += status.RestartCount
-		if ended := status.LastTerminationState.Terminated; ended != nil && last.Before(&ended.FinishedAt) {
-			last = ended.FinishedAt
-		}
-	}
-	if restarts == 0 || last.IsZero() {
-		return fmt.Sprint(restarts)
-	}
-	return fmt.Sprintf("%d (%s ago)", restarts, define.Age(last))
 }

@@ -2,52 +2,96 @@ package pods
 
 import (
 	"cmp"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/coracle/coracle/internal/kind/builtin/define"
 	"github.com/coracle/coracle/internal/kind/builtin/persistentvolumes"
 )
 
-// Containers yields the containers and the init containers.
-func Containers(spec *corev1.PodSpec) func(yield func(*corev1.Container) bool) {
-	return func(yield func(*corev1.Container) bool) {
-		for _, list := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
-			for i := range list {
-				if !yield(&list[i]) {
-					return
-				}
-			}
-		}
-	}
-}
-
 // defaultPod adds the defaults that a Pod has and a template has not.
 func defaultPod(pod *corev1.Pod) {
-	DefaultSpec(&pod.Spec)
-	define.OrNew(&pod.Spec.EnableServiceLinks, true)
-	for container := range Containers(&pod.Spec) {
+	spec := &pod.Spec
+	DefaultSpec(spec)
+	define.OrNew(&spec.EnableServiceLinks, true)
+	if *spec.TerminationGracePeriodSeconds < 0 {
+		spec.TerminationGracePeriodSeconds = new(int64(1))
+	}
+	for container := range Containers(spec) {
 		for name, limit := range container.Resources.Limits {
-			if container.Resources.Requests == nil {
-				container.Resources.Requests = corev1.ResourceList{}
-			}
-			if _, requested := container.Resources.Requests[name]; !requested {
-				container.Resources.Requests[name] = limit.DeepCopy()
-			}
+			defaultAmount(&container.Resources.Requests, name, limit)
 		}
 		for i := range container.Ports {
-			if pod.Spec.HostNetwork {
+			if spec.HostNetwork {
 				define.OrDefault(&container.Ports[i].HostPort, container.Ports[i].ContainerPort)
 			}
 		}
 	}
+	if spec.Resources != nil {
+		defaultPodResources(spec)
+	}
+	defaultStatus(&pod.Status)
+}
+
+// defaultAmount adds a resource to a list that lacks it.
+func defaultAmount(list *corev1.ResourceList, name corev1.ResourceName, amount resource.Quantity) {
+	if *list == nil {
+		*list = corev1.ResourceList{}
+	}
+	if _, found := (*list)[name]; !found {
+		(*list)[name] = amount.DeepCopy()
+	}
+}
+
+// defaultPodResources completes the resources of the Pod as a whole from those of its containers, and from its limits.
+func defaultPodResources(spec *corev1.PodSpec) {
+	resources := spec.Resources
+	if len(resources.Limits)+len(resources.Requests) == 0 {
+		return
+	}
+	for name, limit := range peakOf(spec, limitsOf) {
+		if _, requested := resources.Requests[name]; define.IsHugePages(name) && !requested {
+			defaultAmount(&resources.Limits, name, limit)
+		}
+	}
+	if len(resources.Limits) == 0 {
+		return
+	}
+	for name, request := range peakOf(spec, requestsOf) {
+		if isCPUOrMemory(name) {
+			defaultAmount(&resources.Requests, name, request)
+		}
+	}
+	for name, limit := range resources.Limits {
+		if isCPUOrMemory(name) || define.IsHugePages(name) {
+			defaultAmount(&resources.Requests, name, limit)
+		}
+	}
+}
+
+func defaultStatus(status *corev1.PodStatus) {
 	// podIP mirrors podIPs[0]. If they differ, podIP wins.
-	status := &pod.Status
 	if status.PodIP != "" && (len(status.PodIPs) == 0 || status.PodIPs[0].IP != status.PodIP) {
 		status.PodIPs = []corev1.PodIP{{IP: status.PodIP}}
 	} else if len(status.PodIPs) > 0 {
 		status.PodIP = status.PodIPs[0].IP
+	}
+	define.RoundUpToMilli(status.AllocatedResources)
+	roundResources(status.Resources)
+	for _, statuses := range [][]corev1.ContainerStatus{
+		status.InitContainerStatuses, status.ContainerStatuses, status.EphemeralContainerStatuses,
+	} {
+		for i := range statuses {
+			define.RoundUpToMilli(statuses[i].AllocatedResources)
+			roundResources(statuses[i].Resources)
+		}
+	}
+}
+
+func roundResources(resources *corev1.ResourceRequirements) {
+	if resources != nil {
+		define.RoundUpToMilli(resources.Limits, resources.Requests)
 	}
 }
 
@@ -57,17 +101,13 @@ func DefaultSpec(spec *corev1.PodSpec) {
 	define.OrDefault(&spec.RestartPolicy, corev1.RestartPolicyAlways)
 	define.OrDefault(&spec.SchedulerName, corev1.DefaultSchedulerName)
 	define.OrNew(&spec.SecurityContext, corev1.PodSecurityContext{})
-	if *define.OrNew(&spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds) < 0 {
-		spec.TerminationGracePeriodSeconds = new(int64(1))
-	}
+	define.OrNew(&spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
 	spec.ServiceAccountName = cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount)
 	spec.DeprecatedServiceAccount = spec.ServiceAccountName
 	define.RoundUpToMilli(spec.Overhead)
-	for container := range Containers(spec) {
+	roundResources(spec.Resources)
+	for _, container := range allContainers(spec) {
 		defaultContainer(container)
-	}
-	for i := range spec.EphemeralContainers {
-		defaultContainer((*corev1.Container)(&spec.EphemeralContainers[i].EphemeralContainerCommon))
 	}
 	for i := range spec.Volumes {
 		defaultVolume(&spec.Volumes[i].VolumeSource)
@@ -75,10 +115,12 @@ func DefaultSpec(spec *corev1.PodSpec) {
 }
 
 func defaultContainer(container *corev1.Container) {
-	define.OrDefault(&container.ImagePullPolicy, pullPolicyOf(container.Image))
+	if container.ImagePullPolicy == "" {
+		container.ImagePullPolicy = pullPolicyOf(container.Image)
+	}
 	define.OrDefault(&container.TerminationMessagePath, corev1.TerminationMessagePathDefault)
 	define.OrDefault(&container.TerminationMessagePolicy, corev1.TerminationMessageReadFile)
-	define.RoundUpToMilli(container.Resources.Limits, container.Resources.Requests)
+	roundResources(&container.Resources)
 	for i := range container.Ports {
 		define.OrDefault(&container.Ports[i].Protocol, corev1.ProtocolTCP)
 	}
@@ -112,17 +154,6 @@ func defaultContainer(container *corev1.Container) {
 	}
 }
 
-// pullPolicyOf returns Always for an image whose tag is latest, or that has neither tag nor digest.
-func pullPolicyOf(image string) corev1.PullPolicy {
-	name, _, pinned := strings.Cut(image, "@")
-	repository, tag, tagged := strings.Cut(name[strings.LastIndex(name, "/")+1:], ":")
-	wellFormed := repository != "" && repository == strings.ToLower(repository) && !strings.Contains(image, " ")
-	if wellFormed && (tag == "latest" || (!tagged && !pinned)) {
-		return corev1.PullAlways
-	}
-	return corev1.PullIfNotPresent
-}
-
 func defaultHTTPGet(get *corev1.HTTPGetAction) {
 	if get != nil {
 		define.OrDefault(&get.Path, "/")
@@ -136,42 +167,56 @@ func defaultFieldRef(reference *corev1.ObjectFieldSelector) {
 	}
 }
 
+// defaultVolume covers each source that is set, so that a second one is refused only for being there.
 func defaultVolume(source *corev1.VolumeSource) {
-	const fileMode = 0o644
-	if len(define.SetMembers(*source)) == 0 {
+	if *source == (corev1.VolumeSource{}) {
 		source.EmptyDir = &corev1.EmptyDirVolumeSource{}
 	}
-	var files []corev1.DownwardAPIVolumeFile
-	switch {
-	case source.Secret != nil:
-		define.OrNew(&source.Secret.DefaultMode, fileMode)
-	case source.ConfigMap != nil:
-		define.OrNew(&source.ConfigMap.DefaultMode, fileMode)
-	case source.DownwardAPI != nil:
-		define.OrNew(&source.DownwardAPI.DefaultMode, fileMode)
-		files = source.DownwardAPI.Items
-	case source.Projected != nil:
-		define.OrNew(&source.Projected.DefaultMode, fileMode)
-		for _, projected := range source.Projected.Sources {
-			if projected.ServiceAccountToken != nil {
-				define.OrNew(&projected.ServiceAccountToken.ExpirationSeconds, 3600)
-			}
-			if projected.DownwardAPI != nil {
-				files = append(files, projected.DownwardAPI.Items...)
-			}
-		}
-	case source.Ephemeral != nil && source.Ephemeral.VolumeClaimTemplate != nil:
+	if source.Secret != nil {
+		define.OrNew(&source.Secret.DefaultMode, corev1.SecretVolumeSourceDefaultMode)
+	}
+	if source.ConfigMap != nil {
+		define.OrNew(&source.ConfigMap.DefaultMode, corev1.ConfigMapVolumeSourceDefaultMode)
+	}
+	if source.DownwardAPI != nil {
+		define.OrNew(&source.DownwardAPI.DefaultMode, corev1.DownwardAPIVolumeSourceDefaultMode)
+		defaultDownwardFiles(source.DownwardAPI.Items)
+	}
+	if source.Projected != nil {
+		defaultProjection(source.Projected)
+	}
+	if source.Ephemeral != nil && source.Ephemeral.VolumeClaimTemplate != nil {
 		persistentvolumes.DefaultClaimSpec(&source.Ephemeral.VolumeClaimTemplate.Spec)
-	case source.Image != nil:
-		define.OrDefault(&source.Image.PullPolicy, pullPolicyOf(source.Image.Reference))
-	case source.ISCSI != nil:
+	}
+	if source.Image != nil && source.Image.PullPolicy == "" {
+		source.Image.PullPolicy = pullPolicyOf(source.Image.Reference)
+	}
+	if source.ISCSI != nil {
 		define.OrDefault(&source.ISCSI.ISCSIInterface, "default")
-	case source.RBD != nil:
+	}
+	if source.RBD != nil {
 		persistentvolumes.DefaultRBD(&source.RBD.RBDPool, &source.RBD.RadosUser, &source.RBD.Keyring)
-	case source.ScaleIO != nil:
+	}
+	if source.ScaleIO != nil {
 		persistentvolumes.DefaultScaleIO(&source.ScaleIO.StorageMode, &source.ScaleIO.FSType)
 	}
 	persistentvolumes.DefaultSharedSources(source.HostPath, source.AzureDisk)
+}
+
+func defaultProjection(volume *corev1.ProjectedVolumeSource) {
+	const hour = 3600
+	define.OrNew(&volume.DefaultMode, corev1.ProjectedVolumeSourceDefaultMode)
+	for _, source := range volume.Sources {
+		if source.ServiceAccountToken != nil {
+			define.OrNew(&source.ServiceAccountToken.ExpirationSeconds, hour)
+		}
+		if source.DownwardAPI != nil {
+			defaultDownwardFiles(source.DownwardAPI.Items)
+		}
+	}
+}
+
+func defaultDownwardFiles(files []corev1.DownwardAPIVolumeFile) {
 	for _, file := range files {
 		defaultFieldRef(file.FieldRef)
 	}
