@@ -34,8 +34,10 @@ func BuiltinTypeIn(api release.API, name string) (*typed.ParseableType, error) {
 	}
 	for _, definition := range linked.Schema.Types {
 		if definition.Map != nil {
-			definition.Fields = slices.DeleteFunc(definition.Fields,
-				func(field schema.StructField) bool { return !api.HasField(definition.Name, field.Name) })
+			// A status is no pointer, so the struct has an empty one in every release.
+			definition.Fields = slices.DeleteFunc(definition.Fields, func(field schema.StructField) bool {
+				return field.Name != "status" && !api.HasField(definition.Name, field.Name)
+			})
 		}
 	}
 	return linked, nil

@@ -1,6 +1,7 @@
 package define
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"reflect"
@@ -114,5 +115,11 @@ func (c *compiler[T, P]) save(_ context.Context, obj kind.Object) (kind.Saved, e
 		saved.Claims = c.Claims(As[T](obj))
 	}
 	saved.JSON, err = json.Marshal(stored)
+	if c.Status && !c.env.API.HasField(c.kind.ModelName, "status") {
+		// The struct of a kind that gained its status in a later release still ends with an empty one.
+		if rest, found := bytes.CutSuffix(saved.JSON, []byte(`,"status":{}}`)); found {
+			saved.JSON = append(rest, '}')
+		}
+	}
 	return saved, err
 }
