@@ -82,6 +82,8 @@ type Write struct {
 	// Old is nil for a create.
 	Old  Object
 	User user.Info
+	// DryRun is set if the object will not be stored.
+	DryRun bool
 }
 
 // Projection shows an object as another type, as the scale subresource does.

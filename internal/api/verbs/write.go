@@ -241,7 +241,7 @@ func (w *write) prepareAndValidate(ctx context.Context, obj, old kind.Object) er
 	if err := codec.CheckDefaults(obj); err != nil && (old == nil || codec.CheckDefaults(old) == nil) {
 		return err
 	}
-	change := kind.Write{Object: obj, Old: old, User: w.User}
+	change := kind.Write{Object: obj, Old: old, User: w.User, DryRun: w.dryRun}
 	if err := w.prepare(ctx, change); err != nil {
 		return err
 	}

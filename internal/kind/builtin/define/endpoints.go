@@ -34,10 +34,12 @@ func (c *compiler[T, P]) endpoints() map[string]*kind.Endpoint {
 	main := endpoint("")
 	all := map[string]*kind.Endpoint{"": main}
 	if c.Status {
-		*main = *endpoint("", "status")
-		status := endpoint("status", append(c.StatusIgnores, "spec")...)
+		status := endpoint("status")
+		if !c.SharesStatus {
+			main, status = endpoint("", "status"), endpoint("status", append(c.StatusIgnores, "spec")...)
+		}
 		status.Prepare, status.Validate = c.prepareStatus, c.validator(c.ValidateStatus, c.StatusWarnings)
-		all["status"] = status
+		all[""], all["status"] = main, status
 	}
 	main.Prepare, main.Validate = c.prepareObject, c.validator(c.Validate, c.Warnings)
 	if c.Detach != nil {
@@ -83,6 +85,7 @@ func (c *compiler[T, P]) prepareObject(ctx context.Context, write kind.Write) er
 	c.gated.dropUnlessInUse(write)
 	obj, old := As[T](write.Object), As[T](write.Old)
 	switch {
+	case c.SharesStatus:
 	case c.Status && old != nil:
 		topLevelField(obj, "Status").Set(topLevelField(As[T](kind.Copy(write.Old)), "Status"))
 	case c.Status && !c.CreateKeepsStatus:
@@ -90,6 +93,11 @@ func (c *compiler[T, P]) prepareObject(ctx context.Context, write kind.Write) er
 	}
 	if c.Prepare != nil {
 		if err := c.Prepare(ctx, obj, old, write.User); err != nil {
+			return err
+		}
+	}
+	if c.Allocate != nil {
+		if err := c.Allocate(ctx, obj, old, write.DryRun); err != nil {
 			return err
 		}
 	}

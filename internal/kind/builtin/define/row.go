@@ -76,17 +76,21 @@ type Names struct {
 
 // Behavior is the rest of a row. Every part is optional. An old object is nil on create.
 //
-// A write calls Defaults, Prepare, Validate and Finish, in that order. No function changes the old object,
+// A write calls Defaults, Prepare, Allocate, Validate and Finish, in that order. No function changes the old object,
 // and those that validate do not change the new one either.
 type Behavior[T any] struct {
 	// ValidateName checks names. The default wants a DNS subdomain.
 	ValidateName metavalidation.ValidateNameFunc
 	// ValidatesMetadata is set if Validate covers the metadata too.
 	ValidatesMetadata bool
+	// PlainFinalizers lets any finalizer go without a domain. By default, only the standard ones may.
+	PlainFinalizers bool
 	// Defaults runs on each object that is decoded or saved, so it must be idempotent.
 	Defaults func(obj *T)
 	// Prepare sets the fields that the server owns, in a write to the object's own path.
 	Prepare func(ctx context.Context, obj, old *T, by user.Info) error
+	// Allocate follows Prepare, and picks or checks the values that Claims will return.
+	Allocate func(ctx context.Context, obj, old *T, dryRun bool) error
 	// Validate checks a write to the object's own path, or to its scale subresource.
 	Validate func(ctx context.Context, check *Checker, obj, old *T)
 	// Warnings returns what is doubtful about an object that Validate has accepted.
@@ -99,6 +103,8 @@ type Behavior[T any] struct {
 
 	// CreateKeepsStatus lets a create set the status.
 	CreateKeepsStatus bool
+	// SharesStatus lets any write to the object's own path set the status, and has managedFields leave nothing out.
+	SharesStatus bool
 	// PrepareStatus resets the fields, besides the spec, that a write to the status may not change.
 	PrepareStatus func(obj, old *T)
 	// ValidateStatus checks a write to the status.

@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/operation"
 	metavalidation "k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/warning"
 
@@ -29,6 +31,9 @@ func (c *compiler[T, P]) validator(
 		check := NewChecker(c.env.API)
 		if old == nil && !c.ValidatesMetadata {
 			check.Add(metavalidation.ValidateObjectMetaAccessor(P(obj), c.Namespaced, name, field.NewPath("metadata"))...)
+		}
+		if !c.ValidatesMetadata && !c.PlainFinalizers {
+			validateFinalizers(check, P(obj).GetFinalizers())
 		}
 		if validate != nil {
 			validate(ctx, check, obj, old)
@@ -56,6 +61,18 @@ func (c *compiler[T, P]) validator(
 	}
 }
 
+// validateFinalizers requires a domain of all finalizers but those of Kubernetes itself.
+func validateFinalizers(check *Checker, names []string) {
+	for i, name := range names {
+		isStandard := name == string(corev1.FinalizerKubernetes) ||
+			name == metav1.FinalizerOrphanDependents || name == metav1.FinalizerDeleteDependents
+		if !isStandard && !strings.Contains(name, "/") {
+			check.At("metadata", "finalizers").Index(i).
+				Invalid(name, "name is neither a standard finalizer name nor is it fully qualified")
+		}
+	}
+}
+
 type noWarnings struct{}
 
 func (noWarnings) AddWarning(_, _ string) {}
@@ -74,6 +91,11 @@ func withDeclared(own, generated field.ErrorList) field.ErrorList {
 		}
 	}
 	for _, err := range generated {
+		// The members of a union are not at fault when its type is unknown.
+		parent := err.Field[:strings.LastIndexByte(err.Field, '.')+1]
+		if err.Type == field.ErrorTypeForbidden && blamed[parent+"type"] {
+			continue
+		}
 		if !above[err.Field] && !slices.ContainsFunc(lineage(err.Field), func(path string) bool { return blamed[path] }) {
 			own = append(own, err)
 		}
