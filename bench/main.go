@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"syscall"
 	"time"
 
@@ -115,14 +116,23 @@ func comparisons() []named {
 	}
 }
 
-// install copies a program, as an installation does. Linux maps more of a file that
-// the linker has just written than of a copy, which adds 7 MB to its resident size.
+// install copies a program in small writes. Linux then maps as much of it as of a file that it has read from
+// the disk. Of one that was written by the linker, or in one piece, it maps 6 to 20 MB more, which counts as resident.
 func install(program, path string) (string, error) {
 	content, err := os.ReadFile(program)
 	if err != nil {
 		return "", err
 	}
-	return path, os.WriteFile(path, content, 0o755)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o755)
+	if err != nil {
+		return "", err
+	}
+	for piece := range slices.Chunk(content, 32<<10) {
+		if _, err := file.Write(piece); err != nil {
+			return "", errors.Join(err, file.Close())
+		}
+	}
+	return path, file.Close()
 }
 
 func run(s settings) (err error) {
