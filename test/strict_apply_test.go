@@ -27,7 +27,7 @@ func TestAStrictApplyFailsAsTheReferences(t *testing.T) {
 			c.group(), old, current))
 		apply := func(version, name, manager, spec string) answer {
 			return c.do("PATCH", fmt.Sprintf("/apis/%s/%s/boats/%s?fieldManager=%s", c.group(), version, name, manager),
-				fmt.Sprintf("{apiVersion: %s/%s, kind: Boat, spec: {%s}}", c.group(), version, spec), applyPatch)
+				fmt.Sprintf("{apiVersion: %s/%s, kind: Boat, metadata: {name: %s}, spec: {%s}}", c.group(), version, name, spec), applyPatch)
 		}
 		expect := func(got answer, message string) {
 			t.Helper()
