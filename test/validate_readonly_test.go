@@ -71,7 +71,10 @@ func expectReadOnlyValidation(t *testing.T, name string, endpoint *kind.Endpoint
 	if old != nil {
 		write.Old = kind.Copy(old)
 	}
-	must(endpoint.Validate(t.Context(), write))(t)
+	errs := must(endpoint.Validate(t.Context(), write))(t)
+	if len(errs) == 0 && endpoint.Warnings != nil {
+		endpoint.Warnings(write)
+	}
 	if !reflect.DeepEqual(write.Object, obj) || !reflect.DeepEqual(write.Old, old) {
 		t.Errorf("%s: Validate changed the object:\n%s\nor the old one:\n%s",
 			name, cmp.Diff(obj, write.Object), cmp.Diff(old, write.Old))

@@ -62,6 +62,8 @@ type Endpoint struct {
 	Prepare func(ctx context.Context, write Write) error
 	// Validate checks the prepared object, and may record warnings in ctx. It changes neither object.
 	Validate func(ctx context.Context, write Write) (field.ErrorList, error)
+	// Warnings, if set, returns what is doubtful about an object that is valid, in its metadata too.
+	Warnings func(write Write) []string
 	// Finish, if set, completes a valid object.
 	Finish func(ctx context.Context, write Write) error
 }
@@ -98,6 +100,8 @@ type Projection interface {
 
 // Deletion is a kind's delete strategy. With the zero value, only finalizers delay the removal.
 type Deletion struct {
+	// Refusal, if set, returns why a delete of this one name is forbidden, or nil. A deletecollection does not ask.
+	Refusal func(name string) error
 	// Begin, if set, takes the place of the first delete: it marks the object,
 	// which stays until a controller has emptied it.
 	Begin func(obj Object)

@@ -22,6 +22,8 @@ type Scaling struct {
 	Read func(obj Object, into *autoscalingv1.Scale) (bool, error)
 	// Write sets an object's replicas.
 	Write func(obj Object, replicas int32) error
+	// Validate, if set, checks a Scale that is written, before the object is checked with its new replicas.
+	Validate func(scale *autoscalingv1.Scale) error
 	// Path is that of the replicas, for errors.
 	Path string
 	// Paths has the path of the replicas in each version, for managedFields.
@@ -100,6 +102,11 @@ func (s Scaling) Merge(view, obj Object) (Object, error) {
 	}
 	if scale.Spec.Replicas == unsetReplicas {
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("the spec replicas field %q cannot be empty", s.Path))
+	}
+	if s.Validate != nil {
+		if err := s.Validate(scale); err != nil {
+			return nil, err
+		}
 	}
 	merged := Copy(obj)
 	if err := s.Write(merged, scale.Spec.Replicas); err != nil {

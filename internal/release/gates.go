@@ -16,7 +16,7 @@ func gatesByRelease(yield func(minor int, gates string) bool) {
 		DRAPartitionableDevices InPlacePodLevelResourcesVerticalScaling MutablePodResourcesForSuspendedJobs
 		MutableSchedulingDirectivesForSuspendedJobs NodeDeclaredFeatures RelaxedServiceNameValidation ResourceHealthStatus
 		ResourceHealthStatusMessage RestartAllContainersOnContainerExits StrictIPCIDRValidation `) &&
-		yield(37, ` ClusterTrustBundleProjection HPAScaleToZero KubeletInUserNamespace MaxUnavailableStatefulSet
+		yield(37, ` ClusterTrustBundleProjection HPAGeneration HPAScaleToZero KubeletInUserNamespace MaxUnavailableStatefulSet
 		PodCertificateProjection PodCertificateRequest VolumeLimitScaling `) &&
 		yield(never, ` APIServerWebhookAuthenticationToken AtomicWriteVolumeUserFields ContainerStopSignals
 		CoordinatedLeaderElection CRDObservedGenerationTracking CrossNamespaceVolumeDataSource CSIVolumeHealth

@@ -23,6 +23,20 @@ import (
 
 // Delete removes an object, or marks it for removal if something still keeps it.
 func (s *Service) Delete(ctx context.Context, r Request, options metav1.DeleteOptions) (Result, error) {
+	rules, err := r.Kind.Rules.Get()
+	if err != nil {
+		return Result{}, err
+	}
+	if refusal := rules.Deletion.Refusal; refusal != nil {
+		if cause := refusal(r.Name); cause != nil {
+			return Result{}, apierrors.NewForbidden(r.Kind.GroupResource(), r.Name, cause)
+		}
+	}
+	return s.deleteOne(ctx, r, options)
+}
+
+// deleteOne is what Delete and DeleteCollection do to an object.
+func (s *Service) deleteOne(ctx context.Context, r Request, options metav1.DeleteOptions) (Result, error) {
 	if err := invalidOptions("DeleteOptions", metav1validation.ValidateDeleteOptions(&options)); err != nil {
 		return Result{}, err
 	}

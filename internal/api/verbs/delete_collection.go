@@ -34,7 +34,7 @@ func (s *Service) DeleteCollection(
 	remove := func(ctx context.Context, obj *storage.Object) error {
 		one := r
 		one.Namespace, one.Name = obj.Namespace, obj.Name
-		if _, err := s.Delete(ctx, one, options); !apierrors.IsNotFound(err) {
+		if _, err := s.deleteOne(ctx, one, options); !apierrors.IsNotFound(err) {
 			return err
 		}
 		return nil

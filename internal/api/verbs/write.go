@@ -268,6 +268,11 @@ func (w *write) validate(ctx context.Context, change kind.Write) error {
 	if len(errs) > 0 {
 		return bounds.Invalid(obj.GetObjectKind().GroupVersionKind().GroupKind(), obj.GetName(), errs)
 	}
+	if w.endpoint.Warnings != nil {
+		for _, text := range w.endpoint.Warnings(change) {
+			warning.AddWarning(ctx, "", text)
+		}
+	}
 	return nil
 }
 

@@ -38,10 +38,12 @@ func (c *compiler[T, P]) endpoints() map[string]*kind.Endpoint {
 		if !c.SharesStatus {
 			main, status = endpoint("", "status"), endpoint("status", append(c.StatusIgnores, "spec")...)
 		}
-		status.Prepare, status.Validate = c.prepareStatus, c.validator(c.ValidateStatus, c.StatusWarnings)
+		status.Prepare, status.Validate = c.prepareStatus, c.validator(c.ValidateStatus)
+		status.Warnings = warningsOf(c.StatusWarnings)
 		all[""], all["status"] = main, status
 	}
-	main.Prepare, main.Validate = c.prepareObject, c.validator(c.Validate, c.Warnings)
+	main.Prepare, main.Validate = c.prepareObject, c.validator(c.Validate)
+	main.Warnings = warningsOf(c.Warnings)
 	if c.Detach != nil {
 		main.Shortcut = detachedCreate[T]{detach: c.Detach, fields: main.Fields}
 	}
@@ -50,7 +52,8 @@ func (c *compiler[T, P]) endpoints() map[string]*kind.Endpoint {
 	}
 	for name, part := range c.Parts {
 		all[name] = endpoint(name, cmp.Or(part.Ignores, "status"))
-		all[name].Prepare, all[name].Validate = c.preparePart(part), c.validator(part.Validate, part.Warnings)
+		all[name].Prepare, all[name].Validate = c.preparePart(part), c.validator(part.Validate)
+		all[name].Warnings = warningsOf(part.Warnings)
 	}
 	for name, codec := range c.Actions {
 		all[name] = &kind.Endpoint{Codec: inRelease(codec, c.env.API)}

@@ -19,9 +19,9 @@ import (
 )
 
 // validator checks metadata, then whatever the kind adds, and then the rules that its type declares.
-// Either function may be nil.
+// The function may be nil.
 func (c *compiler[T, P]) validator(
-	validate func(context.Context, *Checker, *T, *T), warnings func(obj, old *T) []string,
+	validate func(context.Context, *Checker, *T, *T),
 ) func(context.Context, kind.Write) (field.ErrorList, error) {
 	name := c.ValidateName
 	if name == nil {
@@ -33,7 +33,7 @@ func (c *compiler[T, P]) validator(
 			check.Add(metavalidation.ValidateObjectMetaAccessor(P(obj), c.Namespaced, name, field.NewPath("metadata"))...)
 		}
 		if !c.ValidatesMetadata && !c.PlainFinalizers {
-			validateFinalizers(check, P(obj).GetFinalizers())
+			check.Finalizers(P(obj).GetFinalizers())
 		}
 		if validate != nil {
 			validate(ctx, check, obj, old)
@@ -52,24 +52,30 @@ func (c *compiler[T, P]) validator(
 			op.Type = operation.Create // as the declared rules pass over what an update leaves as it is
 			errs = ratchet(errs, withDeclared(ownRules(quiet, old, old), declared.Validate(ctx, op, old, nil)))
 		}
-		if len(errs) == 0 && warnings != nil {
-			for _, text := range warnings(obj, old) {
-				warning.AddWarning(ctx, "", text)
-			}
-		}
 		return errs, nil
 	}
 }
 
-// validateFinalizers requires a domain of all finalizers but those of Kubernetes itself.
-func validateFinalizers(check *Checker, names []string) {
+func warningsOf[T any](warnings func(obj, old *T) []string) func(kind.Write) []string {
+	if warnings == nil {
+		return nil
+	}
+	return func(write kind.Write) []string { return warnings(As[T](write.Object), As[T](write.Old)) }
+}
+
+// Finalizers applies FinalizerDomain to metadata.finalizers. The Checker is at the object's root.
+func (c *Checker) Finalizers(names []string) {
 	for i, name := range names {
-		isStandard := name == string(corev1.FinalizerKubernetes) ||
-			name == metav1.FinalizerOrphanDependents || name == metav1.FinalizerDeleteDependents
-		if !isStandard && !strings.Contains(name, "/") {
-			check.At("metadata", "finalizers").Index(i).
-				Invalid(name, "name is neither a standard finalizer name nor is it fully qualified")
-		}
+		c.At("metadata", "finalizers").Index(i).FinalizerDomain(name)
+	}
+}
+
+// FinalizerDomain requires a domain of all finalizers but those of Kubernetes itself.
+func (c *Checker) FinalizerDomain(name string) {
+	isStandard := name == string(corev1.FinalizerKubernetes) ||
+		name == metav1.FinalizerOrphanDependents || name == metav1.FinalizerDeleteDependents
+	if !isStandard && !strings.Contains(name, "/") {
+		c.Invalid(name, "name is neither a standard finalizer name nor is it fully qualified")
 	}
 }
 
@@ -78,14 +84,19 @@ type noWarnings struct{}
 func (noWarnings) AddWarning(_, _ string) {}
 
 // withDeclared adds the errors of the declared rules, unless the kind's own have
-// found fault with the same field, or with one above or below it. Metadata has its own rules.
+// found fault with the same field, or with one above or below it, or have said the same at another path.
+// Metadata has its own rules.
 func withDeclared(own, generated field.ErrorList) field.ErrorList {
 	if len(generated) == 0 {
 		return own
 	}
 	blamed, above := map[string]bool{"metadata": true}, map[string]bool{}
+	said := map[[2]string]bool{}
 	for _, err := range own {
 		blamed[err.Field] = true
+		if value, isText := err.BadValue.(string); isText && value != "" {
+			said[[2]string{value, err.Detail}] = true
+		}
 		for _, ancestor := range lineage(err.Field) {
 			above[ancestor] = true
 		}
@@ -94,6 +105,9 @@ func withDeclared(own, generated field.ErrorList) field.ErrorList {
 		// The members of a union are not at fault when its type is unknown.
 		parent := err.Field[:strings.LastIndexByte(err.Field, '.')+1]
 		if err.Type == field.ErrorTypeForbidden && blamed[parent+"type"] {
+			continue
+		}
+		if value, isText := err.BadValue.(string); isText && said[[2]string{value, err.Detail}] {
 			continue
 		}
 		if !above[err.Field] && !slices.ContainsFunc(lineage(err.Field), func(path string) bool { return blamed[path] }) {
