@@ -7,6 +7,7 @@ import (
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -63,6 +64,7 @@ func configKinds() []define.Row {
 						account.Secrets[i] = corev1.ObjectReference{Name: secret.Name}
 					}
 				},
+				Warnings: serviceAccountWarnings,
 				Columns: define.WithNameAndAge(
 					define.IntColumn("Secrets",
 						func(a *corev1.ServiceAccount) int { return len(a.Secrets) }).WithType("string"),
@@ -163,4 +165,13 @@ func validateSecret(_ context.Context, check *define.Checker, secret, old *corev
 			"data": define.Equal(secret.Data, old.Data),
 		})
 	}
+}
+
+func serviceAccountWarnings(account, old *corev1.ServiceAccount) []string {
+	const key = "kubernetes.io/enforce-mountable-secrets"
+	if !metav1.HasAnnotation(account.ObjectMeta, key) || (old != nil && metav1.HasAnnotation(old.ObjectMeta, key)) {
+		return nil
+	}
+	return []string{"metadata.annotations[" + key + "]: deprecated in v1.32+; " +
+		"prefer separate namespaces to isolate access to mounted secrets"}
 }
