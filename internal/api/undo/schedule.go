@@ -13,6 +13,8 @@ type schedule struct {
 	started  []bool
 	// ready has the indexes of the items that have no blockers left, and are not started.
 	ready []int32
+	// limits has those of them that takeReady has kept back.
+	limits []int32
 	// oldest is an index before which all items are started.
 	oldest int
 }
@@ -60,14 +62,31 @@ func (s *schedule) next(root *item) (wave []*item, early bool) {
 	return []*item{s.items[s.oldest]}, s.blockers[s.oldest] > 0
 }
 
+// takeReady keeps back quotas and LimitRanges while anything else can be written.
+// They could refuse or change the objects that were there before them.
 func (s *schedule) takeReady() (wave []*item) {
+	var others []int32
 	for _, index := range s.ready {
+		if resource := s.items[index].Resource; resource == "resourcequotas" || resource == "limitranges" {
+			s.limits = append(s.limits, index)
+		} else {
+			others = append(others, index)
+		}
+	}
+	s.ready = nil
+	if wave = s.start(others); len(wave) == 0 {
+		wave, s.limits = s.start(s.limits), nil
+	}
+	return wave
+}
+
+func (s *schedule) start(indexes []int32) (wave []*item) {
+	for _, index := range indexes {
 		if !s.started[index] {
 			s.started[index] = true
 			wave = append(wave, s.items[index])
 		}
 	}
-	s.ready = nil
 	return wave
 }
 
