@@ -14,6 +14,7 @@ import (
 	"github.com/coracle/coracle/internal/api/auth/rbac"
 	"github.com/coracle/coracle/internal/api/auth/tenancy"
 	"github.com/coracle/coracle/internal/api/catalog"
+	"github.com/coracle/coracle/internal/api/quota"
 	"github.com/coracle/coracle/internal/api/undo"
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/api/webhook"
@@ -100,10 +101,11 @@ func (s *Server) assemble(ctx context.Context, config Config, log store.Store, g
 	if a.catalog, err = newCatalog(config, builtin.CachedClaimants(parts.cache, log.Claimants), webhooks); err != nil {
 		return nil, err
 	}
+	quotas := &quota.Ledger{Catalog: a.catalog, Maintained: !config.KeepGarbage}
 	a.resources = &verbs.Service{
 		Cache: parts.cache, Feed: parts.feed, Committer: parts.committer,
 		CollectionsIn: log.CollectionsIn, Owners: log.Owners, Claimants: log.Claimants,
-		Authorize: guard.Require, Admission: admissionChain(a.catalog, webhooks, guard.Roles),
+		Authorize: guard.Require, Admission: admissionChain(config, a.catalog, webhooks, guard.Roles, quotas),
 		MaxObjectBytes: config.MaxRequestBytes, BookmarkEvery: min(config.WatchWindow/5, time.Minute),
 	}
 	a.resources.Actions = (&action.Actions{Catalog: a.catalog, Resources: a.resources, Guard: guard}).ByPath()
@@ -112,7 +114,7 @@ func (s *Server) assemble(ctx context.Context, config Config, log store.Store, g
 		a.broken = breakable.Broken()
 	}
 	controllers := controller.New(controller.Config{
-		Store: log, Cache: parts.cache, Catalog: a.catalog, Resources: a.resources, Log: config.Logger,
+		Store: log, Cache: parts.cache, Catalog: a.catalog, Resources: a.resources, Quotas: quotas, Log: config.Logger,
 		Clock: clock.RealClock{}, WatchWindow: config.WatchWindow,
 		History: config.History, HistoryBytes: config.HistoryBytes, KeepGarbage: config.KeepGarbage,
 	})
@@ -121,19 +123,4 @@ func (s *Server) assemble(ctx context.Context, config Config, log store.Store, g
 	s.background(ctx, parts.committer.Run)
 	s.background(ctx, controllers.Run)
 	return a, a.seed(ctx, config)
-}
-
-func admissionChain(kinds *catalog.Catalog, webhooks *webhook.Caller, roles *rbac.Authorizer) *admission.Chain {
-	registered := &admission.Registered{Environment: admission.Environment{
-		Catalog: kinds, Caller: webhooks, Authorizer: roles.At, Defaults: admission.Defaults,
-	}}
-	return &admission.Chain{
-		Mutating: []admission.Step{
-			admission.KeepSystemNamespaces,
-			admission.Defaults,
-			registered.CallMutating,
-			roles.PreventEscalation,
-		},
-		Validating: []admission.Step{registered.GuardParams, registered.ApplyPolicies, registered.CallValidating},
-	}
 }

@@ -163,7 +163,8 @@ func (c Config) withDefaults() (Config, error) {
 		return c, fmt.Errorf("the lifetime of Events must be positive, not %v", c.EventLifetime)
 	}
 	_, unknownAPI := c.api()
-	return c, errors.Join(unknownAPI, c.checkServiceRanges(), checkHosts(c.Hosts), checkWebhookAddresses(c.WebhookAddresses))
+	return c, errors.Join(unknownAPI, c.admissionPlugins().Check(), c.checkServiceRanges(),
+		checkHosts(c.Hosts), checkWebhookAddresses(c.WebhookAddresses))
 }
 
 func (c Config) api() (release.API, error) {

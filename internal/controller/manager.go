@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/coracle/coracle/internal/api/catalog"
+	"github.com/coracle/coracle/internal/api/quota"
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/panics"
 	"github.com/coracle/coracle/internal/storage"
@@ -26,6 +27,7 @@ type Config struct {
 	Cache     *view.Cache
 	Catalog   *catalog.Catalog
 	Resources *verbs.Service
+	Quotas    *quota.Ledger
 	Log       *slog.Logger
 	Clock     clock.WithDelayedExecution
 	// WatchWindow is how far back watches and pages can reach.
@@ -33,7 +35,7 @@ type Config struct {
 	// History is how long replaced values are kept beyond that, up to HistoryBytes of them.
 	History      time.Duration
 	HistoryBytes int64
-	// KeepGarbage leaves undone the deleting that a cluster's controller manager does.
+	// KeepGarbage leaves undone the deleting and the counting that a cluster's controller manager does.
 	KeepGarbage bool
 }
 
@@ -152,6 +154,8 @@ func newControllers(r *runner, config Config) []controller {
 		newOwnerFinalizer(r, api, find, garbage),
 		newNamespaceFinalizer(r, api, find, config.Store),
 		newVolumeProtector(r, api, find, config.Cache),
+		newAttributesClassProtector(r, api, find),
+		newQuotaCounter(r, api, config.Quotas),
 	)
 }
 

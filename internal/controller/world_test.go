@@ -23,6 +23,7 @@ import (
 	"github.com/coracle/coracle/internal/api/admission"
 	"github.com/coracle/coracle/internal/api/auth/rbac"
 	"github.com/coracle/coracle/internal/api/catalog"
+	"github.com/coracle/coracle/internal/api/quota"
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/builtin"
@@ -145,6 +146,7 @@ func (w *world) boot(log slog.Handler) {
 			Admission: &admission.Chain{Validating: []admission.Step{w.refuse}}, MaxObjectBytes: 1 << 20,
 		},
 	}
+	w.config.Quotas = &quota.Ledger{Catalog: w.config.Catalog, Maintained: true}
 	w.manager = New(w.config)
 	changes.Observe(w.manager)
 	var running sync.WaitGroup

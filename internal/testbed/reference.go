@@ -18,10 +18,12 @@ import (
 type Reference struct {
 	// Binaries is the folder with etcd and kube-apiserver.
 	Binaries string
-	// Controllers adds the collector and the namespace controller, from kube-controller-manager in the same folder.
+	// Controllers adds the collector and the controllers of namespaces, roles and quotas, from kube-controller-manager in the same folder.
 	Controllers bool
 	// NoSync runs etcd without fsync, as envtest does.
 	NoSync bool
+	// ServiceAccounts leaves on the admission plugin that envtest disables.
+	ServiceAccounts bool
 	// Flags are further ones for kube-apiserver.
 	Flags []string
 }
@@ -62,7 +64,7 @@ func (r Reference) start(ctx context.Context, s *Server, dir string) error {
 		"--bind-address", "127.0.0.1", "--advertise-address", "127.0.0.1", "--secure-port", port, "--endpoint-reconciler-type", "none",
 		"--token-auth-file", tokens, "--authorization-mode", "RBAC", "--service-cluster-ip-range", "10.0.0.0/16",
 		"--service-account-key-file", key, "--service-account-signing-key-file", key, "--service-account-issuer", "https://kubernetes.default.svc",
-		"--disable-admission-plugins", "ServiceAccount", "--allow-privileged", "--enable-aggregator-routing"}, r.Flags...)...)
+		"--allow-privileged", "--enable-aggregator-routing"}, r.flags()...)...)
 	if err != nil {
 		return err
 	}
@@ -70,8 +72,15 @@ func (r Reference) start(ctx context.Context, s *Server, dir string) error {
 		return err
 	}
 	_, err = s.start(dir, filepath.Join(r.Binaries, "kube-controller-manager"), "--kubeconfig", s.Kubeconfig, "--secure-port", "0",
-		"--leader-elect=false", "--controllers", "garbagecollector,namespace,clusterrole-aggregation", "--kube-api-qps", "1000", "--kube-api-burst", "1000")
+		"--leader-elect=false", "--controllers", "garbagecollector,namespace,clusterrole-aggregation,resourcequota", "--kube-api-qps", "1000", "--kube-api-burst", "1000")
 	return err
+}
+
+func (r Reference) flags() []string {
+	if r.ServiceAccounts {
+		return r.Flags
+	}
+	return append([]string{"--disable-admission-plugins", "ServiceAccount"}, r.Flags...)
 }
 
 func writeCredentials(kubeconfig, keyFile, tokenFile, address string) error {

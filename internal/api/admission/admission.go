@@ -3,16 +3,17 @@ package admission
 
 import (
 	"context"
-	"errors"
-	"slices"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
 
+	"github.com/coracle/coracle/internal/api/catalog"
+	"github.com/coracle/coracle/internal/api/webhook"
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/release"
 	"github.com/coracle/coracle/internal/storage/view"
 )
 
@@ -25,15 +26,15 @@ type Review struct {
 	NameInURL bool
 	// Object is nil for a delete, and Old for a create. Mutate may replace Object.
 	Object, Old kind.Object
-	// Codec reads the type of Object.
-	Codec   kind.Codec
-	Options runtime.Object
-	DryRun  bool
-	User    user.Info
+	Options     runtime.Object
+	DryRun      bool
+	User        user.Info
 	// View is the state that the write is prepared from.
 	View view.View
 	// MaxObjectBytes is the limit on an object's size, from which those on a webhook's patch derive.
 	MaxObjectBytes int64
+
+	reinvocation reinvocation
 }
 
 // Forbid returns the answer that refuses the write.
@@ -48,42 +49,49 @@ func (r *Review) Forbid(cause error) *apierrors.StatusError {
 	return apierrors.NewForbidden(r.Kind.GroupResource(), name, cause)
 }
 
+// namespace is that of the write. A Namespace counts as being in itself.
+func (r *Review) namespace() string {
+	if r.Kind.Collection.Resource == kind.Namespaces {
+		return r.Name
+	}
+	return r.Namespace
+}
+
+// written returns the objects of a create or an update of a built-in kind, or of one of its subresources.
+// Both are nil for any other write, and old is nil for a create.
+func written[T kind.Object](review *Review, subresource string) (obj, old T) {
+	if review.Subresource != subresource {
+		return obj, old
+	}
+	obj, matches := review.Object.(T)
+	if matches {
+		old, _ = review.Old.(T)
+	}
+	return obj, old
+}
+
+// created returns the object of a create of a built-in kind, or nil for any other write.
+func created[T kind.Object](review *Review) (obj T) {
+	if review.Operation == admissionv1.Create {
+		obj, _ = written[T](review, "")
+	}
+	return obj
+}
+
 // Step is one check, which a mutating step may also answer by changing the object.
 type Step func(ctx context.Context, review *Review) error
 
-// Chain is the steps that a server runs: Mutating before the kind's validation, Validating after it.
-type Chain struct {
-	Mutating, Validating []Step
+// Environment is what the plugins need from their server.
+type Environment struct {
+	API        release.API
+	Catalog    *catalog.Catalog
+	Caller     *webhook.Caller
+	Authorizer func(view.View) authorizer.UnconditionalAuthorizer
 }
 
-// Mutate runs the mutating steps, up to the first refusal.
-func (c *Chain) Mutate(ctx context.Context, review *Review) error {
-	return run(ctx, c.Mutating, review)
-}
-
-// Validate runs the validating steps, up to the first refusal.
-func (c *Chain) Validate(ctx context.Context, review *Review) error {
-	return run(ctx, c.Validating, review)
-}
-
-func run(ctx context.Context, steps []Step, review *Review) error {
-	for _, step := range steps {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if err := step(ctx, review); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// KeepSystemNamespaces refuses to delete the namespaces that clients take for granted.
-func KeepSystemNamespaces(_ context.Context, review *Review) error {
-	kept := []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic}
-	if review.Operation == admissionv1.Delete && review.Kind.Collection.Resource == kind.Namespaces &&
-		slices.Contains(kept, review.Name) {
-		return review.Forbid(errors.New("this namespace may not be deleted"))
-	}
-	return nil
+// allows reports whether the user of a write may also take an action on a resource.
+func (e *Environment) allows(ctx context.Context, review *Review, action authorizer.AttributesRecord) (bool, error) {
+	action.User, action.ResourceRequest = review.User, true
+	decision, _, err := e.Authorizer(review.View).Authorize(ctx, action)
+	return decision == authorizer.DecisionAllow, err
 }

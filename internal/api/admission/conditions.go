@@ -20,7 +20,7 @@ type inputs struct {
 	namespace *corev1.Namespace
 }
 
-func (r *Registered) evaluate(
+func (e *Environment) evaluate(
 	ctx context.Context,
 	expressions admissioncel.ConditionEvaluator,
 	v converted,
@@ -34,7 +34,7 @@ func (r *Registered) evaluate(
 		request,
 		admissioncel.OptionalVariableBindings{
 			VersionedParams: in.params,
-			Authorizer:      r.Authorizer(v.review.View),
+			Authorizer:      e.Authorizer(v.review.View),
 		},
 		admissioncel.CreateNamespaceObject(in.namespace),
 		budget,
@@ -56,7 +56,7 @@ func compileConditions(
 }
 
 // conditionsHold evaluates match conditions. One that is false outweighs the errors of others.
-func (r *Registered) conditionsHold(
+func (e *Environment) conditionsHold(
 	ctx context.Context,
 	conditions admissioncel.ConditionEvaluator,
 	v converted,
@@ -65,7 +65,7 @@ func (r *Registered) conditionsHold(
 	if conditions == nil {
 		return true, nil
 	}
-	results, _, err := r.evaluate(ctx, conditions, v, inputs{params: params}, celconfig.RuntimeCELCostBudgetMatchConditions)
+	results, _, err := e.evaluate(ctx, conditions, v, inputs{params: params}, celconfig.RuntimeCELCostBudgetMatchConditions)
 	errs := []error{err}
 	for _, result := range results {
 		if result.Error == nil && result.EvalResult == types.False {

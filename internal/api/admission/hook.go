@@ -63,11 +63,14 @@ func (h *hook) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+// mutates tells the two kinds apart by a field that only a mutating webhook has, and that has a default.
+func (h *hook) mutates() bool { return h.ReinvocationPolicy != nil }
+
 func (h *hook) failsOpen() bool { return *h.FailurePolicy == registrationv1.Ignore }
 
 // hooksFor returns the webhooks of one kind, in the order of their configurations' names.
-func hooksFor(ctx context.Context, review *Review, resource string) (hooks []*hook, err error) {
-	if exempt(review) {
+func (e *Environment) hooksFor(ctx context.Context, review *Review, resource string) (hooks []*hook, err error) {
+	if exempt(review) || (isAccessReview(review) && e.API.Since(37)) {
 		return nil, nil
 	}
 	configurations, err := view.List[configuration](ctx, review.View, resource, "")
@@ -81,8 +84,8 @@ func hooksFor(ctx context.Context, review *Review, resource string) (hooks []*ho
 }
 
 // convertedFor returns the write as a webhook gets it, or nil if the webhook is not for it.
-func (r *Registered) convertedFor(ctx context.Context, h *hook, review *Review) (*converted, error) {
-	as, err := r.match(ctx, review, &h.criteria)
+func (e *Environment) convertedFor(ctx context.Context, h *hook, review *Review) (*converted, error) {
+	as, err := e.match(ctx, review, &h.criteria)
 	if err != nil || as == nil {
 		return nil, err
 	}
@@ -93,7 +96,7 @@ func (r *Registered) convertedFor(ctx context.Context, h *hook, review *Review) 
 	conditions, err := h.conditions()
 	wanted := false
 	if err == nil {
-		wanted, err = r.conditionsHold(ctx, conditions, v, nil)
+		wanted, err = e.conditionsHold(ctx, conditions, v, nil)
 	}
 	switch {
 	case err != nil && !h.failsOpen():
@@ -105,7 +108,7 @@ func (r *Registered) convertedFor(ctx context.Context, h *hook, review *Review) 
 }
 
 // call returns a webhook's consent, or its refusal. It returns neither for a failure that is to be ignored.
-func (r *Registered) call(ctx context.Context, h *hook, v *converted) (*admissionv1.AdmissionResponse, error) {
+func (e *Environment) call(ctx context.Context, h *hook, v *converted) (*admissionv1.AdmissionResponse, error) {
 	request, _ := v.request()
 	request.UID, request.Object.Object, request.OldObject.Object = uuid.NewUUID(), v.object, v.old
 	version := webhook.ReviewVersion(h.AdmissionReviewVersions)
@@ -114,14 +117,14 @@ func (r *Registered) call(ctx context.Context, h *hook, v *converted) (*admissio
 		Request:  request,
 	}
 	var answer admissionv1.AdmissionReview
-	err := r.Caller.Call(ctx, h.target, v.review.User, time.Duration(*h.TimeoutSeconds)*time.Second, review, &answer)
+	err := e.Caller.Call(ctx, h.target, v.review.User, time.Duration(*h.TimeoutSeconds)*time.Second, &review, &answer)
 	switch {
 	case apierrors.IsTooManyRequests(err):
 		return nil, err // the webhook was not asked, so it has not failed
 	case err != nil:
 		return nil, h.failed(ctx, fmt.Errorf("failed to call webhook: %w", err))
 	}
-	if err := checkAnswer(review, answer, version); err != nil {
+	if err := checkAnswer(review, answer, h.mutates()); err != nil {
 		return nil, h.failed(ctx, fmt.Errorf("received invalid webhook response: %w", err))
 	}
 	for _, text := range answer.Response.Warnings {
@@ -133,17 +136,32 @@ func (r *Registered) call(ctx context.Context, h *hook, v *converted) (*admissio
 	return answer.Response, nil
 }
 
-func checkAnswer(review, answer admissionv1.AdmissionReview, version string) error {
-	switch response := answer.Response; {
-	case response == nil:
+// checkAnswer holds an answer to the protocol. That of v1beta1 asks only for a response, and takes any patch for a JSON patch.
+func checkAnswer(review, answer admissionv1.AdmissionReview, mutating bool) error {
+	response := answer.Response
+	if response == nil {
 		return errors.New("webhook response was absent")
-	case version != "v1":
-	case answer.TypeMeta != review.TypeMeta:
-		return fmt.Errorf("expected webhook response of %v, got %v", review.GroupVersionKind(), answer.GroupVersionKind())
+	}
+	if review.GroupVersionKind().Version != "v1" {
+		response.PatchType = new(admissionv1.PatchTypeJSONPatch)
+		return nil
+	}
+	hasPatch, hasType := len(response.Patch) > 0, response.PatchType != nil
+	switch {
 	case response.UID != review.Request.UID:
 		return fmt.Errorf("expected response.uid=%q, got %q", review.Request.UID, response.UID)
-	case len(response.Patch) > 0 && ptr.Deref(response.PatchType, "") != admissionv1.PatchTypeJSONPatch:
+	case answer.TypeMeta != review.TypeMeta:
+		return fmt.Errorf("expected webhook response of %v, got %v", review.GroupVersionKind(), answer.GroupVersionKind())
+	case hasPatch && !mutating:
+		return errors.New("validating webhook may not return response.patch")
+	case hasType && !mutating:
+		return errors.New("validating webhook may not return response.patchType")
+	case hasPatch && !hasType:
 		return errors.New("webhook returned response.patch but not response.patchType")
+	case hasType && !hasPatch:
+		return errors.New("webhook returned response.patchType but not response.patch")
+	case hasType && *response.PatchType == "":
+		return errors.New(`webhook returned invalid response.patchType of ""`)
 	}
 	return nil
 }

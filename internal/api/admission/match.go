@@ -7,6 +7,8 @@ import (
 
 	admissionv1 "k8s.io/api/admission/v1"
 	registrationv1 "k8s.io/api/admissionregistration/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,11 +21,31 @@ import (
 // exempt keeps what configures admission out of its reach, so that a broken webhook or policy can always be removed.
 func exempt(review *Review) bool { return review.Kind.Group == registrationv1.GroupName }
 
+// isAccessReview reports whether a write only asks who a user is, or what they may do.
+func isAccessReview(review *Review) bool {
+	return review.Kind.Group == authenticationv1.GroupName || review.Kind.Group == authorizationv1.GroupName
+}
+
+// matchBinding reports whether a binding selects a write that its policy has matched.
+func (e *Environment) matchBinding(
+	ctx context.Context, review *Review, constraints, narrowed *registrationv1.MatchResources,
+) (bool, error) {
+	if narrowed == nil {
+		return true, nil
+	}
+	criteria := *narrowed
+	if len(criteria.ResourceRules) == 0 {
+		criteria.ResourceRules, criteria.MatchPolicy = constraints.ResourceRules, nil
+	}
+	as, err := e.match(ctx, review, &criteria)
+	return as != nil, err
+}
+
 // match returns the version of the kind in which the criteria ask for a write, or nil if they do not.
-func (r *Registered) match(ctx context.Context, review *Review, criteria *registrationv1.MatchResources) (*kind.Kind, error) {
+func (e *Environment) match(ctx context.Context, review *Review, criteria *registrationv1.MatchResources) (*kind.Kind, error) {
 	versions := []*kind.Kind{review.Kind}
 	if criteria.MatchPolicy == nil || *criteria.MatchPolicy == registrationv1.Equivalent {
-		kinds, err := r.Catalog.Current(ctx, view.Fixed(review.View))
+		kinds, err := e.Catalog.Current(ctx, view.Fixed(review.View))
 		if err != nil {
 			return nil, err
 		}
@@ -36,7 +58,7 @@ func (r *Registered) match(ctx context.Context, review *Review, criteria *regist
 	if !selectsObject(criteria.ObjectSelector, review) {
 		return nil, nil
 	}
-	selected, err := r.selectsNamespace(ctx, criteria.NamespaceSelector, review)
+	selected, err := e.selectsNamespace(ctx, criteria.NamespaceSelector, review)
 	if !selected {
 		return nil, err
 	}
@@ -78,7 +100,7 @@ func selectsObject(selector *metav1.LabelSelector, review *Review) bool {
 	})
 }
 
-func (r *Registered) selectsNamespace(ctx context.Context, selector *metav1.LabelSelector, review *Review) (bool, error) {
+func (e *Environment) selectsNamespace(ctx context.Context, selector *metav1.LabelSelector, review *Review) (bool, error) {
 	isNamespace := review.Kind.Collection.Resource == kind.Namespaces
 	if selectsAll(selector) || (!review.Kind.Namespaced && !isNamespace) {
 		return true, nil

@@ -11,43 +11,50 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
+	"k8s.io/utils/ptr"
 
+	"github.com/coracle/coracle/internal/bounds"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/labelmatch"
 	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/view"
 )
 
-func (r *Registered) paramKind(ctx context.Context, review *Review, stated *registrationv1.ParamKind) (*kind.Kind, error) {
-	kinds, err := r.Catalog.Current(ctx, view.Fixed(review.View))
+func (e *Environment) paramKind(ctx context.Context, review *Review, stated *registrationv1.ParamKind) (*kind.Kind, error) {
+	kinds, err := e.Catalog.Current(ctx, view.Fixed(review.View))
 	if err != nil {
 		return nil, err
 	}
 	return kinds.ByType(schema.FromAPIVersionAndKind(stated.APIVersion, stated.Kind)), nil
 }
 
+// unknownParamKind is the error of a policy whose params are of a kind that is not stored here.
+type unknownParamKind registrationv1.ParamKind
+
+func (u unknownParamKind) Error() string {
+	stated := schema.FromAPIVersionAndKind(u.APIVersion, u.Kind)
+	return fmt.Sprintf("failed to find resource referenced by paramKind: '%v'", stated)
+}
+
 // paramsFor returns the params with which a policy is evaluated, once each. That is one nil if it takes none.
-func (r *Registered) paramsFor(
+func (e *Environment) paramsFor(
 	ctx context.Context,
-	p *policy,
-	binding *policyBinding,
 	review *Review,
+	stated *registrationv1.ParamKind,
+	reference *registrationv1.ParamRef,
 ) (params []runtime.Object, err error) {
-	reference := binding.Spec.ParamRef
-	if p.Spec.ParamKind == nil || reference == nil {
+	if stated == nil || reference == nil {
 		return []runtime.Object{nil}, nil
 	}
-	k, err := r.paramKind(ctx, review, p.Spec.ParamKind)
+	k, err := e.paramKind(ctx, review, stated)
 	namespace := reference.Namespace
 	switch {
 	case err != nil:
 		return nil, err
 	case k == nil || !k.Stored():
-		return nil, fmt.Errorf(
-			"failed to find resource referenced by paramKind: '%v'",
-			schema.FromAPIVersionAndKind(p.Spec.ParamKind.APIVersion, p.Spec.ParamKind.Kind),
-		)
+		return nil, unknownParamKind(*stated)
 	case !k.Namespaced && namespace != "":
 		return nil, errors.New("paramRef.namespace must not be provided for a cluster-scoped `paramKind`")
 	case k.Namespaced:
@@ -105,13 +112,18 @@ func selectParams(
 	return stored, nil
 }
 
-// GuardParams is the step that keeps a policy's messages from showing params that its author may not read.
-func (r *Registered) GuardParams(ctx context.Context, review *Review) error {
+// guardParams is the step that keeps a policy's messages from showing params that its author may not read.
+func (e *Environment) guardParams(ctx context.Context, review *Review) error {
 	switch obj := review.Object.(type) {
 	case *registrationv1.ValidatingAdmissionPolicy:
 		old, _ := review.Old.(*registrationv1.ValidatingAdmissionPolicy)
-		if obj.Spec.ParamKind != nil && (old == nil || !equality.Semantic.DeepEqual(old.Spec.ParamKind, obj.Spec.ParamKind)) {
-			return r.requireReadable(ctx, review, obj.Spec.ParamKind, registrationv1.ParamRef{})
+		if obj.Spec.ParamKind != nil && (old == nil || !ptr.Equal(old.Spec.ParamKind, obj.Spec.ParamKind)) {
+			return e.requireReadable(ctx, review, obj.Spec.ParamKind, nil)
+		}
+	case *registrationv1.MutatingAdmissionPolicy:
+		old, _ := review.Old.(*registrationv1.MutatingAdmissionPolicy)
+		if obj.Spec.ParamKind != nil && (old == nil || !ptr.Equal(old.Spec.ParamKind, obj.Spec.ParamKind)) {
+			return e.requireReadable(ctx, review, obj.Spec.ParamKind, nil)
 		}
 	case *policyBinding:
 		old, _ := review.Old.(*policyBinding)
@@ -122,32 +134,37 @@ func (r *Registered) GuardParams(ctx context.Context, review *Review) error {
 		if err != nil {
 			return err
 		}
-		if p == nil {
-			p = &policy{}
+		return e.requireReadable(ctx, review, cmp.Or(p, &policy{}).Spec.ParamKind, obj.Spec.ParamRef)
+	case *mutatingBinding:
+		old, _ := review.Old.(*mutatingBinding)
+		if obj.Spec.ParamRef == nil || (old != nil && equality.Semantic.DeepEqual(old.Spec, obj.Spec)) {
+			return nil
 		}
-		return r.requireReadable(ctx, review, p.Spec.ParamKind, *obj.Spec.ParamRef)
+		p, err := view.Get[mutatingPolicy](ctx, review.View, mutatingPolicies, "", obj.Spec.PolicyName)
+		if err != nil {
+			return err
+		}
+		return e.requireReadable(ctx, review, cmp.Or(p, &mutatingPolicy{}).Spec.ParamKind, obj.Spec.ParamRef)
 	}
 	return nil
 }
 
 // requireReadable asks for the right to every kind, if it cannot tell which one the params are of.
-func (r *Registered) requireReadable(
+// The reference is that of a binding, and nil for a policy.
+func (e *Environment) requireReadable(
 	ctx context.Context,
 	review *Review,
 	stated *registrationv1.ParamKind,
-	reference registrationv1.ParamRef,
+	reference *registrationv1.ParamRef,
 ) error {
-	action := authorizer.AttributesRecord{
-		User:            review.User,
-		Verb:            "get",
-		ResourceRequest: true,
-		APIGroup:        "*",
-		Resource:        "*",
-		Namespace:       reference.Namespace,
-		Name:            reference.Name,
+	action := authorizer.AttributesRecord{Verb: "get", APIGroup: "*", Resource: "*"}
+	path := field.NewPath("spec", "paramKind")
+	if reference != nil {
+		action.Namespace, action.Name = reference.Namespace, reference.Name
+		path = field.NewPath("spec", "paramRef")
 	}
 	if stated != nil {
-		k, err := r.paramKind(ctx, review, stated)
+		k, err := e.paramKind(ctx, review, stated)
 		if err != nil {
 			return err
 		}
@@ -155,16 +172,10 @@ func (r *Registered) requireReadable(
 			action.APIGroup, action.Resource = k.Group, k.Resource
 		}
 	}
-	decision, _, err := r.Authorizer(review.View).Authorize(ctx, action)
-	if err != nil || decision == authorizer.DecisionAllow {
+	if allowed, err := e.allows(ctx, review, action); allowed || err != nil {
 		return err
 	}
-	return review.Forbid(
-		fmt.Errorf(
-			"user %q may not get the params: resource %q in API group %q",
-			review.User.GetName(),
-			action.Resource,
-			action.APIGroup,
-		),
-	)
+	reason := fmt.Sprintf("user %q may not get the params: resource %q in API group %q",
+		review.User.GetName(), action.Resource, action.APIGroup)
+	return bounds.Invalid(review.Kind.GroupKind(), review.Object.GetName(), field.ErrorList{field.Forbidden(path, reason)})
 }

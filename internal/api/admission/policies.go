@@ -12,17 +12,12 @@ import (
 
 	"github.com/google/cel-go/common/types"
 	registrationv1 "k8s.io/api/admissionregistration/v1"
-	authenticationv1 "k8s.io/api/authentication/v1"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	admissioncel "k8s.io/apiserver/pkg/admission/plugin/cel"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 	"k8s.io/apiserver/pkg/warning"
 	"k8s.io/utils/ptr"
 
-	corev1 "k8s.io/api/core/v1"
-
-	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/expression"
 	"github.com/coracle/coracle/internal/storage/view"
 )
@@ -72,9 +67,9 @@ func (p *policy) failure(err error) []violation {
 	return []violation{{message: err.Error()}}
 }
 
-// ApplyPolicies is the step that holds a write to each bound ValidatingAdmissionPolicy.
-func (r *Registered) ApplyPolicies(ctx context.Context, review *Review) error {
-	if group := review.Kind.Group; exempt(review) || group == authenticationv1.GroupName || group == authorizationv1.GroupName {
+// applyValidatingPolicies is the step that holds a write to each bound ValidatingAdmissionPolicy.
+func (e *Environment) applyValidatingPolicies(ctx context.Context, review *Review) error {
+	if exempt(review) || isAccessReview(review) {
 		return nil
 	}
 	bindings, err := view.List[registrationv1.ValidatingAdmissionPolicyBinding](ctx, review.View, policyBindings, "")
@@ -83,7 +78,7 @@ func (r *Registered) ApplyPolicies(ctx context.Context, review *Review) error {
 	}
 	var first error
 	for _, binding := range bindings {
-		violations, misconfigured, err := r.applyBinding(ctx, binding, review)
+		violations, misconfigured, err := e.applyBinding(ctx, binding, review)
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
@@ -113,7 +108,7 @@ func deny(review *Review, source string, found violation) error {
 }
 
 // applyBinding returns what a write violates. A binding that is misconfigured denies, whatever its actions.
-func (r *Registered) applyBinding(
+func (e *Environment) applyBinding(
 	ctx context.Context,
 	binding *policyBinding,
 	review *Review,
@@ -122,20 +117,14 @@ func (r *Registered) applyBinding(
 	if err != nil || p == nil {
 		return nil, false, err
 	}
-	as, err := r.match(ctx, review, p.Spec.MatchConstraints)
+	as, err := e.match(ctx, review, p.Spec.MatchConstraints)
 	if err != nil || as == nil {
 		return nil, false, err
 	}
-	if narrowed := binding.Spec.MatchResources; narrowed != nil {
-		criteria := *narrowed
-		if len(criteria.ResourceRules) == 0 {
-			criteria.ResourceRules, criteria.MatchPolicy = p.Spec.MatchConstraints.ResourceRules, nil
-		}
-		if bound, err := r.match(ctx, review, &criteria); err != nil || bound == nil {
-			return nil, false, err
-		}
+	if bound, err := e.matchBinding(ctx, review, p.Spec.MatchConstraints, binding.Spec.MatchResources); !bound {
+		return nil, false, err
 	}
-	params, err := r.paramsFor(ctx, p, binding, review)
+	params, err := e.paramsFor(ctx, review, p.Spec.ParamKind, binding.Spec.ParamRef)
 	var v converted
 	if err == nil {
 		v, err = newConverted(ctx, review, as)
@@ -144,31 +133,29 @@ func (r *Registered) applyBinding(
 		return p.failure(fmt.Errorf("failed to configure binding: %w", err)), true, nil
 	}
 	var in inputs
-	if review.Kind.Namespaced {
-		if in.namespace, err = view.Get[corev1.Namespace](ctx, review.View, kind.Namespaces, "", review.Namespace); err != nil {
-			return nil, false, err
-		}
+	if in.namespace, err = namespaceOf(ctx, review); err != nil {
+		return nil, false, err
 	}
 	for _, in.params = range params {
 		if err := ctx.Err(); err != nil {
 			return nil, false, err
 		}
-		violations = append(violations, r.check(ctx, p, v, in)...)
+		violations = append(violations, e.check(ctx, p, v, in)...)
 	}
 	return violations, false, nil
 }
 
-func (r *Registered) check(ctx context.Context, p *policy, v converted, in inputs) (violations []violation) {
-	if applies, err := r.conditionsHold(ctx, p.conditions, v, in.params); !applies {
+func (e *Environment) check(ctx context.Context, p *policy, v converted, in inputs) (violations []violation) {
+	if applies, err := e.conditionsHold(ctx, p.conditions, v, in.params); !applies {
 		return p.failure(err)
 	}
-	results, budget, err := r.evaluate(ctx, p.rules, v, in, celconfig.RuntimeCELCostBudget)
+	results, budget, err := e.evaluate(ctx, p.rules, v, in, celconfig.RuntimeCELCostBudget)
 	if err != nil {
 		return p.failure(err)
 	}
 	// A message that cannot be worked out gives way to the fixed one.
 	messages := sync.OnceValue(func() []admissioncel.EvaluationResult {
-		worked, _, _ := r.evaluate(ctx, p.messages, v, in, budget)
+		worked, _, _ := e.evaluate(ctx, p.messages, v, in, budget)
 		return worked
 	})
 	for i, result := range results {

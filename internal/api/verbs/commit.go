@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/coracle/coracle/internal/api/quota"
 	"github.com/coracle/coracle/internal/bounds"
 	"github.com/coracle/coracle/internal/storage/store"
 	"github.com/coracle/coracle/internal/storage/view"
@@ -23,6 +24,8 @@ type Prepared struct {
 	answer func(ctx context.Context, last store.Record) ([]byte, error)
 	// nameTaken, if set, returns the answer to a create whose name is taken, or nil to prepare it again.
 	nameTaken func(ctx context.Context, v view.View) error
+	// usage is set if a ResourceQuota may have to be charged in the same commit.
+	usage *quota.Write
 }
 
 // ready returns a write that has its result, and nothing to commit.
@@ -58,7 +61,7 @@ func (s *Service) attempt(ctx context.Context, views view.Source, prepare Prepar
 	if err != nil || len(prepared.Changes) == 0 {
 		return prepared.Result, err
 	}
-	records, err := s.Committer.Commit(ctx, prepared.Changes)
+	records, err := s.commitPrepared(ctx, prepared)
 	if errors.Is(err, store.ErrExists) && prepared.nameTaken != nil {
 		if refusal := prepared.nameTaken(ctx, s.Cache.Latest()); refusal != nil {
 			return Result{}, refusal

@@ -103,11 +103,15 @@ func (w *write) insert(ctx context.Context, obj kind.Object, nameTaken func(cont
 	if err := w.finish(ctx, obj, nil); err != nil {
 		return Prepared{}, err
 	}
+	usage, err := w.admitUsage(ctx, obj, nil)
+	if err != nil {
+		return Prepared{}, err
+	}
 	prepared, err := w.storeNew(ctx, obj, parents)
 	if errors.Is(err, store.ErrExists) && nameTaken != nil { // as a dry run has found
 		err = cmp.Or(nameTaken(ctx, w.view), err)
 	}
-	prepared.Result.Created, prepared.nameTaken = true, nameTaken
+	prepared.Result.Created, prepared.nameTaken, prepared.usage = true, nameTaken, usage
 	return prepared, err
 }
 
@@ -179,7 +183,7 @@ func (w *write) checkParents(ctx context.Context, obj kind.Object) ([]store.Requ
 		}
 		parents = append(parents, store.Requirement{Key: definition.Key, UID: crd.UID})
 	}
-	if !w.Kind.Namespaced {
+	if !w.Kind.Namespaced || w.service.Admission.AnyNamespace {
 		return parents, nil
 	}
 	key := kind.BuiltinKey(kind.Namespaces, "", w.Namespace)

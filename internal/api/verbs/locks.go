@@ -17,6 +17,16 @@ type keyLocks struct {
 type keyLock struct {
 	turn  chan struct{}
 	users int
+	// turns counts the holders since the lock was last without users.
+	turns int
+}
+
+// countTurn returns how many holders a key has had in a row, with no gap between them. Each holder calls it once.
+func (k *keyLocks) countTurn(key store.Key) int {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.locks[key].turns++
+	return k.locks[key].turns
 }
 
 func (k *keyLocks) lock(ctx context.Context, key store.Key) (unlock func(), err error) {

@@ -50,6 +50,8 @@ type Service struct {
 	Actions map[string]Action
 
 	contended keyLocks
+	// charging queues the writes that are charged to the quotas of one namespace.
+	charging keyLocks
 }
 
 // Request addresses a collection, an object or a subresource.

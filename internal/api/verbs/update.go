@@ -143,7 +143,13 @@ func (w *write) replace(ctx context.Context, orCreate bool, build func(live kind
 	if w.released(obj, old) {
 		return w.removeReleased(obj, current)
 	}
-	return w.storeOver(ctx, obj, old, current)
+	usage, err := w.admitUsage(ctx, obj, old)
+	if err != nil {
+		return Prepared{}, err
+	}
+	prepared, err := w.storeOver(ctx, obj, old, current)
+	prepared.usage = usage
+	return prepared, err
 }
 
 // inherit checks the resourceVersion, and carries over the metadata that the server owns.

@@ -132,7 +132,7 @@ func asObject(obj runtime.Object) (kind.Object, error) {
 func (w *write) review(operation admissionv1.Operation, obj, old kind.Object) *admission.Review {
 	review := &admission.Review{
 		Kind: w.Kind, Subresource: w.Subresource, Namespace: w.Namespace, Name: w.Name, Operation: operation,
-		Object: obj, Old: old, Codec: w.endpoint.Codec, DryRun: w.dryRun, User: w.User, View: w.view,
+		Object: obj, Old: old, DryRun: w.dryRun, User: w.User, View: w.view,
 		MaxObjectBytes: w.service.MaxObjectBytes,
 	}
 	// An undo names the object that it creates, but stands for a POST, which does not.

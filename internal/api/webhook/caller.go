@@ -2,22 +2,23 @@
 package webhook
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/coracle/coracle/internal/api/fairness"
@@ -81,26 +82,17 @@ func (c *Caller) Close() error {
 
 // Call posts a review as JSON, and decodes the answer. If too many calls wait already, its error is a 429.
 // The caller is nil for a conversion, which serves all readers of an object.
-func (c *Caller) Call(ctx context.Context, target Target, caller user.Info, timeout time.Duration, review, answer any) error {
+func (c *Caller) Call(
+	ctx context.Context, target Target, caller user.Info, timeout time.Duration, review, answer runtime.Object,
+) error {
 	transport, done, err := c.enter(ctx, target, caller)
 	if err != nil {
 		return err
 	}
 	defer done()
-	address, err := url.Parse(target.URL)
+	address, err := target.address()
 	if err != nil {
 		return err
-	}
-	if target.URL == "" {
-		address = &url.URL{
-			Scheme: "https",
-			Host:   fmt.Sprintf("%s.%s.svc:%d", target.Name, target.Namespace, target.Port),
-			Path:   target.Path,
-		}
-	}
-	// Servers redirect a path with a double slash, which envtest can write.
-	for strings.Contains(address.Path, "//") {
-		address.Path = strings.ReplaceAll(address.Path, "//", "/")
 	}
 	address.RawQuery = "timeout=" + timeout.String()
 	body, err := json.Marshal(review)
@@ -110,35 +102,44 @@ func (c *Caller) Call(ctx context.Context, target Target, caller user.Info, time
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	data, err := c.post(ctx, transport, address.String(), body)
-	if err == nil {
-		_, err = kind.UnmarshalJSON(data, answer, false)
+	if err != nil {
+		return err
 	}
-	return err
+	return decodeAnswer(data, review.GetObjectKind().GroupVersionKind(), answer)
 }
 
-func (c *Caller) post(ctx context.Context, transport *http.Transport, address string, body []byte) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
+// address has a clean path, as kube-apiserver sends it: with no double slash, which envtest can write, and no final one.
+func (t Target) address() (*url.URL, error) {
+	if t.URL == "" {
+		host := fmt.Sprintf("%s.%s.svc:%d", t.Name, t.Namespace, t.Port)
+		return &url.URL{Scheme: "https", Host: host, Path: path.Join("/", t.Path)}, nil
+	}
+	stated, err := url.Parse(t.URL)
 	if err != nil {
 		return nil, err
 	}
-	request.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, */*"}, "User-Agent": {"coracle"}}
-	// A review has no effect that a repeat would double. This lets the transport retry on a connection that was closing.
-	request.Header["Idempotency-Key"] = nil
-	response, err := transport.RoundTrip(request)
-	if err != nil {
-		return nil, &url.Error{Op: "Post", URL: address, Err: err}
+	return &url.URL{Scheme: stated.Scheme, Host: stated.Host, Path: path.Join("/", stated.Path)}, nil
+}
+
+// isLocal reports whether the webhook runs on this machine, and so has no replicas to spread connections over.
+func (t Target) isLocal() bool {
+	address, err := t.address()
+	return err == nil && (strings.EqualFold(address.Hostname(), "localhost") || net.ParseIP(address.Hostname()).IsLoopback())
+}
+
+// decodeAnswer refuses an answer that states another type than the review's. Whether it may leave out its type
+// depends on the version, and is for the caller to judge.
+func decodeAnswer(data []byte, wanted schema.GroupVersionKind, answer runtime.Object) error {
+	if _, err := kind.UnmarshalJSON(data, answer, false); err != nil {
+		return err
 	}
-	defer func() { _ = response.Body.Close() }()
-	data, err := io.ReadAll(io.LimitReader(response.Body, c.MaxAnswerBytes+1))
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("read the answer: %w", err)
-	case response.StatusCode < http.StatusOK || response.StatusCode > http.StatusPartialContent:
-		return nil, fmt.Errorf("the webhook answered %d: %.200q", response.StatusCode, bytes.TrimSpace(data))
-	case int64(len(data)) > c.MaxAnswerBytes:
-		return nil, fmt.Errorf("the answer is over %d bytes", c.MaxAnswerBytes)
+	stated := answer.GetObjectKind().GroupVersionKind()
+	otherKind := stated.Kind != "" && stated.Kind != wanted.Kind
+	otherVersion := !stated.GroupVersion().Empty() && stated.GroupVersion() != wanted.GroupVersion()
+	if otherKind || otherVersion {
+		return fmt.Errorf("expected webhook response of %v, got %v", wanted, stated)
 	}
-	return data, nil
+	return nil
 }
 
 // enter counts a call, until done is called.
@@ -187,6 +188,8 @@ func (c *Caller) transportFor(target Target) (*http.Transport, error) {
 	transport := &http.Transport{
 		TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12}, TLSHandshakeTimeout: connectTimeout,
 		IdleConnTimeout: idleTimeout, MaxIdleConnsPerHost: 32, DialContext: dialer.DialContext, Proxy: http.ProxyFromEnvironment,
+		// HTTP/2 tells a connection that is closing from one that has dropped a review. Its pings find one that has died.
+		ForceAttemptHTTP2: target.isLocal(), HTTP2: &http.HTTP2Config{SendPingTimeout: connectTimeout},
 	}
 	if target.CABundle != "" {
 		transport.TLSClientConfig.RootCAs = x509.NewCertPool()

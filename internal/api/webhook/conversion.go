@@ -58,10 +58,12 @@ func (c *Caller) Convert(
 		},
 	}
 	var answer apiextensionsv1.ConversionReview
-	if err := c.Call(ctx, target, nil, timeout, review, &answer); err != nil {
+	if err := c.Call(ctx, target, nil, timeout, &review, &answer); err != nil {
 		return nil, err
 	}
 	switch response := answer.Response; {
+	case version == "v1" && answer.TypeMeta != review.TypeMeta:
+		return nil, fmt.Errorf("expected webhook response of %v, got %v", review.GroupVersionKind(), answer.GroupVersionKind())
 	case response == nil:
 		return nil, errors.New("no response provided")
 	case version == "v1" && response.UID != review.Request.UID:
@@ -90,6 +92,9 @@ func restoreMetadata(converted, original *unstructured.Unstructured, apiVersion 
 		if fixed.got != fixed.want {
 			return fmt.Errorf("it returned an invalid object: its %s is %q, expected %q", fixed.name, fixed.got, fixed.want)
 		}
+	}
+	if _, isObject := converted.Object["metadata"].(map[string]any); !isObject {
+		return errors.New("it returned invalid metadata: missing metadata in converted object")
 	}
 	labels, _, labelErr := unstructured.NestedNullCoercingStringMap(converted.Object, "metadata", "labels")
 	annotations, _, annotationErr := unstructured.NestedNullCoercingStringMap(converted.Object, "metadata", "annotations")

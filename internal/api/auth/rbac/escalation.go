@@ -8,19 +8,17 @@ import (
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"github.com/coracle/coracle/internal/api/admission"
-	"github.com/coracle/coracle/internal/kind"
 )
 
 // PreventEscalation is the admission step that keeps users from granting what they do not hold.
 // It must see the object as all mutating steps have left it.
 func (a *Authorizer) PreventEscalation(ctx context.Context, review *admission.Review) error {
 	if review.Kind.Group != rbacv1.GroupName || review.Object == nil || Privileged(review.User) ||
-		onlyOwnershipChanges(review.Object, review.Old) {
+		admission.OnlyOwnershipChanges(review.Object, review.Old) {
 		return nil
 	}
 	switch obj := review.Object.(type) {
@@ -35,18 +33,6 @@ func (a *Authorizer) PreventEscalation(ctx context.Context, review *admission.Re
 		return a.checkBinding(ctx, review, obj.RoleRef)
 	}
 	return nil
-}
-
-// onlyOwnershipChanges lets anyone who may update a role see to its finalizers and owners.
-func onlyOwnershipChanges(obj, old kind.Object) bool {
-	if old == nil {
-		return false
-	}
-	rest := kind.Copy(obj)
-	rest.SetOwnerReferences(old.GetOwnerReferences())
-	rest.SetFinalizers(old.GetFinalizers())
-	rest.SetManagedFields(old.GetManagedFields())
-	return equality.Semantic.DeepEqual(rest, old)
 }
 
 func (a *Authorizer) may(ctx context.Context, review *admission.Review, verb, resource, name string) (bool, error) {

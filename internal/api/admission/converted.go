@@ -4,48 +4,14 @@ import (
 	"context"
 
 	admissionv1 "k8s.io/api/admission/v1"
-	registrationv1 "k8s.io/api/admissionregistration/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	upstream "k8s.io/apiserver/pkg/admission"
 	admissioncel "k8s.io/apiserver/pkg/admission/plugin/cel"
 	"k8s.io/apiserver/pkg/authentication/user"
-	"k8s.io/apiserver/pkg/authorization/authorizer"
 
-	"github.com/coracle/coracle/internal/api/catalog"
-	"github.com/coracle/coracle/internal/api/webhook"
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/storage/view"
 )
-
-// Environment is what the webhooks and the policies need from their server.
-type Environment struct {
-	Catalog    *catalog.Catalog
-	Caller     *webhook.Caller
-	Authorizer func(view.View) authorizer.UnconditionalAuthorizer
-	// Defaults is the server's own mutating step, which runs again after a webhook has changed the object.
-	Defaults Step
-}
-
-// Registered has the steps that users configure through the API: webhooks and policies.
-// A configuration holds from the moment that its write is acknowledged.
-type Registered struct{ Environment }
-
-// The resources that configure admission.
-const (
-	mutatingHooks   = "mutatingwebhookconfigurations." + registrationv1.GroupName
-	validatingHooks = "validatingwebhookconfigurations." + registrationv1.GroupName
-	policies        = "validatingadmissionpolicies." + registrationv1.GroupName
-	policyBindings  = "validatingadmissionpolicybindings." + registrationv1.GroupName
-	priorityClasses = "priorityclasses.scheduling.k8s.io"
-	storageClasses  = "storageclasses.storage.k8s.io"
-	ingressClasses  = "ingressclasses.networking.k8s.io"
-)
-
-// Configuration returns the resources that admission lists for a write.
-func Configuration() []string {
-	return []string{mutatingHooks, validatingHooks, policies, policyBindings, priorityClasses, storageClasses, ingressClasses}
-}
 
 // UserInfo returns a user as the API shows one.
 func UserInfo(u user.Info) authenticationv1.UserInfo {
@@ -59,14 +25,6 @@ func UserInfo(u user.Info) authenticationv1.UserInfo {
 		info.Extra[key] = values
 	}
 	return info
-}
-
-// namespace is that of the write. A Namespace counts as being in itself.
-func (r *Review) namespace() string {
-	if r.Kind.Collection.Resource == kind.Namespaces {
-		return r.Name
-	}
-	return r.Namespace
 }
 
 // converted is a write in the version that a webhook or a policy asks for.
@@ -100,16 +58,17 @@ func (v converted) convert(ctx context.Context, obj kind.Object, to *kind.Kind) 
 	return rules.Convert(ctx, kind.Copy(obj))
 }
 
-// codec reads objects of its version.
-func (v converted) codec() (kind.Codec, error) {
-	if !v.converts() {
-		return v.review.Codec, nil
+// endpoint handles the objects of its version.
+func (v converted) endpoint() (*kind.Endpoint, error) {
+	as, subresource := v.review.Kind, v.review.Subresource
+	if v.converts() {
+		as, subresource = v.as, ""
 	}
-	rules, err := v.as.Rules.Get()
+	rules, err := as.Rules.Get()
 	if err != nil {
 		return nil, err
 	}
-	return rules.Endpoints[""].Codec, nil
+	return rules.Endpoints[subresource], nil
 }
 
 // request returns the write without its objects, and the attributes that CEL takes them from.
