@@ -21,6 +21,8 @@ type Rules struct {
 	LoadSettled func(stored []byte) (Object, error)
 	// Save turns an object into what is stored. It may modify the object.
 	Save func(ctx context.Context, obj Object) (Saved, error)
+	// Marshal, if set, takes the place of MarshalJSON for a loaded object.
+	Marshal func(obj Object) ([]byte, error)
 	// Convert turns an object of any version into one of this. It may modify the object.
 	Convert func(ctx context.Context, obj Object) (Object, error)
 	// Table returns columns, and a row of cells for each object.

@@ -139,7 +139,11 @@ func answerFrom(ctx context.Context, rules *kind.Rules, endpoint *kind.Endpoint,
 	if err != nil {
 		return Result{}, err
 	}
-	data, err := kind.MarshalJSON(obj)
+	marshal := kind.MarshalJSON
+	if rules.Marshal != nil {
+		marshal = rules.Marshal
+	}
+	data, err := marshal(obj)
 	return Result{JSON: data}, err
 }
 

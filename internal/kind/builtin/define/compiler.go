@@ -46,7 +46,7 @@ func (c *compiler[T, P]) rules() *kind.Rules {
 	c.codec = inRelease(CodecOf[T, P](c.kind.GroupVersionKind, c.Defaults), c.env.API)
 	c.gated, c.gates = fieldsLacking(reflect.TypeFor[T](), c.env.API.FieldIsOn), sync.OnceValue(c.env.API.Gates)
 	return &kind.Rules{
-		Endpoints: c.endpoints(), Load: c.load, Save: c.save, Table: tableOf(c.Columns),
+		Endpoints: c.endpoints(), Load: c.load, Save: c.save, Marshal: c.marshal, Table: tableOf(c.Columns),
 		Convert: func(_ context.Context, obj kind.Object) (kind.Object, error) {
 			return c.convert(obj, c.Version)
 		},
@@ -114,12 +114,16 @@ func (c *compiler[T, P]) save(_ context.Context, obj kind.Object) (kind.Saved, e
 	if c.Claims != nil {
 		saved.Claims = c.Claims(As[T](obj))
 	}
-	saved.JSON, err = json.Marshal(stored)
-	if c.Status && !c.env.API.HasField(c.kind.ModelName, "status") {
-		// The struct of a kind that gained its status in a later release still ends with an empty one.
-		if rest, found := bytes.CutSuffix(saved.JSON, []byte(`,"status":{}}`)); found {
-			saved.JSON = append(rest, '}')
-		}
-	}
+	saved.JSON, err = c.marshal(stored)
 	return saved, err
+}
+
+func (c *compiler[T, P]) marshal(obj kind.Object) ([]byte, error) {
+	data, err := json.Marshal(obj)
+	// The struct of a kind that gained its status in a later release still ends with an empty one.
+	rest, endsEmpty := bytes.CutSuffix(data, []byte(`,"status":{}}`))
+	if endsEmpty && !c.env.API.HasField(c.kind.ModelName, "status") {
+		return append(rest, '}'), nil
+	}
+	return data, err
 }
