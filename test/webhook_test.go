@@ -265,8 +265,9 @@ func TestWebhookServiceIsReachedByItsEndpointsOrByFlag(t *testing.T) {
 	contains(t, via(500, "sliced"), `service "sliced" not found`)
 	c.expect(201, "POST", "/api/v1/namespaces/default/services", "{metadata: {name: sliced}, spec: {ports: [{name: https, port: 443}]}}")
 	contains(t, via(500, "sliced"), `no endpoints available for service "sliced"`)
+	// Only a slice of the type FQDN may have a loopback address.
 	const slices = "/apis/discovery.k8s.io/v1/namespaces/default/endpointslices"
-	c.expect(201, "POST", slices, fmt.Sprintf(`{metadata: {name: s, labels: {kubernetes.io/service-name: sliced}}, addressType: IPv4,
+	c.expect(201, "POST", slices, fmt.Sprintf(`{metadata: {name: s, labels: {kubernetes.io/service-name: sliced}}, addressType: FQDN,
 		ports: [{name: https, port: %d}], endpoints: [{addresses: [127.0.0.1], conditions: {ready: false}}]}`, h.Listener.Addr().(*net.TCPAddr).Port))
 	contains(t, via(500, "sliced"), "no endpoints available")
 	c.expect(200, "PATCH", slices+"/s", "endpoints: [{addresses: [127.0.0.1]}]", mergePatch)

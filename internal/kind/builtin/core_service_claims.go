@@ -14,11 +14,13 @@ import (
 	"github.com/coracle/coracle/internal/storage/view"
 )
 
-// storedServiceClaims is serviceClaims for a Service's JSON, of which it reads only the fields that matter.
+// storedServiceClaims is services.Claims for a Service's JSON, of which it reads only the fields that matter.
 func storedServiceClaims(stored *storage.Object) []string {
 	spec := gjson.GetBytes(stored.Value, "spec")
 	var service corev1.Service
-	service.Spec.ClusterIP = spec.Get("clusterIP").Str
+	for _, address := range spec.Get("clusterIPs").Array() {
+		service.Spec.ClusterIPs = append(service.Spec.ClusterIPs, address.Str)
+	}
 	service.Spec.HealthCheckNodePort = int32(spec.Get("healthCheckNodePort").Int())
 	for _, port := range spec.Get("ports.#.nodePort").Array() {
 		service.Spec.Ports = append(service.Spec.Ports, corev1.ServicePort{NodePort: int32(port.Int())})

@@ -2,7 +2,7 @@
 package discovery
 
 import (
-	"cmp"
+	"context"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -10,13 +10,14 @@ import (
 	"github.com/coracle/coracle/internal/kind/builtin/define"
 )
 
+type slice = discoveryv1.EndpointSlice
+
 // Kinds returns the group's kinds.
 func Kinds() []define.Row {
 	return []define.Row{endpointSlices()}
 }
 
 func endpointSlices() define.Row {
-	type slice = discoveryv1.EndpointSlice
 	return define.Kind(define.Names{
 		Version:    discoveryv1.SchemeGroupVersion,
 		Resource:   "endpointslices",
@@ -25,6 +26,9 @@ func endpointSlices() define.Row {
 		return define.Behavior[slice]{
 			Generation: true,
 			SpecOf:     func(s *slice) any { return []any{s.Labels, s.AddressType, s.Endpoints, s.Ports} },
+			Finish:     dropTopology,
+			Validate:   validateSlice,
+			Warnings:   sliceWarnings,
 			Defaults: func(s *slice) {
 				for i := range s.Ports {
 					define.OrNew(&s.Ports[i].Name, "")
@@ -34,10 +38,11 @@ func endpointSlices() define.Row {
 			Columns: define.WithNameAndAge(
 				define.TextColumn("AddressType", func(s *slice) string { return string(s.AddressType) }),
 				define.TextColumn("Ports", func(s *slice) string {
-					return cmp.Or(define.JoinFunc(s.Ports, func(port discoveryv1.EndpointPort) string {
-						return define.ValueOr(port.Port, *port.Name)
-					}),
-						define.Unset)
+					ports := make([]string, len(s.Ports))
+					for i, port := range s.Ports {
+						ports[i] = define.ValueOr(port.Port, define.ValueOr(port.Name, "*"))
+					}
+					return define.JoinFirstFew(ports, define.Unset)
 				}),
 				define.TextColumn("Endpoints", func(s *slice) string {
 					var addresses []string
@@ -49,4 +54,15 @@ func endpointSlices() define.Row {
 			),
 		}
 	})
+}
+
+// dropTopology ignores deprecatedTopology, which this version of the API can read but not write.
+func dropTopology(_ context.Context, s, old *slice) error {
+	if old != nil && define.Equal(s.Endpoints, old.Endpoints) {
+		return nil
+	}
+	for i := range s.Endpoints {
+		s.Endpoints[i].DeprecatedTopology = nil
+	}
+	return nil
 }
