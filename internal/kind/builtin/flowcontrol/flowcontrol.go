@@ -10,47 +10,19 @@ import (
 
 // Kinds returns the group's kinds.
 func Kinds() []define.Row {
-	type (
-		flow  = flowcontrolv1.FlowSchema
-		level = flowcontrolv1.PriorityLevelConfiguration
-	)
 	version := flowcontrolv1.SchemeGroupVersion
 	return []define.Row{
-		define.Kind(define.Names{
-			Version:  version,
-			Resource: "flowschemas",
-			Status:   true,
-		}, func(define.Environment) define.Behavior[flow] {
-			return define.Behavior[flow]{
-				Generation: true,
-				Defaults:   func(f *flow) { define.OrDefault(&f.Spec.MatchingPrecedence, 1000) },
-			}
-		}),
-		define.Kind(define.Names{
-			Version:  version,
-			Resource: "prioritylevelconfigurations",
-			Status:   true,
-		}, func(define.Environment) define.Behavior[level] {
-			return define.Behavior[level]{
-				Generation: true,
-				Defaults: func(l *level) {
-					if exempt := l.Spec.Exempt; exempt != nil {
-						define.OrNew(&exempt.NominalConcurrencyShares, 0)
-						define.OrNew(&exempt.LendablePercent, 0)
-					}
-					limited := l.Spec.Limited
-					if limited == nil {
-						return
-					}
-					define.OrNew(&limited.NominalConcurrencyShares, 30)
-					define.OrNew(&limited.LendablePercent, 0)
-					if queuing := limited.LimitResponse.Queuing; queuing != nil {
-						define.OrDefault(&queuing.Queues, 64)
-						define.OrDefault(&queuing.HandSize, 8)
-						define.OrDefault(&queuing.QueueLengthLimit, 50)
-					}
-				},
-			}
-		}),
+		define.Kind(define.Names{Version: version, Resource: "flowschemas", Status: true}, describeSchema),
+		define.Kind(define.Names{Version: version, Resource: "prioritylevelconfigurations", Status: true}, describeLevel),
+	}
+}
+
+// validateConditionTypes requires each condition to have a type of its own.
+func validateConditionTypes[C any](check *define.Checker, conditions []C, typeOf func(C) string) {
+	seen := map[string]bool{}
+	for i, condition := range conditions {
+		at := check.At("status", "conditions").Index(i).At("type")
+		at.NotEmpty(typeOf(condition))
+		define.Unique(at, seen, typeOf(condition))
 	}
 }
