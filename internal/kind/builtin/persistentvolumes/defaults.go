@@ -36,33 +36,24 @@ func DefaultScaleIO(mode, fileSystem *string) {
 func DefaultClaim(c *corev1.PersistentVolumeClaim) {
 	DefaultClaimSpec(&c.Spec)
 	define.OrDefault(&c.Status.Phase, corev1.ClaimPending)
+	define.RoundUpToMilli(c.Status.Capacity, c.Status.AllocatedResources)
 }
 
 // DefaultClaimSpec sets the defaults of a claim's spec.
 func DefaultClaimSpec(spec *corev1.PersistentVolumeClaimSpec) {
 	define.OrNew(&spec.VolumeMode, corev1.PersistentVolumeFilesystem)
 	define.RoundUpToMilli(spec.Resources.Limits, spec.Resources.Requests)
-	// dataSource and dataSourceRef default to each other. Only dataSourceRef can name another namespace.
-	if source := spec.DataSource; source != nil {
-		define.OrNew(&spec.DataSourceRef, corev1.TypedObjectReference{
-			APIGroup: source.APIGroup,
-			Kind:     source.Kind,
-			Name:     source.Name,
-		})
-	} else if source := spec.DataSourceRef; source != nil && source.Namespace == nil {
-		spec.DataSource = &corev1.TypedLocalObjectReference{
-			APIGroup: source.APIGroup,
-			Kind:     source.Kind,
-			Name:     source.Name,
-		}
-	}
 }
 
-func defaultPersistentVolume(v *volume) {
-	spec := &v.Spec
+func defaultVolume(v *volume) {
 	define.OrDefault(&v.Status.Phase, corev1.VolumePending)
-	define.OrDefault(&spec.PersistentVolumeReclaimPolicy, corev1.PersistentVolumeReclaimRetain)
-	define.OrNew(&spec.VolumeMode, corev1.PersistentVolumeFilesystem)
+	define.OrDefault(&v.Spec.PersistentVolumeReclaimPolicy, corev1.PersistentVolumeReclaimRetain)
+	define.OrNew(&v.Spec.VolumeMode, corev1.PersistentVolumeFilesystem)
+	DefaultSources(&v.Spec)
+}
+
+// DefaultSources sets the defaults that a volume's spec has wherever it is, as in a VolumeAttachment.
+func DefaultSources(spec *corev1.PersistentVolumeSpec) {
 	define.RoundUpToMilli(spec.Capacity)
 	DefaultSharedSources(spec.HostPath, spec.AzureDisk)
 	switch {

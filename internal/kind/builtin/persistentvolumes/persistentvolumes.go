@@ -1,12 +1,9 @@
 // Package persistentvolumes defines the volume kinds of the core group, and the defaults and validation
-// of the claim template that Pods and StatefulSets embed.
+// of the specs that Pods, StatefulSets and VolumeAttachments embed.
 package persistentvolumes
 
 import (
-	"cmp"
 	"context"
-	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,6 +17,9 @@ type (
 	volume = corev1.PersistentVolume
 )
 
+// classAnnotation named the storage class before spec.storageClassName did.
+const classAnnotation = corev1.BetaStorageClassAnnotation
+
 // Kinds returns PersistentVolumeClaim and PersistentVolume.
 func Kinds() []define.Row {
 	core := corev1.SchemeGroupVersion
@@ -30,94 +30,56 @@ func Kinds() []define.Row {
 			ShortNames: []string{"pvc"},
 			Namespaced: true,
 			Status:     true,
-		}, func(define.Environment) define.Behavior[claim] {
-			return define.Behavior[claim]{
-				Defaults:       DefaultClaim,
-				Validate:       validateClaim,
-				ValidateStatus: validateClaimStatus,
-				Deletion:       define.DeleteReturnsObject(),
-				Columns: define.WithNameAndAge(
-					define.TextColumn("Status", func(c *claim) string {
-						return define.PhaseOrTerminating(c, string(c.Status.Phase))
-					}),
-					define.TextColumn("Volume", func(c *claim) string { return c.Spec.VolumeName }),
-					define.TextColumn("Capacity", func(c *claim) string {
-						return onceBound(c, c.Status.Capacity.Storage().String())
-					}),
-					define.TextColumn("Access Modes", func(c *claim) string {
-						return onceBound(c, abbreviateModes(c.Status.AccessModes))
-					}),
-					define.TextColumn("StorageClass", func(c *claim) string {
-						return define.ValueOr(c.Spec.StorageClassName, "")
-					}),
-					define.TextColumn("VolumeAttributesClass", func(c *claim) string {
-						return define.ValueOr(c.Spec.VolumeAttributesClassName, define.Unset)
-					}),
-					define.TextColumn("VolumeMode", func(c *claim) string {
-						return define.ValueOr(c.Spec.VolumeMode, define.Unset)
-					}).Wide(),
-				),
-			}
-		}),
+		}, describeClaim),
 		define.Kind(define.Names{
 			Version:    core,
 			Resource:   "persistentvolumes",
 			ShortNames: []string{"pv"},
 			Status:     true,
-		}, func(define.Environment) define.Behavior[volume] {
-			return define.Behavior[volume]{
-				Defaults: defaultPersistentVolume,
-				Deletion: define.DeleteReturnsObject(),
-				Prepare: func(_ context.Context, v, old *volume, _ user.Info) error {
-					if old == nil {
-						v.Status.LastPhaseTransitionTime = new(metav1.Now())
-					}
-					return nil
-				},
-				Columns: define.WithNameAndAge(
-					define.TextColumn("Capacity", func(v *volume) string { return v.Spec.Capacity.Storage().String() }),
-					define.TextColumn("Access Modes", func(v *volume) string {
-						return abbreviateModes(v.Spec.AccessModes)
-					}),
-					define.TextColumn("Reclaim Policy", func(v *volume) string {
-						return string(v.Spec.PersistentVolumeReclaimPolicy)
-					}),
-					define.TextColumn("Status", func(v *volume) string {
-						return define.PhaseOrTerminating(v, string(v.Status.Phase))
-					}),
-					define.TextColumn("Claim", func(v *volume) string {
-						bound := cmp.Or(v.Spec.ClaimRef, &corev1.ObjectReference{})
-						return strings.Trim(bound.Namespace+"/"+bound.Name, "/")
-					}),
-					define.TextColumn("StorageClass", func(v *volume) string { return v.Spec.StorageClassName }),
-					define.TextColumn("VolumeAttributesClass", func(v *volume) string {
-						return define.ValueOr(v.Spec.VolumeAttributesClassName, define.Unset)
-					}),
-					define.TextColumn("Reason", func(v *volume) string { return v.Status.Reason }),
-					define.TextColumn("VolumeMode", func(v *volume) string {
-						return define.ValueOr(v.Spec.VolumeMode, define.Unset)
-					}).Wide(),
-				),
+		}, describeVolume),
+	}
+}
+
+func describeClaim(env define.Environment) define.Behavior[claim] {
+	return define.Behavior[claim]{
+		Defaults: DefaultClaim,
+		Prepare: func(_ context.Context, c, old *claim, _ user.Info) error {
+			prepareDataSources(env.API, c, old)
+			return nil
+		},
+		Validate:       validateClaim,
+		ValidateStatus: validateClaimStatus,
+		Warnings:       claimWarnings,
+		Deletion:       define.DeleteReturnsObject(),
+		Columns:        claimColumns(),
+	}
+}
+
+func describeVolume(define.Environment) define.Behavior[volume] {
+	return define.Behavior[volume]{
+		Defaults: defaultVolume,
+		Prepare: func(_ context.Context, v, old *volume, _ user.Info) error {
+			if old == nil {
+				v.Status.LastPhaseTransitionTime = new(metav1.Now())
 			}
-		}),
+			return nil
+		},
+		PrepareStatus: stampPhase,
+		Validate:      validateVolume,
+		Warnings:      volumeWarnings,
+		Deletion:      define.DeleteReturnsObject(),
+		Columns:       volumeColumns(),
 	}
 }
 
-func onceBound(c *claim, text string) string {
-	if c.Spec.VolumeName == "" {
-		return ""
+// stampPhase keeps lastPhaseTransitionTime at the last change of phase, unless the writer gives a time of its own.
+func stampPhase(v, old *volume) {
+	at, before := v.Status.LastPhaseTransitionTime, old.Status.LastPhaseTransitionTime
+	switch {
+	case at != nil && !at.Equal(before):
+	case v.Status.Phase == old.Status.Phase:
+		v.Status.LastPhaseTransitionTime = before
+	default:
+		v.Status.LastPhaseTransitionTime = new(metav1.Now())
 	}
-	return text
-}
-
-func abbreviateModes(modes []corev1.PersistentVolumeAccessMode) string {
-	var short []string
-	for _, known := range [][2]string{
-		{"ReadWriteOnce", "RWO"}, {"ReadOnlyMany", "ROX"}, {"ReadWriteMany", "RWX"}, {"ReadWriteOncePod", "RWOP"},
-	} {
-		if slices.Contains(modes, corev1.PersistentVolumeAccessMode(known[0])) {
-			short = append(short, known[1])
-		}
-	}
-	return strings.Join(short, ",")
 }
