@@ -25,6 +25,9 @@ func (r request) isDry() bool { return r.Method == http.MethodGet || strings.Has
 
 const dryRun = "?dryRun=All"
 
+// aborted stands for the code of a dry run that made its server panic, as a few mistakes do to the reference.
+const aborted = 599
+
 // client sends requests to one server.
 type client struct {
 	http    *http.Client
@@ -78,6 +81,11 @@ func (c *client) send(t *testing.T, requests ...request) []answer {
 	for i, r := range requests {
 		ask := func() error {
 			response, body, err := c.roundTrip(t.Context(), r) //nolint:bodyclose // it is closed
+			// net/http does not export the type of an HTTP/2 stream error.
+			if err != nil && r.isDry() && strings.Contains(err.Error(), "INTERNAL_ERROR; received from peer") {
+				answers[i] = answer{Code: aborted}
+				return nil
+			}
 			if err != nil {
 				return err
 			}

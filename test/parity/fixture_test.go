@@ -36,7 +36,7 @@ type directives map[string][]string
 func (d directives) has(name string) bool { return d[name] != nil }
 
 func readDirectives(text string) directives {
-	pattern := regexp.MustCompile(`(?m)^# (only|create-only|setup|as-is|send|(?:reference-|coracle-)?flags|rename)(?::(.*))?$`)
+	pattern := regexp.MustCompile(`(?m)^# (only|create-only|setup|as-is|send|(?:reference-|coracle-)?flags|ignoring|rename)(?::(.*))?$`)
 	found := directives{}
 	for _, match := range pattern.FindAllStringSubmatch(text, -1) {
 		found[match[1]] = append(append([]string{}, found[match[1]]...), strings.Fields(match[2])...)

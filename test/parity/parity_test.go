@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/coracle/coracle"
 	"github.com/coracle/coracle/internal/envtest"
 )
@@ -38,7 +40,12 @@ func TestParity(t *testing.T) {
 	for _, f := range files {
 		t.Run(f.name, func(t *testing.T) {
 			kept := renamed(recordingOf(t, f), f.directives["rename"])
-			s := judge(t, kept, coracleFor(t, f).send(t, kept.Requests...))
+			answers := coracleFor(t, f).send(t, kept.Requests...)
+			for _, path := range f.directives["ignoring"] {
+				dropField(kept.Answers, path)
+				dropField(answers, path)
+			}
+			s := judge(t, kept, answers)
 			total = score{total.answers + s.answers, total.refusals + s.refusals, total.wrong + s.wrong, total.unlike + s.unlike}
 			if s.wrong > 0 || 100*s.unlike > s.answers {
 				t.Fail()
@@ -76,6 +83,15 @@ func renamed(kept recording, pairs []string) recording {
 	return kept
 }
 
+// dropField takes a field out of the bodies of answers.
+func dropField(answers []answer, path string) {
+	for i, a := range answers {
+		body := decode([]byte(a.Body))
+		unstructured.RemoveNestedField(body, strings.Split(path, ".")...)
+		answers[i].Body = encode(body)
+	}
+}
+
 // finding is one kind of difference, with its first example.
 type finding struct {
 	wrong   bool
@@ -90,6 +106,9 @@ func judge(t *testing.T, kept recording, answers []answer) (s score) {
 	byKind := map[string]*finding{}
 	for i, got := range answers {
 		want := kept.Answers[i]
+		if want.Code == aborted && got.Code != aborted {
+			continue // there is no verdict to agree with
+		}
 		found := differences(got, want)
 		s.answers++
 		if want.Code >= 300 {
