@@ -16,8 +16,8 @@ func gatesByRelease(yield func(minor int, gates string) bool) {
 		DRAPartitionableDevices InPlacePodLevelResourcesVerticalScaling MutablePodResourcesForSuspendedJobs
 		MutableSchedulingDirectivesForSuspendedJobs NodeDeclaredFeatures RelaxedServiceNameValidation ResourceHealthStatus
 		ResourceHealthStatusMessage RestartAllContainersOnContainerExits StrictIPCIDRValidation `) &&
-		yield(37, ` ClusterTrustBundleProjection HPAGeneration HPAScaleToZero KubeletInUserNamespace MaxUnavailableStatefulSet
-		PodCertificateProjection PodCertificateRequest VolumeLimitScaling `) &&
+		yield(37, ` ClusterTrustBundleProjection HPAGeneration HPAScaleToZero KubeletInUserNamespace
+		DRAFractionalCapacityRange MaxUnavailableStatefulSet PodCertificateProjection PodCertificateRequest VolumeLimitScaling `) &&
 		yield(never, ` APIServerWebhookAuthenticationToken AtomicWriteVolumeUserFields ContainerStopSignals
 		CoordinatedLeaderElection CRDObservedGenerationTracking CrossNamespaceVolumeDataSource CSIVolumeHealth
 		DRADerivedAttributes DRADeviceCompatibilityGroups DRAListTypeAttributes DRANodeAllocatableResources
@@ -78,6 +78,9 @@ func gatesOfField(field string) string {
 		return "DeploymentReplicaSetTerminatingReplicas"
 	case "authentication.v1.TokenRequestSpec.attestations":
 		return "APIServerWebhookAuthenticationToken"
+	case "resource.v1.DeviceConstraint.distinctAttribute", "resource.v1.ExactDeviceRequest.tolerations",
+		"resource.v1.DeviceSubRequest.tolerations", "resource.v1.DeviceRequestAllocationResult.tolerations":
+		return "" // kube-apiserver keeps these while their gates are off
 	case "core.v1.TypedObjectReference.namespace":
 		return "" // a claim loses the whole reference that has it
 	}

@@ -222,6 +222,15 @@ func (w *write) act(ctx context.Context, body Body) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	// A review loses its stamps. A Binding, or the object of a subresource, keeps them: its UID is a precondition.
+	if w.Subresource == "" && w.Kind.Group != corev1.GroupName {
+		unstamp(obj)
+	}
+	if w.endpoint.Fields != nil {
+		if obj, err = w.trackFields(w.endpoint.Codec.New(), obj); err != nil {
+			return Result{}, err
+		}
+	}
 	w.Views = w.service.viewsOf(w.Request)
 	if w.view, err = w.Views.View(ctx); err != nil {
 		return Result{}, err

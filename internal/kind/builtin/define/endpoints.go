@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"reflect"
+	"strings"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
@@ -36,7 +39,8 @@ func (c *compiler[T, P]) endpoints() map[string]*kind.Endpoint {
 	if c.Status {
 		status := endpoint("status")
 		if !c.SharesStatus {
-			main, status = endpoint("", "status"), endpoint("status", append(c.StatusIgnores, "spec")...)
+			main = endpoint("", append(c.Ignores, "status")...)
+			status = endpoint("status", append(c.StatusIgnores, "spec")...)
 		}
 		status.Prepare, status.Validate = c.prepareStatus, c.validator(c.ValidateStatus)
 		status.Warnings = warningsOf(c.StatusWarnings)
@@ -51,14 +55,31 @@ func (c *compiler[T, P]) endpoints() map[string]*kind.Endpoint {
 		all["scale"] = c.Scaling.Endpoint(main, openapi.BuiltinType)
 	}
 	for name, part := range c.Parts {
-		all[name] = endpoint(name, cmp.Or(part.Ignores, "status"))
+		all[name] = endpoint(name, strings.Fields(cmp.Or(part.Ignores, "status"))...)
 		all[name].Prepare, all[name].Validate = c.preparePart(part), c.validator(part.Validate)
 		all[name].Warnings = warningsOf(part.Warnings)
 	}
 	for name, codec := range c.Actions {
-		all[name] = &kind.Endpoint{Codec: inRelease(codec, c.env.API)}
+		all[name] = actionEndpoint(name, inRelease(codec, c.env.API))
 	}
 	return all
+}
+
+// actionEndpoint tracks managedFields only for a type with a status, as the other actions do not return their object.
+func actionEndpoint(name string, codec kind.Typed) *kind.Endpoint {
+	endpoint := &kind.Endpoint{Codec: codec}
+	if _, answers := reflect.TypeOf(codec.Make()).Elem().FieldByName("Status"); !answers {
+		return endpoint
+	}
+	endpoint.Types = sync.OnceValues(func() (*typed.ParseableType, error) {
+		return openapi.BuiltinType(action(name, codec).ModelName)
+	})
+	family := kind.Family{
+		Types:   func(schema.GroupVersion) (*typed.ParseableType, error) { return endpoint.Types() },
+		Convert: func(obj runtime.Object, _ schema.GroupVersion) (runtime.Object, error) { return codec.ToTyped(obj) },
+	}
+	endpoint.Fields = family.FieldManager(codec, name, nil)
+	return endpoint
 }
 
 // detachedCreate implements kind.Shortcut for a kind that has Behavior.Detach.
@@ -85,8 +106,11 @@ func topLevelField[T any](obj *T, name string) reflect.Value {
 }
 
 func (c *compiler[T, P]) prepareObject(ctx context.Context, write kind.Write) error {
-	c.gated.dropUnlessInUse(write)
 	obj, old := As[T](write.Object), As[T](write.Old)
+	if c.GenerationCountsGated {
+		c.countGeneration(obj, old)
+	}
+	c.gated.dropUnlessInUse(write)
 	switch {
 	case c.SharesStatus:
 	case c.Status && old != nil:

@@ -36,6 +36,8 @@ func schemaOf(api release.API) int64 {
 type Environment struct {
 	// Claimants tells which objects hold unique values.
 	Claimants func(ctx context.Context, claims ...string) (map[string]store.Key, error)
+	// NamespaceLabels returns the labels of a namespace, or none if it does not exist. The caller must not change them.
+	NamespaceLabels func(ctx context.Context, namespace string) (map[string]string, error)
 	// API is the release that the server stands for.
 	API release.API
 	// ServiceRange holds the cluster IPs, and SecondaryServiceRange, if it is valid, those of the other family.
@@ -93,6 +95,8 @@ type Behavior[T any] struct {
 	Allocate func(ctx context.Context, obj, old *T, dryRun bool) error
 	// Validate checks a write to the object's own path, or to its scale subresource.
 	Validate func(ctx context.Context, check *Checker, obj, old *T)
+	// DeclaredSince, if set, is the first minor version in which the rules that the type declares hold.
+	DeclaredSince int
 	// Warnings returns what is doubtful about an object that Validate has accepted.
 	Warnings func(obj, old *T) []string
 	// Finish completes a valid object, in a write to any path.
@@ -100,6 +104,10 @@ type Behavior[T any] struct {
 	// Generation makes metadata.generation count the changes to Spec, or to what SpecOf returns.
 	Generation bool
 	SpecOf     func(obj *T) any
+	// GenerationCountsGated makes it count a change that is then dropped, because the field's feature gate is off.
+	GenerationCountsGated bool
+	// Ignores are the paths, besides the status, that the managedFields of a write to the object's own path leave out.
+	Ignores []string
 
 	// CreateKeepsStatus lets a create set the status.
 	CreateKeepsStatus bool
@@ -143,7 +151,7 @@ type Part[T any] struct {
 	Prepare  func(obj, old *T)
 	Validate func(ctx context.Context, check *Checker, obj, old *T)
 	Warnings func(obj, old *T) []string
-	// Ignores is the top-level field that its managedFields leave out. The default is the status.
+	// Ignores has the paths that its managedFields leave out, with spaces between them. The default is the status.
 	Ignores string
 	// KeepsGeneration leaves metadata.generation as it is, even if the spec changes.
 	KeepsGeneration bool

@@ -46,14 +46,21 @@ func (c *compiler[T, P]) validator(
 		if old != nil {
 			op.Type = operation.Update
 		}
-		errs := withDeclared(ownRules(ctx, obj, old), declared.Validate(ctx, op, obj, old))
+		errs := withDeclared(ownRules(ctx, obj, old), c.declaredRules(ctx, op, obj, old))
 		if len(errs) > 0 && old != nil {
 			quiet := warning.WithWarningRecorder(ctx, noWarnings{})
 			op.Type = operation.Create // as the declared rules pass over what an update leaves as it is
-			errs = ratchet(errs, withDeclared(ownRules(quiet, old, old), declared.Validate(ctx, op, old, nil)))
+			errs = ratchet(errs, withDeclared(ownRules(quiet, old, old), c.declaredRules(ctx, op, old, nil)))
 		}
 		return errs, nil
 	}
+}
+
+func (c *compiler[T, P]) declaredRules(ctx context.Context, op operation.Operation, obj, old *T) field.ErrorList {
+	if !c.env.API.Since(c.DeclaredSince) {
+		return nil
+	}
+	return declared.Validate(ctx, op, obj, old)
 }
 
 func warningsOf[T any](warnings func(obj, old *T) []string) func(kind.Write) []string {
