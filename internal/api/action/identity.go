@@ -10,6 +10,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -40,22 +41,21 @@ func (a *Actions) reviewToken(ctx context.Context, c call, review *authenticatio
 			Audiences:     verdict.Audiences,
 		}
 	case verdict.Problem != "":
-		review.Status = authenticationv1.TokenReviewStatus{Error: "[invalid bearer token, " + verdict.Problem + "]"}
+		review.Status.Authenticated, review.Status.Error = false, "[invalid bearer token, "+verdict.Problem+"]"
 	default:
-		review.Status = authenticationv1.TokenReviewStatus{Error: "invalid bearer token"}
+		review.Status.Authenticated, review.Status.Error = false, "invalid bearer token"
 	}
 	return review, err
 }
 
 func (a *Actions) issueToken(ctx context.Context, c call, request *authenticationv1.TokenRequest) (kind.Object, error) {
-	if request.Name != "" && request.Name != c.Name {
-		return nil, apierrors.NewBadRequest(
-			fmt.Sprintf("the name of the TokenRequest (%s) does not match that of the service account (%s)", request.Name, c.Name),
-		)
-	}
 	account, err := a.existing(ctx, c, "serviceaccounts", c.Namespace, c.Name)
 	if err != nil {
 		return nil, err
+	}
+	if request.Name != "" && request.Name != c.Name {
+		const problem = "must match the service account name if specified"
+		return nil, c.invalid(field.ErrorList{field.Invalid(field.NewPath("metadata", "name"), request.Name, problem)})
 	}
 	if request.UID != "" && string(request.UID) != account.UID {
 		return nil, apierrors.NewConflict(schema.GroupResource{Group: authenticationv1.GroupName, Resource: "TokenRequest"}, c.Name,
@@ -90,6 +90,9 @@ func (a *Actions) bindToken(ctx context.Context, c call, holder *auth.Holder, to
 	}
 	if to.Kind == "Node" {
 		namespace = ""
+	}
+	if to.Name == "" || len(content.IsPathSegmentName(to.Name)) > 0 {
+		return apierrors.NewBadRequest(fmt.Sprintf("cannot bind token to %q, which is not a valid name", to.Name))
 	}
 	obj, err := a.existing(ctx, c, resource, namespace, to.Name)
 	if err != nil {
