@@ -2,7 +2,10 @@
 package admissionregistration
 
 import (
+	"strings"
+
 	registrationv1 "k8s.io/api/admissionregistration/v1"
+	metavalidation "k8s.io/apimachinery/pkg/api/validation"
 
 	"github.com/coracle/coracle/internal/kind/builtin/define"
 )
@@ -34,5 +37,17 @@ func Kinds() []define.Row {
 		define.Kind(named("validatingadmissionpolicybindings", false), validatingBindings),
 		define.Kind(named("mutatingadmissionpolicies", false), mutatingPolicies),
 		define.Kind(named("mutatingadmissionpolicybindings", false), mutatingBindings),
+	}
+}
+
+// nameRule keeps clients off the names that, since 1.37, belong to the manifests which a server loads from files.
+func nameRule(env define.Environment) metavalidation.ValidateNameFunc {
+	const reserved = ".static.k8s.io"
+	return func(name string, prefix bool) []string {
+		problems := metavalidation.NameIsDNSSubdomain(name, prefix)
+		if env.API.Since(37) && !prefix && strings.HasSuffix(name, reserved) {
+			problems = append(problems, "names that end in "+reserved+" are reserved for static manifests")
+		}
+		return problems
 	}
 }

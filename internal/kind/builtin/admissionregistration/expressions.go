@@ -7,8 +7,7 @@ import (
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/api/validate/content"
-	"k8s.io/apimachinery/pkg/util/validation/field"
-	"k8s.io/apiserver/pkg/cel/environment"
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/coracle/coracle/internal/kind/builtin/define"
 	"github.com/coracle/coracle/internal/kind/expression"
@@ -16,8 +15,9 @@ import (
 
 const maxMatchConditions = 64
 
-func newExpressionChecker(_ *define.Checker, params *registrationv1.ParamKind) *expression.Checker {
-	return expression.NewChecker(environment.DefaultCompatibilityVersion(), params != nil)
+// newExpressionChecker allows the functions of the release before the served one, so that a cluster can be rolled back.
+func newExpressionChecker(check *define.Checker, params *registrationv1.ParamKind) *expression.Checker {
+	return expression.NewChecker(version.MajorMinor(1, uint(check.API.Minor()-1)), params != nil)
 }
 
 // checkExpressionCount refuses more expressions than are worth compiling, and reports whether there are few enough.
@@ -42,9 +42,7 @@ func validateExpression(c *define.Checker, text string, compile func(string) err
 func validateMatchConditions(
 	check *define.Checker, expressions *expression.Checker, conditions []registrationv1.MatchCondition,
 ) {
-	if len(conditions) > maxMatchConditions {
-		check.Add(field.TooMany(check.Path, len(conditions), maxMatchConditions))
-	}
+	check.MaxItems(len(conditions), maxMatchConditions)
 	names := map[string]bool{}
 	for i, condition := range conditions {
 		validateExpression(check.Index(i).At("expression"), condition.Expression, expressions.Condition)

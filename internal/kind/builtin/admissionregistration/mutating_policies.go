@@ -9,8 +9,10 @@ import (
 	"github.com/coracle/coracle/internal/kind/expression"
 )
 
-func mutatingPolicies(define.Environment) define.Behavior[mutatingPolicy] {
+func mutatingPolicies(env define.Environment) define.Behavior[mutatingPolicy] {
 	return define.Behavior[mutatingPolicy]{
+		ValidateName:            nameRule(env),
+		PlainFinalizers:         true,
 		RequiresResourceVersion: true,
 		Generation:              true,
 		Defaults: func(p *mutatingPolicy) {
@@ -53,9 +55,9 @@ func validateMutableOperations(check *define.Checker, match *registrationv1.Matc
 	if match == nil {
 		return
 	}
-	for i, rule := range match.ResourceRules {
-		for j, operation := range rule.Operations {
-			define.OneOf(check.At("resourceRules").Index(i).At("operations").Index(j), operation,
+	for _, rule := range match.ResourceRules {
+		for _, operation := range rule.Operations {
+			define.OneOf(check.At("resourceRules", "operations"), operation,
 				registrationv1.OperationAll, registrationv1.Connect, registrationv1.Create, registrationv1.Update)
 		}
 	}
@@ -75,7 +77,8 @@ func validateMutation(check *define.Checker, expressions *expression.Checker, mu
 		if mutation.ApplyConfiguration == nil {
 			apply.Required(needed)
 		} else {
-			validateExpression(apply.At("expression"), mutation.ApplyConfiguration.Expression, expressions.ApplyConfiguration)
+			text := mutation.ApplyConfiguration.Expression
+			validateExpression(apply.At("expression"), text, expressions.ApplyConfiguration)
 		}
 		if mutation.JSONPatch != nil {
 			patch.Invalid(mutation.JSONPatch, unwanted)
@@ -92,8 +95,10 @@ func validateMutation(check *define.Checker, expressions *expression.Checker, mu
 	}
 }
 
-func mutatingBindings(define.Environment) define.Behavior[mutatingBinding] {
+func mutatingBindings(env define.Environment) define.Behavior[mutatingBinding] {
 	return define.Behavior[mutatingBinding]{
+		ValidateName:            nameRule(env),
+		PlainFinalizers:         true,
 		RequiresResourceVersion: true,
 		Generation:              true,
 		Defaults:                func(b *mutatingBinding) { defaultMatch(b.Spec.MatchResources) },

@@ -7,7 +7,6 @@ import (
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/client-go/util/jsonpath"
 
 	"github.com/coracle/coracle/internal/kind/builtin/define"
@@ -19,8 +18,10 @@ const (
 	maxAuditExpressionBytes = 5 * 1024
 )
 
-func validatingPolicies(define.Environment) define.Behavior[validatingPolicy] {
+func validatingPolicies(env define.Environment) define.Behavior[validatingPolicy] {
 	return define.Behavior[validatingPolicy]{
+		ValidateName:            nameRule(env),
+		PlainFinalizers:         true,
 		RequiresResourceVersion: true,
 		Generation:              true,
 		Defaults: func(p *validatingPolicy) {
@@ -100,7 +101,7 @@ func validateAuditAnnotations(check *define.Checker, expressions *expression.Che
 
 func validatePolicyStatus(_ context.Context, check *define.Checker, p, _ *validatingPolicy) {
 	check = check.At("status")
-	check.Add(metav1validation.ValidateConditions(p.Status.Conditions, check.At("conditions").Path)...)
+	check.At("conditions").Conditions(p.Status.Conditions)
 	if p.Status.TypeChecking == nil {
 		return
 	}
@@ -115,8 +116,10 @@ func parseJSONPath(path string) error {
 	return jsonpath.New("fieldRef").Parse("{" + strings.TrimSpace(path) + "}")
 }
 
-func validatingBindings(define.Environment) define.Behavior[validatingBinding] {
+func validatingBindings(env define.Environment) define.Behavior[validatingBinding] {
 	return define.Behavior[validatingBinding]{
+		ValidateName:            nameRule(env),
+		PlainFinalizers:         true,
 		RequiresResourceVersion: true,
 		Generation:              true,
 		Defaults:                func(b *validatingBinding) { defaultMatch(b.Spec.MatchResources) },

@@ -10,8 +10,10 @@ import (
 	"github.com/coracle/coracle/internal/kind/builtin/define"
 )
 
-func mutatingConfiguration(define.Environment) define.Behavior[mutatingHooks] {
+func mutatingConfiguration(env define.Environment) define.Behavior[mutatingHooks] {
 	return define.Behavior[mutatingHooks]{
+		ValidateName:            nameRule(env),
+		PlainFinalizers:         true,
 		RequiresResourceVersion: true,
 		Generation:              true,
 		SpecOf:                  func(c *mutatingHooks) any { return c.Webhooks },
@@ -54,8 +56,10 @@ func commonWebhookFields(hook registrationv1.MutatingWebhook) registrationv1.Val
 	}
 }
 
-func validatingConfiguration(define.Environment) define.Behavior[validatingHooks] {
+func validatingConfiguration(env define.Environment) define.Behavior[validatingHooks] {
 	return define.Behavior[validatingHooks]{
+		ValidateName:            nameRule(env),
+		PlainFinalizers:         true,
 		RequiresResourceVersion: true,
 		Generation:              true,
 		SpecOf:                  func(c *validatingHooks) any { return c.Webhooks },

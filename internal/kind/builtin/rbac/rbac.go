@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/coracle/coracle/internal/kind/builtin/define"
 )
@@ -59,7 +60,11 @@ func validateClusterRole(_ context.Context, check *define.Checker, role, _ *rbac
 		at.Required("at least one clusterRoleSelector required if aggregationRule is non-nil")
 	}
 	for i := range role.AggregationRule.ClusterRoleSelectors {
-		at.Index(i).LabelSelector(&role.AggregationRule.ClusterRoleSelectors[i])
+		selector := &role.AggregationRule.ClusterRoleSelectors[i]
+		at.Index(i).LabelSelector(selector)
+		if _, err := metav1.LabelSelectorAsSelector(selector); err != nil {
+			at.Index(i).Invalid(selector, "invalid label selector")
+		}
 	}
 }
 
