@@ -68,14 +68,15 @@ func (s *Server) assembleStorage(ctx context.Context, config Config, log store.S
 }
 
 func newCatalog(
-	config Config, claimants func(context.Context, ...string) (map[string]store.Key, error), webhooks *webhook.Caller,
+	config Config, cache *view.Cache, claimants builtin.Claimants, webhooks *webhook.Caller,
 ) (*catalog.Catalog, error) {
 	served, err := config.api()
 	if err != nil {
 		return nil, err
 	}
 	builtins := builtin.Kinds(builtin.Environment{
-		API: served, Claimants: claimants, EventLifetime: config.EventLifetime,
+		API: served, EventLifetime: config.EventLifetime,
+		Claimants: builtin.CachedClaimants(cache, claimants), NamespaceLabels: builtin.NamespaceLabelsIn(cache),
 		ServiceRange: config.ServiceRange, SecondaryServiceRange: config.SecondaryServiceRange,
 	})
 	if err := builtin.Switch(builtins, config.RuntimeConfig); err != nil {
@@ -98,7 +99,7 @@ func (s *Server) assemble(ctx context.Context, config Config, log store.Store, g
 	})
 	s.closers = append(s.closers, webhooks.Close)
 	a := &api{log: config.Logger, guard: guard, tenancy: tenancy.New(log, guard.Require)}
-	if a.catalog, err = newCatalog(config, builtin.CachedClaimants(parts.cache, log.Claimants), webhooks); err != nil {
+	if a.catalog, err = newCatalog(config, parts.cache, log.Claimants, webhooks); err != nil {
 		return nil, err
 	}
 	quotas := &quota.Ledger{Catalog: a.catalog, Maintained: !config.KeepGarbage}

@@ -41,14 +41,14 @@ func (a *api) seed(ctx context.Context, config Config) error {
 		priorityClasses,
 		&schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: "system-node-critical"}, Value: 2_000_001_000},
 	)
-	roles, err := rbac.DefaultRoles()
+	roles, err := rbac.DefaultRoles(a.catalog.API())
 	if err != nil {
 		return err
 	}
 	for _, role := range roles {
 		add(rbac.ClusterRoles, role)
 	}
-	for _, binding := range rbac.DefaultBindings() {
+	for _, binding := range rbac.DefaultBindings(a.catalog.API()) {
 		add(rbac.ClusterRoleBindings, binding)
 	}
 	return a.resources.Seed(ctx, seeds)

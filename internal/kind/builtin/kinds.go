@@ -34,6 +34,7 @@ import (
 	"github.com/coracle/coracle/internal/kind/builtin/resource"
 	"github.com/coracle/coracle/internal/kind/builtin/scheduling"
 	"github.com/coracle/coracle/internal/kind/builtin/storage"
+	"github.com/coracle/coracle/internal/kind/builtin/storagemigration"
 )
 
 // Environment is what built-in kinds need from their server.
@@ -74,6 +75,7 @@ func Kinds(env Environment) []*kind.Kind {
 		discovery.Kinds(),
 		resource.Kinds(),
 		flowcontrol.Kinds(),
+		storagemigration.Kinds(),
 	)
 	kinds := make([]*kind.Kind, len(rows))
 	for i, bind := range rows {

@@ -6,7 +6,10 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/apiserver/pkg/authentication/user"
+
+	"github.com/coracle/coracle/internal/release"
 )
 
 const (
@@ -17,6 +20,10 @@ const (
 	aggregateTo = rbacv1.GroupName + "/aggregate-to-"
 	// PublicPaths answer without credentials.
 	PublicPaths = "/healthz /livez /readyz /version /version/"
+
+	// trustBundleReader lets every service account read ClusterTrustBundles, which any Pod can mount anyway.
+	trustBundleReader = "system:cluster-trust-bundle-discovery"
+	trustBundlesSince = 37
 )
 
 func on(verbs, group, resources string) rbacv1.PolicyRule {
@@ -37,7 +44,7 @@ func defaultMeta(name string) metav1.ObjectMeta {
 }
 
 // DefaultRoles returns the roles that Kubernetes has for people and applications, already aggregated.
-func DefaultRoles() ([]*rbacv1.ClusterRole, error) {
+func DefaultRoles(api release.API) ([]*rbacv1.ClusterRole, error) {
 	role := func(name, partOf string, rules ...rbacv1.PolicyRule) *rbacv1.ClusterRole {
 		made := &rbacv1.ClusterRole{ObjectMeta: defaultMeta(name), Rules: rules}
 		if partOf != "" {
@@ -58,6 +65,9 @@ func DefaultRoles() ([]*rbacv1.ClusterRole, error) {
 		role("system:auth-delegator", "", on("create", "authentication.k8s.io", "tokenreviews"), on("create", "authorization.k8s.io", "subjectaccessreviews")),
 		role("system:monitoring", "", at("get", "/healthz /healthz/* /livez /livez/* /metrics /metrics/slis /readyz /readyz/*"), on("get", "", "nodes/metrics")),
 	)
+	if api.Since(trustBundlesSince) {
+		roles = append(roles, role(trustBundleReader, "", on(reading, "certificates.k8s.io", "clustertrustbundles")))
+	}
 	slices.SortFunc(roles, func(a, b *rbacv1.ClusterRole) int { return strings.Compare(a.Name, b.Name) })
 	for _, role := range gathered {
 		role.AggregationRule = &rbacv1.AggregationRule{ClusterRoleSelectors: []metav1.LabelSelector{{MatchLabels: map[string]string{aggregateTo + role.Name: "true"}}}}
@@ -70,7 +80,7 @@ func DefaultRoles() ([]*rbacv1.ClusterRole, error) {
 }
 
 // DefaultBindings returns the bindings of the default roles.
-func DefaultBindings() []*rbacv1.ClusterRoleBinding {
+func DefaultBindings(api release.API) []*rbacv1.ClusterRoleBinding {
 	bind := func(role string, groups ...string) *rbacv1.ClusterRoleBinding {
 		binding := &rbacv1.ClusterRoleBinding{ObjectMeta: defaultMeta(role), RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: role}}
 		for _, group := range groups {
@@ -78,10 +88,14 @@ func DefaultBindings() []*rbacv1.ClusterRoleBinding {
 		}
 		return binding
 	}
-	return []*rbacv1.ClusterRoleBinding{
+	bindings := []*rbacv1.ClusterRoleBinding{
 		bind("cluster-admin", user.SystemPrivilegedGroup), bind("system:basic-user", user.AllAuthenticated), bind("system:discovery", user.AllAuthenticated),
 		bind("system:monitoring", user.MonitoringGroup), bind("system:public-info-viewer", user.AllAuthenticated, user.AllUnauthenticated),
 	}
+	if api.Since(trustBundlesSince) {
+		bindings = append(bindings, bind(trustBundleReader, serviceaccount.AllServiceAccountsGroup))
+	}
+	return bindings
 }
 
 func viewRules() []rbacv1.PolicyRule {

@@ -4,63 +4,39 @@ package resource
 import (
 	resourcev1 "k8s.io/api/resource/v1"
 
+	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/builtin/define"
 )
+
+type (
+	deviceClass   = resourcev1.DeviceClass
+	taintRule     = resourcev1.DeviceTaintRule
+	claim         = resourcev1.ResourceClaim
+	claimTemplate = resourcev1.ResourceClaimTemplate
+	resourceSlice = resourcev1.ResourceSlice
+)
+
+// declaredSince is the release that began to run the rules which these types declare. Some refuse what 1.34 accepts.
+const declaredSince = 35
 
 // Kinds returns the group's kinds.
 func Kinds() []define.Row {
 	version := resourcev1.SchemeGroupVersion
 	return []define.Row{
-		define.Kind(define.Names{
-			Version:  version,
-			Resource: "deviceclasses",
-		}, func(define.Environment) define.Behavior[resourcev1.DeviceClass] {
-			return define.Behavior[resourcev1.DeviceClass]{Generation: true, Deletion: define.DeleteReturnsObject()}
-		}),
-		define.Kind(define.Names{
-			Version:    version,
-			Resource:   "resourceclaims",
-			Namespaced: true,
-			Status:     true,
-		}, func(define.Environment) define.Behavior[resourcev1.ResourceClaim] {
-			return define.Behavior[resourcev1.ResourceClaim]{
-				Defaults: func(c *resourcev1.ResourceClaim) { defaultDeviceClaim(&c.Spec) },
-				Deletion: define.DeleteReturnsObject(),
-			}
-		}),
-		define.Kind(define.Names{
-			Version:    version,
-			Resource:   "resourceclaimtemplates",
-			Namespaced: true,
-		}, func(define.Environment) define.Behavior[resourcev1.ResourceClaimTemplate] {
-			return define.Behavior[resourcev1.ResourceClaimTemplate]{
-				Defaults: func(t *resourcev1.ResourceClaimTemplate) { defaultDeviceClaim(&t.Spec.Spec) },
-				Deletion: define.DeleteReturnsObject(),
-			}
-		}),
-		define.Kind(define.Names{
-			Version:  version,
-			Resource: "resourceslices",
-			Fields:   map[string]string{"spec.nodeName": "", "spec.driver": ""},
-		}, func(define.Environment) define.Behavior[resourcev1.ResourceSlice] {
-			return define.Behavior[resourcev1.ResourceSlice]{Generation: true, Deletion: define.DeleteReturnsObject()}
-		}),
+		define.Kind(define.Names{Version: version, Resource: "deviceclasses"}, deviceClasses),
+		define.Kind(define.Names{Version: version, Resource: "devicetaintrules", Status: true}, taintRules),
+		define.Kind(define.Names{Version: version, Resource: "resourceclaims", Namespaced: true, Status: true}, claims),
+		define.Kind(define.Names{Version: version, Resource: "resourceclaimtemplates", Namespaced: true}, claimTemplates),
+		slicesRow,
 	}
 }
 
-func defaultDeviceClaim(spec *resourcev1.ResourceClaimSpec) {
-	askForOne := func(mode *resourcev1.DeviceAllocationMode, count *int64) {
-		define.OrDefault(mode, resourcev1.DeviceAllocationModeExactCount)
-		if *mode == resourcev1.DeviceAllocationModeExactCount {
-			define.OrDefault(count, 1)
-		}
+// slicesRow makes its row only once it knows the release, as the selectable fields depend on that.
+func slicesRow(env define.Environment) *kind.Kind {
+	fields := map[string]string{resourcev1.ResourceSliceSelectorNodeName: "", resourcev1.ResourceSliceSelectorDriver: ""}
+	if env.API.Since(37) {
+		fields[resourcev1.ResourceSliceSelectorPoolName] = ""
 	}
-	for _, request := range spec.Devices.Requests {
-		if request.Exactly != nil {
-			askForOne(&request.Exactly.AllocationMode, &request.Exactly.Count)
-		}
-		for i := range request.FirstAvailable {
-			askForOne(&request.FirstAvailable[i].AllocationMode, &request.FirstAvailable[i].Count)
-		}
-	}
+	names := define.Names{Version: resourcev1.SchemeGroupVersion, Resource: "resourceslices", Fields: fields}
+	return define.Kind(names, resourceSlices)(env)
 }
