@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -129,6 +130,9 @@ func (r *run) earlierState(ctx context.Context, kinds *catalog.Snapshot, k *kind
 // forgetUID lets a Job's selector be made anew, as that holds its UID.
 func forgetUID(job *batchv1.Job) {
 	job.Spec.Selector = nil
+	if maps.Equal(job.Labels, job.Spec.Template.Labels) {
+		job.Labels = nil // so that it takes its template's again, with the new UID
+	}
 	for _, label := range []string{"controller-uid", batchv1.ControllerUidLabel} {
 		delete(job.Labels, label)
 		delete(job.Spec.Template.Labels, label)

@@ -2,11 +2,12 @@
 package apps
 
 import (
-	"strings"
+	"fmt"
+	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/ptr"
 
 	"github.com/coracle/coracle/internal/kind/builtin/define"
 )
@@ -40,33 +41,20 @@ func Kinds() []define.Row {
 	}
 }
 
-// validateReplicaCounts checks that the numbers of a status fit together.
-func validateReplicaCounts(check *define.Checker, replicas, ready, available int32, parts map[string]int32) {
-	check = check.At("status")
-	define.NonNegative(check.At("replicas"), &replicas)
-	parts["readyReplicas"], parts["availableReplicas"] = ready, available
-	for name, value := range parts {
-		define.NonNegative(check.At(name), &value)
-		if value > replicas {
-			check.At(name).Invalid(value, "cannot be greater than status.replicas")
-		}
+// parseAnnotation reads an annotation that stands for an integer field of an earlier API version.
+func parseAnnotation(key, text string) (int64, error) {
+	number, err := strconv.ParseInt(text, 10, 64)
+	if err != nil {
+		return 0, apierrors.NewBadRequest(fmt.Sprintf("the annotation %s must be an integer, not %.40q", key, text))
 	}
-	if available > ready {
-		check.At("availableReplicas").Invalid(available, "cannot be greater than readyReplicas")
-	}
+	return number, nil
 }
 
-func controllerRevision(define.Environment) define.Behavior[appsv1.ControllerRevision] {
-	return define.Behavior[appsv1.ControllerRevision]{Columns: define.WithNameAndAge(
-		define.TextColumn("Controller", func(r *appsv1.ControllerRevision) string {
-			owner := metav1.GetControllerOf(r)
-			if owner == nil {
-				return define.None
-			}
-			return strings.ToLower(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind().String()) +
-				"/" + owner.Name
-		}),
-		define.IntColumn("Revision",
-			func(r *appsv1.ControllerRevision) int { return int(r.Revision) }).WithType("string"),
-	)}
+// validateCollisionCount checks a status's count of hash collisions, which only grows.
+func validateCollisionCount(check *define.Checker, count, old *int32) {
+	check = check.At("collisionCount")
+	define.NonNegative(check, count)
+	if old != nil && (count == nil || *count < *old) {
+		check.Invalid(ptr.Deref(count, 0), "cannot be decremented")
+	}
 }

@@ -1,11 +1,13 @@
 package apps
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/coracle/coracle/internal/kind/builtin/define"
 	"github.com/coracle/coracle/internal/kind/builtin/pods"
@@ -30,6 +32,9 @@ func deployment(define.Environment) define.Behavior[appsv1.Deployment] {
 		SpecOf:     func(d *appsv1.Deployment) any { return []any{d.Spec, d.Annotations} },
 		Defaults: func(d *appsv1.Deployment) {
 			pods.DefaultSpec(&d.Spec.Template.Spec)
+			if d.Annotations[appsv1.DeprecatedRollbackTo] == "" {
+				delete(d.Annotations, appsv1.DeprecatedRollbackTo)
+			}
 			define.OrNew(&d.Spec.Replicas, 1)
 			define.OrNew(&d.Spec.RevisionHistoryLimit, defaultRevisionHistoryLimit)
 			define.OrNew(&d.Spec.ProgressDeadlineSeconds, 600)
@@ -40,15 +45,22 @@ func deployment(define.Environment) define.Behavior[appsv1.Deployment] {
 				define.OrNew(&rolling.MaxSurge, intstr.FromString("25%"))
 			}
 		},
+		Prepare: func(_ context.Context, d, old *appsv1.Deployment, _ user.Info) error {
+			if old != nil && old.Annotations[appsv1.DeprecatedRollbackTo] == d.Annotations[appsv1.DeprecatedRollbackTo] {
+				return nil // it may have been stored unchecked
+			}
+			_, err := rollbackRevision(d)
+			return err
+		},
 		Validate: func(_ context.Context, check *define.Checker, d, old *appsv1.Deployment) {
 			workloads.Validate(check.At("spec"), "deployment", view(d), workloads.SelectorOf(old, view))
 			validateRollout(check.At("spec"), &d.Spec)
+			revision, _ := rollbackRevision(d)
+			define.NonNegative(check.At("spec", "rollback", "version"), &revision)
 		},
-		PrepareStatus: func(d, old *appsv1.Deployment) { d.Labels = old.Labels },
-		ValidateStatus: func(_ context.Context, check *define.Checker, d, _ *appsv1.Deployment) {
-			validateReplicaCounts(check, d.Status.Replicas, d.Status.ReadyReplicas,
-				d.Status.AvailableReplicas, map[string]int32{"updatedReplicas": d.Status.UpdatedReplicas})
-		},
+		Warnings:       workloads.WithNameWarning(workloads.TemplateWarnings(view)),
+		PrepareStatus:  func(d, old *appsv1.Deployment) { d.Labels = old.Labels },
+		ValidateStatus: validateDeploymentStatus,
 		Columns: workloads.Columns(
 			view,
 			define.TextColumn("Ready", func(d *appsv1.Deployment) string {
@@ -63,8 +75,13 @@ func deployment(define.Environment) define.Behavior[appsv1.Deployment] {
 	}
 }
 
+func rollbackRevision(d *appsv1.Deployment) (int64, error) {
+	return parseAnnotation(appsv1.DeprecatedRollbackTo, cmp.Or(d.Annotations[appsv1.DeprecatedRollbackTo], "0"))
+}
+
 func validateRollout(check *define.Checker, spec *appsv1.DeploymentSpec) {
 	define.NonNegative(check.At("revisionHistoryLimit"), spec.RevisionHistoryLimit)
+	define.NonNegative(check.At("progressDeadlineSeconds"), spec.ProgressDeadlineSeconds)
 	if *spec.ProgressDeadlineSeconds <= spec.MinReadySeconds {
 		check.At("progressDeadlineSeconds").Invalid(*spec.ProgressDeadlineSeconds, "must be greater than minReadySeconds")
 	}
@@ -84,4 +101,14 @@ func validateRollout(check *define.Checker, spec *appsv1.DeploymentSpec) {
 		define.OneOf(check.At("strategy"), spec.Strategy.Type,
 			appsv1.RecreateDeploymentStrategyType, appsv1.RollingUpdateDeploymentStrategyType)
 	}
+}
+
+func validateDeploymentStatus(_ context.Context, check *define.Checker, d, old *appsv1.Deployment) {
+	check, status := check.At("status"), &d.Status
+	workloads.ValidateReplicaCounts(check, status.Replicas, status.ReadyReplicas, status.AvailableReplicas)
+	workloads.ValidateSomeReplicas(check.At("updatedReplicas"), status.UpdatedReplicas, status.Replicas)
+	define.NonNegative(check.At("unavailableReplicas"), &status.UnavailableReplicas)
+	define.NonNegative(check.At("terminatingReplicas"), status.TerminatingReplicas)
+	define.NonNegative(check.At("observedGeneration"), &status.ObservedGeneration)
+	validateCollisionCount(check, status.CollisionCount, old.Status.CollisionCount)
 }

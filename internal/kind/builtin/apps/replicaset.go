@@ -31,9 +31,13 @@ func replicaSet(define.Environment) define.Behavior[appsv1.ReplicaSet] {
 		Validate: func(_ context.Context, check *define.Checker, r, old *appsv1.ReplicaSet) {
 			workloads.Validate(check.At("spec"), "deployment", view(r), workloads.SelectorOf(old, view))
 		},
+		Warnings: workloads.WithNameWarning(workloads.TemplateWarnings(view)),
 		ValidateStatus: func(_ context.Context, check *define.Checker, r, _ *appsv1.ReplicaSet) {
-			validateReplicaCounts(check, r.Status.Replicas, r.Status.ReadyReplicas, r.Status.AvailableReplicas,
-				map[string]int32{"fullyLabeledReplicas": r.Status.FullyLabeledReplicas})
+			check, status := check.At("status"), &r.Status
+			workloads.ValidateReplicaCounts(check, status.Replicas, status.ReadyReplicas, status.AvailableReplicas)
+			workloads.ValidateSomeReplicas(check.At("fullyLabeledReplicas"), status.FullyLabeledReplicas, status.Replicas)
+			define.NonNegative(check.At("terminatingReplicas"), status.TerminatingReplicas)
+			define.NonNegative(check.At("observedGeneration"), &status.ObservedGeneration)
 		},
 	}
 }

@@ -3,20 +3,21 @@ package apps
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	metavalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/coracle/coracle/internal/kind/builtin/define"
 	"github.com/coracle/coracle/internal/kind/builtin/persistentvolumes"
 	"github.com/coracle/coracle/internal/kind/builtin/pods"
 	"github.com/coracle/coracle/internal/kind/builtin/workloads"
+	"github.com/coracle/coracle/internal/release"
 )
 
-func statefulSet(define.Environment) define.Behavior[appsv1.StatefulSet] {
+func statefulSet(env define.Environment) define.Behavior[appsv1.StatefulSet] {
 	view := func(s *appsv1.StatefulSet) workloads.Workload {
 		return workloads.Workload{
 			Replicas:        &s.Spec.Replicas,
@@ -36,7 +37,7 @@ func statefulSet(define.Environment) define.Behavior[appsv1.StatefulSet] {
 		ValidateName: metavalidation.NameIsDNSLabel,
 		Generation:   true,
 		Scaling:      workloads.Scaling(appsv1.SchemeGroupVersion, view),
-		Defaults:     defaultStatefulSet,
+		Defaults:     func(s *appsv1.StatefulSet) { defaultStatefulSet(s, env.API) },
 		Columns:      columns[:len(columns)-1],
 		Validate: func(_ context.Context, check *define.Checker, s, old *appsv1.StatefulSet) {
 			w := view(s)
@@ -44,17 +45,14 @@ func statefulSet(define.Environment) define.Behavior[appsv1.StatefulSet] {
 			workloads.Validate(check.At("spec"), "statefulset", w, nil)
 			validateStatefulSet(check.At("spec"), &s.Spec, old)
 		},
-		ValidateStatus: func(_ context.Context, check *define.Checker, s, _ *appsv1.StatefulSet) {
-			validateReplicaCounts(check, s.Status.Replicas, s.Status.ReadyReplicas, s.Status.AvailableReplicas,
-				map[string]int32{
-					"currentReplicas": s.Status.CurrentReplicas,
-					"updatedReplicas": s.Status.UpdatedReplicas,
-				})
+		Warnings: func(s, old *appsv1.StatefulSet) []string {
+			return append(workloads.TemplateWarnings(view)(s, old), statefulSetWarnings(s, old)...)
 		},
+		ValidateStatus: validateStatefulSetStatus,
 	}
 }
 
-func defaultStatefulSet(s *appsv1.StatefulSet) {
+func defaultStatefulSet(s *appsv1.StatefulSet, api release.API) {
 	spec := &s.Spec
 	pods.DefaultSpec(&spec.Template.Spec)
 	define.OrNew(&spec.Replicas, 1)
@@ -67,6 +65,9 @@ func defaultStatefulSet(s *appsv1.StatefulSet) {
 	rolling := spec.UpdateStrategy.RollingUpdate
 	if rolling != nil && spec.UpdateStrategy.Type == appsv1.RollingUpdateStatefulSetStrategyType {
 		define.OrNew(&rolling.Partition, 0)
+		if api.Enabled("MaxUnavailableStatefulSet") {
+			define.OrNew(&rolling.MaxUnavailable, intstr.FromInt32(1))
+		}
 	}
 	retention := define.OrNew(&spec.PersistentVolumeClaimRetentionPolicy,
 		appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{})
@@ -78,47 +79,17 @@ func defaultStatefulSet(s *appsv1.StatefulSet) {
 	}
 }
 
-func validateStatefulSet(check *define.Checker, spec *appsv1.StatefulSetSpec, old *appsv1.StatefulSet) {
-	policy := spec.PodManagementPolicy
-	if policy != appsv1.OrderedReadyPodManagement && policy != appsv1.ParallelPodManagement {
-		check.At("podManagementPolicy").Invalid(policy, "must be 'OrderedReady' or 'Parallel'")
-	}
-	switch strategy := spec.UpdateStrategy; {
-	case strategy.Type == appsv1.OnDeleteStatefulSetStrategyType && strategy.RollingUpdate != nil:
-		check.At("updateStrategy", "rollingUpdate").Invalid(strategy.RollingUpdate,
-			"only allowed for updateStrategy 'RollingUpdate'")
-	case strategy.Type != appsv1.OnDeleteStatefulSetStrategyType &&
-		strategy.Type != appsv1.RollingUpdateStatefulSetStrategyType:
-		check.At("updateStrategy").Invalid(strategy, "must be 'RollingUpdate' or 'OnDelete'")
-	}
-	if old == nil {
-		if spec.ServiceName != "" {
-			check.At("serviceName").DNSLabel(spec.ServiceName)
+func statefulSetWarnings(s, old *appsv1.StatefulSet) (warnings []string) {
+	for i := range s.Spec.VolumeClaimTemplates {
+		path := field.NewPath("spec", "volumeClaimTemplates").Index(i)
+		if old != nil {
+			path = path.Child("Spec") // as the reference has it
 		}
-		for i := range spec.VolumeClaimTemplates {
-			persistentvolumes.ValidateClaimSpec(check.At("volumeClaimTemplates").Index(i).At("spec"),
-				&spec.VolumeClaimTemplates[i].Spec)
-		}
-		return
+		warnings = append(warnings, persistentvolumes.ClaimSpecWarnings(path, &s.Spec.VolumeClaimTemplates[i].Spec)...)
 	}
-	fixed := func(s *appsv1.StatefulSetSpec) any {
-		return []any{s.Selector, s.VolumeClaimTemplates, s.ServiceName, s.PodManagementPolicy}
+	if *s.Spec.RevisionHistoryLimit < 0 {
+		warnings = append(warnings,
+			"spec.revisionHistoryLimit: a negative value retains all historical revisions; a value >= 0 is recommended")
 	}
-	if !define.Equal(fixed(spec), fixed(&old.Spec)) {
-		check.Forbidden(
-			"updates to statefulset spec for fields other than 'replicas', 'ordinals', 'template', 'updateStrategy', " +
-				"'revisionHistoryLimit', 'persistentVolumeClaimRetentionPolicy' and 'minReadySeconds' are forbidden")
-	}
-}
-
-// withClaimVolumes returns a StatefulSet's template with the volumes that its claims add to each Pod.
-func withClaimVolumes(s *appsv1.StatefulSet) *corev1.PodTemplateSpec {
-	template := s.Spec.Template.DeepCopy()
-	for _, claim := range s.Spec.VolumeClaimTemplates {
-		template.Spec.Volumes = slices.DeleteFunc(template.Spec.Volumes, func(v corev1.Volume) bool {
-			return v.Name == claim.Name
-		})
-		template.Spec.Volumes = append(template.Spec.Volumes, corev1.Volume{Name: claim.Name})
-	}
-	return template
+	return warnings
 }

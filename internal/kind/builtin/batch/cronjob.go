@@ -3,15 +3,17 @@ package batch
 import (
 	"context"
 	"fmt"
+	"path"
 	"strings"
 	"time"
 	_ "time/tzdata" // so that a CronJob's time zone gets one verdict on every machine
 
 	"github.com/robfig/cron/v3"
 	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
 	"github.com/coracle/coracle/internal/kind/builtin/define"
-	"github.com/coracle/coracle/internal/kind/builtin/pods"
 	"github.com/coracle/coracle/internal/kind/builtin/workloads"
 )
 
@@ -20,8 +22,13 @@ func cronJob(define.Environment) define.Behavior[batchv1.CronJob] {
 	return define.Behavior[scheduled]{
 		Generation: true,
 		Validate:   validateCronJob,
+		Warnings: jobWarnings(field.NewPath("spec", "jobTemplate", "spec"), func(c *scheduled) *batchv1.JobSpec {
+			return &c.Spec.JobTemplate.Spec
+		}),
+		// A write to the status may set any finalizer, so validateCronJob checks them for the other writes.
+		PlainFinalizers: true,
 		Defaults: func(c *scheduled) {
-			pods.DefaultSpec(&c.Spec.JobTemplate.Spec.Template.Spec)
+			defaultJobTemplate(&c.Spec.JobTemplate.Spec)
 			define.OrDefault(&c.Spec.ConcurrencyPolicy, batchv1.AllowConcurrent)
 			define.OrNew(&c.Spec.Suspend, false)
 			define.OrNew(&c.Spec.SuccessfulJobsHistoryLimit, 3)
@@ -58,6 +65,7 @@ func validateCronJob(_ context.Context, check *define.Checker, c, old *batchv1.C
 	if old == nil && len(c.Name) > maxName {
 		check.At("metadata", "name").Invalid(c.Name, fmt.Sprintf("must be no more than %d characters", maxName))
 	}
+	check.Finalizers(c.Finalizers)
 	check, spec := check.At("spec"), &c.Spec
 	if strings.Contains(spec.Schedule, "TZ") {
 		check.At("schedule").Invalid(spec.Schedule, "cannot use TZ or CRON_TZ in schedule, use timeZone field instead")
@@ -66,10 +74,8 @@ func validateCronJob(_ context.Context, check *define.Checker, c, old *batchv1.C
 			check.At("schedule").Invalid(spec.Schedule, err.Error())
 		}
 	}
-	if zone := spec.TimeZone; zone != nil {
-		if _, err := time.LoadLocation(*zone); err != nil || *zone == "" || strings.EqualFold(*zone, "local") {
-			check.At("timeZone").Invalid(*zone, "unknown time zone "+*zone)
-		}
+	if zone := spec.TimeZone; zone != nil && !isTimeZone(*zone) {
+		check.At("timeZone").Invalid(*zone, "unknown time zone "+*zone)
 	}
 	define.OneOf(check.At("concurrencyPolicy"), spec.ConcurrencyPolicy,
 		batchv1.AllowConcurrent, batchv1.ForbidConcurrent, batchv1.ReplaceConcurrent)
@@ -78,8 +84,20 @@ func validateCronJob(_ context.Context, check *define.Checker, c, old *batchv1.C
 	define.NonNegative(check.At("failedJobsHistoryLimit"), spec.FailedJobsHistoryLimit)
 	at, template := check.At("jobTemplate", "spec"), &spec.JobTemplate.Spec
 	validateJobSpec(at, template)
-	pods.ValidateTemplate(at.At("template"), &template.Template)
 	if template.Selector != nil {
 		at.At("selector").Invalid(template.Selector, "`selector` will be auto-generated")
 	}
+	if ptr.Deref(template.ManualSelector, false) {
+		at.Add(field.NotSupported(at.At("manualSelector").Path, true, []string{"nil", "false"}))
+	}
+}
+
+// isTimeZone reports whether the tz database has the name. LoadLocation alone also takes "Local",
+// and other spellings of a zone's path in the file system.
+func isTimeZone(name string) bool {
+	if path.Clean(name) != name || strings.EqualFold(name, "local") {
+		return false
+	}
+	_, err := time.LoadLocation(name)
+	return err == nil
 }

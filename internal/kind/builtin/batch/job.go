@@ -5,13 +5,15 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/utils/ptr"
 
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/builtin/define"
@@ -29,6 +31,7 @@ func job(define.Environment) define.Behavior[batchv1.Job] {
 		Prepare:        generateSelector,
 		Validate:       validateJob,
 		ValidateStatus: validateJobStatus,
+		Warnings:       jobWarnings(field.NewPath("spec"), func(j *batchv1.Job) *batchv1.JobSpec { return &j.Spec }),
 		Generation:     true,
 		Deletion:       kind.Deletion{OrphansByDefault: true, OrphanWarning: orphanedPods},
 		Columns: workloads.Columns(
@@ -54,26 +57,45 @@ func job(define.Environment) define.Behavior[batchv1.Job] {
 }
 
 func jobStatus(j *batchv1.Job) string {
+	for _, of := range []batchv1.JobConditionType{batchv1.JobComplete, batchv1.JobFailed} {
+		if hasCondition(j, of) {
+			return string(of)
+		}
+	}
 	for _, of := range []batchv1.JobConditionType{
-		batchv1.JobComplete, batchv1.JobFailed,
 		batchv1.JobSuspended, batchv1.JobFailureTarget, batchv1.JobSuccessCriteriaMet,
 	} {
-		if slices.ContainsFunc(j.Status.Conditions, func(c batchv1.JobCondition) bool {
-			return c.Type == of && c.Status == corev1.ConditionTrue
-		}) {
-			if of == batchv1.JobComplete || of == batchv1.JobFailed {
-				return string(of)
-			}
+		if hasCondition(j, of) {
 			return define.PhaseOrTerminating(j, string(of))
 		}
 	}
 	return define.PhaseOrTerminating(j, "Running")
 }
 
+// jobWarnings returns the Warnings of a kind that has a Job's spec at the path.
+func jobWarnings[T any](path *field.Path, specOf func(*T) *batchv1.JobSpec) func(obj, old *T) []string {
+	return workloads.WithNameWarning(workloads.OnSpecChange(func(obj, old *T) (warnings []string) {
+		spec := specOf(obj)
+		if hasManyIndexes(spec) && ptr.Deref(spec.Parallelism, 0) > maxWithManyIndexes {
+			warnings = append(warnings, path.String()+": In Indexed Jobs with a number of completions higher than 10^5 "+
+				"and a parallelism higher than 10^4, Kubernetes might not be able to track completedIndexes "+
+				"when a big number of indexes fail")
+		}
+		var was *corev1.PodTemplateSpec
+		if old != nil {
+			was = &specOf(old).Template
+		}
+		return append(warnings, pods.TemplateWarnings(path.Child("template"), &spec.Template, was)...)
+	}))
+}
+
 func defaultJob(j *batchv1.Job) {
 	spec := &j.Spec
-	pods.DefaultSpec(&spec.Template.Spec)
-	define.DefaultLabels(&j.Labels, spec.Template.Labels)
+	defaultJobTemplate(spec)
+	if len(j.Labels) == 0 && hasValidNameLabel(spec) {
+		// The map is shared, so a Job that takes its template's labels also gets those that generateSelector adds.
+		j.Labels = spec.Template.Labels
+	}
 	if spec.Parallelism == nil {
 		define.OrNew(&spec.Completions, 1)
 	}
@@ -87,13 +109,33 @@ func defaultJob(j *batchv1.Job) {
 	define.OrNew(&spec.ManualSelector, false)
 	if spec.PodFailurePolicy != nil {
 		define.OrNew(&spec.PodReplacementPolicy, batchv1.Failed)
-		for _, rule := range spec.PodFailurePolicy.Rules {
-			for i := range rule.OnPodConditions {
-				define.OrDefault(&rule.OnPodConditions[i].Status, corev1.ConditionTrue)
-			}
-		}
 	}
 	define.OrNew(&spec.PodReplacementPolicy, batchv1.TerminatingOrFailed)
+}
+
+// hasValidNameLabel is false for a Job whose name is no label value. That is reported for its template alone.
+func hasValidNameLabel(spec *batchv1.JobSpec) bool {
+	return len(validation.IsValidLabelValue(spec.Template.Labels[batchv1.JobNameLabel])) == 0
+}
+
+// defaultJobTemplate sets the defaults that a Job's spec gets even inside a CronJob.
+func defaultJobTemplate(spec *batchv1.JobSpec) {
+	pods.DefaultSpec(&spec.Template.Spec)
+	for _, rule := range ptr.Deref(spec.PodFailurePolicy, batchv1.PodFailurePolicy{}).Rules {
+		for i := range rule.OnPodConditions {
+			define.OrDefault(&rule.OnPodConditions[i].Status, corev1.ConditionTrue)
+		}
+	}
+}
+
+// generatedLabels returns the labels that tie a Job's Pods to it.
+func generatedLabels(j *batchv1.Job) map[string]string {
+	return map[string]string{
+		"job-name":                 j.Name,
+		batchv1.JobNameLabel:       j.Name,
+		"controller-uid":           string(j.UID),
+		batchv1.ControllerUidLabel: string(j.UID),
+	}
 }
 
 // generateSelector gives a new Job a selector that finds its own Pods and no others.
@@ -101,20 +143,10 @@ func generateSelector(_ context.Context, j, old *batchv1.Job, _ user.Info) error
 	if old != nil || *j.Spec.ManualSelector {
 		return nil
 	}
-	// A Job that took its labels from its template takes these too.
-	follows := define.Equal(j.Labels, j.Spec.Template.Labels)
-	for label, value := range map[string]string{
-		"job-name":                 j.Name,
-		batchv1.JobNameLabel:       j.Name,
-		"controller-uid":           string(j.UID),
-		batchv1.ControllerUidLabel: string(j.UID),
-	} {
+	for label, value := range generatedLabels(j) {
 		if _, set := j.Spec.Template.Labels[label]; !set {
 			metav1.SetMetaDataLabel(&j.Spec.Template.ObjectMeta, label, value)
 		}
-	}
-	if follows {
-		j.Labels = nil
 	}
 	selector := define.OrNew(&j.Spec.Selector, metav1.LabelSelector{})
 	if _, set := selector.MatchLabels[batchv1.ControllerUidLabel]; !set {

@@ -52,12 +52,31 @@ func replicationControllers() define.Row {
 				define.DefaultLabels(&c.Labels, c.Spec.Template.Labels)
 			},
 			Validate: func(_ context.Context, check *define.Checker, c, _ *controller) {
-				if c.Spec.Template == nil {
-					check.At("spec", "template").Required("")
-				} else {
-					workloads.Validate(check.At("spec"), "ReplicationController", view(c), nil)
-				}
+				validateReplicationController(check.At("spec"), &c.Spec)
 			},
+			Warnings:       workloads.WithNameWarning(workloads.TemplateWarnings(view)),
+			ValidateStatus: validateReplicationStatus,
 		}
 	})
+}
+
+func validateReplicationController(check *define.Checker, spec *corev1.ReplicationControllerSpec) {
+	define.NonNegative(check.At("replicas"), spec.Replicas)
+	define.NonNegative(check.At("minReadySeconds"), &spec.MinReadySeconds)
+	if len(spec.Selector) == 0 {
+		check.At("selector").Required("")
+	}
+	if spec.Template == nil {
+		check.At("template").Required("")
+		return
+	}
+	workloads.ValidateSelected(check, &metav1.LabelSelector{MatchLabels: spec.Selector}, spec.Template)
+	workloads.ValidateLongRunning(check.At("template"), "ReplicationController", spec.Template)
+}
+
+func validateReplicationStatus(_ context.Context, check *define.Checker, c, _ *corev1.ReplicationController) {
+	check, status := check.At("status"), &c.Status
+	workloads.ValidateReplicaCounts(check, status.Replicas, status.ReadyReplicas, status.AvailableReplicas)
+	workloads.ValidateSomeReplicas(check.At("fullyLabeledReplicas"), status.FullyLabeledReplicas, status.Replicas)
+	define.NonNegative(check.At("observedGeneration"), &status.ObservedGeneration)
 }
