@@ -2,10 +2,16 @@
 package autoscaling
 
 import (
+	"cmp"
+	"context"
+
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/coracle/coracle/internal/kind/builtin/define"
 )
@@ -28,22 +34,86 @@ func Kinds() []define.Row {
 		}
 	}
 	v1, v2 := autoscalingv1.SchemeGroupVersion, autoscalingv2.SchemeGroupVersion
-	defaultOld := func(a *autoscalerV1) { define.OrNew(&a.Spec.MinReplicas, 1) }
 	return []define.Row{
-		define.Kind(named(v2), func(define.Environment) define.Behavior[autoscaler] {
-			return define.Behavior[autoscaler]{
-				Defaults:     defaultAutoscaler,
-				OtherVersion: define.NewOtherVersion(v1, defaultOld, toV1, fromV1),
-			}
-		}),
-		define.Kind(named(v1), func(define.Environment) define.Behavior[autoscalerV1] {
-			return define.Behavior[autoscalerV1]{
-				Defaults:     defaultOld,
-				OtherVersion: define.NewOtherVersion(v2, defaultAutoscaler, fromV1, toV1),
-			}
-		}).StoredAs("horizontalpodautoscalers.autoscaling", v2.WithKind("HorizontalPodAutoscaler")),
+		define.Kind(named(v2), behaviorV2),
+		define.Kind(named(v1), behaviorV1).
+			StoredAs("horizontalpodautoscalers.autoscaling", v2.WithKind("HorizontalPodAutoscaler")),
 	}
 }
+
+func behaviorV2(env define.Environment) define.Behavior[autoscaler] {
+	return define.Behavior[autoscaler]{
+		Generation:     env.API.Enabled("HPAGeneration"),
+		Defaults:       defaultAutoscaler,
+		Validate:       validateAutoscaler,
+		ValidateStatus: validateStatus,
+		Finish: func(_ context.Context, a, _ *autoscaler) error {
+			a.Annotations = withoutV2Fields(a.Annotations)
+			return nil
+		},
+		Columns:      columns(func(a *autoscaler) *autoscaler { return a }),
+		OtherVersion: define.NewOtherVersion(autoscalingv1.SchemeGroupVersion, defaultV1, toV1, fromV1),
+	}
+}
+
+// behaviorV1 has the rules of v2, as does the reference, whose errors name the fields of v2 in both versions.
+func behaviorV1(env define.Environment) define.Behavior[autoscalerV1] {
+	type validator[T any] = func(context.Context, *define.Checker, *T, *T)
+	asV2 := func(validate validator[autoscaler]) validator[autoscalerV1] {
+		return func(ctx context.Context, check *define.Checker, a, old *autoscalerV1) {
+			check.Add(costlyAnnotations(a.Annotations)...)
+			var was *autoscaler
+			if old != nil {
+				was = asValidated(old)
+			}
+			validate(ctx, check, asValidated(a), was)
+		}
+	}
+	return define.Behavior[autoscalerV1]{
+		Generation: env.API.Enabled("HPAGeneration"),
+		SpecOf:     func(a *autoscalerV1) any { return fromV1(a).Spec },
+		Defaults:   defaultV1,
+		Prepare: func(_ context.Context, a, old *autoscalerV1, _ user.Info) error {
+			old = cmp.Or(old, &autoscalerV1{})
+			keepAnnotatedStatus(a, old)
+			if !env.API.Enabled("HPAConfigurableTolerance") {
+				dropNewTolerance(a, old)
+			}
+			return nil
+		},
+		Validate:       asV2(validateAutoscaler),
+		PrepareStatus:  keepAnnotatedSpec,
+		ValidateStatus: asV2(validateStatus),
+		Columns:        columns(fromV1),
+		OtherVersion:   define.NewOtherVersion(autoscalingv2.SchemeGroupVersion, defaultAutoscaler, fromV1, toV1),
+	}
+}
+
+// asValidated converts an autoscaler for validation. The reference takes the zero that metricsAnnotation has
+// in place of an Object metric's absent value for a value, and so refuses it.
+func asValidated(a *autoscalerV1) *autoscaler {
+	converted := fromV1(a)
+	for _, metric := range converted.Spec.Metrics {
+		if metric.Object != nil && metav1.HasAnnotation(a.ObjectMeta, metricsAnnotation) {
+			define.OrNew(&metric.Object.Target.Value, resource.Quantity{})
+		}
+	}
+	return converted
+}
+
+// defaultV1 also brings the annotations into the form in which they are read back, so that managedFields name those.
+// It leaves the legacy one, which can hold more than they can, and those that validation has yet to refuse.
+func defaultV1(a *autoscalerV1) {
+	define.OrNew(&a.Spec.MinReplicas, 1)
+	if !metav1.HasAnnotation(a.ObjectMeta, legacyAnnotation) && len(costlyAnnotations(a.Annotations)) == 0 {
+		of := a.TypeMeta
+		*a = *toV1(fromV1(a))
+		a.TypeMeta = of
+	}
+}
+
+// defaultCPUPercent is the target of an autoscaler that names no metric.
+const defaultCPUPercent = 80
 
 func cpuTarget(percent int32) autoscalingv2.MetricSpec {
 	return autoscalingv2.MetricSpec{
@@ -58,7 +128,7 @@ func cpuTarget(percent int32) autoscalingv2.MetricSpec {
 func defaultAutoscaler(a *autoscaler) {
 	define.OrNew(&a.Spec.MinReplicas, 1)
 	if len(a.Spec.Metrics) == 0 {
-		a.Spec.Metrics = []autoscalingv2.MetricSpec{cpuTarget(80)}
+		a.Spec.Metrics = []autoscalingv2.MetricSpec{cpuTarget(defaultCPUPercent)}
 	}
 	if a.Spec.Behavior == nil {
 		return

@@ -1,26 +1,14 @@
 package autoscaling
 
 import (
-	"encoding/json"
-	"maps"
 	"slices"
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// newerFields is the annotation in which v1 carries the fields that only v2 has, so that a round trip loses nothing.
-const newerFields = "coracle.dev/autoscaling-v2"
-
-type newerAutoscaling struct {
-	Metrics    []autoscalingv2.MetricSpec                       `json:"metrics,omitempty"`
-	Behavior   *autoscalingv2.HorizontalPodAutoscalerBehavior   `json:"behavior,omitempty"`
-	Current    []autoscalingv2.MetricStatus                     `json:"currentMetrics,omitempty"`
-	Conditions []autoscalingv2.HorizontalPodAutoscalerCondition `json:"conditions,omitempty"`
-}
-
+// toV1 converts an autoscaler, and puts what only v2 has into annotations.
 func toV1(a *autoscaler) *autoscalerV1 {
 	old := &autoscalerV1{
 		ObjectMeta: *a.ObjectMeta.DeepCopy(),
@@ -30,43 +18,51 @@ func toV1(a *autoscaler) *autoscalerV1 {
 			MaxReplicas:    a.Spec.MaxReplicas,
 		},
 		Status: autoscalingv1.HorizontalPodAutoscalerStatus{
-			ObservedGeneration: a.Status.ObservedGeneration, LastScaleTime: a.Status.LastScaleTime,
-			CurrentReplicas: a.Status.CurrentReplicas, DesiredReplicas: a.Status.DesiredReplicas,
+			ObservedGeneration: a.Status.ObservedGeneration,
+			LastScaleTime:      a.Status.LastScaleTime,
+			CurrentReplicas:    a.Status.CurrentReplicas,
+			DesiredReplicas:    a.Status.DesiredReplicas,
 		},
 	}
-	rest := newerAutoscaling{Behavior: a.Spec.Behavior, Current: a.Status.CurrentMetrics, Conditions: a.Status.Conditions}
-	for _, metric := range a.Spec.Metrics {
+	rest := v2Fields{
+		Metrics:    slices.Clone(a.Spec.Metrics),
+		Behavior:   a.Spec.Behavior,
+		Current:    a.Status.CurrentMetrics,
+		Conditions: a.Status.Conditions,
+	}
+	// Of several targets for the CPU, the field takes the last, because that is where fromV1 puts it back.
+	for i, metric := range slices.Backward(a.Spec.Metrics) {
 		source := metric.Resource
-		if source != nil && source.Name == corev1.ResourceCPU && source.Target.AverageUtilization != nil &&
-			old.Spec.TargetCPUUtilizationPercentage == nil {
+		isCPU := metric.Type == autoscalingv2.ResourceMetricSourceType && source != nil && source.Name == corev1.ResourceCPU
+		if isCPU && source.Target.AverageUtilization != nil {
 			old.Spec.TargetCPUUtilizationPercentage = source.Target.AverageUtilization
-		} else {
-			rest.Metrics = append(rest.Metrics, metric)
+			rest.Metrics = slices.Delete(rest.Metrics, i, i+1)
+			break
 		}
 	}
-	if i := slices.IndexFunc(rest.Current, func(m autoscalingv2.MetricStatus) bool {
-		return m.Resource != nil && m.Resource.Name == corev1.ResourceCPU
-	}); i >= 0 {
-		old.Status.CurrentCPUUtilizationPercentage = rest.Current[i].Resource.Current.AverageUtilization
+	for _, metric := range rest.Current {
+		source := metric.Resource
+		isCPU := metric.Type == autoscalingv2.ResourceMetricSourceType && source != nil && source.Name == corev1.ResourceCPU
+		if isCPU && source.Current.AverageUtilization != nil {
+			old.Status.CurrentCPUUtilizationPercentage = source.Current.AverageUtilization
+		}
 	}
-	if data, err := json.Marshal(rest); err == nil && string(data) != "{}" {
-		metav1.SetMetaDataAnnotation(&old.ObjectMeta, newerFields, string(data))
-	}
+	rest.annotate(&old.ObjectMeta)
 	return old
 }
 
+// fromV1 converts an autoscaler, with what its annotations hold. It leaves its argument as it is.
 func fromV1(old *autoscalerV1) *autoscaler {
 	a := &autoscaler{ObjectMeta: old.ObjectMeta}
-	var rest newerAutoscaling
-	// An annotation that cannot be read stays an annotation.
-	if json.Unmarshal([]byte(old.Annotations[newerFields]), &rest) == nil {
-		a.Annotations = maps.Clone(old.Annotations)
-		delete(a.Annotations, newerFields)
-	}
+	rest, others := readV2Fields(old.Annotations)
+	a.Annotations = others
 	if percent := old.Spec.TargetCPUUtilizationPercentage; percent != nil {
 		rest.Metrics = append(rest.Metrics, cpuTarget(*percent))
 	}
-	if percent := old.Status.CurrentCPUUtilizationPercentage; percent != nil && len(rest.Current) == 0 {
+	if len(rest.Metrics) == 0 {
+		rest.Metrics = append(rest.Metrics, cpuTarget(defaultCPUPercent))
+	}
+	if percent := old.Status.CurrentCPUUtilizationPercentage; percent != nil && rest.Current == nil {
 		rest.Current = []autoscalingv2.MetricStatus{
 			{Type: autoscalingv2.ResourceMetricSourceType, Resource: &autoscalingv2.ResourceMetricStatus{
 				Name: corev1.ResourceCPU, Current: autoscalingv2.MetricValueStatus{AverageUtilization: percent},
