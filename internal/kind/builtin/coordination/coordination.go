@@ -3,8 +3,10 @@ package coordination
 
 import (
 	"context"
+	"strings"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/coracle/coracle/internal/kind/builtin/define"
 )
@@ -22,17 +24,32 @@ func leases() define.Row {
 		Namespaced: true,
 	}, func(define.Environment) define.Behavior[lease] {
 		return define.Behavior[lease]{
+			PlainFinalizers:         true,
 			CreateOnUpdate:          true,
 			RequiresResourceVersion: true,
 			Columns: define.WithNameAndAge(
 				define.TextColumn("Holder", func(l *lease) string { return define.ValueOr(l.Spec.HolderIdentity, "") }),
 			),
-			Validate: func(_ context.Context, check *define.Checker, l, _ *lease) {
-				if seconds := l.Spec.LeaseDurationSeconds; seconds != nil && *seconds <= 0 {
-					check.At("spec", "leaseDurationSeconds").Invalid(*seconds, "must be greater than 0")
-				}
-				define.NonNegative(check.At("spec", "leaseTransitions"), l.Spec.LeaseTransitions)
-			},
+			Validate: validateLease,
 		}
 	})
+}
+
+func validateLease(_ context.Context, check *define.Checker, lease, _ *coordinationv1.Lease) {
+	check, spec := check.At("spec"), &lease.Spec
+	if seconds := spec.LeaseDurationSeconds; seconds != nil && *seconds <= 0 {
+		check.At("leaseDurationSeconds").Invalid(*seconds, "must be greater than 0")
+	}
+	define.NonNegative(check.At("leaseTransitions"), spec.LeaseTransitions)
+	// The reference repeats the field's name in these errors.
+	switch at, strategy := check.At("strategy", "strategy"), spec.Strategy; {
+	case strategy == nil:
+	case strings.Contains(string(*strategy), "/"):
+		at.QualifiedName(string(*strategy))
+	default:
+		define.OneOf(at, *strategy, coordinationv1.OldestEmulationVersion)
+	}
+	if ptr.Deref(spec.PreferredHolder, "") != "" && ptr.Deref(spec.Strategy, "") == "" {
+		check.At("preferredHolder").Forbidden("needs a `strategy`")
+	}
 }

@@ -42,6 +42,7 @@ func configKinds() []define.Row {
 			return define.Behavior[corev1.Secret]{
 				Defaults: defaultSecret,
 				Validate: validateSecret,
+				Warnings: secretWarnings,
 				Columns: define.WithNameAndAge(
 					define.TextColumn("Type", func(s *corev1.Secret) string { return string(s.Type) }),
 					define.IntColumn("Data", func(s *corev1.Secret) int { return len(s.Data) }).WithType("string"),
@@ -142,7 +143,7 @@ func validateSecret(_ context.Context, check *define.Checker, secret, old *corev
 	case corev1.SecretTypeTLS:
 		require(corev1.TLSCertKey, corev1.TLSPrivateKeyKey)
 	case corev1.SecretTypeSSHAuth:
-		require(corev1.SSHAuthPrivateKey)
+		data.Key(corev1.SSHAuthPrivateKey).NotEmpty(string(secret.Data[corev1.SSHAuthPrivateKey]))
 	case corev1.SecretTypeBasicAuth:
 		if !has(corev1.BasicAuthUsernameKey) && !has(corev1.BasicAuthPasswordKey) {
 			require(corev1.BasicAuthUsernameKey, corev1.BasicAuthPasswordKey)

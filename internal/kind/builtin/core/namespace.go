@@ -3,12 +3,10 @@ package core
 import (
 	"context"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metavalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/coracle/coracle/internal/kind"
@@ -29,7 +27,7 @@ func namespaces() define.Row {
 			ValidateName:   metavalidation.NameIsDNSLabel,
 			Defaults:       defaultNamespace,
 			Prepare:        prepareNamespace,
-			Validate:       validateNamespaceFinalizers,
+			Validate:       validateNamespace,
 			ValidateStatus: validateNamespaceStatus,
 			Parts: map[string]define.Part[corev1.Namespace]{
 				"finalize": {
@@ -69,17 +67,22 @@ func prepareNamespace(_ context.Context, ns, old *corev1.Namespace, _ user.Info)
 	return nil
 }
 
-func validateNamespaceFinalizers(_ context.Context, check *define.Checker, ns, _ *corev1.Namespace) {
-	standard := []string{
-		string(corev1.FinalizerKubernetes), metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents,
-	}
+func validateNamespace(_ context.Context, check *define.Checker, ns, _ *corev1.Namespace) {
 	for _, finalizer := range ns.Spec.Finalizers {
-		name, at := string(finalizer), check.At("spec", "finalizers")
-		at.Invalid(name, validation.IsQualifiedName(name)...)
-		if !strings.Contains(name, "/") && !slices.Contains(standard, name) {
-			at.Invalid(name, "name is neither a standard finalizer name nor is it fully qualified")
-		}
+		validateNamespaceFinalizer(check.At("spec", "finalizers"), string(finalizer))
 	}
+}
+
+// validateNamespaceFinalizers checks a write to finalize, whose errors give the finalizer's index.
+func validateNamespaceFinalizers(_ context.Context, check *define.Checker, ns, _ *corev1.Namespace) {
+	for i, finalizer := range ns.Spec.Finalizers {
+		validateNamespaceFinalizer(check.At("spec", "finalizers").Index(i), string(finalizer))
+	}
+}
+
+func validateNamespaceFinalizer(check *define.Checker, name string) {
+	check.QualifiedName(name)
+	check.FinalizerDomain(name)
 }
 
 func validateNamespaceStatus(_ context.Context, check *define.Checker, ns, _ *corev1.Namespace) {

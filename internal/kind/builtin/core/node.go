@@ -7,11 +7,10 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
-	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/coracle/coracle/internal/kind/builtin/define"
-	"github.com/coracle/coracle/internal/kind/builtin/pods"
 )
 
 func nodes() define.Row {
@@ -24,8 +23,11 @@ func nodes() define.Row {
 	}, func(define.Environment) define.Behavior[corev1.Node] {
 		return define.Behavior[corev1.Node]{
 			Defaults:          defaultNode,
+			Prepare:           prepareNode,
 			Validate:          validateNode,
-			ValidateStatus:    validateNodeStatus,
+			Warnings:          nodeWarnings,
+			PrepareStatus:     prepareNodeStatus,
+			ValidateStatus:    validateNode,
 			CreateKeepsStatus: true,
 			Columns:           nodeColumns(),
 		}
@@ -44,42 +46,30 @@ func defaultNode(node *corev1.Node) {
 	}
 }
 
-func validateNodeStatus(_ context.Context, check *define.Checker, node, _ *corev1.Node) {
-	addresses := map[corev1.NodeAddress]bool{}
-	for i, address := range node.Status.Addresses {
-		define.Unique(check.At("status", "addresses").Index(i), addresses, address)
+// prepareNode drops the source of the kubelet's configuration, a feature that has been removed,
+// unless the Node already has one.
+func prepareNode(_ context.Context, node, old *corev1.Node, _ user.Info) error {
+	if old == nil || old.Spec.ConfigSource == nil {
+		node.Spec.ConfigSource = nil
 	}
-	for part, list := range map[string]corev1.ResourceList{
-		"capacity":    node.Status.Capacity,
-		"allocatable": node.Status.Allocatable,
-	} {
-		for name, quantity := range list {
-			check.At("status", part, string(name)).NonNegativeQuantity(quantity)
-		}
+	prepareNodeStatus(node, old)
+	return nil
+}
+
+func prepareNodeStatus(node, old *corev1.Node) {
+	if old == nil || old.Status.Config == nil {
+		node.Status.Config = nil
 	}
 }
 
-func validateNode(_ context.Context, check *define.Checker, node, old *corev1.Node) {
-	seen := map[corev1.Taint]bool{}
-	for i, taint := range node.Spec.Taints {
-		// The reference reports taints under metadata.
-		at, identity := check.At("metadata", "taints").Index(i), corev1.Taint{Key: taint.Key, Effect: taint.Effect}
-		check.Add(metav1validation.ValidateLabelName(taint.Key, at.At("key").Path)...)
-		at.At("value").Invalid(taint.Value, validation.IsValidLabelValue(taint.Value)...)
-		if at.At("effect").NotEmpty(string(taint.Effect)) {
-			pods.ValidateTaintEffect(at.At("effect"), taint.Effect)
-		}
-		define.Unique(at, seen, identity)
+func nodeWarnings(node, _ *corev1.Node) (warnings []string) {
+	if node.Spec.DoNotUseExternalID != "" {
+		warnings = append(warnings, "spec.externalID: this field is deprecated, and is unused by Kubernetes")
 	}
 	for i, block := range node.Spec.PodCIDRs {
-		check.Add(validation.IsValidCIDRForLegacyField(check.At("spec", "podCIDRs").Index(i).Path, block, false, nil)...)
+		warnings = append(warnings, define.CIDRWarnings(field.NewPath("spec", "podCIDRs").Index(i), block)...)
 	}
-	if old != nil && old.Spec.PodCIDR != "" && !slices.Equal(old.Spec.PodCIDRs, node.Spec.PodCIDRs) {
-		check.At("spec", "podCIDRs").Forbidden(`node updates may not change podCIDR except from "" to valid`)
-	}
-	if old != nil && old.Spec.ProviderID != "" && old.Spec.ProviderID != node.Spec.ProviderID {
-		check.At("spec", "providerID").Forbidden(`node updates may not change providerID except from "" to valid`)
-	}
+	return warnings
 }
 
 func nodeColumns() []define.Column[corev1.Node] {

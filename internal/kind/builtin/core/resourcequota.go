@@ -1,6 +1,12 @@
 package core
 
 import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/coracle/coracle/internal/kind/builtin/define"
@@ -18,7 +24,32 @@ func resourceQuotas() define.Row {
 			Defaults: func(q *corev1.ResourceQuota) {
 				define.RoundUpToMilli(q.Spec.Hard, q.Status.Hard, q.Status.Used)
 			},
+			Validate: validateQuota,
+			ValidateStatus: func(_ context.Context, check *define.Checker, q, _ *corev1.ResourceQuota) {
+				validateQuotaAmounts(check.At("status", "hard"), q.Status.Hard)
+				validateQuotaAmounts(check.At("status", "used"), q.Status.Used)
+			},
+			Columns: define.WithNameAndAge(
+				define.TextColumn("Request", func(q *corev1.ResourceQuota) string { return quotaUsage(q, false) }),
+				define.TextColumn("Limit", func(q *corev1.ResourceQuota) string { return quotaUsage(q, true) }),
+			),
 			Deletion: define.DeleteReturnsObject(),
 		}
 	})
+}
+
+// quotaUsage describes the use of either the resources whose names start with "limits.", or of the others.
+func quotaUsage(quota *corev1.ResourceQuota, ofLimits bool) string {
+	var usage []string
+	for _, name := range sortedNames(quota.Status.Hard) {
+		if strings.HasPrefix(string(name), "limits.") == ofLimits {
+			used, hard := quota.Status.Used[name], quota.Status.Hard[name]
+			usage = append(usage, fmt.Sprintf("%s: %s/%s", name, &used, &hard))
+		}
+	}
+	return strings.Join(usage, ", ")
+}
+
+func sortedNames(list corev1.ResourceList) []corev1.ResourceName {
+	return slices.Sorted(maps.Keys(list))
 }

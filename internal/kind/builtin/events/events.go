@@ -6,12 +6,10 @@ import (
 	"cmp"
 	"context"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/coracle/coracle/internal/kind/builtin/define"
 )
@@ -43,12 +41,13 @@ func CoreKind() define.Row {
 		}),
 	}, func(env define.Environment) define.Behavior[corev1.Event] {
 		return define.Behavior[corev1.Event]{
-			ValidateName:   define.PathSegmentName,
-			Lifetime:       env.EventLifetime,
-			CreateOnUpdate: true,
-			Columns:        eventColumns(func(e *corev1.Event) *corev1.Event { return e }),
+			ValidateName:    define.PathSegmentName,
+			PlainFinalizers: true,
+			Lifetime:        env.EventLifetime,
+			CreateOnUpdate:  true,
+			Columns:         eventColumns(func(e *corev1.Event) *corev1.Event { return e }),
 			Validate: func(_ context.Context, check *define.Checker, event, _ *corev1.Event) {
-				validateEvent(check, event)
+				validateEvent(check, event, "reportingComponent")
 			},
 			OtherVersion: define.NewOtherVersion(eventsv1.SchemeGroupVersion, nil, fromCoreEvent, toCoreEvent),
 		}
@@ -67,7 +66,7 @@ func eventKind() define.Row {
 			Lifetime:       env.EventLifetime,
 			CreateOnUpdate: true,
 			Columns:        eventColumns(toCoreEvent),
-			Validate:       validateNewEvent,
+			Validate:       validateStrictly,
 			OtherVersion:   define.NewOtherVersion(corev1.SchemeGroupVersion, nil, toCoreEvent, fromCoreEvent),
 		}
 	}).StoredAs("events", corev1.SchemeGroupVersion.WithKind("Event"))
@@ -113,63 +112,6 @@ func fromCoreEvent(e *corev1.Event) *eventsv1.Event {
 	}
 }
 
-func validateEvent(check *define.Checker, event *corev1.Event) {
-	about := event.InvolvedObject.Namespace
-	fits := event.Namespace == cmp.Or(about, metav1.NamespaceDefault)
-	if !event.EventTime.IsZero() {
-		fits = about != "" || event.Namespace == metav1.NamespaceDefault || event.Namespace == metav1.NamespaceSystem
-		check.At("reportingComponent").NotEmpty(event.ReportingController)
-		check.At("reportingComponent").Invalid(event.ReportingController,
-			validation.IsQualifiedName(event.ReportingController)...)
-		check.At("reportingInstance").NotEmpty(event.ReportingInstance)
-		check.At("action").NotEmpty(event.Action)
-		check.At("reason").NotEmpty(event.Reason)
-		if len(event.Message) > 1024 {
-			check.At("message").Invalid("", "can have at most 1024 characters")
-		}
-	}
-	if !fits {
-		check.At("involvedObject", "namespace").Invalid(about, "does not match event.namespace")
-	}
-}
-
-// validateNewEvent has the stricter rules of the events API.
-func validateNewEvent(_ context.Context, check *define.Checker, event, old *eventsv1.Event) {
-	validateEvent(check, toCoreEvent(event))
-	if old != nil {
-		for name, values := range map[string][2]any{
-			"involvedObject":      {event.Regarding, old.Regarding},
-			"reason":              {event.Reason, old.Reason},
-			"message":             {event.Note, old.Note},
-			"type":                {event.Type, old.Type},
-			"action":              {event.Action, old.Action},
-			"related":             {event.Related, old.Related},
-			"eventTime":           {metav1.NewMicroTime(event.EventTime.Truncate(time.Microsecond)), old.EventTime},
-			"reportingController": {event.ReportingController, old.ReportingController},
-			"reportingInstance":   {event.ReportingInstance, old.ReportingInstance},
-		} {
-			check.At(name).Immutable(values[0], values[1])
-		}
-		return
-	}
-	if event.EventTime.IsZero() {
-		check.At("eventTime").Required("")
-	}
-	if event.Type != corev1.EventTypeNormal && event.Type != corev1.EventTypeWarning {
-		check.At("type").Invalid("", "has invalid value: "+event.Type)
-	}
-	for name, set := range map[string]bool{
-		"firstTimestamp": !event.DeprecatedFirstTimestamp.IsZero(),
-		"lastTimestamp":  !event.DeprecatedLastTimestamp.IsZero(),
-		"count":          event.DeprecatedCount != 0,
-		"source":         event.DeprecatedSource != corev1.EventSource{},
-	} {
-		if set {
-			check.At(name).Invalid("", "needs to be unset")
-		}
-	}
-}
-
 func eventColumns[T any](core func(*T) *corev1.Event) []define.Column[T] {
 	of := func(name string, cell func(*corev1.Event) string) define.Column[T] {
 		return define.TextColumn(name, func(obj *T) string { return cell(core(obj)) })
@@ -199,7 +141,7 @@ func eventColumns[T any](core func(*T) *corev1.Event) []define.Column[T] {
 			if series := core(obj).Series; series != nil {
 				return series.Count
 			}
-			return max(1, core(obj).Count)
+			return cmp.Or(core(obj).Count, 1)
 		}).WithType("string").Wide(),
 		define.NameColumn[T]().Wide(),
 	}

@@ -32,12 +32,15 @@ func disruptionBudgets() define.Row {
 	}, func(define.Environment) define.Behavior[budget] {
 		return define.Behavior[budget]{
 			ValidateStatus: func(_ context.Context, check *define.Checker, b, _ *budget) {
-				check.At("status").NonNegativeCounts(map[string]int32{
-					"disruptionsAllowed": b.Status.DisruptionsAllowed, "expectedPods": b.Status.ExpectedPods,
-					"currentHealthy": b.Status.CurrentHealthy, "desiredHealthy": b.Status.DesiredHealthy,
-				})
+				check, status := check.At("status"), &b.Status
+				check.At("conditions").Conditions(status.Conditions)
+				define.NonNegative(check.At("disruptionsAllowed"), &status.DisruptionsAllowed)
+				define.NonNegative(check.At("currentHealthy"), &status.CurrentHealthy)
+				define.NonNegative(check.At("desiredHealthy"), &status.DesiredHealthy)
+				define.NonNegative(check.At("expectedPods"), &status.ExpectedPods)
 			},
 			ValidateName:            define.PathSegmentName,
+			PlainFinalizers:         true,
 			Generation:              true,
 			RequiresResourceVersion: true,
 			Validate: func(_ context.Context, check *define.Checker, b, _ *budget) {
