@@ -79,7 +79,8 @@ func gatesOfField(field string) string {
 	case "authentication.v1.TokenRequestSpec.attestations":
 		return "APIServerWebhookAuthenticationToken"
 	case "resource.v1.DeviceConstraint.distinctAttribute", "resource.v1.ExactDeviceRequest.tolerations",
-		"resource.v1.DeviceSubRequest.tolerations", "resource.v1.DeviceRequestAllocationResult.tolerations":
+		"resource.v1.DeviceSubRequest.tolerations", "resource.v1.DeviceRequestAllocationResult.tolerations",
+		"core.v1.ContainerStatus.stopSignal":
 		return "" // kube-apiserver keeps these while their gates are off
 	case "core.v1.TypedObjectReference.namespace":
 		return "" // a claim loses the whole reference that has it

@@ -91,7 +91,9 @@ func WithNameAndAge[T any](columns ...Column[T]) []Column[T] {
 	return append(append(all, AgeColumn[T]()), columns...)
 }
 
-func tableOf[T any](columns []Column[T]) func(context.Context, []kind.Object) (*metav1.Table, error) {
+func tableOf[T any](
+	columns []Column[T], conditionsOf func(*T) []metav1.TableRowCondition,
+) func(context.Context, []kind.Object) (*metav1.Table, error) {
 	if columns == nil {
 		columns = WithNameAndAge[T]()
 	}
@@ -101,6 +103,11 @@ func tableOf[T any](columns []Column[T]) func(context.Context, []kind.Object) (*
 			table.ColumnDefinitions = append(table.ColumnDefinitions, c.TableColumnDefinition)
 			for i, obj := range objects {
 				table.Rows[i].Cells = append(table.Rows[i].Cells, c.Cell(As[T](obj)))
+			}
+		}
+		for i, obj := range objects {
+			if conditionsOf != nil {
+				table.Rows[i].Conditions = conditionsOf(As[T](obj))
 			}
 		}
 		return table, nil

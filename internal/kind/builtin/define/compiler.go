@@ -46,7 +46,8 @@ func (c *compiler[T, P]) rules() *kind.Rules {
 	c.codec = inRelease(CodecOf[T, P](c.kind.GroupVersionKind, c.Defaults), c.env.API)
 	c.gated, c.gates = fieldsLacking(reflect.TypeFor[T](), c.env.API.FieldIsOn), sync.OnceValue(c.env.API.Gates)
 	return &kind.Rules{
-		Endpoints: c.endpoints(), Load: c.load, Save: c.save, Marshal: c.marshal, Table: tableOf(c.Columns),
+		Endpoints: c.endpoints(), Load: c.load, Save: c.save, Marshal: c.marshal,
+		Table: tableOf(c.Columns, c.RowConditions),
 		Convert: func(_ context.Context, obj kind.Object) (kind.Object, error) {
 			return c.convert(obj, c.Version)
 		},

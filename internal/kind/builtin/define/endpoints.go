@@ -55,7 +55,11 @@ func (c *compiler[T, P]) endpoints() map[string]*kind.Endpoint {
 		all["scale"] = c.Scaling.Endpoint(main, openapi.BuiltinType)
 	}
 	for name, part := range c.Parts {
-		all[name] = endpoint(name, strings.Fields(cmp.Or(part.Ignores, "status"))...)
+		ignored := strings.Fields(cmp.Or(part.Ignores, "status"))
+		if part.IgnoresNothing {
+			ignored = nil
+		}
+		all[name] = endpoint(name, ignored...)
 		all[name].Prepare, all[name].Validate = c.preparePart(part), c.validator(part.Validate)
 		all[name].Warnings = warningsOf(part.Warnings)
 	}
@@ -110,7 +114,7 @@ func (c *compiler[T, P]) prepareObject(ctx context.Context, write kind.Write) er
 	if c.GenerationCountsGated {
 		c.countGeneration(obj, old)
 	}
-	c.gated.dropUnlessInUse(write)
+	c.dropGated(write)
 	switch {
 	case c.SharesStatus:
 	case c.Status && old != nil:
@@ -148,7 +152,7 @@ func (c *compiler[T, P]) countGeneration(obj, old *T) {
 }
 
 func (c *compiler[T, P]) prepareStatus(_ context.Context, write kind.Write) error {
-	c.gated.dropUnlessInUse(write)
+	c.dropGated(write)
 	obj, old := As[T](write.Object), As[T](kind.Copy(write.Old))
 	topLevelField(obj, "Spec").Set(topLevelField(old, "Spec"))
 	if c.PrepareStatus != nil {
@@ -159,7 +163,7 @@ func (c *compiler[T, P]) prepareStatus(_ context.Context, write kind.Write) erro
 
 func (c *compiler[T, P]) preparePart(part Part[T]) func(context.Context, kind.Write) error {
 	return func(_ context.Context, write kind.Write) error {
-		c.gated.dropUnlessInUse(write)
+		c.dropGated(write)
 		obj, old := As[T](write.Object), As[T](write.Old)
 		if part.Prepare != nil {
 			part.Prepare(obj, old)

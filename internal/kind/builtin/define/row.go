@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 	metavalidation "k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/authentication/user"
 
@@ -133,6 +134,8 @@ type Behavior[T any] struct {
 	// Lifetime, if set, is how long an object is kept after its last write.
 	Lifetime time.Duration
 	Scaling  kind.Scaling
+	// RowConditions returns the conditions of an object's row in a Table.
+	RowConditions func(obj *T) []metav1.TableRowCondition
 	// Columns defaults to the name and the age.
 	Columns  []Column[T]
 	Deletion kind.Deletion
@@ -153,6 +156,8 @@ type Part[T any] struct {
 	Warnings func(obj, old *T) []string
 	// Ignores has the paths that its managedFields leave out, with spaces between them. The default is the status.
 	Ignores string
+	// IgnoresNothing makes its managedFields cover every field that the client sent, even one that Prepare resets.
+	IgnoresNothing bool
 	// KeepsGeneration leaves metadata.generation as it is, even if the spec changes.
 	KeepsGeneration bool
 }
