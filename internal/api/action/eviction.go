@@ -12,7 +12,9 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/component-helpers/apps/poddisruptionbudget"
+	"k8s.io/utils/ptr"
 
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/labelmatch"
@@ -34,8 +36,13 @@ func (a *Actions) evict(ctx context.Context, c call, eviction *policyv1.Eviction
 	if eviction.DeleteOptions != nil {
 		options = *eviction.DeleteOptions
 	}
+	if ptr.Deref(options.IgnoreStoreReadErrorWithClusterBreakingPotential, false) {
+		path := field.NewPath("deleteOptions", "ignoreStoreReadErrorWithClusterBreakingPotential")
+		return nil, c.invalid(field.ErrorList{field.Invalid(path, true, "cannot be set for an eviction")})
+	}
 	if c.dryRun && len(options.DryRun) > 0 && !slices.Equal(options.DryRun, []string{metav1.DryRunAll}) {
-		return nil, errors.New("the dryRun of the request differs from that of its deleteOptions") // a 500, as from the reference
+		// This is a 500, as from the reference.
+		return nil, errors.New("the dryRun of the request differs from that of its deleteOptions")
 	}
 	c.dryRun = c.dryRun || len(options.DryRun) > 0
 	pod, err := view.Get[corev1.Pod](ctx, c.view, "pods", c.Namespace, c.Name)
@@ -93,7 +100,9 @@ func (a *Actions) chargeBudget(ctx context.Context, c call, pod *corev1.Pod) err
 	case goesFree(pod, covering[0]):
 		return nil
 	}
-	_, err = a.Resources.Modify(ctx, a.onBehalf(c, budgets, covering[0].Name, "status"), c.dryRun, func(obj kind.Object) error {
+	budget := a.onBehalf(c, budgets, covering[0].Name, "status")
+	budget.Agent = "kube-apiserver" // the manager of these fields on the reference
+	_, err = a.Resources.Modify(ctx, budget, c.dryRun, func(obj kind.Object) error {
 		return charge(obj.(*policyv1.PodDisruptionBudget), pod.Name)
 	})
 	return err
@@ -111,7 +120,8 @@ func goesFree(pod *corev1.Pod, budget *policyv1.PodDisruptionBudget) bool {
 
 func charge(budget *policyv1.PodDisruptionBudget, pod string) error {
 	refuse := func(retryAfter int, cause string) error {
-		refusal := apierrors.NewTooManyRequests("Cannot evict pod as it would violate the pod's disruption budget.", retryAfter)
+		const message = "Cannot evict pod as it would violate the pod's disruption budget."
+		refusal := apierrors.NewTooManyRequests(message, retryAfter)
 		refusal.ErrStatus.Details.Causes = []metav1.StatusCause{
 			{Type: policyv1.DisruptionBudgetCause, Message: "The disruption budget " + budget.Name + cause},
 		}
@@ -129,7 +139,8 @@ func charge(budget *policyv1.PodDisruptionBudget, pod string) error {
 	case len(status.DisruptedPods) > mostDisruptedPods:
 		return forbid("too many evictions are waiting for the budget's controller to confirm them")
 	case status.DisruptionsAllowed == 0:
-		return refuse(0, fmt.Sprintf(" needs %d healthy pods and has %d currently", status.DesiredHealthy, status.CurrentHealthy))
+		return refuse(0,
+			fmt.Sprintf(" needs %d healthy pods and has %d currently", status.DesiredHealthy, status.CurrentHealthy))
 	}
 	status.DisruptionsAllowed--
 	if status.DisruptionsAllowed == 0 {

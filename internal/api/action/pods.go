@@ -34,7 +34,8 @@ func (a *Actions) bind(ctx context.Context, c call, binding *corev1.Binding) (ki
 	if binding.Name == "" {
 		return nil, apierrors.NewBadRequest("a Binding needs the name of its Pod")
 	}
-	_, err := a.Resources.Modify(ctx, a.editPod(c, binding.Name, builtin.Scheduling), c.dryRun, func(obj kind.Object) error {
+	request := a.editPod(c, binding.Name, builtin.Scheduling)
+	_, err := a.Resources.Modify(ctx, request, c.dryRun, func(obj kind.Object) error {
 		pod := obj.(*corev1.Pod)
 		if err := checkUnbound(pod, binding); err != nil {
 			return apierrors.NewConflict(corev1.Resource("pods/binding"), pod.Name, err)

@@ -52,6 +52,20 @@ func hasEnded(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
+// rowConditions marks the row of a Pod that has ended, which a client may show differently.
+func rowConditions(pod *corev1.Pod) []metav1.TableRowCondition {
+	if !hasEnded(pod) {
+		return nil
+	}
+	message := "The pod failed."
+	if pod.Status.Phase == corev1.PodSucceeded {
+		message = "The pod has completed successfully."
+	}
+	return []metav1.TableRowCondition{
+		{Type: metav1.RowCompleted, Status: metav1.ConditionTrue, Reason: string(pod.Status.Phase), Message: message},
+	}
+}
+
 func openReadinessGates(pod *corev1.Pod) string {
 	if len(pod.Spec.ReadinessGates) == 0 {
 		return define.None
@@ -155,7 +169,6 @@ func (s *summary) addInitContainers(pod *corev1.Pod) (ofSidecars restarts, done 
 
 // addContainers takes the status from the first container that is not running.
 func (s *summary) addContainers(pod *corev1.Pod) {
-	var failure string
 	running := false
 	for _, status := range slices.Backward(pod.Status.ContainerStatuses) {
 		s.restarts.add(&status)
@@ -164,23 +177,17 @@ func (s *summary) addContainers(pod *corev1.Pod) {
 			s.status = waiting.Reason
 		case ended != nil:
 			s.status = terminationReason(ended)
-			if ended.ExitCode != 0 {
-				failure = s.status
-			}
 		case status.Ready && status.State.Running != nil:
 			running = true
 			s.ready++
 		}
 	}
 	// That one container has completed does not mean that the Pod has.
-	switch {
-	case s.status != "Completed":
-	case running && hasTrueCondition(pod, corev1.PodReady):
-		s.status = "Running"
-	case failure != "":
-		s.status = failure
-	case running:
+	if s.status == "Completed" && running {
 		s.status = "NotReady"
+		if hasTrueCondition(pod, corev1.PodReady) {
+			s.status = "Running"
+		}
 	}
 }
 

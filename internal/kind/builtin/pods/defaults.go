@@ -14,6 +14,7 @@ import (
 func defaultPod(pod *corev1.Pod) {
 	spec := &pod.Spec
 	DefaultSpec(spec)
+	dropInitContainerAnnotations(pod.Annotations)
 	define.OrNew(&spec.EnableServiceLinks, true)
 	if *spec.TerminationGracePeriodSeconds < 0 {
 		spec.TerminationGracePeriodSeconds = new(int64(1))
@@ -32,6 +33,19 @@ func defaultPod(pod *corev1.Pod) {
 		defaultPodResources(spec)
 	}
 	defaultStatus(&pod.Status)
+}
+
+func defaultPodTemplate(t *corev1.PodTemplate) {
+	DefaultSpec(&t.Template.Spec)
+	dropInitContainerAnnotations(t.Template.Annotations)
+}
+
+// dropInitContainerAnnotations removes what stood for init containers before they had a field.
+func dropInitContainerAnnotations(annotations map[string]string) {
+	delete(annotations, "pod.alpha.kubernetes.io/init-containers")
+	delete(annotations, "pod.alpha.kubernetes.io/init-container-statuses")
+	delete(annotations, "pod.beta.kubernetes.io/init-containers")
+	delete(annotations, "pod.beta.kubernetes.io/init-container-statuses")
 }
 
 // defaultAmount adds a resource to a list that lacks it.

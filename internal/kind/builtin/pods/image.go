@@ -33,11 +33,12 @@ func isRepository(name string) bool {
 	const longestPath = 255
 	first, rest, nested := strings.Cut(name, "/")
 	path := name
-	if !nested {
-		path = "library/" + name
-	} else if (first == "localhost" || strings.ContainsAny(first, ".:") || first != strings.ToLower(first)) &&
-		isRegistry(first) {
+	if nested && isRegistry(first) {
 		path = rest
+	}
+	// The official images of Docker Hub are in a folder that need not be named.
+	if onHub := !nested || first == "docker.io" || first == "index.docker.io"; onHub && !strings.Contains(path, "/") {
+		path = "library/" + path
 	}
 	for component := range strings.SplitSeq(path, "/") {
 		if !isPathComponent(component) {
@@ -47,7 +48,11 @@ func isRepository(name string) bool {
 	return len(path) <= longestPath
 }
 
+// isRegistry reports whether the first part of an image's name is a host, rather than a folder.
 func isRegistry(address string) bool {
+	if address != "localhost" && !strings.ContainsAny(address, ".:") && address == strings.ToLower(address) {
+		return false
+	}
 	host := address
 	if colon := strings.LastIndex(address, ":"); colon >= 0 && consistsOf(address[colon+1:], digits) {
 		host = address[:colon]

@@ -48,6 +48,7 @@ func podKind() define.Row {
 			"spec.serviceAccountName":  "",
 			"spec.hostNetwork":         " false",
 			"status.phase":             "",
+			"status.podIPs":            "none", // The reference accepts this selector, and has no value for it.
 			"status.podIP":             "",
 			"status.nominatedNodeName": "",
 		},
@@ -60,13 +61,14 @@ func podKind() define.Row {
 			Warnings:       podWarnings,
 			Generation:     true,
 			Columns:        podColumns(),
+			RowConditions:  rowConditions,
 			PrepareStatus:  prepareStatus,
 			ValidateStatus: validateStatus,
 			StatusWarnings: statusWarnings,
 			StatusIgnores:  []string{"metadata.deletionTimestamp", "metadata.ownerReferences"},
 			Parts: map[string]define.Part[corev1.Pod]{
 				"ephemeralcontainers": {Prepare: prepareEphemeralContainers, Validate: validateEphemeralUpdate},
-				"resize":              {Prepare: resize, Validate: validateResize},
+				"resize":              {Prepare: resize, Validate: validateResize, IgnoresNothing: true},
 				Scheduling:            {KeepsGeneration: true},
 			},
 			Deletion: kind.Deletion{Grace: gracePeriodOf, ReturnsObject: true},
@@ -93,7 +95,7 @@ func podTemplates() define.Row {
 		containers := ContainerColumns(func(t *template) *corev1.PodSpec { return &t.Template.Spec })
 		containers[0].Priority, containers[1].Priority = 0, 0
 		return define.Behavior[template]{
-			Defaults: func(t *template) { DefaultSpec(&t.Template.Spec) },
+			Defaults: defaultPodTemplate,
 			Validate: func(_ context.Context, check *define.Checker, t, _ *template) {
 				ValidateTemplate(check.At("template"), &t.Template)
 			},

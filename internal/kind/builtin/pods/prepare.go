@@ -8,8 +8,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/authentication/user"
-
-	"github.com/coracle/coracle/internal/kind/builtin/define"
 )
 
 func preparePod(ctx context.Context, pod, old *corev1.Pod, _ user.Info) error {
@@ -60,7 +58,8 @@ func podAffinityTerms(spec *field.Path, affinity *corev1.Affinity) iter.Seq2[*fi
 				}
 			}
 			for i, term := range terms.PreferredDuringSchedulingIgnoredDuringExecution {
-				if !yield(spec.Child("affinity", name, preferredTerms).Index(i).Child("podAffinityTerm"), term.PodAffinityTerm) {
+				path := spec.Child("affinity", name, preferredTerms).Index(i).Child("podAffinityTerm")
+				if !yield(path, term.PodAffinityTerm) {
 					return false
 				}
 			}
@@ -74,6 +73,6 @@ func podAffinityTerms(spec *field.Path, affinity *corev1.Affinity) iter.Seq2[*fi
 
 // keepMetadataAndStatus undoes what a write to a subresource of the spec may not change outside the spec.
 func keepMetadataAndStatus(pod, old *corev1.Pod) {
-	define.KeepMetadata(&pod.ObjectMeta, &old.ObjectMeta)
+	metav1.ResetObjectMetaForStatus(pod, old.ObjectMeta.DeepCopy())
 	old.Status.DeepCopyInto(&pod.Status)
 }

@@ -2,11 +2,9 @@ package pods
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/coracle/coracle/internal/kind/builtin/define"
 )
@@ -97,19 +95,26 @@ func validateSameContainers(check *define.Checker, containers, old []corev1.Cont
 }
 
 func validateResizedContainers(check *define.Checker, spec, old *corev1.PodSpec) {
+	validateResized := func(at place, container, was *corev1.Container) {
+		validateResizedResources(check, at.in(check).At("resources"), &container.Resources, &was.Resources)
+		if !define.Equal(container.ResizePolicy, was.ResizePolicy) {
+			check.Forbidden(onlyCPUAndMemory)
+		}
+	}
 	for i := range spec.Containers {
-		at := check.At(regularList).Index(i).At("resources")
-		validateResizedResources(check, at, &spec.Containers[i].Resources, &old.Containers[i].Resources)
+		validateResized(place{regularList, i}, &spec.Containers[i], &old.Containers[i])
 	}
 	for i := range spec.InitContainers {
 		container, was := &spec.InitContainers[i], &old.InitContainers[i]
 		if isSidecar(container) {
-			validateResizedResources(check, check.At(initList).Index(i).At("resources"), &container.Resources, &was.Resources)
+			validateResized(place{initList, i}, container, was)
 		} else if !define.Equal(container, was) {
 			check.Forbidden("of the init containers, only sidecars can be resized")
 		}
 	}
 }
+
+const onlyCPUAndMemory = "only cpu and memory resources are mutable"
 
 // validateResizedResources lets the amounts of cpu and memory change, and nothing else. resources may be nil.
 func validateResizedResources(spec, check *define.Checker, resources, old *corev1.ResourceRequirements) {
@@ -118,24 +123,29 @@ func validateResizedResources(spec, check *define.Checker, resources, old *corev
 	}
 	lacksAny := func(list, was corev1.ResourceList) bool {
 		for name := range was {
-			if _, kept := list[name]; !kept && isCPUOrMemory(name) {
+			if _, kept := list[name]; !kept {
 				return true
 			}
 		}
 		return false
 	}
-	forbid(check, "a resize may not remove any",
+	forbid(check, "cannot be removed by a resize",
 		member{"requests", lacksAny(resources.Requests, old.Requests)},
 		member{"limits", lacksAny(resources.Limits, old.Limits)})
-	if !define.Equal(withoutCPUAndMemory(resources), withoutCPUAndMemory(old)) {
-		spec.Forbidden("only cpu and memory resources are mutable")
+	rest := withoutCPUAndMemory(resources)
+	if !check.API.Since(35) {
+		rest.Claims = nil // Kubernetes 1.34 compares without the new claims, and so cannot resize a container that has any.
+	}
+	if !define.Equal(rest, withoutCPUAndMemory(old)) {
+		spec.Forbidden(onlyCPUAndMemory)
 	}
 }
 
 func withoutCPUAndMemory(resources *corev1.ResourceRequirements) *corev1.ResourceRequirements {
 	rest := resources.DeepCopy()
 	for _, list := range []corev1.ResourceList{rest.Requests, rest.Limits} {
-		maps.DeleteFunc(list, func(name corev1.ResourceName, _ resource.Quantity) bool { return isCPUOrMemory(name) })
+		delete(list, corev1.ResourceCPU)
+		delete(list, corev1.ResourceMemory)
 	}
 	return rest
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	netutils "k8s.io/utils/net"
 
@@ -93,7 +92,7 @@ func statusWarnings(pod, _ *corev1.Pod) (warnings []string) {
 	warnOf := func(name string, addresses []string) {
 		for i, address := range addresses {
 			path := field.NewPath("status", name).Index(i).Child("ip")
-			warnings = append(warnings, validation.GetWarningsForIP(path, address)...)
+			warnings = append(warnings, define.IPWarnings(path, address)...)
 		}
 	}
 	warnOf("podIPs", podIPsOf(&pod.Status))

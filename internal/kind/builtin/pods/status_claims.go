@@ -19,9 +19,7 @@ func validateClaimStatuses(status *define.Checker, pod *corev1.Pod) {
 			at.Invalid(claim.Name, "must be the name of one of `spec.resourceClaims`")
 		}
 		define.Unique(at, seen, claim.Name)
-		if claim.ResourceClaimName != nil {
-			validateObjectName(at, *claim.ResourceClaimName)
-		}
+		at.NameIfSet(claim.ResourceClaimName)
 	}
 }
 
@@ -46,7 +44,7 @@ func validateExtendedClaimStatus(check *define.Checker, pod *corev1.Pod) {
 		} else if _, requested := container.Resources.Requests[corev1.ResourceName(mapping.ResourceName)]; !requested {
 			at.At("resourceName").Invalid(mapping.ResourceName, "must be a resource that the container requests")
 		}
-		at.At("requestName").Invalid(mapping.RequestName, validation.IsDNS1123Label(mapping.RequestName)...)
+		check.At("requestName").Invalid(mapping.RequestName, validation.IsDNS1123Label(mapping.RequestName)...)
 		key := [2]string{mapping.ContainerName, mapping.ResourceName}
 		if seen[key] {
 			at.At("containerName").Duplicate(mapping.ContainerName)
@@ -54,7 +52,8 @@ func validateExtendedClaimStatus(check *define.Checker, pod *corev1.Pod) {
 		}
 		seen[key] = true
 	}
-	validateObjectName(check.At("resourceClaimName"), claim.ResourceClaimName)
+	check.At("resourceClaimName").NotEmpty(claim.ResourceClaimName)
+	check.At("resourceClaimName").DNSSubdomain(claim.ResourceClaimName)
 }
 
 // validateNodeAllocatableClaims checks the amounts. The other rules are declared in k8s.io/api.

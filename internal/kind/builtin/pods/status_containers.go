@@ -11,34 +11,42 @@ import (
 	"github.com/coracle/coracle/internal/kind/builtin/define"
 )
 
+// restartRule reports whether the container of a given name starts again after an exit.
+type restartRule func(name string, exitCode int32) bool
+
 // validateContainerStatuses checks the statuses of all three sorts of container. The Checker is at the status.
 func validateContainerStatuses(check *define.Checker, pod, old *corev1.Pod) {
 	status, spec := &pod.Status, &pod.Spec
-	validateList := func(name string, statuses, was []corev1.ContainerStatus, containers []corev1.Container,
-		policy corev1.RestartPolicy,
-	) {
-		if len(statuses) == 0 {
-			return
-		}
-		at, byName := check.At(name), containersByName(containers)
-		validateRestarts(at, statuses, was, byName, policy)
+	validateList := func(name string, statuses, was []corev1.ContainerStatus, restarts restartRule) {
+		validateRestarts(check.At(name), statuses, was, restarts)
 		for i := range statuses {
-			validateContainerStatus(at.Index(i), &statuses[i], spec)
+			validateContainerStatus(check.At(name).Index(i), &statuses[i], spec)
 		}
-		validateAllocatedResources(at, statuses, byName, status.ExtendedResourceClaimStatus)
 	}
-	// A container that asks for it restarts all the others, whatever their policies.
-	policy := spec.RestartPolicy
-	if canRestartAll(spec) {
-		policy = corev1.RestartPolicyAlways
-	}
-	validateList("containerStatuses", status.ContainerStatuses, old.Status.ContainerStatuses, spec.Containers, policy)
+	regular, init, all := containersByName(spec.Containers), containersByName(spec.InitContainers), canRestartAll(spec)
+
+	validateList("containerStatuses", status.ContainerStatuses, old.Status.ContainerStatuses,
+		func(name string, exitCode int32) bool { return all || restartsAfter(exitCode, regular[name], spec) })
+	validateAllocatedResources(check.At("containerStatuses"), status.ContainerStatuses, regular, status)
+
 	validateList("initContainerStatuses", status.InitContainerStatuses, old.Status.InitContainerStatuses,
-		spec.InitContainers, policy)
-	validateList("ephemeralContainerStatuses", status.EphemeralContainerStatuses,
-		old.Status.EphemeralContainerStatuses, nil, corev1.RestartPolicyNever)
+		func(name string, exitCode int32) bool {
+			// Kubernetes 1.34 goes by an init container's own policy only if that makes it a sidecar.
+			container := init[name]
+			heedsOwn := container != nil && (isSidecar(container) || check.API.Since(35))
+			return all || restartsAfter(exitCode, nil, spec) || (heedsOwn && restartsAfter(exitCode, container, spec))
+		})
+	validateAllocatedResources(check.At("initContainerStatuses"), status.InitContainerStatuses, init, status)
+
+	validateList("ephemeralContainerStatuses", status.EphemeralContainerStatuses, old.Status.EphemeralContainerStatuses,
+		func(string, int32) bool { return false })
+	for i := range status.EphemeralContainerStatuses {
+		forbid(check.At("ephemeralContainerStatuses").Index(i), "an ephemeral container has no resources",
+			member{"allocatedResourcesStatus", len(status.EphemeralContainerStatuses[i].AllocatedResourcesStatus) > 0})
+	}
 }
 
+// canRestartAll reports whether some container's exit restarts all of them, whatever their policies.
 func canRestartAll(spec *corev1.PodSpec) bool {
 	for container := range Containers(spec) {
 		for _, rule := range container.RestartPolicyRules {
@@ -51,13 +59,7 @@ func canRestartAll(spec *corev1.PodSpec) bool {
 }
 
 // validateRestarts refuses that a container leaves the terminated state, unless its policy restarts it.
-func validateRestarts(
-	check *define.Checker, statuses, old []corev1.ContainerStatus,
-	containers map[string]*corev1.Container, policy corev1.RestartPolicy,
-) {
-	if policy == corev1.RestartPolicyAlways {
-		return
-	}
+func validateRestarts(check *define.Checker, statuses, old []corev1.ContainerStatus, restarts restartRule) {
 	alive := map[string]bool{}
 	for i := range statuses {
 		if statuses[i].State.Terminated == nil {
@@ -66,14 +68,15 @@ func validateRestarts(
 	}
 	for i := range old {
 		name, ended := old[i].Name, old[i].State.Terminated
-		if ended != nil && alive[name] && !restartsAfter(ended.ExitCode, containers[name], policy) {
+		if ended != nil && alive[name] && !restarts(name, ended.ExitCode) {
 			check.Index(i).At("state").Forbidden("may not be transitioned to non-terminated state")
 		}
 	}
 }
 
 // restartsAfter reports whether a container, which may be nil, starts again after an exit.
-func restartsAfter(exitCode int32, container *corev1.Container, policy corev1.RestartPolicy) bool {
+func restartsAfter(exitCode int32, container *corev1.Container, spec *corev1.PodSpec) bool {
+	policy := spec.RestartPolicy
 	if container != nil && container.RestartPolicy != nil {
 		for _, rule := range container.RestartPolicyRules {
 			codes := rule.ExitCodes
@@ -93,7 +96,8 @@ func validateContainerStatus(check *define.Checker, status *corev1.ContainerStat
 		if mount.VolumeStatus == nil || mount.VolumeStatus.Image == nil {
 			continue
 		}
-		at, ref := check.At("volumeMounts").Index(i).At("volumeStatus", "image", "imageRef"), mount.VolumeStatus.Image.ImageRef
+		at := check.At("volumeMounts").Index(i).At("volumeStatus", "image", "imageRef")
+		ref := mount.VolumeStatus.Image.ImageRef
 		if at.NotEmpty(ref) && len(ref) > longestImageRef {
 			check.Add(field.TooLong(at.Path, ref, longestImageRef))
 		}
@@ -114,13 +118,13 @@ func validateContainerStatus(check *define.Checker, status *corev1.ContainerStat
 // validateAllocatedResources checks the health that is reported for the devices of each container.
 func validateAllocatedResources(
 	check *define.Checker, statuses []corev1.ContainerStatus,
-	containers map[string]*corev1.Container, extended *corev1.PodExtendedResourceClaimStatus,
+	containers map[string]*corev1.Container, pod *corev1.PodStatus,
 ) {
 	var held map[holding]bool
 	for i := range statuses {
 		for j, allocated := range statuses[i].AllocatedResourcesStatus {
 			if held == nil {
-				held = holdingsOf(containers, extended)
+				held = holdingsOf(containers, pod.ExtendedResourceClaimStatus)
 			}
 			at, container := check.Index(i).At("allocatedResourcesStatus").Index(j), statuses[i].Name
 			if containers[container] != nil && !held[holding{container, string(allocated.Name)}] {

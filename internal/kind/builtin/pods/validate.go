@@ -19,6 +19,8 @@ type specRules struct {
 	pod *metav1.ObjectMeta
 	// volumes has the valid volumes. An invalid one counts as missing, so each use of it is reported too.
 	volumes map[string]*corev1.VolumeSource
+	// allVolumes has the invalid ones too.
+	allVolumes map[string]*corev1.VolumeSource
 	// claims has the names of the resource claims.
 	claims map[string]bool
 }
@@ -76,9 +78,7 @@ func (r *specRules) validate(check *define.Checker) {
 		check.At("activeDeadlineSeconds").Invalid(*seconds, validation.InclusiveRangeError(1, math.MaxInt32))
 	}
 	check.At("serviceAccountName").DNSSubdomain(spec.ServiceAccountName)
-	if spec.RuntimeClassName != nil {
-		validateObjectName(check.At("runtimeClassName"), *spec.RuntimeClassName)
-	}
+	check.At("runtimeClassName").NameIfSet(spec.RuntimeClassName)
 	for i, gate := range spec.ReadinessGates {
 		check.At("readinessGates").Index(i).At("conditionType").QualifiedName(string(gate.ConditionType))
 	}
@@ -88,11 +88,6 @@ func (r *specRules) validate(check *define.Checker) {
 	validateHostProcesses(check, spec)
 	validateOS(check, spec)
 	validateScheduling(check, spec)
-}
-
-// validateObjectName requires a DNS subdomain. An empty one is invalid, rather than missing.
-func validateObjectName(check *define.Checker, name string) {
-	check.Invalid(name, validation.IsDNS1123Subdomain(name)...)
 }
 
 // member is a field, and whether it is set.

@@ -80,22 +80,23 @@ func (r *specRules) validateInitContainer(check *define.Checker, container *core
 	}
 }
 
+const restartAllGate = "RestartAllContainersOnContainerExits"
+
 // validateRestart checks a container's own restart policy, and the rules that override it.
 func validateRestart(check *define.Checker, container *corev1.Container, isInit bool) {
 	const mostRules = 20
 	policy, rules := container.RestartPolicy, container.RestartPolicyRules
 	switch {
-	case policy == nil && len(rules) == 0:
+	case policy == nil && (isInit || len(rules) == 0): // The reference passes over the rules of such an init container.
 		return
 	case policy == nil:
 		check.At("restartPolicy").Required("must be set when there are `restartPolicyRules`")
-	case check.API.Enabled("ContainerRestartRules"):
+	case isInit && isSidecar(container) && len(rules) > 0 && !check.API.Enabled(restartAllGate):
+		check.At("restartPolicyRules").Forbidden("may not be set for a sidecar, which always restarts")
+		return
+	default:
 		define.OneOf(check.At("restartPolicy"), *policy, corev1.ContainerRestartPolicyAlways,
 			corev1.ContainerRestartPolicyNever, corev1.ContainerRestartPolicyOnFailure)
-	case isInit:
-		define.OneOf(check.At("restartPolicy"), *policy, corev1.ContainerRestartPolicyAlways)
-	default:
-		check.At("restartPolicy").Forbidden("may not be set for non-init containers")
 	}
 	check = check.At("restartPolicyRules")
 	if len(rules) > mostRules {
@@ -109,7 +110,7 @@ func validateRestart(check *define.Checker, container *corev1.Container, isInit 
 func validateRestartRule(check *define.Checker, rule corev1.ContainerRestartRule) {
 	const mostExitCodes = 255
 	actions := []corev1.ContainerRestartRuleAction{corev1.ContainerRestartRuleActionRestart}
-	if check.API.Enabled("RestartAllContainersOnContainerExits") {
+	if check.API.Enabled(restartAllGate) {
 		actions = append(actions, corev1.ContainerRestartRuleActionRestartAllContainers)
 	}
 	define.OneOf(check.At("action"), rule.Action, actions...)
@@ -123,11 +124,6 @@ func validateRestartRule(check *define.Checker, rule corev1.ContainerRestartRule
 	if len(rule.ExitCodes.Values) > mostExitCodes {
 		check.Add(field.TooLong(check.At("values").Path, "", mostExitCodes))
 	}
-}
-
-// ValidateProtocol checks the protocol of a port.
-func ValidateProtocol(check *define.Checker, protocol corev1.Protocol) {
-	define.OneOf(check, protocol, corev1.ProtocolSCTP, corev1.ProtocolTCP, corev1.ProtocolUDP)
 }
 
 func validatePorts(container *define.Checker, ports []corev1.ContainerPort) {
@@ -149,7 +145,7 @@ func validatePorts(container *define.Checker, ports []corev1.ContainerPort) {
 		if port.HostPort != 0 {
 			at.At("hostPort").Port(port.HostPort)
 		}
-		ValidateProtocol(at.At("protocol"), port.Protocol)
+		at.At("protocol").Protocol(port.Protocol)
 	}
 }
 

@@ -32,7 +32,7 @@ func validateHostname(check *define.Checker, spec *corev1.PodSpec) {
 	if len(name) > longestHostname {
 		check.Add(field.TooLong(check.Path, name, longestHostname))
 	}
-	validateObjectName(check, name)
+	check.NameIfSet(&name)
 }
 
 func validateNameResolution(check *define.Checker, spec *corev1.PodSpec) {
@@ -40,7 +40,7 @@ func validateNameResolution(check *define.Checker, spec *corev1.PodSpec) {
 		at := check.At("hostAliases").Index(i)
 		at.At("ip").IP(alias.IP)
 		for j, name := range alias.Hostnames {
-			validateObjectName(at.At("hostnames").Index(j), name)
+			at.At("hostnames").Index(j).NameIfSet(&name)
 		}
 	}
 	define.OneOf(check.At("dnsPolicy"), spec.DNSPolicy,

@@ -81,7 +81,7 @@ func (r *specRules) validateValueSource(check *define.Checker, variable corev1.E
 }
 
 func validateKeyRef(check *define.Checker, name, key string) {
-	validateObjectName(check.At("name"), name)
+	check.At("name").NameIfSet(&name)
 	if check.At("key").NotEmpty(key) {
 		check.At("key").Invalid(key, validation.IsConfigMapKey(key)...)
 	}
@@ -94,7 +94,7 @@ func (r *specRules) validateFileKeyRef(check *define.Checker, reference *corev1.
 	}
 	check = check.At("volumeName")
 	check.DNSLabel(reference.VolumeName)
-	if volume := r.volumes[reference.VolumeName]; volume == nil {
+	if volume := r.allVolumes[reference.VolumeName]; volume == nil {
 		check.Add(field.NotFound(check.Path, reference.VolumeName))
 	} else if volume.EmptyDir == nil {
 		check.Invalid(reference.VolumeName, "must name an emptyDir volume")

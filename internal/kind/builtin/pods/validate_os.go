@@ -110,9 +110,7 @@ func validateWindowsOptions(security *define.Checker, options *corev1.WindowsSec
 		return
 	}
 	check := security.At("windowsOptions")
-	if options.GMSACredentialSpecName != nil {
-		validateObjectName(check.At("gmsaCredentialSpecName"), *options.GMSACredentialSpecName)
-	}
+	check.At("gmsaCredentialSpecName").NameIfSet(options.GMSACredentialSpecName)
 	if text := options.GMSACredentialSpec; text != nil && (*text == "" || len(*text) > largestCredentialSpec) {
 		check.At("gmsaCredentialSpec").Invalid(*text, "must not be empty, or larger than 64 KiB")
 	}

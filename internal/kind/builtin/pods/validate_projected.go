@@ -83,10 +83,7 @@ func (p projectedRules) validateTrustBundle(check *define.Checker, bundle *corev
 	case bundle.Name != nil && bundle.SignerName != nil:
 		check.Invalid(*bundle.Name, "may have only one of `name` and `signerName`")
 	case bundle.Name != nil:
-		// The bundle of a signer is named after it, up to the last colon.
-		name := *bundle.Name
-		check.At("name").NotEmpty(name)
-		check.At("name").Invalid(name, validation.IsDNS1123Subdomain(name[strings.LastIndex(name, ":")+1:])...)
+		validateBundleName(check.At("name"), *bundle.Name)
 		if bundle.LabelSelector != nil {
 			check.At("labelSelector").Invalid(bundle.LabelSelector, "may not be set together with `name`")
 		}
@@ -99,6 +96,17 @@ func (p projectedRules) validateTrustBundle(check *define.Checker, bundle *corev
 	validateFilePath(check.At("path"), bundle.Path)
 	p.claim(bundle.Path)
 	validateID(check, "user", bundle.User)
+}
+
+// validateBundleName requires a name that may follow that of a signer, with a colon in place of each slash.
+func validateBundleName(check *define.Checker, name string) {
+	check.NotEmpty(name)
+	colon := strings.LastIndex(name, ":")
+	if colon == 0 || (colon > 0 && strings.Contains(name[:colon], "/")) {
+		check.Invalid(name, "what comes before the last colon must be a signer's name, with a colon for its slash")
+		return
+	}
+	check.Invalid(name, validation.IsDNS1123Subdomain(name[colon+1:])...)
 }
 
 func (p projectedRules) validateCertificate(check *define.Checker, certificate *corev1.PodCertificateProjection) {

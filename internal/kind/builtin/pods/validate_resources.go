@@ -109,12 +109,8 @@ func (r *specRules) validateResourceClaims(check *define.Checker) {
 		if (claim.ResourceClaimName == nil) == (claim.ResourceClaimTemplateName == nil) {
 			at.Invalid(claim.Name, "must have exactly one of `resourceClaimName` and `resourceClaimTemplateName`")
 		}
-		if claim.ResourceClaimName != nil {
-			validateObjectName(at.At("resourceClaimName"), *claim.ResourceClaimName)
-		}
-		if claim.ResourceClaimTemplateName != nil {
-			validateObjectName(at.At("resourceClaimTemplateName"), *claim.ResourceClaimTemplateName)
-		}
+		at.At("resourceClaimName").NameIfSet(claim.ResourceClaimName)
+		at.At("resourceClaimTemplateName").NameIfSet(claim.ResourceClaimTemplateName)
 	}
 }
 
@@ -134,6 +130,7 @@ func (r *specRules) validatePodResources(check *define.Checker) {
 	}
 	if resources.Claims != nil {
 		check.At("claims").Forbidden("only containers can use claims")
+		r.validateClaimUses(check.At("claims"), resources.Claims)
 	}
 	validateRequirements(check, resources, validatePodResourceName)
 	for name, needed := range peakOf(r.spec, requestsOf) {

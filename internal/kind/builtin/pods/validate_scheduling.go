@@ -50,7 +50,7 @@ func validateScheduling(check *define.Checker, spec *corev1.PodSpec) {
 	case group.PodGroupName == nil:
 		check.At("schedulingGroup").Invalid("", "must specify one of: `podGroupName`")
 	default:
-		validateObjectName(check.At("schedulingGroup", "podGroupName"), *group.PodGroupName)
+		check.At("schedulingGroup", "podGroupName").NameIfSet(group.PodGroupName)
 	}
 	for i, responder := range spec.EvictionResponders {
 		validateResponder(check.At("evictionResponders").Index(i), responder)

@@ -18,6 +18,7 @@ func (r *specRules) validateVolumes(spec *define.Checker) {
 		return
 	}
 	r.volumes = make(map[string]*corev1.VolumeSource, len(r.spec.Volumes))
+	r.allVolumes = make(map[string]*corev1.VolumeSource, len(r.spec.Volumes))
 	for i := range r.spec.Volumes {
 		check, volume := spec.At("volumes").Index(i), &r.spec.Volumes[i]
 		faults := len(check.Errors())
@@ -26,6 +27,7 @@ func (r *specRules) validateVolumes(spec *define.Checker) {
 		if r.volumes[volume.Name] != nil {
 			check.At("name").Duplicate(volume.Name)
 		}
+		r.allVolumes[volume.Name] = &volume.VolumeSource
 		if len(check.Errors()) == faults {
 			r.volumes[volume.Name] = &volume.VolumeSource
 		}
@@ -63,12 +65,13 @@ func (r *specRules) validateVolumesOfPod(check *define.Checker) {
 }
 
 // validateSource checks a volume's first source, and refuses any others. The order is that of the reference.
+// A volume with no source is an emptyDir by default.
 func (r *specRules) validateSource(check *define.Checker, volume *corev1.Volume) {
 	u := &union{check: check}
 	choose(u, "emptyDir", volume.EmptyDir, validateEmptyDir)
 	choose(u, "hostPath", volume.HostPath, volumesource.HostPath)
 	choose(u, "gitRepo", volume.GitRepo, validateGitRepo)
-	choose(u, "gcePersistentDisk", volume.GCEPersistentDisk, volumesource.GCEPersistentDisk)
+	choose(u, "persistentDisk", volume.GCEPersistentDisk, volumesource.GCEPersistentDisk)
 	choose(u, "awsElasticBlockStore", volume.AWSElasticBlockStore, volumesource.AWSElasticBlockStore)
 	choose(u, "secret", volume.Secret, validateSecretVolume)
 	choose(u, "nfs", volume.NFS, volumesource.NFS)
@@ -118,9 +121,6 @@ func (r *specRules) validateSource(check *define.Checker, volume *corev1.Volume)
 		r.validateEphemeralClaimName(check.At("name"), volume.Name)
 	})
 	choose(u, "image", volume.Image, r.validateImageVolume)
-	if !u.chosen {
-		check.Required("must specify a volume type")
-	}
 	if volume.ISCSI != nil {
 		volumesource.ISCSIInterfaceName(check.At("name"), volume.Name, iscsiTargetOf(volume.ISCSI))
 	}
@@ -140,10 +140,22 @@ func choose[T any](u *union, name string, source *T, validate func(*define.Check
 		u.chosen = true
 		validate(u.check.At(name), source)
 	default:
-		// The reference spells two of the fields differently in this error.
-		name = strings.NewReplacer("cephfs", "cephFS", "downwardAPI", "downwarAPI").Replace(name)
-		u.check.At(name).Forbidden("may not specify more than 1 volume type")
+		u.check.At(nameAsSecondSource(name)).Forbidden("may not specify more than 1 volume type")
 	}
+}
+
+// nameAsSecondSource returns the name under which the reference refuses a second source. For three of them,
+// that is not the name in its other errors.
+func nameAsSecondSource(name string) string {
+	switch name {
+	case "persistentDisk":
+		return "gcePersistentDisk"
+	case "cephfs":
+		return "cephFS"
+	case "downwardAPI":
+		return "downwarAPI"
+	}
+	return name
 }
 
 func validateEmptyDir(check *define.Checker, source *corev1.EmptyDirVolumeSource) {
@@ -194,11 +206,12 @@ func (r *specRules) validateImageVolume(check *define.Checker, source *corev1.Im
 
 // validateEphemeralClaimName checks the name that the claim of an ephemeral volume will get.
 func (r *specRules) validateEphemeralClaimName(check *define.Checker, volume string) {
-	// A name that is too long by itself has been refused, and would be read again for each volume.
-	if r.pod == nil || r.pod.Name == "" || len(r.pod.Name) > validation.DNS1123SubdomainMaxLength || volume == "" {
+	if r.pod == nil || r.pod.Name == "" || volume == "" {
 		return
 	}
-	for _, problem := range validation.IsDNS1123Subdomain(r.pod.Name + "-" + volume) {
+	// A name that is far too long would otherwise be read whole for each volume.
+	pod := r.pod.Name[:min(len(r.pod.Name), validation.DNS1123SubdomainMaxLength)]
+	for _, problem := range validation.IsDNS1123Subdomain(pod + "-" + volume) {
 		check.Invalid(volume, "its claim is named after the Pod and the volume, and "+problem)
 	}
 }

@@ -126,7 +126,9 @@ func (w *warner) warnOfPreference(path *field.Path, term corev1.NodeSelectorTerm
 	for i, requirement := range term.MatchExpressions {
 		for j, value := range requirement.Values {
 			for _, problem := range validation.IsValidLabelValue(value) {
-				w.addf("%s: %s is invalid, %s", path.Child("matchExpressions").Index(i).Child("values").Index(j), value, problem)
+				at := path.Child("matchExpressions").Index(i).Child("values").Index(j)
+				// The library has come to count bytes, where the reference speaks of characters.
+				w.addf("%s: %s is invalid, %s", at, value, strings.Replace(problem, " bytes", " characters", 1))
 			}
 		}
 	}
@@ -219,10 +221,10 @@ func extendsEarlierValue(variable corev1.EnvVar) bool {
 func (w *warner) warnOfAddresses() {
 	if config := w.spec.DNSConfig; config != nil {
 		for i, server := range config.Nameservers {
-			w.add(validation.GetWarningsForIP(w.specPath.Child("dnsConfig", "nameservers").Index(i), server)...)
+			w.add(define.IPWarnings(w.specPath.Child("dnsConfig", "nameservers").Index(i), server)...)
 		}
 	}
 	for i, alias := range w.spec.HostAliases {
-		w.add(validation.GetWarningsForIP(w.specPath.Child("hostAliases").Index(i).Child("ip"), alias.IP)...)
+		w.add(define.IPWarnings(w.specPath.Child("hostAliases").Index(i).Child("ip"), alias.IP)...)
 	}
 }

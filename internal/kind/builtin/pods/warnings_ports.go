@@ -18,15 +18,16 @@ type declaredPort struct {
 type portGroup struct {
 	number   int32
 	protocol corev1.Protocol
-	// hostPort and hostIP narrow the set, unless they are anyHostPort and have anyHostIP set.
-	hostPort  int32
+	// hostPort narrows the set, unless it is anyHostPort.
+	hostPort int32
+	// hostIP narrows it further, unless anyHostIP is set.
 	hostIP    string
 	anyHostIP bool
 }
 
 const anyHostPort = -1
 
-// warnOfPorts warns of each pair of ports that clash. It looks up only such pairs, so many ports take no long time.
+// warnOfPorts warns of each pair of ports that clash. Its groups lead to those pairs alone, so it compares no others.
 func (w *warner) warnOfPorts() {
 	var ports []declaredPort
 	for at, container := range allContainers(w.spec) {
@@ -56,7 +57,8 @@ func (w *warner) warnOfPorts() {
 		}
 		slices.Sort(clashing)
 		for _, earlier := range clashing {
-			w.addf("%s: %s port definition with %s", w.portPath(port), clashOf(port, ports[earlier]), w.portPath(ports[earlier]))
+			other := ports[earlier]
+			w.addf("%s: %s port definition with %s", w.portPath(port), clashOf(port, other), w.portPath(other))
 		}
 		for _, group := range []portGroup{all, onHostPort(port.HostPort), onAddress(port.HostIP)} {
 			groups[group] = append(groups[group], i)

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/coracle/coracle/internal/kind/builtin/define"
+	"github.com/coracle/coracle/internal/kind/builtin/persistentvolumes"
 )
 
 func (w *warner) warnOfVolumes() {
@@ -20,10 +20,8 @@ func (w *warner) warnOfVolumes() {
 		}
 		switch {
 		case volume.Ephemeral != nil && volume.Ephemeral.VolumeClaimTemplate != nil:
-			path := w.specPath.Child("volumes").Index(i).Child("ephemeral", "volumeClaimTemplate", "spec", "resources")
-			resources := volume.Ephemeral.VolumeClaimTemplate.Spec.Resources
-			w.add(define.FractionalBytesWarnings(path.Child("requests").Key("storage"), *resources.Requests.Storage())...)
-			w.add(define.FractionalBytesWarnings(path.Child("limits").Key("storage"), *resources.Limits.Storage())...)
+			path := w.specPath.Child("volumes").Index(i).Child("ephemeral", "volumeClaimTemplate", "spec")
+			w.add(persistentvolumes.ClaimSpecWarnings(path, &volume.Ephemeral.VolumeClaimTemplate.Spec)...)
 		case volume.ConfigMap != nil && len(volume.ConfigMap.Items) > 1:
 			w.warnOfOverlaps(volume.Name, named("ConfigMap", volume.ConfigMap.Name), keyFiles(volume.ConfigMap.Items, ""))
 		case volume.Secret != nil && len(volume.Secret.Items) > 1:
@@ -43,7 +41,7 @@ func deprecatedSource(source *corev1.VolumeSource) (name, deprecation string) {
 	}
 	switch {
 	case source.GitRepo != nil:
-		return "gitRepo", "deprecated in v1.11"
+		return "gitRepo", "deprecated in v1.11, and disabled by default in v1.33+"
 	case source.PhotonPersistentDisk != nil:
 		return "photonPersistentDisk", removed(11, 16)
 	case source.ScaleIO != nil:
@@ -116,7 +114,8 @@ func projectedFiles(source corev1.VolumeProjection) (files []volumeFile) {
 		return []volumeFile{{source.ServiceAccountToken.Path, "ServiceAccountToken"}}
 	case source.ClusterTrustBundle != nil:
 		bundle := source.ClusterTrustBundle
-		return []volumeFile{{bundle.Path, named("ClusterTrustBundle", ptr.Deref(cmp.Or(bundle.Name, bundle.SignerName), ""))}}
+		name := ptr.Deref(cmp.Or(bundle.Name, bundle.SignerName), "")
+		return []volumeFile{{bundle.Path, named("ClusterTrustBundle", name)}}
 	case source.PodCertificate != nil:
 		for _, file := range certificateFiles(source.PodCertificate) {
 			files = append(files, volumeFile{file.path, "PodCertificate " + file.content})
