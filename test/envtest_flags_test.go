@@ -58,3 +58,30 @@ func TestCommandsTakeAKubernetesVersion(t *testing.T) {
 		equal(t, "the status of "+command[0], status, 1)
 	}
 }
+
+func TestValidateJudgesByAdmission(t *testing.T) {
+	t.Parallel()
+	const documents = `
+{apiVersion: v1, kind: Namespace, metadata: {name: strict, labels: {pod-security.kubernetes.io/enforce: baseline}}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: host, namespace: strict}, spec: {hostPID: true, containers: [{name: c, image: i}]}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: sandboxed}, spec: {runtimeClassName: gvisor, containers: [{name: c, image: i}]}}
+---
+{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: empty}}
+---
+{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: mended}}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicy
+metadata: {name: mend}
+spec:
+  reinvocationPolicy: Never
+  matchConstraints: {resourceRules: [{apiGroups: [storage.k8s.io], apiVersions: [v1], operations: [CREATE], resources: [storageclasses]}]}
+  mutations: [{patchType: ApplyConfiguration, applyConfiguration: {expression: 'Object{provisioner: "p"}'}}]
+---
+{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicyBinding, metadata: {name: mend}, spec: {policyName: mend}}
+`
+	output, _ := coracleCommand(t, documents, "validate", "-")
+	contains(t, output, `(Pod "host")`, "violates PodSecurity", `(HorizontalPodAutoscaler "empty")`, "5 of 7 objects are valid")
+}

@@ -30,7 +30,15 @@ type Verdict struct {
 // Documents judges the documents, which must be in the order of manifest.Read. Their policies apply to
 // them, and a namespace that they lack is taken to exist. No webhook is called.
 func Documents(ctx context.Context, config coracle.Config, documents []manifest.Document) (verdicts []Verdict, err error) {
+	has := func(kind string) bool {
+		return slices.ContainsFunc(documents, func(d manifest.Document) bool { return d.Object.GetKind() == kind })
+	}
 	config.KeepGarbage = true
+	// RuntimeClasses come with a cluster, so a Pod's is taken to exist unless the documents bring their own.
+	const runtimeClass = "RuntimeClass"
+	if !has(runtimeClass) && !slices.Contains(config.EnableAdmissionPlugins, runtimeClass) {
+		config.DisableAdmissionPlugins = append(slices.Clip(config.DisableAdmissionPlugins), runtimeClass)
+	}
 	server, err := coracle.Start(ctx, config)
 	if err != nil {
 		return nil, err
@@ -45,12 +53,13 @@ func Documents(ctx context.Context, config coracle.Config, documents []manifest.
 	for i, document := range documents {
 		verdicts[i] = j.judge(ctx, document, false)
 	}
-	// Policies come last, after their params. Once they exist, the documents that passed are validated again.
-	if slices.ContainsFunc(documents, func(d manifest.Document) bool {
-		return d.Object.GetKind() == "ValidatingAdmissionPolicyBinding"
-	}) {
+	// Policies come last, after their params. Once they exist, the documents that passed are
+	// validated again. So are those that failed, if a mutating policy might have mended them.
+	mutates := has("MutatingAdmissionPolicyBinding")
+	if mutates || has("ValidatingAdmissionPolicyBinding") {
 		for i, verdict := range verdicts {
-			if len(verdict.Faults) == 0 && verdict.Stage() != manifest.Guards {
+			mendable := mutates && verdict.Stage() == manifest.Contents
+			if (len(verdict.Faults) == 0 || mendable) && verdict.Stage() != manifest.Guards {
 				verdicts[i] = j.judge(ctx, verdict.Document, true)
 			}
 		}
