@@ -82,7 +82,8 @@ type Config struct {
 	SecondaryServiceRange netip.Prefix
 	// EventLifetime is how long an Event is kept after its last write. The default is an hour.
 	EventLifetime time.Duration
-	// KeepGarbage turns off garbage collection and the emptying of deleted namespaces, as envtest has neither.
+	// KeepGarbage turns off garbage collection, the emptying of deleted namespaces
+	// and the counting of what ResourceQuotas limit, as envtest has none of them.
 	KeepGarbage bool
 
 	// Apply lists manifests to apply before Start returns: files, folders, or "-" for Stdin.

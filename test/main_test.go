@@ -66,12 +66,15 @@ func stopAtExit(stop func()) {
 	shared.stops = append(shared.stops, stop)
 }
 
+// asReference is the version of the servers whose answers are compared with the reference's.
+const asReference = "1.34"
+
 // noCache is a cache size with which every read that can miss does.
 const noCache = 1
 
 func startSharedCoracle(name string, cacheBytes int64) (*server, error) {
 	dir := filepath.Join(shared.dir, name)
-	running, err := coracle.Start(context.Background(), coracle.Config{DataDir: dir, CacheBytes: cacheBytes})
+	running, err := coracle.Start(context.Background(), coracle.Config{DataDir: dir, CacheBytes: cacheBytes, KubernetesVersion: asReference})
 	if err != nil {
 		return nil, err
 	}

@@ -41,7 +41,9 @@ func startSharedReplicas() (*server, error) {
 	var dir string
 	for i := range 2 {
 		dir = filepath.Join(shared.dir, fmt.Sprint("replica", i))
-		running, err := coracle.Start(context.Background(), coracle.Config{DataDir: dir, Store: address, CacheBytes: int64(i) * noCache})
+		running, err := coracle.Start(context.Background(), coracle.Config{
+			DataDir: dir, Store: address, CacheBytes: int64(i) * noCache, KubernetesVersion: asReference,
+		})
 		if err != nil {
 			return nil, err
 		}
