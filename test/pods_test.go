@@ -120,6 +120,15 @@ func TestPodsWithVeryManyClashesGetTheFirstWarnings(t *testing.T) {
 	contains(t, got.header.Get("Warning"), "ports[1]: duplicate port definition with spec.containers[0].ports[0]")
 }
 
+func TestAnOverlongLabelIsNotCopiedWholeIntoSelectors(t *testing.T) {
+	_, c := ownServer(t, coracle.Config{})
+	long := strings.Repeat("v", 100)
+	got := c.expect(422, "POST", podsOfNewNamespace(c), `{metadata: {name: p, labels: {a: `+long+`}}, spec: {
+		containers: [{name: c, image: i}], topologySpreadConstraints: [
+			{maxSkew: 1, topologyKey: t, whenUnsatisfiable: DoNotSchedule, labelSelector: {}, matchLabelKeys: [a]}]}}`)
+	contains(t, got.get(`details.causes.#(field%"spec.*").message`).Str, `"`+long[:64]+`"`)
+}
+
 // TestPodFieldsThatTheReferenceLacks covers rules of Kubernetes 1.35 to 1.37, which come from the fields' documentation.
 func TestPodFieldsThatTheReferenceLacks(t *testing.T) {
 	gates := map[string]bool{}

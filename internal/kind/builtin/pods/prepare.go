@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/authentication/user"
 )
@@ -31,6 +32,8 @@ func mergeLabelKeys(pod *corev1.Pod) {
 	merge := func(selector *metav1.LabelSelector, keys []string, operator metav1.LabelSelectorOperator) {
 		for _, key := range keys {
 			if value, found := pod.Labels[key]; found && selector != nil {
+				// The labels have yet to be checked. One that is far too long must not be checked again for each key.
+				value = value[:min(len(value), validation.LabelValueMaxLength+1)]
 				selector.MatchExpressions = append(selector.MatchExpressions,
 					metav1.LabelSelectorRequirement{Key: key, Operator: operator, Values: []string{value}})
 			}

@@ -149,7 +149,7 @@ func (r *specRules) validatePodResources(check *define.Checker) {
 		for name, own := range r.spec.Containers[i].Resources.Limits {
 			if limit, found := resources.Limits[name]; found && own.Cmp(limit) > 0 {
 				check.At(regularList).Index(i).Key(string(name)).At("limits").Invalid(own.String(),
-					"must be at most the Pod's limit of "+limit.String())
+					"must be less than or equal to the Pod's limit")
 			}
 		}
 	}
