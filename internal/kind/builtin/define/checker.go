@@ -141,13 +141,6 @@ func (c *Checker) LoadBalancerIngress(ip, hostname string) {
 	}
 }
 
-// NonNegativeCounts applies NonNegative to several fields, given by name.
-func (c *Checker) NonNegativeCounts(byName map[string]int32) {
-	for name, count := range byName {
-		NonNegative(c.At(name), &count)
-	}
-}
-
 // NonNegativeQuantity refuses a negative quantity.
 func (c *Checker) NonNegativeQuantity(value resource.Quantity) {
 	if value.Sign() < 0 {
