@@ -12,6 +12,7 @@ import (
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apiserver/pkg/authentication/user"
 
+	"github.com/coracle/coracle/internal/api/quota"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/storage/store"
 	"github.com/coracle/coracle/internal/storage/store/sqlite"
@@ -161,7 +162,8 @@ func reasonToKeep(ctx context.Context, s store.Store, record *store.Record) (str
 		return "deleting it deletes the objects in it", nil
 	case record.Resource == kind.Definitions:
 		return "deleting it deletes the objects of its kind", nil
-	case strings.HasSuffix(record.Resource, "."+registrationv1.GroupName):
+	case strings.HasSuffix(record.Resource, "."+registrationv1.GroupName),
+		record.Resource == quota.Resource, record.Resource == "limitranges":
 		return "deleting it lets through the writes that it would refuse", nil
 	}
 	owners, err := s.Owners(ctx, []string{record.UID})
