@@ -2,6 +2,11 @@ package test
 
 import (
 	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/base64"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -117,6 +122,19 @@ func TestEachPluginCanBeDisabled(t *testing.T) {
 	}
 }
 
+// The reference cannot convert the result back, and refuses the write.
+func TestMutatingPolicySeesItsOwnVersion(t *testing.T) {
+	t.Parallel()
+	_, c := ownServer(t, coracle.Config{})
+	c.expect(201, "POST", registrationPath+"/mutatingadmissionpolicies", `{metadata: {name: p}, spec: {reinvocationPolicy: Never,
+		matchConstraints: {resourceRules: [{operations: [CREATE], apiGroups: [autoscaling], apiVersions: [v1], resources: ["*"]}]},
+		mutations: [{patchType: ApplyConfiguration, applyConfiguration: {expression: "Object{spec: Object.spec{targetCPUUtilizationPercentage: 42}}"}}]}}`)
+	c.expect(201, "POST", registrationPath+"/mutatingadmissionpolicybindings", "{metadata: {name: p}, spec: {policyName: p}}")
+	got := c.expect(201, "POST", "/apis/autoscaling/v2/namespaces/default/horizontalpodautoscalers",
+		"{metadata: {name: a}, spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: d}}}")
+	equal(t, "the target", got.get("spec.metrics.0.resource.target.averageUtilization").Int(), 42)
+}
+
 // The reference, as 1.34, has no such plugin.
 func TestResizeHasToFitItsNode(t *testing.T) {
 	t.Parallel()
@@ -169,6 +187,28 @@ func TestTrustBundleNeedsTheRightToAttest(t *testing.T) {
 	c.expect(201, "POST", bundles, bundle("theirs"))
 	c.expect(403, "PATCH", bundles+"/example.com:theirs:b", "metadata: {labels: {a: b}}", mergePatch, ann)
 	c.expect(200, "PATCH", bundles+"/example.com:theirs:b", "metadata: {finalizers: [example.com/hold]}", mergePatch, ann)
+}
+
+func TestPodCertificateStatusNeedsTheRightToSign(t *testing.T) {
+	t.Parallel()
+	_, c := ownServer(t, coracle.Config{})
+	const rbac = "/apis/rbac.authorization.k8s.io/v1/"
+	const requests = "/apis/certificates.k8s.io/v1/namespaces/default/podcertificaterequests"
+	c.expect(201, "POST", rbac+"clusterroles", `{metadata: {name: r}, rules: [
+		{apiGroups: [certificates.k8s.io], resources: [podcertificaterequests/status], verbs: [patch]},
+		{apiGroups: [certificates.k8s.io], resources: [signers], resourceNames: [example.com/mine], verbs: [sign]}]}`)
+	c.expect(201, "POST", rbac+"clusterrolebindings", "{metadata: {name: r}, roleRef: {kind: ClusterRole, name: r}, subjects: [{kind: User, name: ann}]}")
+	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))(t)
+	stub := base64.StdEncoding.EncodeToString(must(x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{}, key))(t))
+	deny := func(code int, signer string) answer {
+		c.expect(201, "POST", requests, fmt.Sprintf(`{metadata: {name: %s}, spec: {signerName: example.com/%[1]s, stubPKCS10Request: %q,
+			podName: p, podUID: a, serviceAccountName: s, serviceAccountUID: b, nodeName: node, nodeUID: c}}`, signer, stub))
+		return c.expect(code, "PATCH", requests+"/"+signer+"/status",
+			`status: {conditions: [{type: Denied, status: "True", reason: Refused, message: m, lastTransitionTime: "2026-01-01T00:00:00Z"}]}`,
+			mergePatch, "Impersonate-User: ann")
+	}
+	deny(200, "mine")
+	equal(t, "the cause", deny(422, "theirs").get("details.causes.0.field").Str, "spec.signerName")
 }
 
 func TestAttributesClassStaysWhileItIsNamed(t *testing.T) {

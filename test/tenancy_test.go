@@ -201,7 +201,7 @@ func TestUndoApprovesOnlyForWhoMayApprove(t *testing.T) {
 	der := must(x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{}, key))(t)
 	request := base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: der}))
 	const requests, past = "/apis/certificates.k8s.io/v1/certificatesigningrequests", "/coracle/v1/certificatesigningrequests.certificates.k8s.io/"
-	const rule = `{apiGroups: [certificates.k8s.io], verbs: ["*"], resources: [certificatesigningrequests, certificatesigningrequests/status%s]}`
+	const rule = `{apiGroups: [certificates.k8s.io], verbs: ["*"], resources: [signers, certificatesigningrequests, certificatesigningrequests/status%s]}`
 	c.allow("", "clerk", fmt.Sprintf(rule, ""))
 	c.allow("", "approver", fmt.Sprintf(rule, ", certificatesigningrequests/approval"))
 	for user, want := range map[string]string{"clerk": "", "approver": "Approved"} {

@@ -31,7 +31,9 @@ type quotaCounter struct {
 
 func newQuotaCounter(r *runner, api client, ledger *quota.Ledger) *quotaCounter {
 	c := &quotaCounter{runner: r, api: api, ledger: ledger}
-	c.namespaces = newQueue(r, reconciler[store.Key]{purpose: "count the usage of quotas", workers: 4, reconcile: c.reconcile})
+	c.namespaces = newQueue(r, reconciler[store.Key]{
+		purpose: "count the usage of quotas", workers: 4, reconcile: c.reconcile,
+	})
 	c.search = newJob(r, "find the quotas", func(ctx context.Context) (result, error) { return result{}, c.queueAll(ctx) })
 	return c
 }

@@ -20,8 +20,9 @@ func (v converted) applied(ctx context.Context, partial map[string]any) (kind.Ob
 	if err != nil {
 		return nil, err
 	}
-	if endpoint.Types == nil {
-		return nil, fmt.Errorf("a %s has no schema to merge by; use a JSONPatch", v.as.TypeOf(v.review.Subresource).Kind)
+	// kube-apiserver finds no schema for a subresource whose type is of another group, such as Scale.
+	if shown := v.as.TypeOf(v.review.Subresource); endpoint.Types == nil || shown.Group != v.as.Group {
+		return nil, fmt.Errorf("failed to convert patch object to typed object: no corresponding type for %v", shown)
 	}
 	types, err := endpoint.Types()
 	if err != nil {

@@ -7,8 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // defaultStorageClass gives a new claim that names no class the default one.
@@ -18,7 +16,7 @@ func defaultStorageClass(ctx context.Context, review *Review) error {
 		metav1.HasAnnotation(claim.ObjectMeta, corev1.BetaStorageClassAnnotation) {
 		return nil
 	}
-	classes, err := view.List[storageClass](ctx, review.View, storageClasses, "")
+	classes, err := configured[storageClass](ctx, review.View, storageClasses, "")
 	claim.Spec.StorageClassName = newestDefault(classes,
 		"storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class")
 	return err
@@ -31,7 +29,7 @@ func defaultIngressClass(ctx context.Context, review *Review) error {
 		metav1.HasAnnotation(ingress.ObjectMeta, "kubernetes.io/ingress.class") {
 		return nil
 	}
-	classes, err := view.List[metav1.PartialObjectMetadata](ctx, review.View, ingressClasses, "")
+	classes, err := configured[metav1.PartialObjectMetadata](ctx, review.View, ingressClasses, "")
 	ingress.Spec.IngressClassName = newestDefault(classes, networkingv1.AnnotationIsDefaultIngressClass)
 	return err
 }

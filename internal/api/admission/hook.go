@@ -21,7 +21,6 @@ import (
 
 	"github.com/coracle/coracle/internal/api/webhook"
 	"github.com/coracle/coracle/internal/kind/expression"
-	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // configuration is a stored webhook configuration of either kind.
@@ -48,7 +47,8 @@ func (h *hook) UnmarshalJSON(data []byte) error {
 		MatchPolicy:       h.MatchPolicy,
 	}
 	for _, rule := range h.Rules {
-		h.criteria.ResourceRules = append(h.criteria.ResourceRules, registrationv1.NamedRuleWithOperations{RuleWithOperations: rule})
+		named := registrationv1.NamedRuleWithOperations{RuleWithOperations: rule}
+		h.criteria.ResourceRules = append(h.criteria.ResourceRules, named)
 	}
 	h.target = webhook.Target{URL: ptr.Deref(h.ClientConfig.URL, ""), CABundle: string(h.ClientConfig.CABundle)}
 	if service := h.ClientConfig.Service; service != nil {
@@ -73,7 +73,7 @@ func (e *Environment) hooksFor(ctx context.Context, review *Review, resource str
 	if exempt(review) || (isAccessReview(review) && e.API.Since(37)) {
 		return nil, nil
 	}
-	configurations, err := view.List[configuration](ctx, review.View, resource, "")
+	configurations, err := configured[configuration](ctx, review.View, resource, "")
 	if err != nil {
 		return nil, err
 	}
@@ -136,7 +136,8 @@ func (e *Environment) call(ctx context.Context, h *hook, v *converted) (*admissi
 	return answer.Response, nil
 }
 
-// checkAnswer holds an answer to the protocol. That of v1beta1 asks only for a response, and takes any patch for a JSON patch.
+// checkAnswer holds an answer to the protocol.
+// That of v1beta1 asks only for a response, and takes any patch for a JSON patch.
 func checkAnswer(review, answer admissionv1.AdmissionReview, mutating bool) error {
 	response := answer.Response
 	if response == nil {

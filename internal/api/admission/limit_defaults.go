@@ -10,8 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // limitedPod returns the Pod of a write that LimitRanges apply to, or nil. Only a create and a resize set resources.
@@ -28,7 +26,7 @@ func defaultLimits(ctx context.Context, review *Review) error {
 	if pod == nil {
 		return nil
 	}
-	ranges, err := view.List[corev1.LimitRange](ctx, review.View, limitRanges, review.Namespace)
+	ranges, err := configured[corev1.LimitRange](ctx, review.View, limitRanges, review.Namespace)
 	if err != nil || len(ranges) == 0 {
 		return err
 	}
@@ -49,7 +47,8 @@ func defaultLimits(ctx context.Context, review *Review) error {
 			// Many containers times many defaults would fill the memory before the object's size is checked.
 			if room < 0 {
 				return apierrors.NewRequestEntityTooLargeError(fmt.Sprintf(
-					"the defaults of LimitRange %s would make the Pod too large; limit is %d", limitRange.Name, review.MaxObjectBytes))
+					"the defaults of LimitRange %s would make the Pod too large; limit is %d",
+					limitRange.Name, review.MaxObjectBytes))
 			}
 		}
 		if len(notes) > 0 {

@@ -13,7 +13,6 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/coracle/coracle/internal/bounds"
-	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // enforceLimits holds a Pod or a claim to the LimitRanges of its namespace, and reports the first that it breaks.
@@ -23,7 +22,7 @@ func enforceLimits(ctx context.Context, review *Review) error {
 	if pod == nil && (claim == nil || (old != nil && old.DeletionTimestamp != nil)) {
 		return nil
 	}
-	ranges, err := view.List[corev1.LimitRange](ctx, review.View, limitRanges, review.Namespace)
+	ranges, err := configured[corev1.LimitRange](ctx, review.View, limitRanges, review.Namespace)
 	if err != nil || len(ranges) == 0 {
 		return err
 	}
@@ -48,7 +47,8 @@ func enforceLimits(ctx context.Context, review *Review) error {
 func limitSubjects(pod *corev1.Pod, claim *corev1.PersistentVolumeClaim) map[corev1.LimitType][]corev1.ResourceRequirements {
 	subjects := map[corev1.LimitType][]corev1.ResourceRequirements{}
 	if claim != nil {
-		subjects[corev1.LimitTypePersistentVolumeClaim] = []corev1.ResourceRequirements{{Requests: claim.Spec.Resources.Requests}}
+		size := corev1.ResourceRequirements{Requests: claim.Spec.Resources.Requests}
+		subjects[corev1.LimitTypePersistentVolumeClaim] = []corev1.ResourceRequirements{size}
 		return subjects
 	}
 	for _, c := range sizedContainersOf(&pod.Spec) {

@@ -80,11 +80,13 @@ func (e *Environment) applyMutatingPolicies(ctx context.Context, review *Review)
 	if exempt(review) || isAccessReview(review) {
 		return nil
 	}
-	bindings, err := view.List[mutatingBinding](ctx, review.View, mutatingBindings, "")
+	bindings, err := configured[mutatingBinding](ctx, review.View, mutatingBindings, "")
 	if err != nil || len(bindings) == 0 {
 		return err
 	}
-	slices.SortStableFunc(bindings, func(a, b *mutatingBinding) int { return cmp.Compare(a.Spec.PolicyName, b.Spec.PolicyName) })
+	slices.SortStableFunc(bindings, func(a, b *mutatingBinding) int {
+		return cmp.Compare(a.Spec.PolicyName, b.Spec.PolicyName)
+	})
 	r := &policyRun{Environment: e, review: review}
 	// Selectors see the object as it came to this step, and expressions as the earlier policies have left it.
 	var invocations []invocation

@@ -88,7 +88,8 @@ func checkResizeFitsNode(ctx context.Context, review *Review) error {
 		return refusal
 	}
 	if system, stated := node.Labels[corev1.LabelOSStable]; stated && system != string(corev1.Linux) {
-		return refuse("UnsupportedPlatform", fmt.Errorf("only Pods on Linux can be resized, and node %q runs %s", node.Name, system))
+		return refuse("UnsupportedPlatform",
+			fmt.Errorf("only Pods on Linux can be resized, and node %q runs %s", node.Name, system))
 	}
 	requests := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
 	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {

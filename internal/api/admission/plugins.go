@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +9,8 @@ import (
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 
 	"github.com/coracle/coracle/internal/api/quota"
+	"github.com/coracle/coracle/internal/storage/store"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // The resources that configure admission.
@@ -33,6 +36,14 @@ func Configuration() []string {
 	}
 }
 
+// configured lists a resource of the Configuration. Most of those have no objects, which a count shows at less cost.
+func configured[T any](ctx context.Context, v view.View, resource, namespace string) ([]*T, error) {
+	if count, err := v.Count(ctx, view.Query{Collection: store.Collection{Resource: resource}}); count == 0 {
+		return nil, err
+	}
+	return view.List[T](ctx, v, resource, namespace)
+}
+
 // The plugins whose work is partly done by the verbs.
 const (
 	namespaceLifecycle = "NamespaceLifecycle"
@@ -44,9 +55,10 @@ type plugin struct {
 	name string
 	// optIn is set if the plugin runs only on request.
 	optIn bool
-	// since, if set, is the first minor version of Kubernetes in which the plugin acts, and gate a feature gate that it needs.
+	// since, if set, is the first minor version of Kubernetes in which the plugin acts.
 	since int
-	gate  string
+	// gate, if set, is a feature gate that it needs.
+	gate string
 	// The steps join the Chain's Defaulting, Mutating and Validating.
 	setDefaults, mutate, validate Step
 }

@@ -72,7 +72,7 @@ func (e *Environment) applyValidatingPolicies(ctx context.Context, review *Revie
 	if exempt(review) || isAccessReview(review) {
 		return nil
 	}
-	bindings, err := view.List[registrationv1.ValidatingAdmissionPolicyBinding](ctx, review.View, policyBindings, "")
+	bindings, err := configured[registrationv1.ValidatingAdmissionPolicyBinding](ctx, review.View, policyBindings, "")
 	if err != nil {
 		return err
 	}

@@ -63,7 +63,7 @@ func priorityClassOf(ctx context.Context, review *Review, name string) (*schedul
 
 // defaultPriorityClass returns the global default, or nil. Concurrent writes can leave several, and the lowest counts.
 func defaultPriorityClass(ctx context.Context, v view.View) (lowest *schedulingv1.PriorityClass, err error) {
-	classes, err := view.List[schedulingv1.PriorityClass](ctx, v, priorityClasses, "")
+	classes, err := configured[schedulingv1.PriorityClass](ctx, v, priorityClasses, "")
 	for _, class := range classes {
 		if class.GlobalDefault && (lowest == nil || class.Value < lowest.Value) {
 			lowest = class

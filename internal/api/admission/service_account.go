@@ -93,7 +93,9 @@ func serviceAccountOf(ctx context.Context, review *Review, pod *corev1.Pod) (*co
 
 // mountToken mounts the token in each container that has nothing else at its path.
 func mountToken(spec *corev1.PodSpec) {
-	existing := slices.IndexFunc(spec.Volumes, func(v corev1.Volume) bool { return strings.HasPrefix(v.Name, tokenVolumePrefix) })
+	existing := slices.IndexFunc(spec.Volumes, func(v corev1.Volume) bool {
+		return strings.HasPrefix(v.Name, tokenVolumePrefix)
+	})
 	name := names.SimpleNameGenerator.GenerateName(tokenVolumePrefix)
 	if existing >= 0 {
 		name = spec.Volumes[existing].Name
@@ -106,14 +108,18 @@ func mountToken(spec *corev1.PodSpec) {
 		}
 	}
 	if mounted && existing < 0 {
-		spec.Volumes = append(spec.Volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{Projected: tokenFiles()}})
+		source := corev1.VolumeSource{Projected: tokenFiles()}
+		spec.Volumes = append(spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
 	}
 }
 
 // tokenFiles returns the three files from which a client in a Pod configures itself.
 func tokenFiles() *corev1.ProjectedVolumeSource {
 	const lifetimeSeconds = 3607
-	token := &corev1.ServiceAccountTokenProjection{Path: corev1.ServiceAccountTokenKey, ExpirationSeconds: new(int64(lifetimeSeconds))}
+	token := &corev1.ServiceAccountTokenProjection{
+		Path:              corev1.ServiceAccountTokenKey,
+		ExpirationSeconds: new(int64(lifetimeSeconds)),
+	}
 	authority := &corev1.ConfigMapProjection{
 		LocalObjectReference: corev1.LocalObjectReference{Name: "kube-root-ca.crt"},
 		Items:                []corev1.KeyToPath{{Key: corev1.ServiceAccountRootCAKey, Path: corev1.ServiceAccountRootCAKey}},
@@ -124,6 +130,8 @@ func tokenFiles() *corev1.ProjectedVolumeSource {
 	}}}
 	return &corev1.ProjectedVolumeSource{
 		DefaultMode: new(corev1.ProjectedVolumeSourceDefaultMode),
-		Sources:     []corev1.VolumeProjection{{ServiceAccountToken: token}, {ConfigMap: authority}, {DownwardAPI: namespace}},
+		Sources: []corev1.VolumeProjection{
+			{ServiceAccountToken: token}, {ConfigMap: authority}, {DownwardAPI: namespace},
+		},
 	}
 }

@@ -49,7 +49,10 @@ func secretsOf(spec *corev1.PodSpec) iter.Seq2[string, string] {
 			with := c.role + " " + c.Name + " with "
 			for _, variable := range c.Env {
 				from := variable.ValueFrom
-				if from != nil && from.SecretKeyRef != nil && !yield(with+"envVar "+variable.Name+" referencing", from.SecretKeyRef.Name) {
+				if from == nil || from.SecretKeyRef == nil {
+					continue
+				}
+				if !yield(with+"envVar "+variable.Name+" referencing", from.SecretKeyRef.Name) {
 					return
 				}
 			}

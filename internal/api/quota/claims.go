@@ -46,11 +46,11 @@ func volumeClaimUsage(claim *corev1.PersistentVolumeClaim) corev1.ResourceList {
 
 func statusChangesUsage(claim, old *corev1.PersistentVolumeClaim) bool {
 	return !claim.Status.AllocatedResources.Storage().Equal(*old.Status.AllocatedResources.Storage()) ||
-		!slices.Equal(AttributesClassesOf(claim), AttributesClassesOf(old))
+		!slices.Equal(attributesClassesOf(claim), attributesClassesOf(old))
 }
 
-// AttributesClassesOf returns the classes of attributes that a claim asks for, has, or is being changed to.
-func AttributesClassesOf(claim *corev1.PersistentVolumeClaim) []string {
+// attributesClassesOf returns the classes of attributes that a claim asks for, has, or is being changed to.
+func attributesClassesOf(claim *corev1.PersistentVolumeClaim) []string {
 	names := []string{
 		ptr.Deref(claim.Spec.VolumeAttributesClassName, ""),
 		ptr.Deref(claim.Status.CurrentVolumeAttributesClassName, ""),

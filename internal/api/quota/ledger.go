@@ -17,6 +17,7 @@ import (
 	"github.com/coracle/coracle/internal/api/catalog"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/storage"
+	"github.com/coracle/coracle/internal/storage/store"
 	"github.com/coracle/coracle/internal/storage/view"
 )
 
@@ -53,10 +54,17 @@ func (l *Ledger) Limits(ctx context.Context, v view.View, w Write) (bool, error)
 	if m == nil || !m.charges(w) {
 		return false, nil
 	}
+	if count, err := v.Count(ctx, quotasIn("")); count == 0 {
+		return false, err
+	}
 	quotas, err := view.List[corev1.ResourceQuota](ctx, v, Resource, w.Object.GetNamespace())
 	return slices.ContainsFunc(quotas, func(quota *corev1.ResourceQuota) bool {
 		return len(m.tracked(l.hardLimits(quota))) > 0
 	}), err
+}
+
+func quotasIn(namespace string) view.Query {
+	return view.Query{Collection: store.Collection{Resource: Resource}, Namespace: namespace}
 }
 
 // hardLimits returns the limits in force. Where the status is maintained, those of the spec need not wait to be copied.
@@ -70,8 +78,7 @@ func (l *Ledger) hardLimits(quota *corev1.ResourceQuota) corev1.ResourceList {
 // Charges returns what a write that passes Limits adds to the quotas in a view, or a 403 if it does not fit.
 // They are exact if they are committed with the write, on condition that each quota is still as in the view.
 func (l *Ledger) Charges(ctx context.Context, v view.View, w Write) (charges []Charge, err error) {
-	query := view.Query{Collection: kind.BuiltinKey(Resource, "", "").Collection, Namespace: w.Object.GetNamespace()}
-	for stored, err := range v.Range(ctx, query) {
+	for stored, err := range v.Range(ctx, quotasIn(w.Object.GetNamespace())) {
 		if err != nil {
 			return nil, err
 		}

@@ -106,8 +106,9 @@ func (m *meter) usage(obj kind.Object) corev1.ResourceList {
 
 // needsObjects reports whether the usage of some names depends on more than the number of objects.
 func (m *meter) needsObjects(names []corev1.ResourceName) bool {
-	return VariesInUsage(m.kind.Collection.Resource) &&
-		slices.ContainsFunc(names, func(name corev1.ResourceName) bool { return !strings.HasPrefix(string(name), countPrefix) })
+	return VariesInUsage(m.kind.Collection.Resource) && slices.ContainsFunc(names, func(name corev1.ResourceName) bool {
+		return !strings.HasPrefix(string(name), countPrefix)
+	})
 }
 
 // parse returns a stored object of a resource that VariesInUsage, or nil if it is damaged.

@@ -48,7 +48,9 @@ func podUsage(pod *corev1.Pod) corev1.ResourceList {
 	}
 	used[corev1.ResourcePods] = units(1)
 	// While a resize is under way, a container holds the larger of what it has and what it asks for.
-	options := resourcehelper.PodResourcesOptions{UseStatusResources: true, InPlacePodLevelResourcesVerticalScalingEnabled: true}
+	options := resourcehelper.PodResourcesOptions{
+		UseStatusResources: true, InPlacePodLevelResourcesVerticalScalingEnabled: true,
+	}
 	for name, amount := range resourcehelper.PodRequests(pod, options) {
 		used[requestsPrefix+name] = amount
 		if isCompute(name) || isHugePages(name) {

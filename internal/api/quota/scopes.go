@@ -28,7 +28,7 @@ func inScope(quota *corev1.ResourceQuota, obj kind.Object) bool {
 		case *corev1.Pod:
 			return !podInScope(s, obj)
 		case *corev1.PersistentVolumeClaim:
-			return s.ScopeName != corev1.ResourceQuotaScopeVolumeAttributesClass || !selectsClass(s, AttributesClassesOf(obj))
+			return s.ScopeName != corev1.ResourceQuotaScopeVolumeAttributesClass || !selectsClass(s, attributesClassesOf(obj))
 		}
 		return true
 	})
@@ -80,7 +80,8 @@ func podAffinityTerms(pod *corev1.Pod) (terms []corev1.PodAffinityTerm) {
 		return nil
 	}
 	// The two kinds of affinity have the same fields.
-	for _, each := range []*corev1.PodAffinity{pod.Spec.Affinity.PodAffinity, (*corev1.PodAffinity)(pod.Spec.Affinity.PodAntiAffinity)} {
+	anti := (*corev1.PodAffinity)(pod.Spec.Affinity.PodAntiAffinity)
+	for _, each := range []*corev1.PodAffinity{pod.Spec.Affinity.PodAffinity, anti} {
 		if each == nil {
 			continue
 		}

@@ -70,7 +70,9 @@ func (c *Caller) postOnce(ctx context.Context, client *http.Client, address stri
 	if err != nil {
 		return reply{}, err
 	}
-	request.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, */*"}, "User-Agent": {"coracle"}}
+	request.Header = http.Header{
+		"Content-Type": {"application/json"}, "Accept": {"application/json, */*"}, "User-Agent": {"coracle"},
+	}
 	response, err := client.Do(request)
 	if err != nil {
 		return reply{}, err
