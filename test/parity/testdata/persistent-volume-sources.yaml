@@ -211,6 +211,26 @@ spec:
   accessModes: [ReadWriteOnce]
   storageos: {volumeName: v, volumeNamespace: a, secretRef: {name: s, namespace: a}, fsType: ext4, readOnly: true}
 ---
+# create-only
+# only: spec.fc
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: by-wwid}
+spec:
+  capacity: {storage: 1Gi}
+  accessModes: [ReadWriteOnce]
+  fc: {wwids: [w]}
+---
+# create-only
+# only: spec.flocker
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: by-uuid}
+spec:
+  capacity: {storage: 1Gi}
+  accessModes: [ReadWriteOnce]
+  flocker: {datasetUUID: u}
+---
 # as-is
 apiVersion: v1
 kind: PersistentVolume

@@ -344,6 +344,20 @@ metadata: {name: balanced}
 spec: {type: ExternalName, externalName: example.com, clusterIP: 10.0.1.10}
 ---
 # as-is
+# send: PUT /api/v1/namespaces/$NS/services/plain
+apiVersion: v1
+kind: Service
+metadata: {name: plain}
+spec: {type: ExternalName, externalName: example.com, clusterIP: None}
+---
+# as-is
+# send: PUT /api/v1/namespaces/$NS/services/alias
+apiVersion: v1
+kind: Service
+metadata: {name: alias}
+spec: {type: ExternalName, externalName: example.com, clusterIP: None}
+---
+# as-is
 # send: PUT /api/v1/namespaces/$NS/services/alias
 apiVersion: v1
 kind: Service

@@ -11,14 +11,22 @@ import (
 )
 
 func prepareService(_ context.Context, service, old *corev1.Service, _ user.Info) error {
+	spec := &service.Spec
 	if old != nil {
-		keepAllocated(&service.Spec, &old.Spec)
+		keepAllocated(spec, &old.Spec)
 		dropUnneeded(service, &old.Spec)
 	}
-	if spec := &service.Spec; spec.ClusterIP != "" && len(spec.ClusterIPs) == 0 {
-		spec.ClusterIPs = []string{spec.ClusterIP}
+	if len(spec.ClusterIPs) == 0 && (old == nil || hasClusterIP(spec)) {
+		spec.ClusterIPs = listOf(spec.ClusterIP)
 	}
 	return nil
+}
+
+func listOf(address string) []string {
+	if address == "" {
+		return nil
+	}
+	return []string{address}
 }
 
 // keepAllocated restores the addresses and node ports that an update omits, as a manifest usually does.
@@ -31,7 +39,7 @@ func keepAllocated(spec, old *corev1.ServiceSpec) {
 	}
 	// A client that knows only clusterIP changes that, and sends clusterIPs back as it was.
 	if spec.ClusterIP != old.ClusterIP && slices.Equal(spec.ClusterIPs, old.ClusterIPs) {
-		spec.ClusterIPs = nil
+		spec.ClusterIPs = listOf(spec.ClusterIP)
 	}
 	if picksNodePorts(spec) && picksNodePorts(old) {
 		keepNodePorts(spec, old)
