@@ -146,3 +146,15 @@ apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: PriorityLevelConfiguration
 metadata: {name: parity-rejecting}
 spec: {type: Limited, limited: {nominalConcurrencyShares: 0, limitResponse: {type: Reject}}}
+---
+# Only the level named exempt may have this type, so the reference's own has to go first.
+# setup
+# send: DELETE /apis/flowcontrol.apiserver.k8s.io/v1/prioritylevelconfigurations?fieldSelector=metadata.name=exempt
+apiVersion: v1
+kind: DeleteOptions
+---
+# only: spec
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: PriorityLevelConfiguration
+metadata: {name: exempt}
+spec: {type: Exempt, exempt: {nominalConcurrencyShares: 1, lendablePercent: 100}}
