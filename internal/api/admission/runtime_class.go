@@ -86,6 +86,9 @@ func runtimeClassOf(ctx context.Context, review *Review, pod *corev1.Pod) (*node
 	if name == nil {
 		return nil, nil
 	}
+	if *name == "" {
+		return nil, errors.New("spec.runtimeClassName: resource name may not be empty") // a 500, as on the reference
+	}
 	class, err := view.Get[nodev1.RuntimeClass](ctx, review.View, runtimeClasses, "", *name)
 	if err == nil && class == nil {
 		err = review.Forbid(fmt.Errorf("pod rejected: RuntimeClass %q not found", *name))

@@ -9,10 +9,12 @@ import (
 	"k8s.io/kube-openapi/pkg/schemaconv"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 	"sigs.k8s.io/structured-merge-diff/v6/schema"
+
+	"github.com/coracle/coracle/internal/release"
 )
 
 func TestApplyTypesAreWhatTheLibraryMakesOfTheSchemas(t *testing.T) {
-	definitions := NewDefinitions()
+	definitions := NewDefinitions(release.API{})
 	entries, err := definitions.entries()
 	if err != nil || len(entries) == 0 {
 		t.Fatalf("no schemas: %v", err)

@@ -69,3 +69,9 @@ kind: ResourceQuota
 metadata: {name: quota}
 spec:
   hard: {pods: "0"}
+---
+# as-is
+apiVersion: v1
+kind: Pod
+metadata: {name: nameless-runtime}
+spec: {runtimeClassName: "", containers: [{name: c, image: i}]}
