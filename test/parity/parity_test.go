@@ -133,7 +133,7 @@ func judge(t *testing.T, kept recording, answers []answer) (s score) {
 		byKind[kind].count++
 	}
 	wrong := slices.DeleteFunc(slices.Clone(findings), func(f *finding) bool { return !f.wrong })
-	findings = append(wrong, slices.DeleteFunc(findings, func(f *finding) bool { return f.wrong })...)
+	findings = slices.Concat(wrong, slices.DeleteFunc(findings, func(f *finding) bool { return f.wrong }))
 	for _, f := range findings[:min(len(findings), *showAtMost)] {
 		_, _ = fmt.Fprintf(t.Output(), "%d× %s\n", f.count, f.example)
 	}

@@ -32,7 +32,10 @@ func (b *sizeBudget) covers(value any) bool {
 	case *mutation.JSONPatchVal:
 		return coversItems(b, []any{value.Path, value.From, value.Val})
 	case traits.Lister:
-		for items := value.Iterator(); items.HasNext() == types.True && b.covers(items.Next()); {
+		for items := value.Iterator(); items.HasNext() == types.True; {
+			if !b.covers(items.Next()) {
+				break
+			}
 		}
 	case ref.Val:
 		*b++ // the wrapper itself takes no room

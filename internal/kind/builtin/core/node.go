@@ -49,8 +49,8 @@ func defaultNode(node *corev1.Node) {
 // prepareNode drops the source of the kubelet's configuration, a feature that has been removed,
 // unless the Node already has one.
 func prepareNode(_ context.Context, node, old *corev1.Node, _ user.Info) error {
-	if old == nil || old.Spec.ConfigSource == nil {
-		node.Spec.ConfigSource = nil
+	if old == nil || old.Spec.ConfigSource == nil { //nolint:staticcheck // stored Nodes can have it
+		node.Spec.ConfigSource = nil //nolint:staticcheck // stored Nodes can have it
 	}
 	prepareNodeStatus(node, old)
 	return nil

@@ -1,3 +1,4 @@
+// Package corev1 has the two rules that k8s.io/api leaves to be written by hand, beside the generated ones.
 package corev1
 
 import (
