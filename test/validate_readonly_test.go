@@ -1,6 +1,7 @@
 package test
 
 import (
+	"context"
 	"math/rand/v2"
 	"os"
 	"path"
@@ -85,7 +86,8 @@ func expectReadOnlyValidation(t *testing.T, name string, endpoint *kind.Endpoint
 func TestValidateChangesNoBuiltinObject(t *testing.T) {
 	t.Parallel()
 	subresources := 0
-	for _, k := range builtin.Kinds(builtin.Environment{}) {
+	unlabelled := func(context.Context, string) (map[string]string, error) { return nil, nil }
+	for _, k := range builtin.Kinds(builtin.Environment{NamespaceLabels: unlabelled}) {
 		endpoints := must(k.Rules.Get())(t).Endpoints
 		// The scale subresource validates the whole object, so every endpoint takes the kind's own type.
 		codec := endpoints[""].Codec
