@@ -249,6 +249,28 @@ func TestSigningRequestHasABoundedKey(t *testing.T) {
 	contains(t, refusal.get("message").Str, "limit is 16384")
 }
 
+func TestUndoGivesBackAnIssuedCertificate(t *testing.T) {
+	t.Parallel()
+	_, c := ownServer(t, coracle.Config{})
+	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))(t)
+	encoded := func(label string, der []byte) string {
+		return base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: label, Bytes: der}))
+	}
+	leaf := &x509.Certificate{SerialNumber: big.NewInt(1)}
+	request := encoded("CERTIFICATE REQUEST", must(x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{}, key))(t))
+	certificate := encoded("CERTIFICATE", must(x509.CreateCertificate(rand.Reader, leaf, leaf, key.Public(), key))(t))
+	const requests = "/apis/certificates.k8s.io/v1/certificatesigningrequests"
+	c.expect(201, "POST", requests, "{metadata: {name: r}, spec: {signerName: a.com/b, usages: [any], request: "+request+"}}")
+	c.expect(200, "PATCH", requests+"/r/approval", "status: {"+trueConditions("Approved")+"}", mergePatch)
+	issued := c.expect(200, "PATCH", requests+"/r/status", "status: {certificate: "+certificate+"}", mergePatch)
+	c.expect(200, "DELETE", requests+"/r", "")
+
+	const undo = "/coracle/v1/certificatesigningrequests.certificates.k8s.io/r/undo"
+	undone := c.expect(200, "POST", undo+"?latest="+c.expect(200, "GET", undo, "").get("latest").Raw, "")
+	equal(t, "the note", undone.get("notes.0").Str, "")
+	equal(t, "the status", c.expect(200, "GET", requests+"/r", "").get("status").Raw, issued.get("status").Raw)
+}
+
 func TestAdmissionRulesFollowTheVersion(t *testing.T) {
 	t.Parallel()
 	const policies = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies"

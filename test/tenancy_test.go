@@ -203,7 +203,7 @@ func TestUndoApprovesOnlyForWhoMayApprove(t *testing.T) {
 	const requests, past = "/apis/certificates.k8s.io/v1/certificatesigningrequests", "/coracle/v1/certificatesigningrequests.certificates.k8s.io/"
 	const rule = `{apiGroups: [certificates.k8s.io], verbs: ["*"], resources: [signers, certificatesigningrequests, certificatesigningrequests/status%s]}`
 	c.allow("", "clerk", fmt.Sprintf(rule, ""))
-	c.allow("", "approver", fmt.Sprintf(rule, ", certificatesigningrequests/approval"))
+	c.allow("", "approver", fmt.Sprintf(rule, ", certificatesigningrequests/approval, signers"))
 	for user, want := range map[string]string{"clerk": "", "approver": "Approved"} {
 		c.expect(201, "POST", requests, "{metadata: {name: "+user+"}, spec: {signerName: example.com/x, usages: [client auth], request: "+request+"}}")
 		c.expect(200, "PATCH", requests+"/"+user+"/approval", `status: {conditions: [{type: Approved, status: "True"}]}`, mergePatch)

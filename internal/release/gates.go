@@ -13,6 +13,7 @@ func gatesByRelease(yield func(minor int, gates string) bool) {
 		DeploymentReplicaSetTerminatingReplicas EnvFiles HostnameOverride HPAConfigurableTolerance ImageVolume
 		MutableCSINodeAllocatableCount PodTopologyLabelsAdmission `) &&
 		yield(36, ` DRAConsumableCapacity DRADeviceBindingConditions DRADeviceTaints DRAExtendedResource
+		DRAResourceClaimGranularStatusAuthorization
 		DRAPartitionableDevices InPlacePodLevelResourcesVerticalScaling MutablePodResourcesForSuspendedJobs
 		MutableSchedulingDirectivesForSuspendedJobs NodeDeclaredFeatures RelaxedServiceNameValidation ResourceHealthStatus
 		ResourceHealthStatusMessage RestartAllContainersOnContainerExits StrictIPCIDRValidation `) &&

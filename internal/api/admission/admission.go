@@ -22,6 +22,8 @@ type Review struct {
 	Kind                         *kind.Kind
 	Subresource, Namespace, Name string
 	Operation                    admissionv1.Operation
+	// Verb is the one that the write was authorized for. It tells a patch from an update.
+	Verb string
 	// NameInURL is set if the request was authorized for Name, and not for its whole collection.
 	NameInURL bool
 	// Object is nil for a delete, and Old for a create. Mutate may replace Object.

@@ -1,6 +1,7 @@
 package verbs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -66,7 +67,8 @@ func (w *write) restoreStatus(ctx context.Context, obj kind.Object) error {
 	if w.Kind.Collection.Resource == kind.Definitions {
 		return nil // the server works out the status of a CRD
 	}
-	for _, subresource := range []string{"status", "approval"} {
+	// A signing request takes its certificate through the status only once it has its decision.
+	for _, subresource := range []string{"approval", "status"} {
 		if w.rules.Endpoints[subresource] == nil || kind.SameStatus(obj, w.restoring.earlier) {
 			continue
 		}
@@ -75,10 +77,13 @@ func (w *write) restoreStatus(ctx context.Context, obj kind.Object) error {
 		case err == nil:
 			kind.CopyStatus(obj, written)
 		case isRefusal(err):
-			w.restoring.statusRefused = err
+			w.restoring.statusRefused = cmp.Or(w.restoring.statusRefused, err)
 		default:
 			return err
 		}
+	}
+	if w.restoring.statusRefused != nil && kind.SameStatus(obj, w.restoring.earlier) {
+		w.restoring.statusRefused = nil // the other subresource has written all of it
 	}
 	return nil
 }
@@ -90,6 +95,7 @@ func (w *write) writeStatus(ctx context.Context, subresource string, obj kind.Ob
 	}
 	part := *w
 	part.Subresource, part.endpoint, part.restoring = subresource, w.rules.Endpoints[subresource], nil
+	part.verb = "update"
 	old := kind.Copy(obj)
 	if old.GetResourceVersion() == "" {
 		old.SetResourceVersion("0") // a new object has none yet, and an update is invalid without one

@@ -135,6 +135,7 @@ func (w *write) review(operation admissionv1.Operation, obj, old kind.Object) *a
 		Object: obj, Old: old, DryRun: w.dryRun, User: w.User, View: w.view,
 		MaxObjectBytes: w.service.MaxObjectBytes,
 	}
+	review.Verb = w.verb
 	// An undo names the object that it creates, but stands for a POST, which does not.
 	review.NameInURL = w.Name != "" && (w.restoring == nil || operation != admissionv1.Create)
 	var dryRun []string

@@ -5,7 +5,7 @@ spec:
   devices:
     requests:
     - {name: a, exactly: {deviceClassName: gpu, allocationMode: ExactCount, count: 2, adminAccess: false, selectors: [{cel: {expression: "device.driver == 'gpu.example.com'"}}]}}
-    - {name: b, firstAvailable: [{name: c, deviceClassName: gpu, allocationMode: All, selectors: [{cel: {expression: "device.driver == 'gpu.example.com'"}}]}]}
+    - {name: b, firstAvailable: [{name: c, deviceClassName: gpu, allocationMode: All, selectors: [{cel: {expression: "device.driver == 'gpu.example.com'"}}]}, {name: d, deviceClassName: gpu, count: 2}]}
     constraints: [{requests: [a, b/c], matchAttribute: example.com/numa}]
     config: [{requests: [b], opaque: {driver: gpu.example.com, parameters: {a: 1}}}]
 status:

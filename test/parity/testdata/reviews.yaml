@@ -83,7 +83,8 @@ metadata: {}
 spec: {token: nothing, audiences: [a]}
 status: {authenticated: true, audiences: [a], error: e, user: {username: a, uid: u, groups: [g], extra: {a: [b]}}}
 ---
-# as-is
+# create-only
+# only: metadata
 apiVersion: authentication.k8s.io/v1
 kind: SelfSubjectReview
 metadata: {name: a}
