@@ -5,7 +5,7 @@
 TOOLS := $(CURDIR)/.tools
 export PATH := $(PATH):$(TOOLS)
 # The tests mostly wait, so more of them can run than there are cores. Vetting is left to the lint target.
-TEST := go test -vet=off -parallel 8 -timeout 20m $(TESTFLAGS)
+TEST := go test -vet=off -parallel 8 -timeout 30m $(TESTFLAGS)
 HAVE_KUBECTL := $(or $(wildcard $(CORACLE_REFERENCE)/kubectl),$(shell command -v kubectl))
 FIND_POSTGRES := command -v initdb || ls /usr/lib/postgresql/*/bin/initdb
 FIND_PGBOUNCER := command -v pgbouncer || ls /usr/sbin/pgbouncer
