@@ -24,7 +24,7 @@ type quotaCounter struct {
 	runner *runner
 	api    client
 	ledger *quota.Ledger
-	// namespaces holds each one that has a quota, asleep between its counts. Quotas are pinned in memory, so these are few.
+	// namespaces holds each one that has a quota, asleep between its counts. Their quotas are in memory too.
 	namespaces *queue[store.Key]
 	search     job
 }

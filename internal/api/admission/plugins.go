@@ -143,7 +143,7 @@ func (s Selection) includes(p plugin) bool {
 // NewChain returns the chain of the selected plugins.
 func NewChain(e *Environment, selected Selection, quotas *quota.Ledger) *Chain {
 	// In Kubernetes these checks belong to their kinds, and so cannot be disabled.
-	chain := &Chain{Validating: []Step{e.guardParams, e.authorizePodCertificate, e.authorizeClaimStatus}}
+	chain := &Chain{Validating: []Step{boundPinned, e.guardParams, e.authorizePodCertificate, e.authorizeClaimStatus}}
 	for _, p := range e.plugins() {
 		if selected.includes(p) && e.API.Since(p.since) && e.API.Enabled(p.gate) {
 			chain.Defaulting = appendStep(chain.Defaulting, p.setDefaults)

@@ -46,6 +46,7 @@ func (w *write) admitUsage(ctx context.Context, obj, old kind.Object) (*quota.Wr
 
 // commitPrepared commits a write, in one batch with the new status of each quota that it uses. Each status is
 // conditional on the revision that it was worked out from, so no set of writers and replicas can exceed a quota.
+// Only a write that was prepared before a quota existed goes uncharged, until the next count.
 // A race for a quota repeats only this step, and so calls no webhook again.
 func (s *Service) commitPrepared(ctx context.Context, prepared Prepared) ([]store.Record, error) {
 	if prepared.usage == nil {
