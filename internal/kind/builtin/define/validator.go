@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/operation"
 	metavalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/warning"
 
@@ -46,13 +47,14 @@ func (c *compiler[T, P]) validator(
 		if old != nil {
 			op.Type = operation.Update
 		}
-		errs := withDeclared(ownRules(ctx, obj, old), c.declaredRules(ctx, op, obj, old))
-		if len(errs) > 0 && old != nil {
-			quiet := warning.WithWarningRecorder(ctx, noWarnings{})
+		own, generated := ownRules(ctx, obj, old), c.declaredRules(ctx, op, obj, old)
+		if len(own)+len(generated) > 0 && old != nil {
+			// Each list is ratcheted by itself, or a tolerated error would hide a new one at the same field.
+			own = ratchet(own, ownRules(warning.WithWarningRecorder(ctx, noWarnings{}), old, old))
 			op.Type = operation.Create // as the declared rules pass over what an update leaves as it is
-			errs = ratchet(errs, withDeclared(ownRules(quiet, old, old), c.declaredRules(ctx, op, old, nil)))
+			generated = ratchet(generated, c.declaredRules(ctx, op, old, nil))
 		}
-		return errs, nil
+		return withDeclared(own, generated), nil
 	}
 }
 
@@ -157,8 +159,16 @@ func faultOf(err *field.Error) string {
 		fault.WriteString(strings.TrimLeft(step, "0123456789"))
 	}
 	fmt.Fprintf(&fault, "\x00%s\x00%s\x00", err.Type, err.Detail)
-	if value := reflect.Indirect(reflect.ValueOf(err.BadValue)); value.Kind() == reflect.String || value.CanInt() {
-		fmt.Fprint(&fault, value.Interface())
+	value := reflect.Indirect(reflect.ValueOf(err.BadValue))
+	if value.IsValid() {
+		switch plain := value.Interface().(type) {
+		case intstr.IntOrString, []string:
+			fmt.Fprint(&fault, plain)
+		default:
+			if value.Kind() == reflect.String || value.CanInt() {
+				fmt.Fprint(&fault, plain)
+			}
+		}
 	}
 	return fault.String()
 }
