@@ -19,6 +19,9 @@ func bearerToken(in *http.Request) (token string, offered bool) {
 	if strings.EqualFold(scheme, "bearer") && token != "" {
 		return token, true
 	}
+	if !strings.EqualFold(in.Header.Get("Upgrade"), "websocket") {
+		return "", false
+	}
 	for _, protocols := range in.Header["Sec-Websocket-Protocol"] {
 		for protocol := range strings.SplitSeq(protocols, ",") {
 			if encoded, found := strings.CutPrefix(strings.TrimSpace(protocol), tokenProtocol); found {

@@ -3,13 +3,16 @@ package verbs
 import (
 	"context"
 	"iter"
+	"time"
 
+	"github.com/tidwall/gjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 
 	"github.com/coracle/coracle/internal/storage"
+	"github.com/coracle/coracle/internal/storage/store"
 	"github.com/coracle/coracle/internal/storage/view"
 )
 
@@ -49,9 +52,15 @@ func (s *Service) DeleteCollection(
 	return list, nil
 }
 
-// drain is objects for a caller that deletes them. If the list's view expires, it goes on in a later one.
+// drain is objects for a caller that deletes them. If the list's view expires, it goes on in a later one,
+// where it passes over the objects that have been created since.
 func (l *List) drain(ctx context.Context, views view.Source) iter.Seq2[*storage.Object, error] {
 	return func(yield func(*storage.Object, error) bool) {
+		listedAt, began := l.view.Revision(), time.Now()
+		isNew := func(obj *storage.Object) bool {
+			return obj.Revision > listedAt &&
+				(obj.Op == store.Created || gjson.GetBytes(obj.Value, "metadata.creationTimestamp").Time().After(began))
+		}
 		for expired := true; expired; {
 			expired = false
 			for obj, err := range l.objects(ctx) {
@@ -61,6 +70,9 @@ func (l *List) drain(ctx context.Context, views view.Source) iter.Seq2[*storage.
 				}
 				if expired {
 					break
+				}
+				if err == nil && isNew(obj) {
+					continue
 				}
 				if !yield(obj, err) || err != nil {
 					return
