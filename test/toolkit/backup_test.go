@@ -19,6 +19,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
 	"github.com/coracle/coracle"
@@ -62,7 +63,9 @@ func (b *bed) alias(other *bed) *bed {
 }
 
 func (b *bed) emptyCoracle() *bed {
-	other, _ := ownCoracle(b.T, coracle.Config{})
+	// Another release would give the objects other defaults.
+	clients := must(discovery.NewDiscoveryClientForConfig(b.server.Config))(b)
+	other, _ := ownCoracle(b.T, coracle.Config{KubernetesVersion: "1." + must(clients.ServerVersion())(b).Minor})
 	return b.alias(other)
 }
 
