@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -155,4 +156,46 @@ func TestTheFirstObjectsHaveManagedFields(t *testing.T) {
 			equal(t, "the owner of "+fields+" in "+path, owner.Get("operation").Str == "Update" && owner.Get("fieldsV1."+fields).Exists(), true)
 		}
 	})
+}
+
+// TestTheFirstObjectsOwnWhatACreateWould sends each again, in a dry run, for the field manager's answer.
+func TestTheFirstObjectsOwnWhatACreateWould(t *testing.T) {
+	t.Parallel()
+	_, c := ownServer(t, coracle.Config{})
+	const rbac = "/apis/rbac.authorization.k8s.io/v1/"
+	compared := 0
+	for _, collection := range []string{
+		"/api/v1/namespaces", defaultNamespace + "/services", "/apis/scheduling.k8s.io/v1/priorityclasses",
+		rbac + "clusterroles", rbac + "clusterrolebindings",
+	} {
+		for _, item := range c.expect(200, "GET", collection, "").get("items").Array() {
+			var again map[string]any
+			check(t, json.Unmarshal([]byte(item.Raw), &again))
+			metadata := again["metadata"].(map[string]any)
+			again["metadata"] = map[string]any{"name": "again", "labels": metadata["labels"], "annotations": metadata["annotations"]}
+			switch {
+			case collection == "/api/v1/namespaces":
+				delete(again, "spec") // which the server sets
+			case strings.HasSuffix(collection, "/services"):
+				for _, name := range []string{"clusterIPs", "ipFamilies", "ipFamilyPolicy"} {
+					if !item.Get("metadata.managedFields.0.fieldsV1.f:spec.f:" + name).Exists() {
+						delete(again["spec"].(map[string]any), name)
+					}
+				}
+			case strings.HasSuffix(collection, "/priorityclasses"):
+				again["value"] = 1 // as only the server may have a higher one
+			case item.Get("aggregationRule").Exists():
+				delete(again, "rules") // which a controller may have written by now
+			}
+			created := c.expect(201, "POST", collection+"?dryRun=All", string(must(json.Marshal(again))(t)))
+			want := created.get("metadata.managedFields.0.fieldsV1").Raw
+			got := item.Get(`metadata.managedFields.#(manager=="kube-apiserver").fieldsV1`).Raw
+			if item.Get("aggregationRule").Exists() {
+				got = strings.Replace(got, `,"f:rules":{}`, "", 1)
+			}
+			equal(t, "the fields of "+item.Get("metadata.name").Str, got, want)
+			compared++
+		}
+	}
+	equal(t, "many are compared", compared > 15, true)
 }

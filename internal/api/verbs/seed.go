@@ -49,14 +49,14 @@ func (s *Service) missing(ctx context.Context, v view.View, seed Seed) (change s
 }
 
 func (s *Service) seed(ctx context.Context, seed Seed) (store.Change, error) {
-	w, err := s.newWrite(Request{Kind: seed.Kind, User: &user.DefaultInfo{Name: user.APIServerUser}}, "create", nil, "kube-apiserver", "")
+	w, err := s.newWrite(Request{Kind: seed.Kind, User: &user.DefaultInfo{Name: user.APIServerUser}}, "create", nil, "", "")
 	if err != nil {
 		return store.Change{}, err
 	}
 	obj := kind.Copy(seed.Object)
 	obj.GetObjectKind().SetGroupVersionKind(seed.Kind.GroupVersionKind)
 	w.endpoint.Codec.Default(obj)
-	if obj, err = w.trackFields(w.endpoint.Codec.New(), obj); err != nil {
+	if err := ownSeed(obj); err != nil {
 		return store.Change{}, err
 	}
 	obj.SetResourceVersion("0")
