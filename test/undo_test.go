@@ -41,6 +41,10 @@ func TestUndoGivesBackTheEarlierContent(t *testing.T) {
 					w.write()
 				}
 				before := w.settled()
+				for len(before) == 0 { // a cascade has taken everything
+					w.write()
+					before = w.settled()
+				}
 				ref, what := w.mishap(before)
 				after := w.settled()
 				steps, err := w.past.Undo(t.Context(), must(w.past.Plan(t.Context(), ref, history.PlanOptions{}))(t), nil)
