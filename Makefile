@@ -39,6 +39,9 @@ race: clients postgres pgbouncer
 robustness: postgres
 	go test -timeout 2h ./test/robustness -v -run TestAllFaultsInTurn -rounds $(or $(ROUNDS),10) -seed $(or $(SEED),1)
 
+# The linter's cache names files by their paths. Shared with another checkout, it reports that one's files without their
+# nolint comments.
+lint: export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache
 lint: $(if $(shell command -v golangci-lint),,$(TOOLS)/golangci-lint)
 	go build ./...
 	go vet ./...
