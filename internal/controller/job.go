@@ -38,7 +38,7 @@ func (j job) triggerAfter(delay time.Duration) {
 		q.wakeAfter(t, delay)
 	case taskRunning:
 		t.nudged = true
-	case taskReady:
+	case taskReady, taskResting:
 	}
 }
 

@@ -37,6 +37,8 @@ type Config struct {
 	HistoryBytes int64
 	// KeepGarbage leaves undone the deleting and the counting that a cluster's controller manager does.
 	KeepGarbage bool
+	// Extend, if set, returns further controllers for each term of the lead.
+	Extend func(Runner) Extension
 }
 
 // Store is what the controllers together need of a store. They write only through the verbs.
@@ -143,6 +145,9 @@ func newControllers(r *runner, config Config) []controller {
 		newLeftoverPurger(r, api, config.Store, config.Cache),
 		newRoleAggregator(r, api),
 		newUnreadableRemover(r, api, find, config),
+	}
+	if config.Extend != nil {
+		controllers = append(controllers, extension{config.Extend(Runner{r})})
 	}
 	if config.KeepGarbage {
 		return append(controllers, newCRDFinalizer(r, api, find, nil))

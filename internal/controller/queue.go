@@ -30,6 +30,8 @@ type result struct {
 	changeOf, removalOf []*storage.Object
 	// debounce is how long after a nudge the key runs.
 	debounce time.Duration
+	// rest is how long a key that was queued while it ran waits before it runs again.
+	rest time.Duration
 }
 
 // reconciler describes the work that a queue does.
@@ -44,6 +46,8 @@ type reconciler[K comparable] struct {
 	scan func(ctx context.Context, after int64) error
 	// dropped, if set, frees what is kept for a key that had no room to sleep. It must not call the queue.
 	dropped func(key K)
+	// expected, if set, tells further errors that are retried without a warning.
+	expected func(err error) bool
 }
 
 // queue holds each key that has work once, runs it, and retries it with exponential back-off.
@@ -69,6 +73,8 @@ const (
 	taskRunning
 	// A sleeping task waits for its timer, or for a change to an object.
 	taskSleeping
+	// A resting task has work, and waits for its timer only.
+	taskResting
 )
 
 type task[K comparable] struct {
@@ -187,7 +193,7 @@ func (q *queue[K]) enqueue(key K, revision int64) {
 	case t == nil:
 		t = &task[K]{key: key, revision: revision}
 		q.tasks[key] = t
-	case t.state == taskReady:
+	case t.state == taskReady, t.state == taskResting:
 		return
 	case t.state == taskRunning:
 		t.added = true
@@ -218,6 +224,7 @@ func (q *queue[K]) wakeAfter(t *task[K], delay time.Duration) {
 		q.mu.Lock()
 		defer q.mu.Unlock()
 		if t.timer != nil && t.due.Equal(due) {
+			t.state = taskSleeping
 			q.enqueue(t.key, t.revision)
 		}
 	})
@@ -261,7 +268,7 @@ func (q *queue[K]) attempt(t *task[K]) (next result) {
 	raced := false
 	err := panics.Catch(func() (err error) {
 		next, err = q.reconcile(ctx, t.key)
-		raced = lostRace(err) // in here, as an error's methods can panic too
+		raced = lostRace(err) || (q.expected != nil && q.expected(err)) // in here, as an error's methods can panic too
 		return err
 	})
 	if ctx.Err() != nil {
@@ -314,6 +321,11 @@ func (q *queue[K]) finish(t *task[K], next result) (waits bool) {
 	}
 	t.state, t.debounce = taskSleeping, next.debounce
 	q.sleeping++
+	if again && next.rest > 0 {
+		t.state = taskResting
+		q.wakeAfter(t, next.rest)
+		return false
+	}
 	if again {
 		q.enqueue(t.key, t.revision)
 		return false

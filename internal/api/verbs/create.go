@@ -39,16 +39,35 @@ func (s *Service) Create(ctx context.Context, r Request, body Body, options meta
 		result, err := w.act(ctx, body)
 		return result, bounds.Shorten(err)
 	}
+	return w.create(ctx, func() (kind.Object, error) { return w.decode(ctx, body) })
+}
+
+// Add is Create for an object that the server has built, which it does not modify.
+func (s *Service) Add(ctx context.Context, r Request, obj kind.Object) (Result, error) {
+	w, err := s.newWrite(r, "create", nil, "", "")
+	if err != nil {
+		return Result{}, err
+	}
+	return w.create(ctx, func() (kind.Object, error) {
+		own := kind.Copy(obj)
+		own.GetObjectKind().SetGroupVersionKind(r.Kind.GroupVersionKind)
+		w.endpoint.Codec.Default(own)
+		return own, w.settleNamespace(own)
+	})
+}
+
+// create stores the object that read returns. It calls read again for each attempt.
+func (w *write) create(ctx context.Context, read func() (kind.Object, error)) (Result, error) {
 	// A generated name may be taken. So many tries all fail only when the names are used up.
 	const nameTries = 8
 	tries := 0
 	return w.commit(ctx, func() (Prepared, error) {
-		obj, err := w.decode(ctx, body)
+		obj, err := read()
 		if err != nil {
 			return Prepared{}, err
 		}
 		// A custom resource can be posted to an object's URL. That was authorized for the one name.
-		if r.Name != "" && r.Name != obj.GetName() {
+		if w.Name != "" && w.Name != obj.GetName() {
 			if err := w.authorize(ctx, "create", "", obj.GetName()); err != nil {
 				return Prepared{}, err
 			}
@@ -64,7 +83,7 @@ func (s *Service) Create(ctx context.Context, r Request, body Body, options meta
 			case !generated:
 				return w.alreadyExists(ctx, v, obj.GetName())
 			case tries == nameTries:
-				return apierrors.NewGenerateNameConflict(r.Kind.GroupResource(), obj.GetName(), 1)
+				return apierrors.NewGenerateNameConflict(w.Kind.GroupResource(), obj.GetName(), 1)
 			}
 			return nil
 		})

@@ -69,7 +69,7 @@ type Request struct {
 	Cause string
 	// Trusted requests are the server's own, and skip admission.
 	Trusted bool
-	// Untracked makes Modify leave managedFields as they are.
+	// Untracked makes Add and Modify leave managedFields as they are.
 	Untracked bool
 }
 

@@ -71,9 +71,6 @@ func (s *Service) Modify(ctx context.Context, r Request, dryRun bool, edit func(
 			if err := edit(obj); err != nil {
 				return nil, err
 			}
-			if r.Untracked {
-				return obj, nil
-			}
 			return w.trackFields(live, obj)
 		})
 	})

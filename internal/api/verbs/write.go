@@ -93,6 +93,9 @@ func (w *write) load(ctx context.Context, stored *storage.Object) (kind.Object, 
 
 // trackFields records the manager as the owner of what changed from live to obj.
 func (w *write) trackFields(live, obj kind.Object) (kind.Object, error) {
+	if w.Untracked {
+		return obj, nil
+	}
 	if err := w.checkWidth(obj, live); err != nil {
 		return nil, err
 	}

@@ -1,0 +1,175 @@
+package cluster
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/coracle/coracle/internal/storage"
+	"github.com/coracle/coracle/internal/storage/store"
+)
+
+// Table holds all objects of a kind, without their managedFields. They are shared, and must not be modified.
+// The slices that it returns are the caller's own, and in no order.
+type Table[T Object] struct {
+	Writer[T]
+	objects  map[Key]T
+	indexes  []*Index[T]
+	handlers []func(old, now T)
+
+	byNamespace, byController *Index[T]
+}
+
+func newTable[S any, T pointerTo[S]](c *Cluster, resource string) *Table[T] {
+	t := &Table[T]{Writer: newWriter[S, T](c, resource), objects: map[Key]T{}}
+	t.byNamespace = t.Index(func(obj T) []string { return []string{obj.GetNamespace()} })
+	t.byController = t.Index(func(obj T) []string {
+		if owner := metav1.GetControllerOfNoCopy(obj); owner != nil {
+			return []string{obj.GetNamespace() + "/" + string(owner.UID)}
+		}
+		return []string{obj.GetNamespace()}
+	})
+	c.followed[resource] = t
+	return t
+}
+
+// Get returns an object, or nil.
+func (t *Table[T]) Get(key Key) T {
+	t.cluster.mu.RLock()
+	defer t.cluster.mu.RUnlock()
+	return t.objects[key]
+}
+
+// In returns the objects of a namespace. For a kind that has none, that of the empty name holds them all.
+func (t *Table[T]) In(namespace string) []T { return t.byNamespace.Find(namespace) }
+
+// ControlledBy returns the objects in an owner's namespace that name it as their controller.
+func (t *Table[T]) ControlledBy(owner metav1.Object) []T {
+	return t.byController.Find(owner.GetNamespace() + "/" + string(owner.GetUID()))
+}
+
+// Orphans returns the objects of a namespace that have no controller.
+func (t *Table[T]) Orphans(namespace string) []T { return t.byController.Find(namespace) }
+
+// OnChange adds a handler, which must not block. It gets nil as old for an object that is new or was there when the
+// term began, and nil as now for one that has gone. Changes that follow each other quickly can come as one,
+// but old and now never differ in their UID. Handlers run one at a time, and may read any table.
+func (t *Table[T]) OnChange(handler func(old, now T)) { t.handlers = append(t.handlers, handler) }
+
+// Feed queues each object of the table on a loop whenever it changes or goes.
+func (t *Table[T]) Feed(loop Loop) {
+	t.OnChange(func(old, now T) { loop.Add(KeyOf(Either(old, now))) })
+}
+
+// Either returns the later of the two states of a change that is not nil.
+func Either[T Object](old, now T) T {
+	if isNil(now) {
+		return old
+	}
+	return now
+}
+
+func isNil[T Object](obj T) bool {
+	var none T
+	return obj == none
+}
+
+func (t *Table[T]) wantsAll() bool { return true }
+
+func (t *Table[T]) read(ctx context.Context, change *storage.Object) update {
+	var now T
+	if change.Op != store.Deleted {
+		var err error
+		if now, err = t.decode(ctx, change); err != nil {
+			// A damaged object is left as it was last seen, since nothing can be written to it.
+			return func() func() { return func() {} }
+		}
+	}
+	key := Key{Namespace: change.Namespace, Name: change.Name}
+	return func() func() {
+		old := t.replace(key, now)
+		return func() { t.notify(old, now) }
+	}
+}
+
+func (t *Table[T]) replace(key Key, now T) (old T) {
+	old = t.objects[key]
+	if isNil(now) {
+		delete(t.objects, key)
+	} else {
+		t.objects[key] = now
+	}
+	for _, index := range t.indexes {
+		index.replace(key, old, now)
+	}
+	return old
+}
+
+func (t *Table[T]) notify(old, now T) {
+	var none T
+	switch {
+	case old == none && now == none:
+	case old != none && now != none && old.GetUID() != now.GetUID():
+		t.notify(old, none)
+		t.notify(none, now)
+	default:
+		for _, handler := range t.handlers {
+			handler(old, now)
+		}
+	}
+}
+
+// Index finds the objects of a table by terms that it derives from each.
+type Index[T Object] struct {
+	cluster *Cluster
+	termsOf func(obj T) []string
+	byTerm  map[string]map[Key]T
+}
+
+// Index adds an index. termsOf must depend on the object alone.
+func (t *Table[T]) Index(termsOf func(obj T) []string) *Index[T] {
+	index := &Index[T]{cluster: t.cluster, termsOf: termsOf, byTerm: map[string]map[Key]T{}}
+	t.indexes = append(t.indexes, index)
+	return index
+}
+
+// Find returns the objects that have a term.
+func (x *Index[T]) Find(term string) []T {
+	x.cluster.mu.RLock()
+	defer x.cluster.mu.RUnlock()
+	found := x.byTerm[term]
+	return slices.AppendSeq(make([]T, 0, len(found)), maps.Values(found))
+}
+
+// Count returns how many objects have a term.
+func (x *Index[T]) Count(term string) int {
+	x.cluster.mu.RLock()
+	defer x.cluster.mu.RUnlock()
+	return len(x.byTerm[term])
+}
+
+func (x *Index[T]) replace(key Key, old, now T) {
+	var terms []string
+	if !isNil(now) {
+		terms = x.termsOf(now)
+	}
+	for _, term := range terms {
+		if x.byTerm[term] == nil {
+			x.byTerm[term] = map[Key]T{}
+		}
+		x.byTerm[term][key] = now
+	}
+	if isNil(old) {
+		return
+	}
+	for _, term := range x.termsOf(old) {
+		if x.byTerm[term][key] == old {
+			delete(x.byTerm[term], key)
+		}
+		if len(x.byTerm[term]) == 0 {
+			delete(x.byTerm, term)
+		}
+	}
+}
