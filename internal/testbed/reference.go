@@ -71,9 +71,8 @@ func (r Reference) start(ctx context.Context, s *Server, dir string) error {
 	if err := s.awaitReady(ctx, apiserver, every); err != nil || !r.Controllers {
 		return err
 	}
-	_, err = s.start(dir, filepath.Join(r.Binaries, "kube-controller-manager"), "--kubeconfig", s.Kubeconfig, "--secure-port", "0",
-		"--leader-elect=false", "--controllers", "garbagecollector,namespace,clusterrole-aggregation,resourcequota", "--kube-api-qps", "1000", "--kube-api-burst", "1000")
-	return err
+	controllers := []string{"garbagecollector", "namespace", "clusterrole-aggregation", "resourcequota"}
+	return ControlPlane{Binaries: r.Binaries, Controllers: controllers}.Join(s, dir)
 }
 
 func (r Reference) flags() []string {
