@@ -91,6 +91,10 @@ func TestAWatchOverWebSocket(t *testing.T) {
 		equal(t, "a watch without the right is refused", err != nil, true)
 		_, err = dialWatch(c, token+"x", home+"/configmaps?watch=1", "application/json")
 		equal(t, "a wrong token is refused", err != nil, true)
+
+		stranger := c.as(func(config *rest.Config) { *config = *rest.AnonymousClientConfig(config) })
+		offer := "Sec-WebSocket-Protocol: base64url.bearer.authorization.k8s.io." + base64.RawURLEncoding.EncodeToString([]byte(token))
+		equal(t, "the token without an upgrade", stranger.do("GET", "/api", "", offer).code, stranger.do("GET", "/api", "").code)
 	})
 }
 

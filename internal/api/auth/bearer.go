@@ -4,6 +4,8 @@ import (
 	"encoding/base64"
 	"net/http"
 	"strings"
+
+	"golang.org/x/net/http/httpguts"
 )
 
 // tokenProtocol starts the WebSocket subprotocol in which a browser, which cannot set a header, sends its token.
@@ -12,6 +14,12 @@ const tokenProtocol = "base64url.bearer.authorization.k8s.io."
 // IsTokenProtocol reports whether a WebSocket subprotocol carries a bearer token.
 func IsTokenProtocol(protocol string) bool { return strings.HasPrefix(protocol, tokenProtocol) }
 
+// WantsWebSocket reports whether a request asks for an upgrade to a WebSocket.
+func WantsWebSocket(in *http.Request) bool {
+	return in.ProtoMajor == 1 && strings.EqualFold(in.Header.Get("Upgrade"), "websocket") &&
+		httpguts.HeaderValuesContainsToken(in.Header["Connection"], "upgrade")
+}
+
 // bearerToken returns a request's token, and whether it offers one.
 func bearerToken(in *http.Request) (token string, offered bool) {
 	scheme, token, _ := strings.Cut(strings.TrimSpace(in.Header.Get("Authorization")), " ")
@@ -19,7 +27,7 @@ func bearerToken(in *http.Request) (token string, offered bool) {
 	if strings.EqualFold(scheme, "bearer") && token != "" {
 		return token, true
 	}
-	if !strings.EqualFold(in.Header.Get("Upgrade"), "websocket") {
+	if !WantsWebSocket(in) {
 		return "", false
 	}
 	for _, protocols := range in.Header["Sec-Websocket-Protocol"] {

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/net/websocket"
 	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
 
+	"github.com/coracle/coracle/internal/api/auth"
 	"github.com/coracle/coracle/internal/api/verbs"
 )
 
@@ -71,7 +72,7 @@ func (x *exchange) watch(ctx context.Context, r verbs.Request) error {
 			stream.fail(err)
 		}
 	}
-	if wantsWebSocket(x.in) {
+	if auth.WantsWebSocket(x.in) {
 		x.upgrade(ctx, run)
 		return nil
 	}

@@ -5,20 +5,13 @@ import (
 	"io"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
-	"golang.org/x/net/http/httpguts"
 	"golang.org/x/net/websocket"
 
 	"github.com/coracle/coracle/internal/api/auth"
 )
-
-func wantsWebSocket(in *http.Request) bool {
-	return in.ProtoMajor == 1 && strings.EqualFold(in.Header.Get("Upgrade"), "websocket") &&
-		httpguts.HeaderValuesContainsToken(in.Header["Connection"], "upgrade")
-}
 
 // upgrade answers with a WebSocket, on which it calls serve. That gets a context which ends if the client closes it.
 func (x *exchange) upgrade(ctx context.Context, serve func(context.Context, *websocket.Conn)) {
