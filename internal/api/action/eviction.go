@@ -16,6 +16,7 @@ import (
 	"k8s.io/component-helpers/apps/poddisruptionbudget"
 	"k8s.io/utils/ptr"
 
+	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/labelmatch"
 	"github.com/coracle/coracle/internal/storage/view"
@@ -101,7 +102,7 @@ func (a *Actions) chargeBudget(ctx context.Context, c call, pod *corev1.Pod) err
 		return nil
 	}
 	budget := a.onBehalf(c, budgets, covering[0].Name, "status")
-	budget.Agent = "kube-apiserver" // the manager of these fields on the reference
+	budget.Agent = verbs.ServerManager
 	_, err = a.Resources.Modify(ctx, budget, c.dryRun, func(obj kind.Object) error {
 		return charge(obj.(*policyv1.PodDisruptionBudget), pod.Name)
 	})

@@ -99,7 +99,7 @@ func (s *Service) charges(ctx context.Context, v view.View, usage quota.Write) (
 	for _, charge := range charges {
 		w, err := s.newWrite(Request{
 			Kind: ledger.Catalog.Builtin(quota.Resource), Namespace: usage.Object.GetNamespace(), Name: charge.Name,
-			Subresource: "status", User: &user.DefaultInfo{Name: user.APIServerUser}, Agent: "kube-apiserver", Trusted: true,
+			Subresource: "status", User: &user.DefaultInfo{Name: user.APIServerUser}, Agent: ServerManager, Trusted: true,
 		}, "update", nil, "", "")
 		if err != nil {
 			return nil, err

@@ -10,13 +10,13 @@ import (
 	"github.com/coracle/coracle/internal/kind"
 )
 
-// seedManager owns the fields of the first objects, as it does in a cluster.
-const seedManager = "kube-apiserver"
+// ServerManager owns the fields that the server itself writes, such as those of the first objects, as in a cluster.
+const ServerManager = "kube-apiserver"
 
 // fieldTree is a set of fields in the form of FieldsV1.
 type fieldTree map[string]fieldTree
 
-// ownSeed sets a seed's managedFields. The field manager would take as long as all the rest of a start.
+// ownSeed sets a seed's managedFields. The field manager would add a third to the allocations of a start.
 // This knows only the shapes that the seeds have, and a test holds it to the field manager's result for each.
 func ownSeed(obj kind.Object) error {
 	data, err := kind.MarshalJSON(obj)
@@ -42,7 +42,7 @@ func ownSeed(obj kind.Object) error {
 		return err
 	}
 	obj.SetManagedFields([]metav1.ManagedFieldsEntry{{
-		Manager: seedManager, Operation: metav1.ManagedFieldsOperationUpdate, Time: new(metav1.Now()),
+		Manager: ServerManager, Operation: metav1.ManagedFieldsOperationUpdate, Time: new(metav1.Now()),
 		APIVersion: obj.GetObjectKind().GroupVersionKind().GroupVersion().String(), FieldsType: "FieldsV1", FieldsV1: fields,
 	}})
 	return fields.UnmarshalJSON(data)
