@@ -43,6 +43,19 @@ func TestASuiteThatDownloadsItsAssetsGetsCoracleWithItsFlags(t *testing.T) {
 	equal(t, "the gated field", c.expect(201, "POST", defaultNamespace+"/pods", pod).get("spec.containers.0.lifecycle.stopSignal").Str, "SIGINT")
 }
 
+func TestAFolderThatNamesAMissingVersionGetsTheNearest(t *testing.T) {
+	t.Setenv("PATH", filepath.Dir(tool(t, "kubectl"))+string(os.PathListSeparator)+os.Getenv("PATH"))
+	dir := filepath.Join(t.TempDir(), "1.31.0-"+runtime.GOOS+"-"+runtime.GOARCH)
+	output, status := coracleCommand(t, "", "envtest", dir)
+	equal(t, output, status, 0)
+	contains(t, output, "names Kubernetes 1.31.0, which Coracle lacks; it will stand for 1.34")
+	environment := &envtest.Environment{BinaryAssetsDirectory: dir}
+	t.Setenv("KUBEBUILDER_ASSETS", dir)
+	c := must(newServer("coracle", must(environment.Start())(t), ""))(t).client(t)
+	defer func() { check(t, environment.Stop()) }()
+	equal(t, "the minor version", c.expect(200, "GET", "/version", "").get("minor").Str, "34")
+}
+
 func TestCommandsTakeAKubernetesVersion(t *testing.T) {
 	t.Parallel()
 	output, _ := coracleCommand(t, "", "run", "--kubernetes-version", "1.34", "--", tool(t, "kubectl"), "get", "--raw", "/version")

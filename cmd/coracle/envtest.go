@@ -26,7 +26,7 @@ func envtestCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, args []string) error {
 			dir, err := assetsDir(args, version)
 			if err == nil {
-				err = envtest.Install(dir, version)
+				err = envtest.Install(dir, version, command.ErrOrStderr())
 			}
 			if err == nil {
 				_, err = fmt.Fprintln(command.OutOrStdout(), dir)

@@ -16,6 +16,8 @@ import (
 	"runtime"
 	"strings"
 
+	utilversion "k8s.io/apimachinery/pkg/util/version"
+
 	"github.com/coracle/coracle/internal/release"
 )
 
@@ -38,12 +40,12 @@ func Program(path string) func(ctx context.Context, args []string, log io.Writer
 }
 
 // Install puts the two programs into a folder, and beside them the kubectl of the PATH if there is one.
-// They are copies, as the running binary may be a temporary one. They stand for the given
-// Kubernetes version, or else for one in the folder's name, or else for the latest.
-func Install(dir, version string) error {
+// They are copies, as the running binary may be a temporary one. They stand for the given Kubernetes
+// version, or else for the nearest to one in the folder's name, or else for the latest.
+func Install(dir, version string, log io.Writer) error {
 	named, isDownload := strings.CutSuffix(filepath.Base(dir), "-"+runtime.GOOS+"-"+runtime.GOARCH)
-	if _, err := release.NewAPI(named, nil); err == nil && isDownload && version == "" {
-		version = named
+	if isDownload && version == "" {
+		version = nearestVersion(named, log)
 	}
 	if _, err := release.NewAPI(version, nil); err != nil {
 		return err
@@ -80,6 +82,22 @@ func Install(dir, version string) error {
 		return fmt.Errorf("%s has no kubectl, so envtest would try to download the real programs; put one on the PATH", dir)
 	}
 	return nil
+}
+
+// nearestVersion returns the version to stand for in place of a named one, and says so if that is another.
+// It returns nothing for a name that is no version.
+func nearestVersion(named string, log io.Writer) string {
+	if _, err := release.NewAPI(named, nil); err == nil {
+		return named
+	}
+	parsed, err := utilversion.ParseGeneric(named)
+	if err != nil {
+		return ""
+	}
+	nearest := fmt.Sprintf("1.%d", min(max(parsed.Minor(), release.Oldest), release.Latest))
+	_, _ = fmt.Fprintf(log, "coracle: the folder names Kubernetes %s, which Coracle lacks; it will stand for %s, "+
+		"unless --kubernetes-version chooses another\n", named, nearest)
+	return nearest
 }
 
 // installedVersion returns the Kubernetes version that Install was given for the running program, if any.
