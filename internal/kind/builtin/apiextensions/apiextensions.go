@@ -113,6 +113,9 @@ func validateDefinition(ctx context.Context, check *define.Checker, d, old *crd)
 		if len(errs) > 0 {
 			return errs
 		}
+		if errs = checkSelectableSchemas(&d.Spec); len(errs) > 0 {
+			return errs
+		}
 		var known sets.Set[string]
 		if old == nil {
 			errs = crdvalidation.ValidateCustomResourceDefinition(ctx, d)

@@ -30,6 +30,12 @@ done
   --readonly-pkg k8s.io/apimachinery/pkg/util/intstr,time \
   ./metav1 "${names[@]/#/./}"
 
+for file in $(grep -l validate.ValSliceUnique ./*/zz_validations.go); do
+  sed -e 's/validate\.ValSliceUnique/lists.Unique/' -e "/^\toperation \"/i\\
+\"$self/lists\"" "$file" | gofmt >"$work/edited.go"
+  cp "$work/edited.go" "$file"
+done
+
 api=$(go list -m -f '{{.Dir}}' k8s.io/api)
 imports= cases=
 for i in "${!versions[@]}"; do

@@ -8,6 +8,7 @@ package batchv1
 import (
 	context "context"
 
+	"github.com/coracle/coracle/internal/kind/builtin/declared/lists"
 	v1 "k8s.io/api/batch/v1"
 	apicorev1 "k8s.io/api/core/v1"
 	v1alpha3 "k8s.io/api/scheduling/v1alpha3"
@@ -337,7 +338,7 @@ func Validate_JobSchedulingConfiguration(
 				return // do not proceed
 			}
 			// lists with map semantics require unique keys
-			if e := validate.ValSliceUnique(ctx, op, fldPath, obj, oldObj,
+			if e := lists.Unique(ctx, op, fldPath, obj, oldObj,
 				func(a *v1alpha3.WorkloadPodGroupResourceClaim, b *v1alpha3.WorkloadPodGroupResourceClaim) bool {
 					return a.Name == b.Name
 				}); len(e) != 0 {

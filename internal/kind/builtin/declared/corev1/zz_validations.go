@@ -8,6 +8,7 @@ package corev1
 import (
 	context "context"
 
+	"github.com/coracle/coracle/internal/kind/builtin/declared/lists"
 	v1 "k8s.io/api/core/v1"
 	equality "k8s.io/apimachinery/pkg/api/equality"
 	operation "k8s.io/apimachinery/pkg/api/operation"
@@ -563,7 +564,7 @@ func Validate_NodeAllocatableResourceClaimStatus(
 				return // do not proceed
 			}
 			// lists with set semantics require unique values
-			if e := validate.ValSliceUnique(ctx, op, fldPath, obj, oldObj, validate.DirectEqual); len(e) != 0 {
+			if e := lists.Unique(ctx, op, fldPath, obj, oldObj, validate.DirectEqual); len(e) != 0 {
 				errs = append(errs, e...)
 			}
 			return
@@ -595,7 +596,7 @@ func Validate_NodeAllocatableResourceClaimStatus(
 				return // do not proceed
 			}
 			// lists with map semantics require unique keys
-			if e := validate.ValSliceUnique(ctx, op, fldPath, obj, oldObj,
+			if e := lists.Unique(ctx, op, fldPath, obj, oldObj,
 				func(a *v1.NodeAllocatableMappedResources, b *v1.NodeAllocatableMappedResources) bool {
 					return a.Name == b.Name
 				}); len(e) != 0 {
@@ -637,7 +638,7 @@ func Validate_NodeAllocatableResourceClaimStatus(
 				return // do not proceed
 			}
 			// lists with map semantics require unique keys
-			if e := validate.ValSliceUnique(ctx, op, fldPath, obj, oldObj,
+			if e := lists.Unique(ctx, op, fldPath, obj, oldObj,
 				func(a *v1.NodeAllocatableOverheadResources, b *v1.NodeAllocatableOverheadResources) bool {
 					return a.Name == b.Name
 				}); len(e) != 0 {
@@ -695,7 +696,7 @@ func Validate_NodePodPreemptionPolicy(
 				errs = append(errs, e...)
 			}
 			// lists with set semantics require unique values
-			if e := validate.ValSliceUnique(ctx, op, fldPath, obj, oldObj, validate.DirectEqual); len(e) != 0 {
+			if e := lists.Unique(ctx, op, fldPath, obj, oldObj, validate.DirectEqual); len(e) != 0 {
 				errs = append(errs, e...)
 			}
 			return
@@ -1134,7 +1135,7 @@ func Validate_PodSpec(
 				return // do not proceed
 			}
 			// lists with map semantics require unique keys
-			if e := validate.ValSliceUnique(ctx, op, fldPath, obj, oldObj,
+			if e := lists.Unique(ctx, op, fldPath, obj, oldObj,
 				func(a *v1.EvictionResponder, b *v1.EvictionResponder) bool { return a.Name == b.Name }); len(e) != 0 {
 				errs = append(errs, e...)
 			}
@@ -1202,7 +1203,7 @@ func Validate_PodStatus(
 				return // do not proceed
 			}
 			// lists with map semantics require unique keys
-			if e := validate.ValSliceUnique(ctx, op, fldPath, obj, oldObj,
+			if e := lists.Unique(ctx, op, fldPath, obj, oldObj,
 				func(a *v1.NodeAllocatableResourceClaimStatus, b *v1.NodeAllocatableResourceClaimStatus) bool {
 					return a.ResourceClaimName == b.ResourceClaimName
 				}); len(e) != 0 {
@@ -1244,7 +1245,7 @@ func Validate_PodStatus(
 				return // do not proceed
 			}
 			// lists with map semantics require unique keys
-			if e := validate.ValSliceUnique(ctx, op, fldPath, obj, oldObj,
+			if e := lists.Unique(ctx, op, fldPath, obj, oldObj,
 				func(a *v1.PodVolumeHealth, b *v1.PodVolumeHealth) bool { return a.Name == b.Name }); len(e) != 0 {
 				errs = append(errs, e...)
 			}
@@ -1412,7 +1413,7 @@ func Validate_PodVolumeHealth(
 				return // do not proceed
 			}
 			// lists with map semantics require unique keys
-			if e := validate.ValSliceUnique(ctx, op, fldPath, obj, oldObj,
+			if e := lists.Unique(ctx, op, fldPath, obj, oldObj,
 				func(a *v1.VolumeHealthCondition, b *v1.VolumeHealthCondition) bool {
 					return a.Status == b.Status && a.Reason == b.Reason
 				}); len(e) != 0 {
@@ -1960,7 +1961,7 @@ func Validate_VolumeHealthStatus(
 				return // do not proceed
 			}
 			// lists with map semantics require unique keys
-			if e := validate.ValSliceUnique(ctx, op, fldPath, obj, oldObj,
+			if e := lists.Unique(ctx, op, fldPath, obj, oldObj,
 				func(a *v1.VolumeHealthCondition, b *v1.VolumeHealthCondition) bool {
 					return a.Status == b.Status && a.Reason == b.Reason
 				}); len(e) != 0 {

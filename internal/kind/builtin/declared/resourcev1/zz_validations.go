@@ -8,6 +8,7 @@ package resourcev1
 import (
 	context "context"
 
+	"github.com/coracle/coracle/internal/kind/builtin/declared/lists"
 	corev1 "k8s.io/api/core/v1"
 	v1 "k8s.io/api/resource/v1"
 	equality "k8s.io/apimachinery/pkg/api/equality"
@@ -84,7 +85,7 @@ func Validate_AllocatedDeviceStatus(
 				return // do not proceed
 			}
 			// lists with map semantics require unique keys
-			if e := validate.ValSliceUnique(ctx, op, fldPath, obj, oldObj,
+			if e := lists.Unique(ctx, op, fldPath, obj, oldObj,
 				func(a *metav1.Condition, b *metav1.Condition) bool { return a.Type == b.Type }).MarkAlpha(); len(e) != 0 {
 				errs = append(errs, e...)
 			}
@@ -324,7 +325,7 @@ func Validate_Device(
 				return // do not proceed
 			}
 			// lists with map semantics require unique keys
-			if e := validate.ValSliceUnique(ctx, op, fldPath, obj, oldObj,
+			if e := lists.Unique(ctx, op, fldPath, obj, oldObj,
 				func(a *v1.DeviceCounterConsumption, b *v1.DeviceCounterConsumption) bool {
 					return a.CounterSet == b.CounterSet
 				}).MarkBeta(); len(e) != 0 {
@@ -546,7 +547,7 @@ func Validate_DeviceAllocationConfiguration(
 				return // do not proceed
 			}
 			// lists with set semantics require unique values
-			if e := validate.ValSliceUnique(ctx, op, fldPath, obj, oldObj, validate.DirectEqual).MarkBeta(); len(e) != 0 {
+			if e := lists.Unique(ctx, op, fldPath, obj, oldObj, validate.DirectEqual).MarkBeta(); len(e) != 0 {
 				errs = append(errs, e...)
 			}
 			return
@@ -1002,7 +1003,7 @@ func Validate_DeviceClaim(
 				return // do not proceed
 			}
 			// lists with map semantics require unique keys
-			if e := validate.ValSliceUnique(ctx, op, fldPath, obj, oldObj,
+			if e := lists.Unique(ctx, op, fldPath, obj, oldObj,
 				func(a *v1.DeviceRequest, b *v1.DeviceRequest) bool { return a.Name == b.Name }).MarkBeta(); len(e) != 0 {
 				errs = append(errs, e...)
 			}
@@ -1125,7 +1126,7 @@ func Validate_DeviceClaimConfiguration(
 				return // do not proceed
 			}
 			// lists with set semantics require unique values
-			if e := validate.ValSliceUnique(ctx, op, fldPath, obj, oldObj, validate.DirectEqual).MarkBeta(); len(e) != 0 {
+			if e := lists.Unique(ctx, op, fldPath, obj, oldObj, validate.DirectEqual).MarkBeta(); len(e) != 0 {
 				errs = append(errs, e...)
 			}
 			return
@@ -1440,7 +1441,7 @@ func Validate_DeviceConstraint(
 				return // do not proceed
 			}
 			// lists with set semantics require unique values
-			if e := validate.ValSliceUnique(ctx, op, fldPath, obj, oldObj, validate.DirectEqual).MarkBeta(); len(e) != 0 {
+			if e := lists.Unique(ctx, op, fldPath, obj, oldObj, validate.DirectEqual).MarkBeta(); len(e) != 0 {
 				errs = append(errs, e...)
 			}
 			return
@@ -1614,7 +1615,7 @@ func Validate_DeviceCounterConsumption(
 				errs = append(errs, e...)
 			}
 			// lists with set semantics require unique values
-			if e := validate.ValSliceUnique(ctx, op, fldPath, obj, oldObj, validate.DirectEqual); len(e) != 0 {
+			if e := lists.Unique(ctx, op, fldPath, obj, oldObj, validate.DirectEqual); len(e) != 0 {
 				errs = append(errs, e...)
 			}
 			return
@@ -1761,7 +1762,7 @@ func Validate_DeviceRequest(
 				return // do not proceed
 			}
 			// lists with map semantics require unique keys
-			if e := validate.ValSliceUnique(ctx, op, fldPath, obj, oldObj,
+			if e := lists.Unique(ctx, op, fldPath, obj, oldObj,
 				func(a *v1.DeviceSubRequest, b *v1.DeviceSubRequest) bool { return a.Name == b.Name }).MarkBeta(); len(e) != 0 {
 				errs = append(errs, e...)
 			}
@@ -2009,7 +2010,7 @@ func Validate_DeviceRequestAllocationResult(
 				return // do not proceed
 			}
 			// lists with set semantics require unique values
-			if e := validate.ValSliceUnique(ctx, op, fldPath, obj, oldObj, validate.DirectEqual); len(e) != 0 {
+			if e := lists.Unique(ctx, op, fldPath, obj, oldObj, validate.DirectEqual); len(e) != 0 {
 				errs = append(errs, e...)
 			}
 			// iterate the list and call the type's validation function
@@ -2400,7 +2401,7 @@ func Validate_DeviceTaintRuleStatus(
 				return // do not proceed
 			}
 			// lists with map semantics require unique keys
-			if e := validate.ValSliceUnique(ctx, op, fldPath, obj, oldObj,
+			if e := lists.Unique(ctx, op, fldPath, obj, oldObj,
 				func(a *metav1.Condition, b *metav1.Condition) bool { return a.Type == b.Type }).MarkAlpha(); len(e) != 0 {
 				errs = append(errs, e...)
 			}
@@ -2748,7 +2749,7 @@ func Validate_NetworkDeviceData(
 				return // do not proceed
 			}
 			// lists with set semantics require unique values
-			if e := validate.ValSliceUnique(ctx, op, fldPath, obj, oldObj, validate.DirectEqual).MarkBeta(); len(e) != 0 {
+			if e := lists.Unique(ctx, op, fldPath, obj, oldObj, validate.DirectEqual).MarkBeta(); len(e) != 0 {
 				errs = append(errs, e...)
 			}
 			return
@@ -3295,7 +3296,7 @@ func Validate_ResourceClaimStatus(
 				return // do not proceed
 			}
 			// lists with map semantics require unique keys
-			if e := validate.ValSliceUnique(ctx, op, fldPath, obj, oldObj,
+			if e := lists.Unique(ctx, op, fldPath, obj, oldObj,
 				func(a *v1.ResourceClaimConsumerReference, b *v1.ResourceClaimConsumerReference) bool {
 					return a.UID == b.UID
 				}).MarkBeta(); len(e) != 0 {
@@ -3330,7 +3331,7 @@ func Validate_ResourceClaimStatus(
 				return // do not proceed
 			}
 			// lists with map semantics require unique keys
-			if e := validate.ValSliceUnique(ctx, op, fldPath, obj, oldObj,
+			if e := lists.Unique(ctx, op, fldPath, obj, oldObj,
 				func(a *v1.AllocatedDeviceStatus, b *v1.AllocatedDeviceStatus) bool {
 					return a.Driver == b.Driver && a.Device == b.Device && a.Pool == b.Pool && ((a.ShareID == nil && b.ShareID == nil) || (a.ShareID != nil && b.ShareID != nil && *a.ShareID == *b.ShareID))
 				}).MarkBeta(); len(e) != 0 {
@@ -3568,7 +3569,7 @@ func Validate_ResourceSliceSpec(
 				return // do not proceed
 			}
 			// lists with map semantics require unique keys
-			if e := validate.ValSliceUnique(ctx, op, fldPath, obj, oldObj,
+			if e := lists.Unique(ctx, op, fldPath, obj, oldObj,
 				func(a *v1.CounterSet, b *v1.CounterSet) bool { return a.Name == b.Name }).MarkBeta(); len(e) != 0 {
 				errs = append(errs, e...)
 			}
@@ -3644,7 +3645,7 @@ func Validate_ResourceSliceSpec(
 				return // do not proceed
 			}
 			// lists with set semantics require unique values
-			if e := validate.ValSliceUnique(ctx, op, fldPath, obj, oldObj, validate.DirectEqual); len(e) != 0 {
+			if e := lists.Unique(ctx, op, fldPath, obj, oldObj, validate.DirectEqual); len(e) != 0 {
 				errs = append(errs, e...)
 			}
 			// iterate the list and call the type's validation function

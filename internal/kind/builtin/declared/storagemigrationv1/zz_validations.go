@@ -8,6 +8,7 @@ package storagemigrationv1
 import (
 	context "context"
 
+	"github.com/coracle/coracle/internal/kind/builtin/declared/lists"
 	v1 "k8s.io/api/storagemigration/v1"
 	equality "k8s.io/apimachinery/pkg/api/equality"
 	operation "k8s.io/apimachinery/pkg/api/operation"
@@ -102,7 +103,7 @@ func Validate_StorageVersionMigrationStatus(
 				return // do not proceed
 			}
 			// lists with map semantics require unique keys
-			if e := validate.ValSliceUnique(ctx, op, fldPath, obj, oldObj,
+			if e := lists.Unique(ctx, op, fldPath, obj, oldObj,
 				func(a *apismetav1.Condition, b *apismetav1.Condition) bool { return a.Type == b.Type }).MarkAlpha(); len(e) != 0 {
 				errs = append(errs, e...)
 			}
