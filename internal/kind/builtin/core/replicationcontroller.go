@@ -54,7 +54,7 @@ func replicationControllers() define.Row {
 			Validate: func(_ context.Context, check *define.Checker, c, _ *controller) {
 				validateReplicationController(check.At("spec"), &c.Spec)
 			},
-			Warnings:       workloads.WithNameWarning(workloads.TemplateWarnings(view)),
+			Warnings:       workloads.WithNameWarning(ofStoredTemplate(workloads.TemplateWarnings(view))),
 			ValidateStatus: validateReplicationStatus,
 		}
 	})
@@ -79,4 +79,16 @@ func validateReplicationStatus(_ context.Context, check *define.Checker, c, _ *c
 	workloads.ValidateReplicaCounts(check, status.Replicas, status.ReadyReplicas, status.AvailableReplicas)
 	workloads.ValidateSomeReplicas(check.At("fullyLabeledReplicas"), status.FullyLabeledReplicas, status.Replicas)
 	define.NonNegative(check.At("observedGeneration"), &status.ObservedGeneration)
+}
+
+// ofStoredTemplate follows the reference, whose warnings for an update are about the template that it replaces.
+func ofStoredTemplate(
+	warnings func(c, old *corev1.ReplicationController) []string,
+) func(c, old *corev1.ReplicationController) []string {
+	return func(c, old *corev1.ReplicationController) []string {
+		if old == nil {
+			return warnings(c, nil)
+		}
+		return warnings(old, c)
+	}
 }
