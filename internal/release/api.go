@@ -26,18 +26,27 @@ type API struct {
 	minor int
 	// patch is only reported. It is empty for that of the release from which the differences were generated.
 	patch string
-	// gates has those that are not left at their default.
+	// gates has the state of each feature gate that can be set. It is nil in the zero value.
 	gates map[string]bool
 }
 
 // NewAPI reads a version such as 1.34 or v1.34.1. With none, it returns the latest.
 func NewAPI(text string, gates map[string]bool) (API, error) {
-	api := API{gates: maps.Clone(gates)}
 	for _, gate := range slices.Sorted(maps.Keys(gates)) {
 		if !HasGate(gate) {
 			return API{}, fmt.Errorf("the feature gate %q cannot be set; only those of a built-in kind's fields and rules can", gate)
 		}
 	}
+	api, err := parseVersion(text)
+	if err != nil {
+		return API{}, err
+	}
+	api.gates = defaultGates(api.Minor())
+	maps.Copy(api.gates, gates)
+	return api, nil
+}
+
+func parseVersion(text string) (api API, err error) {
 	if text == "" {
 		return api, nil
 	}
@@ -84,7 +93,11 @@ func (a API) HasField(model, field string) bool {
 
 // FieldIsOn reports whether all the feature gates of a field are on.
 func (a API) FieldIsOn(model, field string) bool {
-	for gate := range strings.SplitSeq(gatesOfField(model+"."+field), ",") {
+	gates := gatesOfField(model + "." + field)
+	if gates == "" {
+		return true
+	}
+	for gate := range strings.SplitSeq(gates, ",") {
 		if !a.Enabled(gate) {
 			return false
 		}

@@ -29,41 +29,35 @@ func gatesByRelease(yield func(minor int, gates string) bool) {
 		VolumeBindMountOptions WorkloadWithJob `)
 }
 
-// onSince returns the minor version from which a gate is on by default, or 0 for one that is not listed.
-func onSince(gate string) int {
-	for minor, gates := range gatesByRelease {
-		if gate == "" || !strings.Contains(gates, gate) {
-			continue
-		}
-		for listed := range strings.FieldsSeq(gates) {
-			if listed == gate {
-				return minor
-			}
-		}
-	}
-	return 0
-}
-
-// HasGate reports whether a feature gate can be set.
-func HasGate(gate string) bool { return onSince(gate) != 0 }
-
-// Enabled reports whether a feature gate is on. One that is not listed is on in every release here.
-func (a API) Enabled(gate string) bool {
-	if on, set := a.gates[gate]; set {
-		return on
-	}
-	return a.Since(onSince(gate))
-}
-
-// Gates returns the state of each feature gate that can be set.
-func (a API) Gates() map[string]bool {
+// defaultGates returns the state in a minor version of each feature gate that can be set.
+func defaultGates(minor int) map[string]bool {
 	all := map[string]bool{}
-	for _, gates := range gatesByRelease {
+	for since, gates := range gatesByRelease {
 		for gate := range strings.FieldsSeq(gates) {
-			all[gate] = a.Enabled(gate)
+			all[gate] = minor >= since
 		}
 	}
 	return all
+}
+
+// HasGate reports whether a feature gate can be set.
+func HasGate(gate string) bool {
+	_, listed := defaultGates(Latest)[gate]
+	return listed
+}
+
+// Enabled reports whether a feature gate is on. One that is not listed is on in every release here.
+func (a API) Enabled(gate string) bool {
+	on, listed := a.Gates()[gate]
+	return on || !listed
+}
+
+// Gates returns the state of each feature gate that can be set. The caller must not change it.
+func (a API) Gates() map[string]bool {
+	if a.gates == nil {
+		return defaultGates(Latest)
+	}
+	return a.gates
 }
 
 // gatesOfField corrects taggedGates where k8s.io/api has no tag, or has one on a field that is kept all the same.

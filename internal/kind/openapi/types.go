@@ -29,8 +29,8 @@ func BuiltinType(name string) (*typed.ParseableType, error) { return link(name, 
 // BuiltinTypeIn is BuiltinType with only the fields of a release.
 func BuiltinTypeIn(api release.API, name string) (*typed.ParseableType, error) {
 	linked, err := BuiltinType(name)
-	if err != nil {
-		return nil, err
+	if err != nil || api.Since(release.Latest) {
+		return linked, err
 	}
 	for _, definition := range linked.Schema.Types {
 		if definition.Map != nil {
@@ -63,8 +63,7 @@ func link(root string, types []schema.TypeDef, wanted ...string) (*typed.Parseab
 		if have[name] {
 			continue
 		}
-		// The lines are in order, so the search can go by offsets.
-		line, found := strings.CutPrefix(lineAt(sort.Search(len(applyTypes), func(i int) bool { return lineAt(i) >= name+"\t" })), name+"\t")
+		line, found := definitionOf(name)
 		if !found {
 			return nil, fmt.Errorf("no built-in apply type is named %q", name)
 		}
@@ -77,9 +76,23 @@ func link(root string, types []schema.TypeDef, wanted ...string) (*typed.Parseab
 	return &typed.ParseableType{Schema: &schema.Schema{Types: types}, TypeRef: schema.TypeRef{NamedType: &root}}, nil
 }
 
-func lineAt(offset int) string {
-	line, _, _ := strings.Cut(applyTypes[strings.LastIndexByte(applyTypes[:offset], '\n')+1:], "\n")
-	return line
+// definitionOf searches applyTypes, whose lines are in order. Each step goes forward to the start of a line,
+// which is much faster than going back.
+func definitionOf(name string) (definition string, found bool) {
+	prefix := name + "\t"
+	fromNextLine := func(offset int) string {
+		if offset == 0 {
+			return applyTypes
+		}
+		_, rest, _ := strings.Cut(applyTypes[offset-1:], "\n")
+		return rest
+	}
+	offset := sort.Search(len(applyTypes), func(offset int) bool {
+		rest := fromNextLine(offset)
+		return rest == "" || rest >= prefix
+	})
+	line, _, _ := strings.Cut(fromNextLine(offset), "\n")
+	return strings.CutPrefix(line, prefix)
 }
 
 // readType leaves out unions, which apply takes no notice of.
@@ -87,7 +100,7 @@ func readType(written gjson.Result) (ref schema.TypeRef) {
 	for key, value := range written.ForEach {
 		switch key.Str {
 		case "namedType":
-			ref.NamedType = &value.Str
+			ref.NamedType = new(value.Str)
 		case "elementRelationship":
 			ref.ElementRelationship = new(schema.ElementRelationship(value.Str))
 		case "nullable":
@@ -95,7 +108,10 @@ func readType(written gjson.Result) (ref schema.TypeRef) {
 		case "scalar":
 			ref.Inlined.Scalar = new(schema.Scalar(value.Str))
 		case "list":
-			list := &schema.List{ElementType: readType(value.Get("elementType")), ElementRelationship: relationship(value)}
+			list := &schema.List{
+				ElementType:         readType(value.Get("elementType")),
+				ElementRelationship: schema.ElementRelationship(value.Get("elementRelationship").Str),
+			}
 			for _, name := range value.Get("keys").Array() {
 				list.Keys = append(list.Keys, name.Str)
 			}
@@ -107,17 +123,34 @@ func readType(written gjson.Result) (ref schema.TypeRef) {
 	return ref
 }
 
+// readMap and readField pass over their text once, where each Get would search it again. A start pays for that.
 func readMap(written gjson.Result) *schema.Map {
-	read := &schema.Map{ElementRelationship: relationship(written)}
-	if element := written.Get("elementType"); element.Exists() {
-		read.ElementType = readType(element)
-	}
-	for _, field := range written.Get("fields").Array() {
-		read.Fields = append(read.Fields, schema.StructField{Name: field.Get("name").Str, Type: readType(field.Get("type")), Default: field.Get("default").Value()})
+	read := &schema.Map{}
+	for key, value := range written.ForEach {
+		switch key.Str {
+		case "elementRelationship":
+			read.ElementRelationship = schema.ElementRelationship(value.Str)
+		case "elementType":
+			read.ElementType = readType(value)
+		case "fields":
+			for _, field := range value.ForEach {
+				read.Fields = append(read.Fields, readField(field))
+			}
+		}
 	}
 	return read
 }
 
-func relationship(written gjson.Result) schema.ElementRelationship {
-	return schema.ElementRelationship(written.Get("elementRelationship").Str)
+func readField(written gjson.Result) (field schema.StructField) {
+	for key, value := range written.ForEach {
+		switch key.Str {
+		case "name":
+			field.Name = value.Str
+		case "type":
+			field.Type = readType(value)
+		case "default":
+			field.Default = value.Value()
+		}
+	}
+	return field
 }

@@ -29,7 +29,11 @@ func fieldsLacking(root reflect.Type, has func(model, field string) bool) fieldS
 		for of.Kind() == reflect.Pointer || of.Kind() == reflect.Slice || of.Kind() == reflect.Map {
 			of = of.Elem()
 		}
-		if found, seen := known[of]; seen || of.Kind() != reflect.Struct {
+		// Metadata, times and quantities are the same in every release, and are most of what a start would search.
+		if of.Kind() != reflect.Struct || strings.HasPrefix(of.PkgPath(), "k8s.io/apimachinery/") {
+			return nil
+		}
+		if found, seen := known[of]; seen {
 			return found
 		}
 		known[of] = nil // which ends the search in a type that contains itself
