@@ -1,20 +1,38 @@
 package test
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
+	nodev1 "k8s.io/api/node/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/kind/builtin/define"
 	"github.com/coracle/coracle/internal/testbed"
 )
 
-func TestWhatTheReleaseStoredAndTheRulesRefuseStaysUsable(t *testing.T) {
-	t.Parallel()
+// afterTheRelease lets store write to the last release, and returns a client of today's server on the same data.
+func afterTheRelease(t *testing.T, store func(c *client)) *client {
 	released, err := releasedBinary()
 	if errors.Is(err, testbed.ErrNoHistory) {
 		t.Skip(err)
 	}
 	check(t, err)
+	dir := t.TempDir()
+	first := must(testbed.StartCoracle(t.Context(), released, dir))(t)
+	t.Cleanup(first.Kill)
+	store(must(newServer("coracle", first.Config, first.Kubeconfig))(t).client(t))
+	first.Kill()
+	_, c := ownProcess(t, dir)
+	return c
+}
+
+func TestWhatTheReleaseStoredAndTheRulesRefuseStaysUsable(t *testing.T) {
+	t.Parallel()
 	const in = "/namespaces/default/"
 	invalid := []struct{ collection, fields, change, newFault string }{
 		{"/apis/autoscaling/v2" + in + "horizontalpodautoscalers", "spec: {}", "spec: {maxReplicas: 3}", "spec: {minReplicas: -1}"},
@@ -22,6 +40,7 @@ func TestWhatTheReleaseStoredAndTheRulesRefuseStaysUsable(t *testing.T) {
 			"/apis/networking.k8s.io/v1" + in + "networkpolicies", "spec: {ingress: [{ports: [{port: 70000}]}]}",
 			"spec: {ingress: [{ports: [{port: 80}]}, {ports: [{port: 70000}]}]}", "spec: {ingress: [{ports: [{port: 70001}]}]}",
 		},
+		{"/api/v1/nodes", "status: {nodeInfo: {swap: {capacity: 0}}}", "spec: {unschedulable: true}", "spec: {podCIDR: x}"},
 		{"/api/v1/persistentvolumes", "spec: {}", "spec: {storageClassName: other}", "spec: {storageClassName: Not A Name}"},
 		{"/apis/storage.k8s.io/v1/storageclasses", `provisioner: "not a name"`, "allowVolumeExpansion: true", "provisioner: other"},
 		{"/api/v1" + in + "limitranges", "spec: {limits: [{type: Made up}]}", "spec: {limits: [{type: Pod}, {type: Made up}]}", "spec: {limits: [{type: Other}]}"},
@@ -33,16 +52,11 @@ func TestWhatTheReleaseStoredAndTheRulesRefuseStaysUsable(t *testing.T) {
 			"spec: {containers: [{name: c, image: other}]}", `spec: {containers: [{name: c, image: ""}]}`,
 		},
 	}
-	dir := t.TempDir()
-	first := must(testbed.StartCoracle(t.Context(), released, dir))(t)
-	t.Cleanup(first.Kill)
-	c := must(newServer("coracle", first.Config, first.Kubeconfig))(t).client(t)
-	for _, each := range invalid {
-		c.expect(201, "POST", each.collection, "{metadata: {name: old, finalizers: [example.com/f]}, "+each.fields+"}")
-	}
-	first.Kill()
-
-	_, c = ownProcess(t, dir)
+	c := afterTheRelease(t, func(c *client) {
+		for _, each := range invalid {
+			c.expect(201, "POST", each.collection, "{metadata: {name: old, finalizers: [example.com/f]}, "+each.fields+"}")
+		}
+	})
 	for _, each := range invalid {
 		path := each.collection + "/old"
 		c.expect(422, "POST", each.collection, "{metadata: {name: new}, "+each.fields+"}")
@@ -58,4 +72,79 @@ func TestWhatTheReleaseStoredAndTheRulesRefuseStaysUsable(t *testing.T) {
 		c.expect(200, "PATCH", path, "metadata: {finalizers: null}", mergePatch)
 		c.awaitGone(path)
 	}
+}
+
+// The release copied a claim template's dataSource to its dataSourceRef, and the other way round.
+func TestAClaimTemplateThatTheReleaseStoredStillMatchesItsManifest(t *testing.T) {
+	t.Parallel()
+	const sets = "/apis/apps/v1/namespaces/default/statefulsets"
+	const source = "{kind: PersistentVolumeClaim, name: origin}"
+	claim := func(sources string) string {
+		return "{accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}, " + sources + "}"
+	}
+	set := func(name, sources string, replicas int) string {
+		return fmt.Sprintf(`{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: %s}, spec: {
+  replicas: %d, selector: {matchLabels: {a: b}}, volumeClaimTemplates: [{metadata: {name: v}, spec: %s}],
+  template: {metadata: {labels: {a: b}}, spec: {containers: [{name: c, image: i}]}}}}`, name, replicas, claim(sources))
+	}
+	pod := func(image string) string {
+		return fmt.Sprintf(`{metadata: {name: p}, spec: {containers: [{name: c, image: %s}],
+  volumes: [{name: v, ephemeral: {volumeClaimTemplate: {spec: %s}}}]}}`, image, claim("dataSource: "+source))
+	}
+	manifests := map[string]string{"source": "dataSource: " + source, "ref": "dataSourceRef: " + source}
+	c := afterTheRelease(t, func(c *client) {
+		for name, sources := range manifests {
+			c.expect(201, "PATCH", sets+"/"+name+"?fieldManager=m", set(name, sources, 1), applyPatch)
+		}
+		c.expect(201, "POST", defaultNamespace+"/pods", pod("i"))
+	})
+	for name, sources := range manifests {
+		path := sets + "/" + name
+		again := c.expect(200, "PATCH", path+"?fieldManager=m", set(name, sources, 1), applyPatch)
+		equal(t, "the generation after the same manifest", again.get("metadata.generation").Int(), 1)
+		c.expect(200, "PATCH", path+"?fieldManager=m", set(name, sources, 2), applyPatch)
+		c.expect(200, "PATCH", path+"/scale", "spec: {replicas: 3}", mergePatch)
+		c.expect(200, "PATCH", path+"/status", "status: {replicas: 3}", mergePatch)
+		c.expect(200, "PUT", path, set(name, sources, 4))
+		c.expect(422, "PUT", path, set(name, strings.Replace(sources, "origin", "other", 1), 4))
+	}
+	c.expect(200, "PUT", defaultNamespace+"/pods/p", pod("other"))
+
+	// Where the user wrote both, to leave one out is a change.
+	c.expect(201, "POST", sets, set("both", manifests["source"]+", "+manifests["ref"], 1))
+	c.expect(422, "PUT", sets+"/both", set("both", manifests["source"], 1))
+}
+
+func TestAToleratedFaultHidesNoOther(t *testing.T) {
+	t.Parallel()
+	// The type declares that its handler is immutable. This kind's own rules find fault with any handler.
+	row := define.Kind(define.Names{Version: nodev1.SchemeGroupVersion, Resource: "runtimeclasses"},
+		func(define.Environment) define.Behavior[nodev1.RuntimeClass] {
+			return define.Behavior[nodev1.RuntimeClass]{
+				Validate: func(_ context.Context, check *define.Checker, class, _ *nodev1.RuntimeClass) {
+					check.At("handler").Forbidden("")
+					for key := range class.Labels {
+						check.At("labels").Key(key).Required("")
+					}
+					if class.Overhead != nil {
+						check.Strict().At("overhead").Forbidden("")
+					}
+				},
+			}
+		})
+	endpoint := must(row(define.Environment{}).Rules.Get())(t).Endpoints[""]
+	faults := func(class, stored string) string {
+		var write [2]nodev1.RuntimeClass
+		check(t, errors.Join(yaml.Unmarshal([]byte(class), &write[0]), yaml.Unmarshal([]byte(stored), &write[1])))
+		var found []string
+		for _, err := range must(endpoint.Validate(t.Context(), kind.Write{Object: &write[0], Old: &write[1]}))(t) {
+			found = append(found, err.Field+": "+err.Type.String())
+		}
+		return strings.Join(found, ", ")
+	}
+	equal(t, "with no change", faults("handler: a", "handler: a"), "")
+	equal(t, "a declared rule at the same field", faults("handler: b", "handler: a"), "handler: Invalid value")
+	equal(t, "a strict rule", faults("{handler: a, overhead: {}}", "{handler: a, overhead: {}}"), "overhead: Forbidden")
+	equal(t, "another key that starts with a digit",
+		faults("{handler: a, metadata: {labels: {2a: x}}}", "{handler: a, metadata: {labels: {1a: x}}}"), "labels[2a]: Required value")
 }

@@ -40,6 +40,9 @@ type Saved struct {
 	JSON []byte
 	// Settled is true if loading JSON in the storage version would change nothing.
 	Settled bool
+	// Lenient is true if the object has something that the rules treat more leniently while it is [Write.Outdated].
+	// An outdated object then stays so.
+	Lenient bool
 	// DefaultBytes is how much loading would add. It is exact only up to the limit on an object's size.
 	DefaultBytes int64
 	// Claims are the values that the object alone may hold.
@@ -88,6 +91,8 @@ type Write struct {
 	User user.Info
 	// DryRun is set if the object will not be stored.
 	DryRun bool
+	// Outdated is set if Old was stored under another schema: by an earlier release, or for another Kubernetes version.
+	Outdated bool
 }
 
 // Projection shows an object as another type, as the scale subresource does.

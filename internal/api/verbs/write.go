@@ -245,7 +245,7 @@ func (w *write) prepareAndValidate(ctx context.Context, obj, old kind.Object) er
 	if err := codec.CheckDefaults(obj); err != nil && (old == nil || codec.CheckDefaults(old) == nil) {
 		return err
 	}
-	change := kind.Write{Object: obj, Old: old, User: w.User, DryRun: w.dryRun}
+	change := kind.Write{Object: obj, Old: old, User: w.User, DryRun: w.dryRun, Outdated: w.outdated}
 	if err := w.prepare(ctx, change); err != nil {
 		return err
 	}
@@ -318,7 +318,8 @@ func (w *write) change(obj kind.Object, saved kind.Saved, current *storage.Objec
 	if current != nil {
 		change.Op, change.Expect = store.Updated, current.Revision
 	}
-	if saved.Settled {
+	staysOutdated := saved.Lenient && current != nil && current.Schema != w.Kind.Schema
+	if saved.Settled && !staysOutdated {
 		change.Schema = w.Kind.Schema
 	}
 	if saved.Lifetime > 0 {

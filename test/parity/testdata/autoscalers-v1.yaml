@@ -229,3 +229,25 @@ status: {desiredReplicas: 1}
 apiVersion: autoscaling/v1
 kind: HorizontalPodAutoscaler
 metadata: {name: no-spec}
+---
+# setup
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata: {name: average}
+spec:
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: d}
+  maxReplicas: 5
+  metrics:
+  - {type: Object, object: {describedObject: {apiVersion: v1, kind: Service, name: s}, metric: {name: m}, target: {type: AverageValue, averageValue: 10}}}
+---
+# as-is
+# send: PUT /apis/autoscaling/v1/namespaces/$NS/horizontalpodautoscalers/average
+apiVersion: autoscaling/v1
+kind: HorizontalPodAutoscaler
+metadata:
+  name: average
+  annotations:
+    autoscaling.alpha.kubernetes.io/metrics: '[{"type":"Object","object":{"target":{"kind":"Service","name":"s","apiVersion":"v1"},"metricName":"m","targetValue":"0","averageValue":"10"}}]'
+spec:
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: d}
+  maxReplicas: 5

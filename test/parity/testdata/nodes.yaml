@@ -99,3 +99,34 @@ metadata: {name: annotated, annotations: {scheduler.alpha.kubernetes.io/preferAv
 apiVersion: v1
 kind: Node
 metadata: {name: old-labels, labels: {beta.kubernetes.io/os: linux}}
+---
+# setup
+apiVersion: v1
+kind: Node
+metadata: {name: parity-nodes-swap}
+---
+# setup
+# send: PUT /api/v1/nodes/parity-nodes-swap/status
+apiVersion: v1
+kind: Node
+metadata: {name: parity-nodes-swap}
+status: {nodeInfo: {swap: {capacity: 0}}}
+---
+# as-is
+# send: PUT /api/v1/nodes/parity-nodes-swap
+apiVersion: v1
+kind: Node
+metadata: {name: parity-nodes-swap, labels: {a: b}}
+---
+# setup
+# send: POST /api/v1/nodes
+apiVersion: v1
+kind: Node
+metadata: {name: parity-nodes-repeated}
+status: {addresses: [{type: Hostname, address: h}, {type: Hostname, address: h}]}
+---
+# as-is
+# send: PUT /api/v1/nodes/parity-nodes-repeated
+apiVersion: v1
+kind: Node
+metadata: {name: parity-nodes-repeated, labels: {a: b}}

@@ -64,9 +64,9 @@ func behaviorV1(env define.Environment) define.Behavior[autoscalerV1] {
 			check.Add(costlyAnnotations(a.Annotations)...)
 			var was *autoscaler
 			if old != nil {
-				was = asValidated(old)
+				was = fromV1(old)
 			}
-			validate(ctx, check, asValidated(a), was)
+			validate(ctx, check, fromV1(a), was)
 		}
 	}
 	return define.Behavior[autoscalerV1]{
@@ -81,7 +81,10 @@ func behaviorV1(env define.Environment) define.Behavior[autoscalerV1] {
 			}
 			return nil
 		},
-		Validate:       asV2(validateAutoscaler),
+		Validate: func(ctx context.Context, check *define.Checker, a, old *autoscalerV1) {
+			asV2(validateAutoscaler)(ctx, check, a, old)
+			requireObjectValues(check.Strict(), a)
+		},
 		PrepareStatus:  keepAnnotatedSpec,
 		ValidateStatus: asV2(validateStatus),
 		Columns:        columns(fromV1),
@@ -89,16 +92,17 @@ func behaviorV1(env define.Environment) define.Behavior[autoscalerV1] {
 	}
 }
 
-// asValidated converts an autoscaler for validation. The reference takes the zero that metricsAnnotation has
-// in place of an Object metric's absent value for a value, and so refuses it.
-func asValidated(a *autoscalerV1) *autoscaler {
-	converted := fromV1(a)
-	for _, metric := range converted.Spec.Metrics {
-		if metric.Object != nil && metav1.HasAnnotation(a.ObjectMeta, metricsAnnotation) {
-			define.OrNew(&metric.Object.Target.Value, resource.Quantity{})
+// requireObjectValues follows the reference, which takes the zero that metricsAnnotation has in place of an Object
+// metric's absent value for a value. So it refuses in v1 an unchanged autoscaler that is valid in v2.
+func requireObjectValues(check *define.Checker, a *autoscalerV1) {
+	if !metav1.HasAnnotation(a.ObjectMeta, metricsAnnotation) {
+		return
+	}
+	for i, metric := range fromV1(a).Spec.Metrics {
+		if metric.Object != nil && metric.Object.Target.Value == nil {
+			positiveQuantity(check.At("spec", "metrics").Index(i).At("object", "target", "value"), &resource.Quantity{})
 		}
 	}
-	return converted
 }
 
 // defaultV1 also brings the annotations into the form in which they are read back, so that managedFields name those.

@@ -27,7 +27,8 @@ func nodes() define.Row {
 			Validate:          validateNode,
 			Warnings:          nodeWarnings,
 			PrepareStatus:     prepareNodeStatus,
-			ValidateStatus:    validateNode,
+			ValidateStatus:    validateNodeOnAnyPath,
+			Lenient:           hasStorableFault,
 			CreateKeepsStatus: true,
 			Columns:           nodeColumns(),
 		}

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metavalidation "k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	netutils "k8s.io/utils/net"
@@ -16,15 +17,39 @@ import (
 	"github.com/coracle/coracle/internal/kind/builtin/pods"
 )
 
-// validateNode checks a write to either path, as a create sets the status too.
-func validateNode(_ context.Context, check *define.Checker, node, old *corev1.Node) {
-	// The reference reports taints and swap under metadata.
+func validateNode(ctx context.Context, check *define.Checker, node, old *corev1.Node) {
+	if hasEmptySwap(node) {
+		strictUnlessOutdated(check).At("metadata", "nodeSwapStatus", "capacity").
+			Invalid(*node.Status.NodeInfo.Swap.Capacity, "must be greater than 0")
+	}
+	validateNodeOnAnyPath(ctx, check, node, old)
+}
+
+// strictUnlessOutdated is for the two faults that Kubernetes stores and then holds against an update: a write to the
+// status may set a swap capacity of 0, and a create may repeat an address. Earlier releases let such a Node be updated.
+func strictUnlessOutdated(check *define.Checker) *define.Checker {
+	if check.Outdated() {
+		return check
+	}
+	return check.Strict()
+}
+
+func hasStorableFault(node *corev1.Node) bool {
+	addresses := node.Status.Addresses
+	return hasEmptySwap(node) || sets.New(addresses...).Len() < len(addresses)
+}
+
+func hasEmptySwap(node *corev1.Node) bool {
+	swap := node.Status.NodeInfo.Swap
+	return swap != nil && ptr.Deref(swap.Capacity, 1) <= 0
+}
+
+// validateNodeOnAnyPath covers the status too, which a create sets.
+func validateNodeOnAnyPath(_ context.Context, check *define.Checker, node, old *corev1.Node) {
+	// The reference reports taints under metadata, as it does swap.
 	metadata := check.At("metadata")
 	validateNodeAnnotations(metadata.At("annotations"), node.Annotations)
 	validateTaints(metadata.At("taints"), node.Spec.Taints)
-	if swap := node.Status.NodeInfo.Swap; old == nil && swap != nil && ptr.Deref(swap.Capacity, 1) <= 0 {
-		metadata.At("nodeSwapStatus", "capacity").Invalid(*swap.Capacity, "must be greater than 0")
-	}
 	for _, name := range sortedNames(node.Status.Capacity) {
 		check.At("status", "capacity", string(name)).ResourceQuantity(name, node.Status.Capacity[name])
 	}
@@ -40,7 +65,7 @@ func validateNode(_ context.Context, check *define.Checker, node, old *corev1.No
 func validateNodeUpdate(check *define.Checker, node, old *corev1.Node) {
 	addresses := map[corev1.NodeAddress]bool{}
 	for i, address := range node.Status.Addresses {
-		define.Unique(check.At("status", "addresses").Index(i), addresses, address)
+		define.Unique(strictUnlessOutdated(check).At("status", "addresses").Index(i), addresses, address)
 	}
 	check = check.At("spec")
 	if len(old.Spec.PodCIDRs) > 0 && !slices.Equal(old.Spec.PodCIDRs, node.Spec.PodCIDRs) {

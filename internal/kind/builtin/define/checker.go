@@ -24,33 +24,63 @@ import (
 type Checker struct {
 	Path *field.Path
 	// API is the release whose rules hold.
-	API  release.API
-	errs *field.ErrorList
+	API release.API
+	// strict is set if the errors count even when the stored object has them too.
+	strict bool
+	report *report
+}
+
+// report is what the Checkers of one object share.
+type report struct {
+	errs field.ErrorList
+	// strict has those of errs that ratcheting must keep.
+	strict   map[*field.Error]bool
+	outdated bool
 }
 
 // NewChecker returns a Checker at the root of an object.
-func NewChecker(api release.API) *Checker { return &Checker{API: api, errs: &field.ErrorList{}} }
+func NewChecker(api release.API) *Checker { return &Checker{API: api, report: &report{}} }
 
 // Errors returns all that has been reported, at any field.
-func (c *Checker) Errors() field.ErrorList { return *c.errs }
+func (c *Checker) Errors() field.ErrorList { return c.report.errs }
+
+// Outdated reports whether the stored object comes from an earlier release, or from another Kubernetes version.
+func (c *Checker) Outdated() bool { return c.report.outdated }
+
+// Strict returns a Checker whose errors refuse an update even if the stored object has them too. It is for what a
+// subresource requires of an object, and for the faults that Kubernetes lets one write store and holds against the next.
+func (c *Checker) Strict() *Checker {
+	return &Checker{Path: c.Path, API: c.API, strict: true, report: c.report}
+}
 
 // At returns a Checker for a nested field.
 func (c *Checker) At(name string, more ...string) *Checker {
-	return &Checker{Path: c.Path.Child(name, more...), API: c.API, errs: c.errs}
+	return c.with(c.Path.Child(name, more...))
 }
 
 // Index returns a Checker for an item of a list.
-func (c *Checker) Index(i int) *Checker {
-	return &Checker{Path: c.Path.Index(i), API: c.API, errs: c.errs}
-}
+func (c *Checker) Index(i int) *Checker { return c.with(c.Path.Index(i)) }
 
 // Key returns a Checker for an entry of a map.
-func (c *Checker) Key(key string) *Checker {
-	return &Checker{Path: c.Path.Key(key), API: c.API, errs: c.errs}
+func (c *Checker) Key(key string) *Checker { return c.with(c.Path.Key(key)) }
+
+func (c *Checker) with(path *field.Path) *Checker {
+	return &Checker{Path: path, API: c.API, strict: c.strict, report: c.report}
 }
 
 // Add records errors that have their own paths.
-func (c *Checker) Add(errs ...*field.Error) { *c.errs = append(*c.errs, errs...) }
+func (c *Checker) Add(errs ...*field.Error) {
+	c.report.errs = append(c.report.errs, errs...)
+	if !c.strict {
+		return
+	}
+	if c.report.strict == nil {
+		c.report.strict = map[*field.Error]bool{}
+	}
+	for _, err := range errs {
+		c.report.strict[err] = true
+	}
+}
 
 // Required records that the field is missing.
 func (c *Checker) Required(detail string) { c.Add(field.Required(c.Path, detail)) }

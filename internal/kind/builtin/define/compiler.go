@@ -39,12 +39,11 @@ type compiler[T any, P object[T]] struct {
 	codec kind.Typed
 	// gated has the fields whose feature gate is off.
 	gated fieldSet
-	gates func() map[string]bool
 }
 
 func (c *compiler[T, P]) rules() *kind.Rules {
 	c.codec = inRelease(CodecOf[T, P](c.kind.GroupVersionKind, c.Defaults), c.env.API)
-	c.gated, c.gates = fieldsLacking(reflect.TypeFor[T](), c.env.API.FieldIsOn), sync.OnceValue(c.env.API.Gates)
+	c.gated = fieldsLacking(reflect.TypeFor[T](), c.env.API.FieldIsOn)
 	return &kind.Rules{
 		Endpoints: c.endpoints(), Load: c.load, Save: c.save, Marshal: c.marshal,
 		Table: tableOf(c.Columns, c.RowConditions),
@@ -112,6 +111,7 @@ func (c *compiler[T, P]) save(_ context.Context, obj kind.Object) (kind.Saved, e
 		return kind.Saved{}, err
 	}
 	saved := kind.Saved{Settled: c.kind.StoredAs == c.codec.Type, Lifetime: c.Lifetime}
+	saved.Lenient = hasMirroredSources(obj) || (c.Lenient != nil && c.Lenient(As[T](obj)))
 	if c.Claims != nil {
 		saved.Claims = c.Claims(As[T](obj))
 	}

@@ -111,6 +111,7 @@ func topLevelField[T any](obj *T, name string) reflect.Value {
 
 func (c *compiler[T, P]) prepareObject(ctx context.Context, write kind.Write) error {
 	obj, old := As[T](write.Object), As[T](write.Old)
+	keepMirroredSources(write)
 	if c.GenerationCountsGated {
 		c.countGeneration(obj, old)
 	}

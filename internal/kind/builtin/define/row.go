@@ -96,6 +96,8 @@ type Behavior[T any] struct {
 	Allocate func(ctx context.Context, obj, old *T, dryRun bool) error
 	// Validate checks a write to the object's own path, or to its scale subresource.
 	Validate func(ctx context.Context, check *Checker, obj, old *T)
+	// Lenient reports whether an object has a fault that is tolerated only while [Checker.Outdated] is set.
+	Lenient func(obj *T) bool
 	// DeclaredSince, if set, is the first minor version in which the rules that the type declares hold.
 	DeclaredSince int
 	// Warnings returns what is doubtful about an object that Validate has accepted.

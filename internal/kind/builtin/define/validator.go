@@ -2,8 +2,6 @@ package define
 
 import (
 	"context"
-	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -11,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/operation"
 	metavalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/warning"
 
@@ -28,8 +25,9 @@ func (c *compiler[T, P]) validator(
 	if name == nil {
 		name = metavalidation.NameIsDNSSubdomain
 	}
-	ownRules := func(ctx context.Context, obj, old *T) field.ErrorList {
+	ownRules := func(ctx context.Context, obj, old *T, outdated bool) *report {
 		check := NewChecker(c.env.API)
+		check.report.outdated = outdated
 		if old == nil && !c.ValidatesMetadata {
 			check.Add(metavalidation.ValidateObjectMetaAccessor(P(obj), c.Namespaced, name, field.NewPath("metadata"))...)
 		}
@@ -39,20 +37,24 @@ func (c *compiler[T, P]) validator(
 		if validate != nil {
 			validate(ctx, check, obj, old)
 		}
-		return check.Errors()
+		return check.report
 	}
 	return func(ctx context.Context, write kind.Write) (field.ErrorList, error) {
 		obj, old := As[T](write.Object), As[T](write.Old)
-		op := operation.Operation{Type: operation.Create, Options: c.gates()}
+		op := operation.Operation{Type: operation.Create, Options: c.env.API.Gates()}
 		if old != nil {
 			op.Type = operation.Update
 		}
-		own, generated := ownRules(ctx, obj, old), c.declaredRules(ctx, op, obj, old)
-		if len(own)+len(generated) > 0 && old != nil {
-			// Each list is ratcheted by itself, or a tolerated error would hide a new one at the same field.
-			own = ratchet(own, ownRules(warning.WithWarningRecorder(ctx, noWarnings{}), old, old))
+		found := ownRules(ctx, obj, old, write.Outdated)
+		own, generated := found.errs, c.declaredRules(ctx, op, obj, old)
+		// Each list is ratcheted by itself, or a tolerated error would hide a new one at the same field.
+		if old != nil && len(own) > 0 {
+			stored := ownRules(warning.WithWarningRecorder(ctx, noWarnings{}), old, old, write.Outdated)
+			own = ratchet(own, stored.errs, found.strict)
+		}
+		if old != nil && len(generated) > 0 {
 			op.Type = operation.Create // as the declared rules pass over what an update leaves as it is
-			generated = ratchet(generated, c.declaredRules(ctx, op, old, nil))
+			generated = ratchet(generated, c.declaredRules(ctx, op, old, nil), nil)
 		}
 		return withDeclared(own, generated), nil
 	}
@@ -135,40 +137,4 @@ func lineage(path string) []string {
 		}
 	}
 	return paths
-}
-
-// ratchet drops the errors that the stored object has too. It may have been stored
-// under more lenient rules, and must stay open to other changes and to deletion.
-func ratchet(errs, stored field.ErrorList) field.ErrorList {
-	tolerated := map[string]int{}
-	for _, err := range stored {
-		tolerated[faultOf(err)]++
-	}
-	return slices.DeleteFunc(errs, func(err *field.Error) bool {
-		fault := faultOf(err)
-		tolerated[fault]--
-		return tolerated[fault] >= 0
-	})
-}
-
-// faultOf identifies an error. It leaves out positions in lists, which
-// shift, and a value that is a whole struct, whose other parts may change.
-func faultOf(err *field.Error) string {
-	var fault strings.Builder
-	for step := range strings.SplitSeq(err.Field, "[") {
-		fault.WriteString(strings.TrimLeft(step, "0123456789"))
-	}
-	fmt.Fprintf(&fault, "\x00%s\x00%s\x00", err.Type, err.Detail)
-	value := reflect.Indirect(reflect.ValueOf(err.BadValue))
-	if value.IsValid() {
-		switch plain := value.Interface().(type) {
-		case intstr.IntOrString, []string:
-			fmt.Fprint(&fault, plain)
-		default:
-			if value.Kind() == reflect.String || value.CanInt() {
-				fmt.Fprint(&fault, plain)
-			}
-		}
-	}
-	return fault.String()
 }

@@ -18,9 +18,8 @@ func prepareEphemeralContainers(pod, old *corev1.Pod) {
 }
 
 func validateEphemeralUpdate(_ context.Context, check *define.Checker, pod, old *corev1.Pod) {
-	// Ratcheting passes the stored Pod as both. That it is static is not a fault to tolerate.
-	if isMirror(pod.Annotations) && pod != old {
-		forbidForPod(check, "a static Pod cannot have ephemeral containers")
+	if isMirror(pod.Annotations) {
+		forbidForPod(check.Strict(), "a static Pod cannot have ephemeral containers")
 		return
 	}
 	validatePodAlone(check, pod)

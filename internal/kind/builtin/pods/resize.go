@@ -38,11 +38,8 @@ func resized(containers, wanted []corev1.Container) []corev1.Container {
 const podLevelResizeGate = "InPlacePodLevelResourcesVerticalScaling"
 
 func validateResize(_ context.Context, check *define.Checker, pod, old *corev1.Pod) {
-	if pod == old {
-		// Ratcheting asks which faults the stored Pod has. That it cannot be resized is not one to tolerate.
-		validatePodAlone(check, pod)
-		return
-	}
+	// Only the faults of the Pod itself are ratcheted. That it cannot be resized is not one to tolerate.
+	ratcheted, check := check, check.Strict()
 	switch {
 	case isMirror(old.Annotations):
 		forbidForPod(check, "static pods cannot be resized")
@@ -54,7 +51,7 @@ func validateResize(_ context.Context, check *define.Checker, pod, old *corev1.P
 		forbidForPod(check, "pods with pod-level resources cannot be resized")
 		return
 	}
-	validatePodAlone(check, pod)
+	validatePodAlone(ratcheted, pod)
 	check = check.At("spec")
 	if qualityOfService(&pod.Spec) != old.Status.QOSClass {
 		check.Invalid(old.Status.QOSClass, "Pod QOS Class may not change as a result of resizing")
