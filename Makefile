@@ -17,8 +17,9 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 win
 
 .PHONY: build test test-postgres-18 race robustness lint apidiff bench dist generate clients postgres pgbouncer
 
+# With cgo, kustomize's loader of Go plugins, which is never used, would make the linker keep unused code.
 build:
-	go build -buildvcs=auto -o bin/coracle ./cmd/coracle
+	go build -buildvcs=auto -tags kustomize_disable_go_plugin_support -o bin/coracle ./cmd/coracle
 
 test: clients postgres pgbouncer
 	@test -n "$(CORACLE_REFERENCE)" || echo "CORACLE_REFERENCE is not set: skipping the runs against kube-apiserver, and those with helm or k9s unless they are on the PATH"

@@ -119,10 +119,11 @@ func StartCoracle(ctx context.Context, binary, dir string, flags ...string) (*Se
 	return s, nil
 }
 
-// Build compiles the coracle command into dir.
+// Build compiles the coracle command into dir, as make build does.
 func Build(ctx context.Context, dir string) (string, error) {
 	binary := filepath.Join(dir, "coracle")
-	output, err := exec.CommandContext(ctx, "go", "build", "-o", binary, "github.com/coracle/coracle/cmd/coracle").CombinedOutput()
+	output, err := exec.CommandContext(ctx, "go", "build", "-tags", "kustomize_disable_go_plugin_support",
+		"-o", binary, "github.com/coracle/coracle/cmd/coracle").CombinedOutput()
 	if err != nil {
 		return "", fmt.Errorf("build coracle: %w: %s", err, output)
 	}
