@@ -5,10 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"log/slog"
+	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -23,10 +29,34 @@ import (
 	"github.com/coracle/coracle/internal/panics"
 )
 
+// readManifests logs what it skips, and the objects that are defined twice.
+func readManifests(paths []string, stdin io.Reader, log *slog.Logger) ([]manifest.Document, error) {
+	set := manifest.Load(paths, manifest.Options{Stdin: stdin})
+	if err := set.Err(); err != nil {
+		return nil, err
+	}
+	for _, document := range set.Documents {
+		if document.IsEncrypted() {
+			return nil, document.Refused(errors.New("it is encrypted with SOPS; pipe in the output of sops --decrypt"))
+		}
+	}
+	for _, text := range set.Warnings() {
+		log.Warn(text)
+	}
+	return set.Documents, nil
+}
+
 // apply applies the documents server-side, in order, and stops at the first that is refused.
 func (a *api) apply(ctx context.Context, documents []manifest.Document) error {
 	for _, document := range documents {
-		warnings := warnFunc(func(text string) { a.log.Warn(text, "manifest", document.String()) })
+		// An object may be written twice, and get the same warnings each time.
+		logged := map[string]bool{}
+		warnings := warnFunc(func(text string) {
+			if !logged[text] {
+				a.log.Warn(text, "manifest", document.String())
+			}
+			logged[text] = true
+		})
 		for _, note := range document.Notes {
 			warnings(note)
 		}
@@ -51,7 +81,7 @@ func (a *api) applyOne(ctx context.Context, document manifest.Document) error {
 	r, served := requestFor(kinds, obj.GroupVersionKind(), obj.GetNamespace(), obj.GetName())
 	switch {
 	case !served:
-		return fmt.Errorf("kind: there is no definition of %q in %q; add its CRD to the manifests", obj.GetKind(), obj.GetAPIVersion())
+		return unservedError(kinds, obj.GroupVersionKind())
 	case !r.Kind.Stored():
 		return fmt.Errorf("kind: a %s is not stored, so it cannot be applied", obj.GetKind())
 	case r.Name == "":
@@ -60,20 +90,15 @@ func (a *api) applyOne(ctx context.Context, document manifest.Document) error {
 	if err := a.relinkOwners(ctx, kinds, obj); err != nil {
 		return err
 	}
-	data, err := obj.MarshalJSON()
-	if err != nil {
-		return err
-	}
-	const manager = "coracle-apply"
-	result, err := a.resources.Patch(ctx, r, verbs.Body{MediaType: string(types.ApplyYAMLPatchType), Data: data},
-		metav1.PatchOptions{FieldManager: manager, Force: new(true), FieldValidation: metav1.FieldValidationStrict})
-	if _, isStatus := errors.AsType[*apierrors.StatusError](err); err != nil && !isStatus {
-		// Apply reports a field of the wrong name or type in the terms of its library. A create says it better.
-		_, clearer := a.resources.Create(ctx, r.Collection(), verbs.Body{MediaType: runtime.ContentTypeJSON, Data: data},
-			metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict})
-		if apierrors.IsInvalid(clearer) || apierrors.IsBadRequest(clearer) {
-			return clearer
+	result, err := a.applyObject(ctx, r, obj)
+	if document.Exported && document.Is("", "Service") && refusesAddresses(err) {
+		for _, field := range []string{"clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy"} {
+			if value, _, _ := unstructured.NestedString(obj.Object, "spec", field); value != corev1.ClusterIPNone {
+				unstructured.RemoveNestedField(obj.Object, "spec", field)
+			}
 		}
+		warning.AddWarning(ctx, "", "left out the addresses that the Service had in the cluster that it is from")
+		result, err = a.applyObject(ctx, r, obj)
 	}
 	if err == nil && r.Kind.Collection.Resource == kind.Definitions {
 		return custom.NameConflict(result.JSON)
@@ -81,10 +106,70 @@ func (a *api) applyOne(ctx context.Context, document manifest.Document) error {
 	return err
 }
 
+// refusesAddresses tells whether an error is about the cluster IPs or the IP families of a Service.
+func refusesAddresses(err error) bool {
+	status, isStatus := errors.AsType[*apierrors.StatusError](err)
+	if !isStatus || !apierrors.IsInvalid(status) || status.ErrStatus.Details == nil {
+		return false
+	}
+	return slices.ContainsFunc(status.ErrStatus.Details.Causes, func(cause metav1.StatusCause) bool {
+		return strings.HasPrefix(cause.Field, "spec.clusterIP") || strings.HasPrefix(cause.Field, "spec.ipFamil")
+	})
+}
+
+func (a *api) applyObject(ctx context.Context, r verbs.Request, obj *unstructured.Unstructured) (verbs.Result, error) {
+	data, err := obj.MarshalJSON()
+	if err != nil {
+		return verbs.Result{}, err
+	}
+	const manager, strict = "coracle-apply", metav1.FieldValidationStrict
+	result, err := a.resources.Patch(ctx, r, verbs.Body{MediaType: string(types.ApplyYAMLPatchType), Data: data},
+		metav1.PatchOptions{FieldManager: manager, Force: new(true), FieldValidation: strict})
+	if _, isStatus := errors.AsType[*apierrors.StatusError](err); err == nil || isStatus {
+		return result, err
+	}
+	body := verbs.Body{MediaType: runtime.ContentTypeJSON, Data: data}
+	options := metav1.CreateOptions{FieldManager: manager, FieldValidation: strict}
+	if strings.Contains(err.Error(), "duplicate entries for key") {
+		// Kubernetes allows some lists to repeat a key, as when a container port has two names, but its server-side
+		// apply cannot merge those. A create and a merge patch take each list whole.
+		result, err = a.resources.Create(ctx, r.Collection(), body, options)
+		if !apierrors.IsAlreadyExists(err) {
+			return result, err
+		}
+		return a.resources.Patch(ctx, r, verbs.Body{MediaType: string(types.MergePatchType), Data: data},
+			metav1.PatchOptions{FieldManager: manager, FieldValidation: strict})
+	}
+	// Apply reports a field of the wrong name or type in the terms of its library. A create says it better.
+	options.DryRun = []string{metav1.DryRunAll}
+	_, clearer := a.resources.Create(ctx, r.Collection(), body, options)
+	if apierrors.IsInvalid(clearer) || apierrors.IsBadRequest(clearer) {
+		return result, clearer
+	}
+	return result, err
+}
+
+func unservedError(kinds *catalog.Snapshot, of schema.GroupVersionKind) error {
+	var served []manifest.Served
+	for _, group := range kinds.Groups() {
+		for _, version := range group.Versions {
+			for _, k := range version.Kinds {
+				served = append(served, manifest.Served{GroupVersionKind: k.GroupVersionKind, Builtin: k.Definition == nil})
+			}
+		}
+	}
+	if cause := manifest.ExplainUnserved(of, served); cause != nil {
+		return cause
+	}
+	return fmt.Errorf("kind: there is no definition of %q in %q; add its CRD to the manifests", of.Kind, of.GroupVersion())
+}
+
 func requestFor(kinds *catalog.Snapshot, of schema.GroupVersionKind, namespace, name string) (verbs.Request, bool) {
 	r := verbs.Request{
 		Kind: kinds.ByType(of), Name: name,
-		User: &user.DefaultInfo{Name: user.APIServerUser, Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated}},
+		User: &user.DefaultInfo{
+			Name: user.APIServerUser, Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated},
+		},
 	}
 	if r.Kind != nil && r.Kind.Namespaced {
 		r.Namespace = cmp.Or(namespace, metav1.NamespaceDefault)
@@ -116,7 +201,8 @@ func (a *api) relinkOwners(ctx context.Context, kinds *catalog.Snapshot, obj kin
 		if owner.UID != "" {
 			linked = append(linked, owner)
 		} else {
-			warning.AddWarning(ctx, "", fmt.Sprintf("left out the owner %s %q, which does not exist here", owner.Kind, owner.Name))
+			warning.AddWarning(ctx, "",
+				fmt.Sprintf("left out the owner %s %q, which does not exist here", owner.Kind, owner.Name))
 		}
 	}
 	obj.SetOwnerReferences(linked)

@@ -87,6 +87,7 @@ type Config struct {
 	KeepGarbage bool
 
 	// Apply lists manifests to apply before Start returns: files, folders, or "-" for Stdin.
+	// A folder with a kustomization is built. The files that are skipped in a folder are logged.
 	Apply []string
 	// Stdin is what the path "-" reads.
 	Stdin io.Reader

@@ -11,7 +11,6 @@ import (
 
 	"github.com/coracle/coracle/internal/api/auth"
 	"github.com/coracle/coracle/internal/kubeconfig"
-	"github.com/coracle/coracle/internal/manifest"
 	"github.com/coracle/coracle/internal/storage/store/postgres"
 )
 
@@ -54,7 +53,7 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	documents, err := manifest.Read(config.Apply, config.Stdin)
+	documents, err := readManifests(config.Apply, config.Stdin, config.Logger)
 	if err != nil {
 		return err
 	}
@@ -126,7 +125,7 @@ func (s *Server) RESTConfigFor(user string, groups ...string) (*rest.Config, err
 
 // Apply applies the manifests in files and folders, as [Config.Apply] does at the start.
 func (s *Server) Apply(ctx context.Context, paths ...string) error {
-	documents, err := manifest.Read(paths, nil)
+	documents, err := readManifests(paths, nil, s.api.log)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 )
 
 // ReadManifests returns the objects in YAML or JSON files, or in those below folders.
+// It builds kustomizations, and passes over the files in a folder that are plainly not manifests.
 // It unpacks lists, and converts v1beta1 CRDs and ThirdPartyResources to v1 CRDs.
 func ReadManifests(paths ...string) ([]*unstructured.Unstructured, error) {
 	return objectsOf(manifest.Read(paths, nil))

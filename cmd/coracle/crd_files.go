@@ -101,18 +101,21 @@ func (r *crdRun) install(
 	return r.report(outcomes)
 }
 
-// readManifests warns of what had to change in old CRDs.
+// readManifests warns of what it skips, of objects that are defined twice, and of what had to change in old CRDs.
 func readManifests(command *cobra.Command, paths []string) ([]manifest.Document, error) {
-	documents, err := manifest.Read(paths, command.InOrStdin())
-	if err != nil {
+	set := manifest.Load(paths, manifest.Options{Stdin: command.InOrStdin()})
+	if err := set.Err(); err != nil {
 		return nil, err
 	}
-	for _, document := range documents {
+	for _, warning := range set.Warnings() {
+		command.PrintErrf("Warning: %s\n", warning)
+	}
+	for _, document := range set.Documents {
 		for _, note := range document.Notes {
 			command.PrintErrf("Warning: %s: %s\n", document, note)
 		}
 	}
-	return documents, nil
+	return set.Documents, nil
 }
 
 func crdConvertCommand() *cobra.Command {

@@ -1,92 +1,111 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/coracle/coracle"
 	"github.com/coracle/coracle/internal/manifest"
 	"github.com/coracle/coracle/internal/serverflags"
 	"github.com/coracle/coracle/internal/validate"
 )
 
+// validateFlags are those of coracle validate.
+type validateFlags struct {
+	validate.Options
+	output           string
+	schemas, exclude []string
+	fromCluster      bool
+	connection       connectionFlags
+}
+
 func validateCommand() *cobra.Command {
-	var output string
-	var config coracle.Config
+	f := &validateFlags{}
 	command := &cobra.Command{
 		Use: "validate PATH...", Short: "Check manifests against their CRDs and policies, with no cluster",
-		Long: "Put manifests to a server of their own, and report all that it refuses, with file and line. A PATH " +
-			"is a file,\n" +
-			"a folder, or - for standard input. The CRDs of custom kinds must be among them. No webhook is called.",
-		Example: "  coracle validate config/crd config/samples\n  helm template ./chart --include-crds | coracle validate -",
-		RunE: func(command *cobra.Command, paths []string) error {
-			switch {
-			case len(paths) == 0:
-				return errors.New("name the manifests to validate: files, folders, or - for standard input")
-			case output != "" && output != "json":
-				return fmt.Errorf("there is no output format %q; use json, or leave it out", output)
-			}
-			documents, unreadable := manifest.Read(paths, command.InOrStdin())
-			if len(documents) == 0 && unreadable != nil {
-				return unreadable
-			}
-			verdicts, err := validate.Documents(command.Context(), config, documents)
-			if err != nil {
-				return err
-			}
-			return errors.Join(unreadable, printVerdicts(command.OutOrStdout(), verdicts, output == "json"))
-		},
+		Long: "Put manifests to a server of their own, and report all that it refuses, with file and line.\n" +
+			"A PATH is a file, a folder, or - for standard input. A folder with a kustomization is built.\n" +
+			"Nothing is fetched, and no webhook is called.",
+		Example: "  coracle validate config/crd config/samples\n" +
+			"  coracle validate . --schemas ../crds --ignore-missing-schemas -o github\n" +
+			"  helm template ./chart --include-crds | coracle validate -",
+		RunE: f.run,
 	}
-	command.Flags().StringVarP(&output, "output", "o", "", "json, for scripts")
-	serverflags.Version(command.Flags(), &config.KubernetesVersion)
-	serverflags.Features(command.Flags(), &config)
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.StringVarP(&f.output, "output", "o", "", "json, junit, or github for annotations in GitHub Actions")
+	flags.StringArrayVar(&f.schemas, "schemas", nil, "a `path` with CRDs to use and not to judge; repeatable")
+	flags.BoolVar(&f.fromCluster, "schemas-from-cluster", false,
+		"also use the CRDs of the cluster that kubectl would reach; --kubeconfig, --context and --server imply it")
+	flags.BoolVar(&f.IgnoreMissingSchemas, "ignore-missing-schemas", false,
+		"do not fail for a kind that has no CRD; its objects count as not checked")
+	flags.StringSliceVar(&f.Skip, "skip", nil, "`kinds` not to check, each as Kind, Kind.group or apiVersion/Kind")
+	flags.StringArrayVar(&f.exclude, "exclude", nil,
+		"a `glob` of files and folders to leave out, such as '*.sops.yaml' or 'apps/**/test'; repeatable")
+	serverflags.Version(flags, &f.Config.KubernetesVersion)
+	serverflags.Features(flags, &f.Config)
+	f.connection.add(command)
 	return command
 }
 
-// finding is a fault or a warning, as -o json shows it.
-type finding struct {
-	Severity string `json:"severity"`
-	File     string `json:"file"`
-	Line     int    `json:"line"`
-	Kind     string `json:"kind"`
-	Name     string `json:"name"`
-	Field    string `json:"field,omitempty"`
-	Message  string `json:"message"`
+func (f *validateFlags) run(command *cobra.Command, paths []string) error {
+	write := map[string]func(report, io.Writer) error{
+		"": report.writeText, "json": report.writeJSON, "junit": report.writeJUnit, "github": report.writeGitHub,
+	}[f.output]
+	switch {
+	case len(paths) == 0:
+		return errors.New("name the manifests to validate: files, folders, or - for standard input")
+	case write == nil:
+		return fmt.Errorf("there is no output format %q; use json, junit or github, or leave it out", f.output)
+	case slices.Contains(paths, manifest.Stdin) && slices.Contains(f.schemas, manifest.Stdin):
+		return errors.New("standard input can hold the manifests or the schemas, but not both")
+	}
+	if err := manifest.Globs(f.exclude).Check(); err != nil {
+		return fmt.Errorf("--exclude: %w", err)
+	}
+	set := manifest.Load(paths, manifest.Options{Stdin: command.InOrStdin(), Exclude: f.exclude})
+	if len(set.Documents) == 0 && len(set.Errors) == 0 {
+		return errors.New(strings.Join(append([]string{"the paths hold no objects"}, set.SkipNotes()...), "; "))
+	}
+	if len(set.Documents) == 0 && f.output == "" {
+		return set.Err()
+	}
+	if err := f.readSchemas(command, set.Documents); err != nil {
+		return err
+	}
+	verdicts, err := validate.Documents(command.Context(), set.Documents, f.Options)
+	if err != nil {
+		return err
+	}
+	r := report{set: set, verdicts: verdicts}
+	return errors.Join(write(r, command.OutOrStdout()), set.Err(), r.failure())
 }
 
-// printVerdicts returns an error if any is against its document.
-func printVerdicts(out io.Writer, verdicts []validate.Verdict, asJSON bool) error {
-	var text strings.Builder
-	findings, invalid := []finding{}, 0
-	for _, v := range verdicts {
-		add := func(severity, prefix string, fault manifest.Fault) {
-			findings = append(findings, finding{
-				severity, v.File, fault.Line, v.Object.GetKind(), v.Object.GetName(), fault.Field, fault.Message,
-			})
-			fault.Message = prefix + fault.Message
-			text.WriteString(v.Describe(fault) + "\n")
+func (f *validateFlags) readSchemas(command *cobra.Command, documents []manifest.Document) error {
+	for _, path := range f.schemas {
+		found, err := manifest.Read([]string{path}, command.InOrStdin())
+		if err != nil {
+			return fmt.Errorf("--schemas: %w", err)
 		}
-		for _, fault := range v.Faults {
-			add("error", "", fault)
+		found = slices.DeleteFunc(found, func(d manifest.Document) bool { return !d.IsDefinition() })
+		if len(found) == 0 {
+			return fmt.Errorf("--schemas: there is no CRD in %q", path)
 		}
-		for _, warning := range v.Warnings {
-			add("warning", "warning: ", manifest.Fault{Line: v.Line, Message: warning})
-		}
-		invalid += min(len(v.Faults), 1)
+		f.Schemas = append(f.Schemas, found...)
 	}
-	var err error
-	if asJSON {
-		err = json.NewEncoder(jsonWriter{out}).Encode(findings)
-	} else {
-		_, err = fmt.Fprintf(out, "%s%d of %d objects are valid\n", text.String(), len(verdicts)-invalid, len(verdicts))
+	namesCluster := slices.ContainsFunc([]string{"kubeconfig", "context", "server"}, command.Flags().Changed)
+	if !f.fromCluster && !namesCluster {
+		return nil
 	}
-	if invalid > 0 {
-		return errors.Join(err, fmt.Errorf("%d of %d objects are invalid", invalid, len(verdicts)))
+	config, err := f.connection.restConfig(command)
+	if err != nil {
+		return err
 	}
+	found, err := validate.ClusterSchemas(command.Context(), config, documents)
+	f.Schemas = append(f.Schemas, found...)
 	return err
 }

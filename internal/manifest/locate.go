@@ -1,101 +1,153 @@
 package manifest
 
 import (
-	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	yaml "go.yaml.in/yaml/v3"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
-	"github.com/coracle/coracle/internal/printable"
 )
 
-// Fault is one thing that a server finds wrong with a document.
-type Fault struct {
-	// Line is that of the field, or of the nearest one above it that the file has.
-	Line int
-	// Field is empty if the fault is with the object as a whole.
-	Field, Message string
+// tree is a document's text, parsed with the line of each node.
+type tree struct {
+	Source
+	root yaml.Node
 }
 
-// Faults breaks down the error with which a server refused the document.
-func (d Document) Faults(refusal error) []Fault {
-	var faults []Fault
-	status, isStatus := errors.AsType[*apierrors.StatusError](refusal)
-	if isStatus && apierrors.IsInvalid(status) && status.ErrStatus.Details != nil {
-		for _, cause := range status.ErrStatus.Details.Causes {
-			faults = append(faults, Fault{Field: strings.TrimSuffix(cause.Field, "<nil>"), Message: cause.Message})
+// trees has a document's own tree, and then those of its patches.
+type trees []*tree
+
+func (d Document) trees() trees {
+	var all trees
+	for _, source := range append([]Source{d.Source}, d.patches...) {
+		parsed := &tree{Source: source}
+		_ = yaml.Unmarshal(source.text, &parsed.root) // if this reader cannot follow, the document's own line will do
+		all = append(all, parsed)
+	}
+	return all
+}
+
+// place returns where a field of the object is written. That is in a patch if the patch has the field's value, or has
+// the field and the document does not.
+func (all trees) place(object map[string]any, field string) Source {
+	own := all[0].find(object, field)
+	for _, patch := range all[1:] {
+		if in := patch.find(object, field); field != "" && in.whole && (in.sameValue || !own.whole) {
+			return in.Source
 		}
-	} else if _, unknown, strict := strings.Cut(refusal.Error(), "strict decoding error: "); strict {
-		for _, match := range regexp.MustCompile(`(\w+ field) ("(?:[^"\\]|\\.)*")`).FindAllStringSubmatch(unknown, -1) {
-			path, _ := strconv.Unquote(match[2])
-			faults = append(faults, Fault{Field: path, Message: match[1]})
+	}
+	return own.Source
+}
+
+// finding is how far a path leads in a tree.
+type finding struct {
+	Source
+	// whole is set if the tree has the whole path, and sameValue if that ends at the scalar that the object has.
+	whole, sameValue bool
+}
+
+// find follows a path such as spec.ports[0].name as far as the document goes.
+func (t *tree) find(object map[string]any, path string) finding {
+	result := finding{Source: t.Source}
+	if len(t.root.Content) == 0 {
+		return result
+	}
+	at := cursor{node: t.root.Content[0], line: t.root.Content[0].Line}
+	if at.follow(t.Item) {
+		at.value = object
+		result.whole = at.follow(path)
+	}
+	result.sameValue = result.whole && at.node.Kind == yaml.ScalarNode && at.node.Value == fmt.Sprint(at.value)
+	result.Line += at.line - 1
+	return result
+}
+
+// cursor is a node of a tree, with the value that the object has there.
+type cursor struct {
+	node  *yaml.Node
+	value any
+	line  int
+}
+
+// follow tells whether the tree has the whole path.
+func (c *cursor) follow(path string) bool {
+	for entered := true; path != ""; {
+		if c.node.Kind == yaml.SequenceNode {
+			path, entered = c.enterItem(path)
+		} else {
+			path, entered = c.enterKey(path)
+		}
+		if !entered {
+			return false
 		}
 	}
-	if len(faults) == 0 {
-		faults = []Fault{{Message: refusal.Error()}}
-	}
-	var root yaml.Node
-	_ = yaml.Unmarshal(d.text, &root) // if this reader cannot follow, the document's own line will do
-	for i := range faults {
-		faults[i].Line = d.Line - 1 + max(1, lineOf(&root, strings.Trim(d.Item+"."+faults[i].Field, ".")))
-	}
-	return faults
+	return true
 }
 
-// Refused returns an error that wraps the refusal, with a line for each fault.
-func (d Document) Refused(refusal error) error {
-	var lines []string
-	for _, fault := range d.Faults(refusal) {
-		lines = append(lines, d.Describe(fault))
-	}
-	return refused{error: refusal, text: strings.Join(lines, "\n")}
-}
-
-// Describe names the file, the line, the document and the field of a fault.
-func (d Document) Describe(fault Fault) string {
-	d.Line = fault.Line
-	if fault.Field == "" {
-		return fmt.Sprintf("%s: %s", d, printable.Text(fault.Message))
-	}
-	return fmt.Sprintf("%s: %s: %s", d, printable.Text(fault.Field), printable.Text(fault.Message))
-}
-
-type refused struct {
-	error
-	text string
-}
-
-func (r refused) Error() string { return r.text }
-func (r refused) Unwrap() error { return r.error }
-
-// lineOf follows a path such as spec.ports[0].name as far as the document goes. It returns 0 if that is not a step.
-func lineOf(node *yaml.Node, path string) int {
-	if node.Kind == yaml.DocumentNode && len(node.Content) > 0 {
-		return max(node.Content[0].Line, lineOf(node.Content[0], path))
-	}
-	// enter returns the rest of the path after a key, which may itself hold dots.
-	enter := func(key string) (string, bool) {
-		for _, spelling := range []string{key, "[" + key + "]"} {
-			if rest, found := strings.CutPrefix(path, spelling); found &&
-				(rest == "" || rest[0] == '.' || rest[0] == '[') {
-				return strings.TrimPrefix(rest, "."), true
-			}
+// enterKey takes the longest key that starts the path, since a key may itself hold dots.
+func (c *cursor) enterKey(path string) (rest string, entered bool) {
+	best := -1
+	for i := 0; i+1 < len(c.node.Content); i += 2 {
+		if after, found := cutStep(path, c.node.Content[i].Value); found && (best < 0 || len(after) < len(rest)) {
+			best, rest = i, after
 		}
+	}
+	if best < 0 {
 		return "", false
 	}
-	for i := 0; i < len(node.Content) && path != ""; i++ {
-		key, line := strconv.Itoa(i), node.Content[i].Line
-		if node.Kind == yaml.MappingNode {
-			key = node.Content[i].Value
-			i++
-		}
-		if rest, found := enter(key); found {
-			return max(line, lineOf(node.Content[i], rest))
+	key := c.node.Content[best]
+	fields, _ := c.value.(map[string]any)
+	*c = cursor{node: c.node.Content[best+1], value: fields[key.Value], line: key.Line}
+	return rest, true
+}
+
+// enterItem finds an item by its name if a patch has moved it, and otherwise by its index.
+func (c *cursor) enterItem(path string) (rest string, entered bool) {
+	digits, _, _ := strings.Cut(strings.TrimPrefix(path, "["), "]")
+	index, err := strconv.Atoi(digits)
+	if rest, entered = cutStep(path, digits); err != nil || index < 0 || !entered {
+		return "", false
+	}
+	var value any
+	if items, _ := c.value.([]any); index < len(items) {
+		value = items[index]
+	}
+	fields, _ := value.(map[string]any)
+	name, _ := fields["name"].(string)
+	fits := func(i int) bool {
+		written := nameIn(c.node.Content[i])
+		return written == "" || strings.Contains(name, written) || name == ""
+	}
+	if index >= len(c.node.Content) || !fits(index) {
+		index = -1
+		for i, item := range c.node.Content {
+			if name != "" && nameIn(item) == name {
+				index = i
+			}
 		}
 	}
-	return 0
+	if index < 0 {
+		return "", false
+	}
+	*c = cursor{node: c.node.Content[index], value: value, line: c.node.Content[index].Line}
+	return rest, true
+}
+
+func nameIn(item *yaml.Node) string {
+	for i := 0; item.Kind == yaml.MappingNode && i+1 < len(item.Content); i += 2 {
+		if item.Content[i].Value == "name" && item.Content[i+1].Kind == yaml.ScalarNode {
+			return item.Content[i+1].Value
+		}
+	}
+	return ""
+}
+
+// cutStep returns the rest of a path after a key or an index.
+func cutStep(path, step string) (string, bool) {
+	for _, spelling := range []string{step, "[" + step + "]"} {
+		if rest, found := strings.CutPrefix(path, spelling); found && (rest == "" || rest[0] == '.' || rest[0] == '[') {
+			return strings.TrimPrefix(rest, "."), true
+		}
+	}
+	return "", false
 }

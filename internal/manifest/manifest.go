@@ -3,13 +3,7 @@
 package manifest
 
 import (
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -27,6 +21,8 @@ type Document struct {
 	Object *unstructured.Unstructured
 	// UID is the one that the object had, if it was exported from a server.
 	UID types.UID
+	// Exported is set if the object had metadata that only a server sets.
+	Exported bool
 	// Notes tell what had to change, if the file holds an old form of CRD. Object is always the v1 form.
 	Notes []string
 	Source
@@ -41,8 +37,12 @@ type Source struct {
 	Line int
 	// Item is the path of the object in a list, such as "items[2]".
 	Item string
+	// Kustomization is the folder whose build made the object from this place. It is empty for a plain file.
+	Kustomization string
 	// text is the whole document.
 	text []byte
+	// patches are the documents that the build may have merged into the object, the last one first.
+	patches []Source
 }
 
 func (s Source) String() string {
@@ -54,102 +54,57 @@ func (s Source) String() string {
 }
 
 func (d Document) String() string {
-	return fmt.Sprintf("%s (%s %q)", d.Source, printable.Text(d.Object.GetKind()), d.Object.GetName())
+	what := fmt.Sprintf("%s %q", printable.Text(d.Object.GetKind()), d.Object.GetName())
+	if d.Kustomization != "" {
+		what += ", built in " + printable.Text(d.Kustomization)
+	}
+	return fmt.Sprintf("%s (%s)", d.Source, what)
 }
 
-// Read returns the objects in the paths, in an order in which they can be
-// applied. A folder stands for the YAML and JSON files below it, other than
-// hidden ones. The error names every file that cannot be read.
-func Read(paths []string, stdin io.Reader) ([]Document, error) {
-	return read(paths, expand, func(file string) ([]byte, error) {
-		switch {
-		case file != Stdin:
-			return os.ReadFile(file)
-		case stdin == nil:
-			return nil, errors.New("the path - needs a standard input to read")
-		default:
-			return io.ReadAll(stdin)
-		}
-	})
+// Error is a file, a document or a kustomization that cannot be read.
+type Error struct {
+	File string
+	// Line is that of the mistake, or of its document. It is 0 for a whole file.
+	Line int
+	// place starts the message.
+	place string
+	cause error
 }
 
-// ReadFS is [Read] for paths in a file system.
-func ReadFS(fsys fs.FS, paths []string) ([]Document, error) {
-	return read(paths,
-		func(path string) ([]string, error) { return filesBelow(fsys, path) },
-		func(file string) ([]byte, error) { return fs.ReadFile(fsys, file) })
+func (e *Error) Error() string {
+	if e.place == "" {
+		return e.Message()
+	}
+	return e.place + ": " + e.Message()
 }
 
-func read(
-	paths []string, filesOf func(path string) ([]string, error), load func(file string) ([]byte, error),
-) ([]Document, error) {
-	var documents []Document
-	var errs []error
-	for _, path := range paths {
-		files, err := filesOf(path)
-		errs = append(errs, err)
-		for _, file := range files {
-			data, err := load(file)
-			if err == nil {
-				var found []Document
-				found, err = Parse(nameOf(file), data)
-				documents = append(documents, found...)
-			}
-			errs = append(errs, err)
-		}
-	}
-	err := errors.Join(errs...)
-	if err == nil && len(documents) == 0 && len(paths) == 1 {
-		err = fmt.Errorf("%s: holds no objects", printable.Text(nameOf(paths[0])))
-	}
-	Order(documents)
-	return documents, err
+func (e *Error) Unwrap() error { return e.cause }
+
+// Message is the error without its place.
+func (e *Error) Message() string { return printable.Text(e.cause.Error()) }
+
+func fileError(file string, cause error) *Error {
+	return &Error{File: file, place: printable.Text(file), cause: cause}
 }
 
-func nameOf(path string) string {
-	if path == Stdin {
-		return "standard input"
+func (s Source) errorOf(cause error) *Error {
+	line := s.Line
+	if named := lineInMessage(cause.Error()); named > 0 {
+		line = named
 	}
-	return path
+	return &Error{File: s.File, Line: line, place: s.String(), cause: cause}
 }
 
-func expand(path string) ([]string, error) {
-	if path == Stdin {
-		return []string{path}, nil
-	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
-	}
-	if !info.IsDir() {
-		return []string{path}, nil
-	}
-	files, err := filesBelow(os.DirFS(path), ".")
-	for i, file := range files {
-		files[i] = filepath.Join(path, filepath.FromSlash(file))
-	}
-	if err != nil {
-		err = fmt.Errorf("%s: %w", printable.Text(path), err)
-	}
-	return files, err
+// IsEncrypted tells whether SOPS has encrypted values of the object.
+func (d Document) IsEncrypted() bool { return isEncrypted(d.Object.Object) }
+
+func isEncrypted(fields map[string]any) bool {
+	sops, _ := fields["sops"].(map[string]any)
+	return IsCiphertext(sops["mac"])
 }
 
-// filesBelow returns the manifests in a folder, or else the one file.
-func filesBelow(fsys fs.FS, root string) ([]string, error) {
-	var files []string
-	err := fs.WalkDir(fsys, root, func(file string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		hidden := file != root && strings.HasPrefix(entry.Name(), ".")
-		wanted := file == root || slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(file)))
-		switch {
-		case hidden && entry.IsDir():
-			return fs.SkipDir
-		case !hidden && !entry.IsDir() && wanted:
-			files = append(files, file)
-		}
-		return nil
-	})
-	return files, err
+// IsCiphertext tells whether a value is one that SOPS has encrypted.
+func IsCiphertext(value any) bool {
+	text, _ := value.(string)
+	return strings.HasPrefix(text, "ENC[") && strings.HasSuffix(text, "]")
 }

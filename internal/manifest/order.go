@@ -49,6 +49,9 @@ func Order(documents []Document) {
 // rank puts first the kinds that others refer to: a cluster refuses a Pod without its account, or a
 // binding without its role.
 func (d Document) rank() int {
+	if d.choosesAddresses() {
+		return 1 // before the server can give them to another Service
+	}
 	switch d.Object.GroupVersionKind().GroupKind().String() {
 	case "ServiceAccount", "ResourceQuota", "LimitRange", "Role.rbac.authorization.k8s.io",
 		"ClusterRole.rbac.authorization.k8s.io", "PriorityClass.scheduling.k8s.io", "RuntimeClass.node.k8s.io",
@@ -56,10 +59,29 @@ func (d Document) rank() int {
 		return 0
 	case "Secret", "ConfigMap", "Service", "PersistentVolume", "PersistentVolumeClaim",
 		"RoleBinding.rbac.authorization.k8s.io", "ClusterRoleBinding.rbac.authorization.k8s.io":
-		return 1
-	default:
 		return 2
+	default:
+		return 3
 	}
+}
+
+// choosesAddresses tells whether the object is a Service that names its cluster IP or a node port.
+func (d Document) choosesAddresses() bool {
+	if !d.Is("", "Service") {
+		return false
+	}
+	spec, _ := d.Object.Object["spec"].(map[string]any)
+	ports, _ := spec["ports"].([]any)
+	address, _ := spec["clusterIP"].(string)
+	return (address != "" && address != "None") || slices.ContainsFunc(ports, func(port any) bool {
+		fields, _ := port.(map[string]any)
+		return fields["nodePort"] != nil
+	})
+}
+
+// Is tells whether the object is of a kind, in any version.
+func (d Document) Is(group, kind string) bool {
+	return d.Object.GetKind() == kind && d.Object.GroupVersionKind().Group == group
 }
 
 // The stages in which documents are applied.

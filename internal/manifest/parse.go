@@ -10,8 +10,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	kjson "sigs.k8s.io/json"
-	"sigs.k8s.io/yaml"
 
 	"github.com/coracle/coracle/internal/bounds"
 	"github.com/coracle/coracle/internal/manifest/oldcrd"
@@ -27,34 +25,67 @@ const (
 
 // Parse returns the objects of one file, in the file's order. The error names the documents that cannot be read.
 func Parse(file string, data []byte) ([]Document, error) {
+	decoded, err := decodeFile(file, data)
+	if err != nil {
+		return nil, err
+	}
+	return decoded.objects()
+}
+
+// decodedFile is a file whose documents have been decoded, but not yet taken for objects.
+type decodedFile struct {
+	name      string
+	text      []byte
+	documents []decodedDocument
+}
+
+// decodedDocument has a value, or else an error.
+type decodedDocument struct {
+	Source
+	value any
+	err   error
+}
+
+// decodeFile leaves out empty documents. It fails only if the file is not text.
+func decodeFile(name string, data []byte) (decodedFile, error) {
 	text, err := toText(data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", printable.Text(file), err)
+		return decodedFile{}, fileError(name, err)
 	}
-	var documents []Document
-	var errs []error
-	number, unreadable := 1, 0
+	file := decodedFile{name: name, text: text}
+	unreadable := 0
 	aliases := &bounds.Aliases{Limit: maxAliasBytes}
 	for _, source := range split(text) {
-		source.File, source.Number = file, number
+		source.File, source.Number = name, len(file.documents)+1
 		value, err := decode(source, aliases)
-		if err == nil && value == nil {
-			continue
-		}
-		number++
 		if err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", source, err))
-			// To word an error, decode goes over as many lines as come before the document.
+			err = source.errorOf(err)
 			unreadable++
-			if unreadable == maxUnreadable {
-				errs = append(errs, fmt.Errorf("%s: too many errors; the rest of the file was not read",
-					printable.Text(file)))
-				break
-			}
-			continue
 		}
-		found, err := objectsOf(value, source, nil)
-		documents, errs = append(documents, found...), append(errs, err)
+		if err != nil || value != nil {
+			file.documents = append(file.documents, decodedDocument{Source: source, value: value, err: err})
+		}
+		// To word an error, decode goes over as many lines as come before the document.
+		if unreadable == maxUnreadable {
+			givenUp := fileError(name, errors.New("too many errors; the rest of the file was not read"))
+			file.documents = append(file.documents, decodedDocument{err: givenUp})
+			break
+		}
+	}
+	return file, nil
+}
+
+func (f decodedFile) objects() ([]Document, error) {
+	var documents []Document
+	var errs []error
+	for _, document := range f.documents {
+		err := document.err
+		if err == nil {
+			var found []Document
+			found, err = objectsOf(document.value, document.Source, nil)
+			documents = append(documents, found...)
+		}
+		errs = append(errs, err)
 	}
 	return documents, errors.Join(errs...)
 }
@@ -107,34 +138,6 @@ func splitJSON(text []byte, line int) []Source {
 	}
 }
 
-// decode returns nil for an empty document.
-func decode(source Source, aliases *bounds.Aliases) (any, error) {
-	data := source.text
-	if !json.Valid(data) {
-		if err := aliases.Spend(data); err != nil {
-			return nil, errors.New(printable.Text(err.Error()))
-		}
-		convert := yaml.YAMLToJSONStrict
-		// The strict decoder reports a key that overrides one from a YAML merge as a duplicate.
-		if bytes.Contains(data, []byte("<<:")) {
-			convert = yaml.YAMLToJSON
-		}
-		var err error
-		if data, err = convert(source.text); err != nil {
-			// Decode again after padding with newlines, so that the error counts lines from the start of the file.
-			_, err = convert(append(bytes.Repeat([]byte("\n"), source.Line-1), source.text...))
-			return nil, errors.New(printable.Text(strings.Join(strings.Fields(fmt.Sprint(err)), " ")))
-		}
-	}
-	var value any
-	repeated, err := kjson.UnmarshalStrict(data, &value)
-	if err := errors.Join(append(repeated, err)...); err != nil {
-		// Join the error into one line, which the caller prefixes with the file and the line.
-		return nil, errors.New(printable.Text(strings.ReplaceAll(err.Error(), "\n", "; ")))
-	}
-	return value, nil
-}
-
 // objectsOf returns an object, or the items of a list. list is the one that holds the value, if any does.
 func objectsOf(value any, source Source, list map[string]any) ([]Document, error) {
 	fields, isObject := value.(map[string]any)
@@ -142,7 +145,7 @@ func objectsOf(value any, source Source, list map[string]any) ([]Document, error
 	kind, _ := fields["kind"].(string)
 	if listed, has := fields["items"]; has && strings.HasSuffix(kind, "List") {
 		if items, isList = listed.([]any); !isList && listed != nil {
-			return nil, fmt.Errorf("%s: items: must be a list", source)
+			return nil, source.errorOf(errors.New("items: must be a list"))
 		}
 		isList = true
 	}
@@ -158,7 +161,7 @@ func objectsOf(value any, source Source, list map[string]any) ([]Document, error
 		return documents, errors.Join(errs...)
 	}
 	if !isObject {
-		return nil, fmt.Errorf("%s: is not an object with an apiVersion and a kind", source)
+		return nil, source.errorOf(errors.New("is not an object with an apiVersion and a kind"))
 	}
 	// The items of a typed list, as the API returns one, leave their type to the list.
 	listKind, _ := list["kind"].(string)
@@ -166,19 +169,13 @@ func objectsOf(value any, source Source, list map[string]any) ([]Document, error
 		fields["kind"], fields["apiVersion"] = strings.TrimSuffix(listKind, "List"), list["apiVersion"]
 	}
 	if err := checkIdentity(fields); err != nil {
-		return nil, fmt.Errorf("%s: %w", source, err)
+		return nil, source.errorOf(err)
 	}
 	document := Document{Object: &unstructured.Unstructured{Object: fields}, Source: source}
-	document.UID = document.Object.GetUID()
-	for _, name := range []string{
-		"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp",
-		"deletionGracePeriodSeconds", "selfLink", "managedFields",
-	} {
-		unstructured.RemoveNestedField(fields, "metadata", name)
-	}
+	document.dropServerFields()
 	notes, err := oldcrd.Convert(document.Object)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %s", document, printable.Text(err.Error()))
+		return nil, &Error{File: source.File, Line: source.Line, place: document.String(), cause: err}
 	}
 	for _, note := range notes {
 		document.Notes = append(document.Notes, printable.Text(note))
@@ -210,6 +207,9 @@ func checkIdentity(fields map[string]any) error {
 		}
 	}
 	apiVersion, _ := fields["apiVersion"].(string)
+	if isEncrypted(fields) && IsCiphertext(apiVersion) {
+		return nil
+	}
 	if _, err := schema.ParseGroupVersion(apiVersion); err != nil {
 		return fmt.Errorf("apiVersion: %q is not a version, or a group and a version", apiVersion)
 	}

@@ -16,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
+
+	"github.com/coracle/coracle/internal/manifest"
 )
 
 // discover returns the path of a type's group and version, and its resource, which is nil if there is none.
@@ -24,13 +26,10 @@ func (j *judge) discover(ctx context.Context, of schema.GroupVersionKind) (strin
 	if of.Group == "" {
 		path = "/api/" + url.PathEscape(of.Version)
 	}
-	data, _, err := j.send(ctx, http.MethodGet, path, nil)
+	var list metav1.APIResourceList
+	err := j.get(ctx, path, &list)
 	if apierrors.IsNotFound(err) {
 		return "", nil, nil
-	}
-	var list metav1.APIResourceList
-	if err == nil {
-		err = json.Unmarshal(data, &list)
 	}
 	i := slices.IndexFunc(list.APIResources, func(r metav1.APIResource) bool {
 		return r.Kind == of.Kind && !strings.Contains(r.Name, "/")
@@ -39,6 +38,46 @@ func (j *judge) discover(ctx context.Context, of schema.GroupVersionKind) (strin
 		return "", nil, err
 	}
 	return path, &list.APIResources[i], nil
+}
+
+// served lists the server's types.
+func (j *judge) served(ctx context.Context) ([]manifest.Served, error) {
+	if j.types != nil {
+		return j.types, nil
+	}
+	var groups metav1.APIGroupList
+	if err := j.get(ctx, "/apis", &groups); err != nil {
+		return nil, err
+	}
+	paths := map[string]schema.GroupVersion{"/api/v1": {Version: "v1"}}
+	for _, group := range groups.Groups {
+		for _, version := range group.Versions {
+			paths["/apis/"+version.GroupVersion] = schema.GroupVersion{Group: group.Name, Version: version.Version}
+		}
+	}
+	var all []manifest.Served
+	for path, version := range paths {
+		var list metav1.APIResourceList
+		if err := j.get(ctx, path, &list); err != nil {
+			return nil, err
+		}
+		for _, resource := range list.APIResources {
+			if !strings.Contains(resource.Name, "/") {
+				isCustom := j.definitions[resource.Name+"."+version.Group]
+				all = append(all, manifest.Served{GroupVersionKind: version.WithKind(resource.Kind), Builtin: !isCustom})
+			}
+		}
+	}
+	j.types = all
+	return all, nil
+}
+
+func (j *judge) get(ctx context.Context, path string, into any) error {
+	data, _, err := j.send(ctx, http.MethodGet, path, nil)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, into)
 }
 
 func (j *judge) create(

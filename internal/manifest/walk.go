@@ -1,0 +1,98 @@
+package manifest
+
+import (
+	"io/fs"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/coracle/coracle/internal/manifest/kustomize"
+)
+
+// walk notes the files below a folder, in the role that those of its parent have.
+func (l *loader) walk(folder, root string, as role) {
+	children, err := l.files.ReadDir(folder)
+	if err != nil && l.builtAlone[root] {
+		l.set.skipFolder(folder, Unused) // the build fails if it needs something there
+		return
+	} else if err != nil {
+		l.set.failToRead(folder, err)
+		return
+	}
+	own := slices.IndexFunc(children, func(child fs.DirEntry) bool {
+		return l.isKustomization(filepath.Join(folder, child.Name()))
+	})
+	isChart := slices.ContainsFunc(children, func(child fs.DirEntry) bool { return child.Name() == "Chart.yaml" })
+	switch {
+	case own >= 0:
+		as = belowKustomization
+		l.addKustomization(filepath.Join(folder, children[own].Name()), folder, root)
+	case isChart && folder == root:
+		l.set.fail(fileError(folder, chartError(folder)))
+		return
+	case isChart:
+		l.set.skipFolder(folder, Chart)
+		return
+	}
+	for i, child := range children {
+		if i != own && !strings.HasPrefix(child.Name(), ".") {
+			l.visit(filepath.Join(folder, child.Name()), child, root, as)
+		}
+	}
+}
+
+func (l *loader) addKustomization(name, folder, root string) {
+	switch {
+	case folder == root:
+		l.add(name, root, named)
+		l.builtAlone[root] = true
+	case l.Exclude.match(name):
+		l.set.skip(name, Excluded)
+	case l.builtAlone[root]:
+		l.add(name, root, belowKustomization)
+	default:
+		l.add(name, root, found)
+	}
+}
+
+func (l *loader) visit(name string, child fs.DirEntry, root string, as role) {
+	mode := child.Type()
+	isLink := mode&fs.ModeSymlink != 0
+	if isLink {
+		// A link that leads nowhere stays a link. If it is named as a manifest is, reading it reports that.
+		if info, err := l.files.Stat(name); err == nil {
+			mode = info.Mode().Type()
+		}
+	}
+	wanted := slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
+	switch {
+	case mode.IsDir() && l.Exclude.match(name):
+		l.set.skipFolder(name, Excluded)
+	case mode.IsDir() && isLink:
+		l.set.skipFolder(name, Link)
+	case mode.IsDir():
+		l.walk(name, root, as)
+	case !wanted:
+	case l.Exclude.match(name):
+		l.set.skip(name, Excluded)
+	case mode&^fs.ModeSymlink != 0:
+		l.set.skip(name, NotAManifest) // reading a pipe or a device might never end
+	default:
+		l.add(name, root, as)
+	}
+}
+
+// isKustomization tells a file for kustomize from an object of Flux, whose kind has the same name.
+func (l *loader) isKustomization(name string) bool {
+	if !kustomize.IsFileName(filepath.Base(name)) {
+		return false
+	}
+	if info, err := l.files.Stat(name); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	// The build reports a file that cannot be read.
+	data, _ := l.files.ReadFile(name)
+	text, _ := toText(data)
+	return !regexp.MustCompile(`(?m)^apiVersion:\s*["']?kustomize\.toolkit\.fluxcd\.io/`).Match(text)
+}
