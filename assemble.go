@@ -19,6 +19,7 @@ import (
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/api/webhook"
 	"github.com/coracle/coracle/internal/controller"
+	"github.com/coracle/coracle/internal/controller/simulate"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/builtin"
 	"github.com/coracle/coracle/internal/kind/custom"
@@ -35,6 +36,8 @@ type api struct {
 	past      *undo.Past
 	tenancy   *tenancy.Tenancy
 	guard     *auth.Guard
+	// simulation is nil if that is off.
+	simulation *simulate.Simulation
 	// broken is closed if the store refuses all work until a restart.
 	broken <-chan struct{}
 	log    *slog.Logger
@@ -75,7 +78,7 @@ func newCatalog(
 		return nil, err
 	}
 	builtins := builtin.Kinds(builtin.Environment{
-		API: served, EventLifetime: config.EventLifetime,
+		API: served, Simulated: config.Simulate, EventLifetime: config.EventLifetime,
 		Claimants: builtin.CachedClaimants(cache, claimants), NamespaceLabels: builtin.NamespaceLabelsIn(cache),
 		ServiceRange: config.ServiceRange, SecondaryServiceRange: config.SecondaryServiceRange,
 	})
@@ -94,7 +97,7 @@ func (s *Server) assemble(ctx context.Context, config Config, log store.Store, g
 	}
 	guard.Accounts, guard.Roles = s.authority.Accounts(config.TokenIssuer), rbac.New(parts.cache)
 	webhooks := webhook.New(webhook.Config{
-		Cache: parts.cache, Addresses: config.WebhookAddresses,
+		Cache: parts.cache, Addresses: config.WebhookAddresses, Simulated: config.Simulate,
 		MaxCalls: max(config.MaxInFlight/2, 1), MaxAnswerBytes: 4 * config.MaxRequestBytes,
 	})
 	s.closers = append(s.closers, webhooks.Close)
@@ -110,15 +113,22 @@ func (s *Server) assemble(ctx context.Context, config Config, log store.Store, g
 		MaxObjectBytes: config.MaxRequestBytes, BookmarkEvery: min(config.WatchWindow/5, time.Minute),
 	}
 	a.resources.Actions = (&action.Actions{Catalog: a.catalog, Resources: a.resources, Guard: guard}).ByPath()
-	a.past = &undo.Past{Catalog: a.catalog, Resources: a.resources, Tenancy: a.tenancy, Log: log}
+	a.past = &undo.Past{Catalog: a.catalog, Resources: a.resources, Tenancy: a.tenancy, Log: log, Simulated: config.Simulate}
 	if breakable, is := log.(interface{ Broken() <-chan struct{} }); is {
 		a.broken = breakable.Broken()
 	}
-	controllers := controller.New(controller.Config{
+	background := controller.Config{
 		Store: log, Cache: parts.cache, Catalog: a.catalog, Resources: a.resources, Quotas: quotas, Log: config.Logger,
 		Clock: clock.RealClock{}, WatchWindow: config.WatchWindow,
 		History: config.History, HistoryBytes: config.HistoryBytes, KeepGarbage: config.KeepGarbage,
-	})
+	}
+	if config.Simulate {
+		if a.simulation, err = a.newSimulation(config, s.identity.trusted); err != nil {
+			return nil, err
+		}
+		background.Extend = a.simulation.Controllers
+	}
+	controllers := controller.New(background)
 	parts.feed.Observe(controllers)
 	s.background(ctx, parts.feed.Run)
 	s.background(ctx, parts.committer.Run)

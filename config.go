@@ -86,6 +86,13 @@ type Config struct {
 	// and the counting of what ResourceQuotas limit, as envtest has none of them.
 	KeepGarbage bool
 
+	// Simulate makes the server behave as a cluster with three Nodes: workloads get Pods, which are scheduled and become
+	// ready, Jobs finish, and claims are bound. No container runs. The annotation coracle.dev/simulate makes a Pod fail.
+	Simulate bool
+	// SimulateRules choose the outcomes of Pods that lack that annotation. Each is SELECTOR=OUTCOME,
+	// such as "image=nginx=crash" or "app=web=fail after 2s". The first that selects a Pod counts.
+	SimulateRules []string
+
 	// Apply lists manifests to apply before Start returns: files, folders, or "-" for Stdin.
 	// A folder with a kustomization is built. The files that are skipped in a folder are logged.
 	Apply []string
@@ -165,7 +172,7 @@ func (c Config) withDefaults() (Config, error) {
 		return c, fmt.Errorf("the lifetime of Events must be positive, not %v", c.EventLifetime)
 	}
 	_, unknownAPI := c.api()
-	return c, errors.Join(unknownAPI, c.admissionPlugins().Check(), c.checkServiceRanges(),
+	return c, errors.Join(unknownAPI, c.admissionPlugins().Check(), c.checkServiceRanges(), c.checkSimulation(),
 		checkHosts(c.Hosts), checkWebhookAddresses(c.WebhookAddresses))
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/coracle/coracle/internal/api/auth"
 	"github.com/coracle/coracle/internal/api/httpapi"
+	"github.com/coracle/coracle/internal/controller/simulate/kubelet"
 )
 
 const (
@@ -54,7 +55,7 @@ func (s *Server) serve(config Config, listener net.Listener) {
 		Catalog: s.api.catalog, Resources: s.api.resources, Past: s.api.past, Tenancy: s.api.tenancy, Guard: s.api.guard,
 		Log: config.Logger, Stopping: stopping, WatchesEnding: watchesEnding, Broken: s.api.broken,
 		MaxBodyBytes: config.MaxRequestBytes, MaxInFlight: config.MaxInFlight, MaxWatchesPerUser: config.MaxWatchesPerUser,
-		StallTimeout: min(stallTimeout, config.WatchWindow), Warnings: config.Warnings,
+		StallTimeout: min(stallTimeout, config.WatchWindow), Warnings: config.Warnings, PodLog: kubelet.Log,
 	})
 	// Handlers hold it for reading, so that Close can wait for them all.
 	var handling sync.RWMutex

@@ -51,5 +51,12 @@ func (a *api) seed(ctx context.Context, config Config) error {
 	for _, binding := range rbac.DefaultBindings(a.catalog.API()) {
 		add(rbac.ClusterRoleBindings, binding)
 	}
+	if a.simulation != nil {
+		more, err := a.simulation.Seeds(ctx)
+		if err != nil {
+			return err
+		}
+		seeds = append(seeds, more...)
+	}
 	return a.resources.Seed(ctx, seeds)
 }

@@ -26,8 +26,9 @@ import (
 
 // Server is the API server of one test.
 type Server struct {
-	t      testing.TB
-	server *coracle.Server
+	t         testing.TB
+	server    *coracle.Server
+	simulates bool
 }
 
 // Option changes how a server starts.
@@ -64,7 +65,7 @@ func Start(t testing.TB, options ...Option) *Server {
 		option(&config)
 	}
 	server, err := coracle.Start(context.WithoutCancel(t.Context()), config)
-	s := &Server{t: t, server: server}
+	s := &Server{t: t, server: server, simulates: config.Simulate}
 	s.must(err)
 	t.Cleanup(func() {
 		if err := server.Close(); err != nil {

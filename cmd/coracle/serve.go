@@ -45,7 +45,6 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&config.ClientCAFile, "client-ca-file", "", "also accept the client certificates that an authority in this PEM `file` has signed")
 	flags.StringVar(&config.TokenFile, "token-auth-file", "", "accept the bearer tokens in this `file`, whose lines are token,user,uid,\"group,group\"")
 	flags.StringVar(&config.TokenIssuer, "service-account-issuer", "https://kubernetes.default.svc", "the issuer of service-account tokens, as a `URL`")
-	flags.StringToStringVar(&config.WebhookAddresses, "webhook-service", nil, "where a webhook's Service listens, as `namespace/name=host:port`; repeatable")
 	addAPIFlags(command, &config)
 	flags.DurationVar(&config.EventLifetime, "event-ttl", time.Hour, "how long an Event is kept after its last write")
 	flags.Var((*byteSize)(&config.MaxRequestBytes), "max-request-bytes", "the largest request body, and stored object")
@@ -65,6 +64,7 @@ func addAPIFlags(command *cobra.Command, config *coracle.Config) {
 	flags := command.Flags()
 	serverflags.Version(flags, &config.KubernetesVersion)
 	serverflags.Features(flags, config)
+	serverflags.Simulation(flags, config)
 	serverflags.ServiceRanges(flags, config, "10.0.0.0/16")
 	flags.BoolVar(&config.StrictApply, "strict-apply", false, "fail a server-side apply across a CRD's versions wherever kube-apiserver does")
 }

@@ -25,6 +25,9 @@ import (
 // CollectVariable is the one that turns on garbage collection and the deletion of namespaces.
 const CollectVariable = "CORACLE_ENVTEST_GC"
 
+// SimulateVariable is the one that turns on the simulated cluster, and with it garbage collection.
+const SimulateVariable = "CORACLE_ENVTEST_SIMULATE"
+
 // apiserverFlags is a command line of kube-apiserver.
 type apiserverFlags struct {
 	config                        coracle.Config
@@ -52,6 +55,7 @@ func (f *apiserverFlags) define() *pflag.FlagSet {
 	flags.StringVar(&config.KubernetesVersion, "emulated-version", "", "the Kubernetes version to stand for")
 	serverflags.ServiceRanges(flags, config, "10.0.0.0/24")
 	serverflags.Features(flags, config)
+	serverflags.Simulation(flags, config)
 	flags.String("service-account-key-file", "", "has no effect: tokens are signed with a key in the store")
 	flags.String("service-account-signing-key-file", "", "has no effect")
 	flags.BoolVar(&f.privileged, "allow-privileged", true, "cannot be changed")
@@ -79,19 +83,33 @@ func readAPIServerFlags(args []string, log io.Writer) (*apiserverFlags, error) {
 	if !slices.Equal(f.authorization, []string{"RBAC"}) {
 		f.refuse("authorization-mode=" + strings.Join(f.authorization, ","))
 	}
-	if text := os.Getenv(CollectVariable); text != "" {
-		collect, err := strconv.ParseBool(text)
-		if err != nil {
-			return nil, fmt.Errorf("%s must be 1 or 0, not %q", CollectVariable, text)
-		}
-		config.KeepGarbage = !collect
+	if config.Simulate, err = readSwitch(SimulateVariable, config.Simulate); err != nil {
+		return nil, err
 	}
+	collect, err := readSwitch(CollectVariable, config.Simulate)
+	if err != nil {
+		return nil, err
+	}
+	config.KeepGarbage = !collect
 	if config.TLSCertFile == "" && f.certDir != "" {
 		config.TLSCertFile = filepath.Join(f.certDir, "apiserver.crt")
 		config.TLSKeyFile = filepath.Join(f.certDir, "apiserver.key")
 	}
 	f.settlePlugins()
 	return f, f.settleAPI()
+}
+
+// readSwitch returns the value of an environment variable that is 1 or 0.
+func readSwitch(variable string, unset bool) (bool, error) {
+	text := os.Getenv(variable)
+	if text == "" {
+		return unset, nil
+	}
+	on, err := strconv.ParseBool(text)
+	if err != nil {
+		return false, fmt.Errorf("%s must be 1 or 0, not %q", variable, text)
+	}
+	return on, nil
 }
 
 // refuse reports a setting that has been read, and cannot be honoured.

@@ -32,6 +32,16 @@ func Features(flags *pflag.FlagSet, config *coracle.Config) {
 		"turn built-in APIs off, as `group/version[/resource]=false,...`")
 }
 
+// Simulation adds the flags of the simulated cluster, and that which leads past it to a real webhook.
+func Simulation(flags *pflag.FlagSet, config *coracle.Config) {
+	flags.BoolVar(&config.Simulate, "simulate", false,
+		"behave as a cluster: workloads become ready and Jobs finish, though no container runs")
+	flags.StringArrayVar(&config.SimulateRules, "simulate-rule", nil,
+		"what becomes of some simulated Pods, as `selector=outcome`: image=nginx=crash, or app=web=unready; repeatable")
+	flags.StringToStringVar(&config.WebhookAddresses, "webhook-service", nil,
+		"where a webhook's Service listens, as `namespace/name=host:port`; repeatable")
+}
+
 // switches is a repeatable list of NAME=true and NAME=false. A name alone is true.
 type switches map[string]bool
 

@@ -21,6 +21,7 @@ const (
 	Pods Range = iota
 	Nodes
 	LoadBalancers
+	Ingresses
 )
 
 // RangeSize is how many addresses a range has. They are numbered from 0.

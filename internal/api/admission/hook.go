@@ -118,7 +118,11 @@ func (e *Environment) call(ctx context.Context, h *hook, v *converted) (*admissi
 	}
 	var answer admissionv1.AdmissionReview
 	err := e.Caller.Call(ctx, h.target, v.review.User, time.Duration(*h.TimeoutSeconds)*time.Second, &review, &answer)
+	_, simulated := errors.AsType[*webhook.SimulatedError](err)
 	switch {
+	case simulated:
+		warning.AddWarning(ctx, "", fmt.Sprintf("the webhook %q was skipped: %v", h.Name, err))
+		return nil, nil
 	case apierrors.IsTooManyRequests(err):
 		return nil, err // the webhook was not asked, so it has not failed
 	case err != nil:

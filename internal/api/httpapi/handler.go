@@ -15,6 +15,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apiserver/pkg/authentication/user"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/coracle/coracle/internal/api/auth"
 	"github.com/coracle/coracle/internal/api/auth/tenancy"
 	"github.com/coracle/coracle/internal/api/catalog"
@@ -54,6 +56,8 @@ type Config struct {
 	StallTimeout time.Duration
 	// Warnings go with the answer to every request that is authorized.
 	Warnings []string
+	// PodLog returns a container's log, where Pods have that subresource.
+	PodLog func(pod *corev1.Pod, options *corev1.PodLogOptions) (string, error)
 }
 
 // Handler serves the API.

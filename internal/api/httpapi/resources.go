@@ -30,6 +30,9 @@ func (x *exchange) serveResource(ctx context.Context) error {
 	x.routed = true
 	ctx = warning.WithWarningRecorder(ctx, &x.warnings)
 	x.warnings.AddWarning("", r.Kind.Warning)
+	if r.Subresource == "log" {
+		return x.sendLog(ctx, r)
+	}
 	if err := x.negotiateFor(r.Kind); err != nil {
 		return err
 	}

@@ -32,6 +32,8 @@ type Log interface {
 
 // Past is a server's history.
 type Past struct {
+	// Simulated is set if the server simulates a cluster, which makes some objects again by itself.
+	Simulated bool
 	Catalog   *catalog.Catalog
 	Resources *verbs.Service
 	Tenancy   *tenancy.Tenancy

@@ -31,6 +31,8 @@ type Config struct {
 	Cache *view.Cache
 	// Addresses has the host and port of a Service, under its "namespace/name".
 	Addresses map[string]string
+	// Simulated is set if the server simulates a cluster, so that no Pod is real.
+	Simulated bool
 	// MaxCalls bounds the calls that wait for one webhook, so that a stuck one cannot take up all of the server.
 	// Users share them as they do requests, so one user has at most half.
 	MaxCalls int
@@ -85,6 +87,11 @@ func (c *Caller) Close() error {
 func (c *Caller) Call(
 	ctx context.Context, target Target, caller user.Info, timeout time.Duration, review, answer runtime.Object,
 ) error {
+	if c.Simulated {
+		if err := c.checkReal(ctx, target); err != nil {
+			return err
+		}
+	}
 	transport, done, err := c.enter(ctx, target, caller)
 	if err != nil {
 		return err
@@ -185,6 +192,9 @@ func (c *Caller) forgetUnused() {
 func (c *Caller) transportFor(target Target) (*http.Transport, error) {
 	const connectTimeout = 30 * time.Second
 	dialer := &net.Dialer{Timeout: connectTimeout}
+	if c.Simulated {
+		dialer.Control = guardDial
+	}
 	transport := &http.Transport{
 		TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12}, TLSHandshakeTimeout: connectTimeout,
 		IdleConnTimeout: idleTimeout, MaxIdleConnsPerHost: 32, DialContext: dialer.DialContext, Proxy: http.ProxyFromEnvironment,

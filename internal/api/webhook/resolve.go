@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 
+	"github.com/coracle/coracle/internal/simulated"
 	"github.com/coracle/coracle/internal/storage/view"
 )
 
@@ -40,8 +41,18 @@ func (c *Caller) resolve(ctx context.Context, target Target) (string, error) {
 	}
 	var addresses []string
 	for _, slice := range all {
-		if slice.Labels[discoveryv1.LabelServiceName] == target.Name {
+		// The slices of a simulation outlast it, if the server is started again without.
+		if slice.Labels[discoveryv1.LabelServiceName] == target.Name && slice.Annotations[simulated.EndpointsAnnotation] == "" {
 			addresses = append(addresses, readyAddresses(slice, service.Spec.Ports[i].Name)...)
+		}
+	}
+	if len(addresses) == 0 && c.Simulated {
+		selects, err := hasPods(ctx, v, service)
+		if err != nil {
+			return "", err
+		}
+		if selects {
+			return "", &SimulatedError{Namespace: target.Namespace, Name: target.Name}
 		}
 	}
 	if len(addresses) == 0 {

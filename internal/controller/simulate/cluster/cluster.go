@@ -34,6 +34,10 @@ type Server struct {
 	Cache   *view.Cache
 	Catalog *catalog.Catalog
 	Verbs   *verbs.Service
+	// Version is the one that the server reports, such as "v1.34.0".
+	Version string
+	// IPv6 tells of each of the cluster's address families, the primary one first, whether it is IPv6.
+	IPv6 []bool
 }
 
 // Cluster has a table for each kind that the controllers act on.

@@ -3,7 +3,10 @@ package cluster
 import (
 	"time"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	scheduling "k8s.io/component-helpers/scheduling/corev1"
 )
 
 // Condition returns one of a Pod's conditions, or nil.
@@ -14,6 +17,22 @@ func Condition(pod *corev1.Pod, wanted corev1.PodConditionType) *corev1.PodCondi
 		}
 	}
 	return nil
+}
+
+// SetCondition sets one of a Pod's conditions. Its transition time moves only if its status does.
+func SetCondition(pod *corev1.Pod, name corev1.PodConditionType, holds bool, reason, message string) {
+	status := corev1.ConditionFalse
+	if holds {
+		status = corev1.ConditionTrue
+	}
+	if Condition(pod, name) == nil {
+		pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: name})
+	}
+	condition := Condition(pod, name)
+	if condition.Status != status {
+		condition.Status, condition.LastTransitionTime = status, metav1.Now()
+	}
+	condition.Reason, condition.Message, condition.ObservedGeneration = reason, message, pod.Generation
 }
 
 // IsReady reports whether a Pod's Ready condition is true.
@@ -35,4 +54,22 @@ func Backoff(failures int32) time.Duration {
 		return 0
 	}
 	return min(first<<min(failures-1, doublings), longest)
+}
+
+// Tolerates reports whether one of a Pod's tolerations covers a taint.
+func Tolerates(tolerations []corev1.Toleration, taint *corev1.Taint) bool {
+	// A toleration that compares numbers can only have been stored with its feature gate on.
+	return scheduling.TolerationsTolerateTaint(logr.Discard(), tolerations, taint, true)
+}
+
+// ClaimName returns the name of the claim that one of a Pod's volumes mounts, or "" if it mounts none.
+func ClaimName(pod *corev1.Pod, volume *corev1.Volume) string {
+	switch {
+	case volume.PersistentVolumeClaim != nil:
+		return volume.PersistentVolumeClaim.ClaimName
+	case volume.Ephemeral != nil:
+		return pod.Name + "-" + volume.Name
+	default:
+		return ""
+	}
 }

@@ -34,7 +34,8 @@ type Writer[T Object] struct {
 	kind    *kind.Kind
 	empty   func() T
 	// manager owns the fields that are written. If it is empty, managedFields are left as they are.
-	manager string
+	manager    string
+	unadmitted bool
 }
 
 func newWriter[S any, T pointerTo[S]](c *Cluster, resource string) Writer[T] {
@@ -46,6 +47,12 @@ func newWriter[S any, T pointerTo[S]](c *Cluster, resource string) Writer[T] {
 // As returns a writer with another field manager. With an empty one, its writes leave managedFields as they are.
 func (w Writer[T]) As(manager string) Writer[T] {
 	w.manager = manager
+	return w
+}
+
+// Unadmitted returns a writer whose writes skip admission.
+func (w Writer[T]) Unadmitted() Writer[T] {
+	w.unadmitted = true
 	return w
 }
 
@@ -72,7 +79,7 @@ func (w Writer[T]) parse(data []byte) (T, error) {
 func (w Writer[T]) request(namespace, name, subresource string) verbs.Request {
 	return verbs.Request{
 		Kind: w.kind, Namespace: namespace, Name: name, Subresource: subresource,
-		Agent: w.manager, Untracked: w.manager == "", Views: latest{w.cluster.Cache},
+		Agent: w.manager, Untracked: w.manager == "", Trusted: w.unadmitted, Views: latest{w.cluster.Cache},
 		User: &user.DefaultInfo{Name: simulated.User, Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated}},
 	}
 }

@@ -45,6 +45,8 @@ type Environment struct {
 	ServiceRange, SecondaryServiceRange netip.Prefix
 	// EventLifetime is how long an Event is kept after its last write.
 	EventLifetime time.Duration
+	// Simulated is set if the server simulates a cluster, whose Pods have logs.
+	Simulated bool
 }
 
 // object is a pointer to the Go struct of a built-in kind.

@@ -4,6 +4,8 @@ package pods
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -20,7 +22,19 @@ const Scheduling = "scheduling"
 
 // Kinds returns Pod, Binding and PodTemplate.
 func Kinds() []define.Row {
-	return []define.Row{podKind(), bindings(), podTemplates()}
+	return []define.Row{withLogs(podKind()), bindings(), podTemplates()}
+}
+
+// withLogs adds the subresource for logs to the Pods of a simulated cluster.
+func withLogs(row define.Row) define.Row {
+	return func(env define.Environment) *kind.Kind {
+		k := row(env)
+		if env.Simulated {
+			k.Subresources = append(k.Subresources, kind.Subresource{Name: "log", Verbs: []string{"get"}})
+			slices.SortFunc(k.Subresources, func(a, b kind.Subresource) int { return strings.Compare(a.Name, b.Name) })
+		}
+		return k
+	}
 }
 
 func podKind() define.Row {
