@@ -125,20 +125,21 @@ func (a *api) applyObject(ctx context.Context, r verbs.Request, obj *unstructure
 	const manager, strict = "coracle-apply", metav1.FieldValidationStrict
 	result, err := a.resources.Patch(ctx, r, verbs.Body{MediaType: string(types.ApplyYAMLPatchType), Data: data},
 		metav1.PatchOptions{FieldManager: manager, Force: new(true), FieldValidation: strict})
-	if _, isStatus := errors.AsType[*apierrors.StatusError](err); err == nil || isStatus {
-		return result, err
+	if err == nil {
+		return result, nil
 	}
 	body := verbs.Body{MediaType: runtime.ContentTypeJSON, Data: data}
 	options := metav1.CreateOptions{FieldManager: manager, FieldValidation: strict}
-	if strings.Contains(err.Error(), "duplicate entries for key") {
-		// Kubernetes allows some lists to repeat a key, as when a container port has two names, but its server-side
-		// apply cannot merge those. A create and a merge patch take each list whole.
+	if needsWholeWrite(err) {
 		result, err = a.resources.Create(ctx, r.Collection(), body, options)
 		if !apierrors.IsAlreadyExists(err) {
 			return result, err
 		}
 		return a.resources.Patch(ctx, r, verbs.Body{MediaType: string(types.MergePatchType), Data: data},
 			metav1.PatchOptions{FieldManager: manager, FieldValidation: strict})
+	}
+	if _, isStatus := errors.AsType[*apierrors.StatusError](err); isStatus {
+		return result, err
 	}
 	// Apply reports a field of the wrong name or type in the terms of its library. A create says it better.
 	options.DryRun = []string{metav1.DryRunAll}
@@ -147,6 +148,13 @@ func (a *api) applyObject(ctx context.Context, r verbs.Request, obj *unstructure
 		return result, clearer
 	}
 	return result, err
+}
+
+// needsWholeWrite tells whether server-side apply has refused what a create and a merge patch may take: a list that
+// repeats a key, as when a container port has two names, or a field of a custom object that is left empty.
+func needsWholeWrite(refusal error) bool {
+	return strings.Contains(refusal.Error(), "duplicate entries for key") ||
+		(apierrors.IsInvalid(refusal) && strings.Contains(refusal.Error(), `Invalid value: "null"`))
 }
 
 func unservedError(kinds *catalog.Snapshot, of schema.GroupVersionKind) error {

@@ -234,6 +234,20 @@ func TestValidateAndApplyTakeAPortWithTwoNames(t *testing.T) {
 		"two:http metrics", "b.yaml:1: document 1", "defines the same object as a.yaml:1")
 }
 
+func TestValidateAndApplyTakeAnEmptyField(t *testing.T) {
+	t.Parallel()
+	withSpec := strings.Replace(kiteDefinition(9), "color:", "spec: {type: object}, color:", 1)
+	kite := inlineManifest("example.com/v1", "Kite", "a", "}, spec: null")
+	f := newManifestFolder(t, map[string]string{
+		"optional.yaml": withSpec + kite + kite,
+		"required.yaml": strings.Replace(withSpec, "properties:", "required: [spec], properties:", 1) + kite,
+	})
+	f.expect(0, "validate optional.yaml", "3 of 3 objects are valid")
+	f.expect(0, "run --apply optional.yaml -- "+tool(t, "kubectl")+" get kites -o name", "kite.example.com/a")
+	f.expect(1, "validate required.yaml", "spec: Required value")
+	f.expect(1, "run --apply required.yaml -- true", "spec: Required value")
+}
+
 func TestValidateAndApplyNameTheCause(t *testing.T) {
 	t.Parallel()
 	const container = "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec:\n  containers:\n  - name: c\n    image: i\n"
