@@ -24,6 +24,9 @@ func Register(c *cluster.Cluster) {
 	registerReplicaSets(c)
 	registerReplicationControllers(c)
 	registerDeployments(c)
+	registerStatefulSets(c)
+	registerDaemonSets(c)
+	registerBudgets(c)
 }
 
 // templateHash names a template. An owner counts a collision to get another name for the same one.
