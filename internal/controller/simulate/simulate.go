@@ -9,12 +9,14 @@ import (
 
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/controller"
+	"github.com/coracle/coracle/internal/controller/simulate/batch"
 	"github.com/coracle/coracle/internal/controller/simulate/cluster"
 	"github.com/coracle/coracle/internal/controller/simulate/kubelet"
 	"github.com/coracle/coracle/internal/controller/simulate/network"
 	"github.com/coracle/coracle/internal/controller/simulate/outcome"
 	"github.com/coracle/coracle/internal/controller/simulate/scheduler"
 	"github.com/coracle/coracle/internal/controller/simulate/volume"
+	"github.com/coracle/coracle/internal/controller/simulate/workload"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/storage/view"
 )
@@ -35,6 +37,8 @@ func (s *Simulation) Controllers(runner controller.Runner) controller.Extension 
 	kubelet.Register(c, s.Rules)
 	network.Register(c)
 	volume.Register(c)
+	workload.Register(c)
+	batch.Register(c)
 	return c
 }
 
