@@ -98,6 +98,9 @@ func protocolCases() map[string]protocolCase {
 	const noPatch, noType = "validating webhook may not return response.patch", "validating webhook may not return response.patchType"
 	return map[string]protocolCase{
 		"plain":      {answer: allowing("")},
+		"marked":     {answer: answeringWith("\uFEFF" + `{TYPE,"response":{UID,"allowed":true}}`)},
+		"yaml":       {answer: answeringWith("---\n{TYPE, response: {UID, allowed: true}}")},
+		"text":       always(answeringWith("ok"), "failed to call webhook", 1),
 		"patch":      {answer: allowing(`,"patchType":"JSONPatch",` + patch), validating: noPatch},
 		"only-type":  {answer: allowing(`,"patchType":"JSONPatch"`), mutating: "returned response.patchType but not response.patch", validating: noType},
 		"only-patch": {answer: allowing("," + patch), mutating: "returned response.patch but not response.patchType", validating: noPatch},

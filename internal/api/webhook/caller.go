@@ -19,9 +19,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/coracle/coracle/internal/api/fairness"
+	"github.com/coracle/coracle/internal/bounds"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/storage/view"
 )
@@ -112,7 +114,7 @@ func (c *Caller) Call(
 	if err != nil {
 		return err
 	}
-	return decodeAnswer(data, review.GetObjectKind().GroupVersionKind(), answer)
+	return decodeAnswer(c.asJSON(data), review.GetObjectKind().GroupVersionKind(), answer)
 }
 
 // address has a clean path, as kube-apiserver sends it: with no double slash, which envtest can write, and no final one.
@@ -132,6 +134,20 @@ func (t Target) address() (*url.URL, error) {
 func (t Target) isLocal() bool {
 	address, err := t.address()
 	return err == nil && (strings.EqualFold(address.Hostname(), "localhost") || net.ParseIP(address.Hostname()).IsLoopback())
+}
+
+// asJSON converts an answer in YAML, or in JSON after a byte order mark, as kube-apiserver reads those too.
+// It leaves anything else as it is, for decoding to report.
+func (c *Caller) asJSON(data []byte) []byte {
+	aliases := bounds.Aliases{Limit: c.MaxAnswerBytes}
+	if utilyaml.IsJSONBuffer(data) || aliases.Spend(data) != nil {
+		return data
+	}
+	converted, err := utilyaml.ToJSON(data)
+	if err != nil || !utilyaml.IsJSONBuffer(converted) {
+		return data
+	}
+	return converted
 }
 
 // decodeAnswer refuses an answer that states another type than the review's. Whether it may leave out its type
