@@ -66,6 +66,7 @@ func TestWhatCannotBeServedStopsTheStart(t *testing.T) {
 		"from 1.34 to 1.37":    {KubernetesVersion: "1.33"},
 		`"latest"`:             {KubernetesVersion: "latest"},
 		`"MadeUp"`:             {FeatureGates: map[string]bool{"MadeUp": true}},
+		`"bacth/v1" cannot`:    {RuntimeConfig: map[string]bool{"bacth/v1": false}},
 		`"batch/v1beta1" cann`: {RuntimeConfig: map[string]bool{"batch/v1beta1": true}},
 	} {
 		_, err := coracle.Start(t.Context(), config)
@@ -89,6 +90,15 @@ func TestAnAPIThatIsTurnedOffIsNotServed(t *testing.T) {
 	equal(t, "what is left of batch", c.expect(200, "GET", "/apis/batch/v1", "").get("resources.#.name").Raw, `["jobs","jobs/status"]`)
 	c.expect(200, "DELETE", "/api/v1/namespaces/doomed", "")
 	c.awaitGone("/api/v1/namespaces/doomed")
+}
+
+func TestDiscoveryWorksWithoutTheCoreGroup(t *testing.T) {
+	t.Parallel()
+	_, c := ownServer(t, coracle.Config{RuntimeConfig: map[string]bool{"api/all": false, "api/beta": false, "batch/v1": true}})
+	equal(t, "the groups", c.expect(200, "GET", "/apis", "").get("groups.#.name").Raw, `["batch"]`)
+	equal(t, "the core versions", c.expect(200, "GET", "/api", "").get("versions").Raw, "[]")
+	_, c = ownServer(t, coracle.Config{RuntimeConfig: map[string]bool{"api/all": false}})
+	equal(t, "the groups with all off", c.expect(200, "GET", "/apis", "").get("groups.#").Int(), 0)
 }
 
 func TestAs134TheAPIIsTheReferences(t *testing.T) {

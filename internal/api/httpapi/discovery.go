@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -24,17 +25,19 @@ func (x *exchange) serveDiscovery(kinds *catalog.Snapshot, steps []string) error
 		return err
 	}
 	core := steps[0] == "api"
-	groups := kinds.Groups()[1:]
-	if core {
-		groups = kinds.Groups()[:1]
-	}
+	// The core group can be turned off too.
+	groups := slices.DeleteFunc(slices.Clone(kinds.Groups()), func(g *catalog.Group) bool { return (g.Name == "") != core })
 	typeOf := func(name string) metav1.TypeMeta { return metav1.TypeMeta{APIVersion: "v1", Kind: name} }
 	switch version := findVersion(kinds, steps); {
 	case x.format.as == aggregated:
 		return x.sendAggregated(groups)
 	case len(steps) == 1 && core:
+		versions := []string{}
+		if len(groups) > 0 {
+			versions = append(versions, "v1")
+		}
 		return x.sendObject(http.StatusOK, &metav1.APIVersions{
-			TypeMeta: metav1.TypeMeta{Kind: "APIVersions"}, Versions: []string{"v1"},
+			TypeMeta: metav1.TypeMeta{Kind: "APIVersions"}, Versions: versions,
 			ServerAddressByClientCIDRs: []metav1.ServerAddressByClientCIDR{{ClientCIDR: "0.0.0.0/0", ServerAddress: x.in.Host}},
 		})
 	case len(steps) == 1:
