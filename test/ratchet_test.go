@@ -148,3 +148,21 @@ func TestAToleratedFaultHidesNoOther(t *testing.T) {
 	equal(t, "another key that starts with a digit",
 		faults("{handler: a, metadata: {labels: {2a: x}}}", "{handler: a, metadata: {labels: {1a: x}}}"), "labels[2a]: Required value")
 }
+
+func TestAdmissionWorksWithWhatTheReleaseStored(t *testing.T) {
+	t.Parallel()
+	const classes, quota = "/apis/scheduling.k8s.io/v1/priorityclasses", defaultNamespace + "/resourcequotas/q"
+	c := afterTheRelease(t, func(c *client) {
+		c.expect(201, "POST", defaultNamespace+"/resourcequotas", "{metadata: {name: q}, spec: {hard: {secrets: 1, storage: -1}}}")
+		c.expect(201, "POST", classes, "{metadata: {name: low}, value: 1, globalDefault: true}")
+		c.expect(201, "POST", classes, "{metadata: {name: high}, value: 2, globalDefault: true}")
+	})
+	eventually(t, "the quota has a status", func() bool { return c.do("GET", quota, "").get("status.used.secrets").Str == "0" })
+	c.expect(201, "POST", defaultNamespace+"/secrets", "metadata: {name: first}")
+	c.expect(403, "POST", defaultNamespace+"/secrets", "metadata: {name: second}")
+	c.expect(422, "PATCH", quota+"/status", "status: {hard: {other: 1}}", mergePatch)
+
+	c.expect(200, "PATCH", classes+"/high", "description: d", mergePatch)
+	c.expect(200, "PATCH", classes+"/high", "globalDefault: false", mergePatch)
+	c.expect(403, "PATCH", classes+"/high", "globalDefault: true", mergePatch)
+}

@@ -75,11 +75,12 @@ func defaultPriorityClass(ctx context.Context, v view.View) (lowest *schedulingv
 // allowOneDefaultPriority refuses a second class that is the global default.
 func allowOneDefaultPriority(ctx context.Context, review *Review) error {
 	class, old := written[*schedulingv1.PriorityClass](review, "")
-	if class == nil || !class.GlobalDefault {
+	// A class that is a default already stays open to changes, since an earlier release or a race may have left two.
+	if class == nil || !class.GlobalDefault || (old != nil && old.GlobalDefault) {
 		return nil
 	}
 	current, err := defaultPriorityClass(ctx, review.View)
-	if current == nil || (old != nil && current.Name == class.Name) {
+	if current == nil {
 		return err
 	}
 	return review.Forbid(

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -24,11 +23,8 @@ func resourceQuotas() define.Row {
 			Defaults: func(q *corev1.ResourceQuota) {
 				define.RoundUpToMilli(q.Spec.Hard, q.Status.Hard, q.Status.Used)
 			},
-			Validate: validateQuota,
-			ValidateStatus: func(_ context.Context, check *define.Checker, q, _ *corev1.ResourceQuota) {
-				validateQuotaAmounts(check.At("status", "hard"), q.Status.Hard)
-				validateQuotaAmounts(check.At("status", "used"), q.Status.Used)
-			},
+			Validate:       validateQuota,
+			ValidateStatus: validateQuotaStatus,
 			Columns: define.WithNameAndAge(
 				define.TextColumn("Request", func(q *corev1.ResourceQuota) string { return quotaUsage(q, false) }),
 				define.TextColumn("Limit", func(q *corev1.ResourceQuota) string { return quotaUsage(q, true) }),

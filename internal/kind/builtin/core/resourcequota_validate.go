@@ -2,10 +2,12 @@ package core
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/coracle/coracle/internal/kind/builtin/define"
@@ -32,6 +34,24 @@ func validateQuota(_ context.Context, check *define.Checker, quota, old *corev1.
 		validateScopeRequirement(at, requirement)
 	}
 	validateScopesFit(at, selected, spec.Hard)
+}
+
+// validateQuotaStatus passes over what the status takes from the spec. A fault in that is one that an earlier
+// release let in, and it must not keep the quota's usage from being counted.
+func validateQuotaStatus(_ context.Context, check *define.Checker, quota, _ *corev1.ResourceQuota) {
+	hard := maps.Clone(quota.Status.Hard)
+	maps.DeleteFunc(hard, func(name corev1.ResourceName, amount resource.Quantity) bool {
+		stated, inSpec := quota.Spec.Hard[name]
+		return inSpec && stated.Equal(amount)
+	})
+	validateQuotaAmounts(check.At("status", "hard"), hard)
+	for _, name := range sortedNames(quota.Status.Used) {
+		at := check.At("status", "used").Key(string(name))
+		if _, inSpec := quota.Spec.Hard[name]; !inSpec {
+			validateQuotaName(at, name)
+		}
+		at.ResourceQuantity(name, quota.Status.Used[name])
+	}
 }
 
 func validateQuotaAmounts(check *define.Checker, amounts corev1.ResourceList) {
