@@ -50,19 +50,30 @@ func withoutPositions(path string) string {
 }
 
 // plainValue returns the text of a value, or nothing for a whole struct or map, whose other parts may change.
+// Of a long text or list it takes the length and the start, because very many errors can share that one value.
 func plainValue(bad any) string {
+	const maxItems, maxBytes = 16, 256
+	abridged := func(text string) string { return fmt.Sprintf("%d %s", len(text), text[:min(len(text), maxBytes)]) }
 	value := reflect.Indirect(reflect.ValueOf(bad))
-	if !value.IsValid() {
+	switch {
+	case !value.IsValid():
 		return ""
+	case value.Kind() == reflect.String:
+		return abridged(value.String())
+	case value.CanInt():
+		return fmt.Sprint(value.Int())
 	}
 	switch plain := value.Interface().(type) {
 	case resource.Quantity:
 		return plain.String()
-	case intstr.IntOrString, []string:
-		return fmt.Sprint(plain)
-	}
-	if value.Kind() == reflect.String || value.CanInt() {
-		return fmt.Sprint(value.Interface())
+	case intstr.IntOrString:
+		return abridged(plain.String())
+	case []string:
+		items := []string{fmt.Sprint(len(plain))}
+		for _, item := range plain[:min(len(plain), maxItems)] {
+			items = append(items, abridged(item))
+		}
+		return strings.Join(items, ",")
 	}
 	return ""
 }
