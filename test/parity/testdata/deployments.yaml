@@ -238,3 +238,22 @@ kind: ReplicationController
 metadata: {name: no-labels}
 spec:
   template: {metadata: {labels: {}}, spec: {containers: [{name: c, image: i}]}}
+---
+# setup
+apiVersion: v1
+kind: ReplicationController
+metadata: {name: replaced-volume}
+spec:
+  template:
+    metadata: {labels: {app: a}}
+    spec: {containers: [{name: c, image: i}], volumes: [{name: v, glusterfs: {endpoints: e, path: p}}]}
+---
+# as-is
+# send: PUT /api/v1/namespaces/$NS/replicationcontrollers/replaced-volume
+apiVersion: v1
+kind: ReplicationController
+metadata: {name: replaced-volume}
+spec:
+  template:
+    metadata: {labels: {app: a}}
+    spec: {containers: [{name: c, image: i}], volumes: [{name: v, gitRepo: {repository: r}}]}
