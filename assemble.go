@@ -126,7 +126,7 @@ func (s *Server) assemble(ctx context.Context, config Config, log store.Store, g
 		if a.simulation, err = a.newSimulation(config, s.identity.trusted); err != nil {
 			return nil, err
 		}
-		background.Extend = a.simulation.Controllers
+		background.Extend, background.IsChurn = a.simulation.Controllers, simulate.IsChurn
 	}
 	controllers := controller.New(background)
 	parts.feed.Observe(controllers)

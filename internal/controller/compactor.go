@@ -24,8 +24,14 @@ type compactor struct {
 }
 
 func newCompactor(r *runner, config Config) *compactor {
+	var churn *store.Churn
+	if config.IsChurn != nil {
+		churn = &store.Churn{Is: config.IsChurn}
+	}
 	return &compactor{job: newJob(r, "compact the store", func(ctx context.Context) (result, error) {
-		return result{after: config.period()}, config.Store.Compact(ctx, config.retention(r.clock.Now()))
+		retention := config.retention(r.clock.Now())
+		retention.Churn = churn
+		return result{after: config.period()}, config.Store.Compact(ctx, retention)
 	})}
 }
 

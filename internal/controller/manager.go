@@ -35,6 +35,8 @@ type Config struct {
 	// History is how long replaced values are kept beyond that, up to HistoryBytes of them.
 	History      time.Duration
 	HistoryBytes int64
+	// IsChurn, if set, tells the replaced values that go first. See store.Churn.
+	IsChurn func(replaced, successor *store.Record) bool
 	// KeepGarbage leaves undone the deleting and the counting that a cluster's controller manager does.
 	KeepGarbage bool
 	// Extend, if set, returns further controllers for each term of the lead.

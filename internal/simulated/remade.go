@@ -30,6 +30,8 @@ func IsDerived(resource string, object []byte) bool {
 		return gjson.GetBytes(object, "metadata.annotations."+gjson.Escape(EndpointsAnnotation)).Exists()
 	case "endpoints":
 		return gjson.GetBytes(object, "metadata.labels."+gjson.Escape(EndpointsManagerLabel)).Str == EndpointsManager
+	case "serviceaccounts":
+		return isBare(object) && gjson.GetBytes(object, "metadata.name").Str == DefaultAccount
 	case "configmaps":
 		return gjson.GetBytes(object, "metadata.name").Str == RootAuthority
 	default:
@@ -37,4 +39,11 @@ func IsDerived(resource string, object []byte) bool {
 	}
 	owner := gjson.GetBytes(object, "metadata.ownerReferences.#(controller==true)")
 	return slices.Contains(controllers, owner.Get("apiVersion").Str+" "+owner.Get("kind").Str)
+}
+
+// isBare reports whether a ServiceAccount has nothing but its name.
+func isBare(account []byte) bool {
+	return !slices.ContainsFunc(gjson.GetManyBytes(account,
+		"metadata.labels", "metadata.annotations", "secrets", "imagePullSecrets", "automountServiceAccountToken",
+	), gjson.Result.Exists)
 }

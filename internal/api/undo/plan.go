@@ -12,6 +12,7 @@ import (
 
 	"github.com/coracle/coracle/history"
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/simulated"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
@@ -81,14 +82,17 @@ func (p *Past) newUndo(ctx context.Context, r Request, latest, to int64) (*undo,
 // target returns the record to go back to, or nil if the object is to go.
 func (u *undo) target(ctx context.Context, to int64) (*store.Record, error) {
 	ref, from := u.request.Ref, to
+	undone, err := u.lastChange(ctx)
 	switch {
+	case err != nil:
+		return nil, err
 	case to != 0:
-	case u.last.Op == store.Created:
+	case undone.Op == store.Created:
 		return nil, nil
-	case u.last.Op == store.Deleted:
-		from = u.last.Revision
+	case undone.Op == store.Deleted:
+		from = undone.Revision
 	default:
-		from = u.last.Revision - 1
+		from = undone.Revision - 1
 	}
 	found, err := u.latest(ctx, ref, from, anyRecord)
 	switch {
@@ -106,6 +110,20 @@ func (u *undo) target(ctx context.Context, to int64) (*store.Record, error) {
 	found, err = u.beforeMark(ctx, ref, found.UID, found.Revision)
 	if err == nil && !u.visible.has(found) {
 		return nil, u.missing(ctx, ref, u.visible, true)
+	}
+	return found, err
+}
+
+// lastChange returns the record of the change that an undo takes back by default. It passes over the
+// updates with which the simulation has answered that change, since it would only make them again.
+func (u *undo) lastChange(ctx context.Context) (*store.Record, error) {
+	counts := func(record *store.Record) bool { return record.User != simulated.User || record.Op != store.Updated }
+	if counts(u.last) {
+		return u.last, nil
+	}
+	found, err := u.latest(ctx, u.request.Ref, u.last.Revision, counts)
+	if err == nil && (!u.visible.has(found) || found.UID != u.last.UID) {
+		err = u.missing(ctx, u.request.Ref, u.visible, true)
 	}
 	return found, err
 }

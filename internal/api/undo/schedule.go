@@ -13,8 +13,8 @@ type schedule struct {
 	started  []bool
 	// ready has the indexes of the items that have no blockers left, and are not started.
 	ready []int32
-	// limits has those of them that takeReady has kept back.
-	limits []int32
+	// keptBack has those of them that takeReady has not given out yet, by their rank.
+	keptBack [ranks][]int32
 	// oldest is an index before which all items are started.
 	oldest int
 }
@@ -62,20 +62,36 @@ func (s *schedule) next(root *item) (wave []*item, early bool) {
 	return []*item{s.items[s.oldest]}, s.blockers[s.oldest] > 0
 }
 
-// takeReady keeps back quotas and LimitRanges while anything else can be written.
-// They could refuse or change the objects that were there before them.
+// The ranks of items, in the order in which those that are ready are written.
+const (
+	// A claim goes before a StatefulSet, whose controller would make an empty one in its place.
+	rankOthers = iota
+	rankStatefulSets
+	// Quotas and LimitRanges could refuse or change the objects that were there before them.
+	rankLimits
+	ranks
+)
+
+func rankOf(i *item) int {
+	switch i.Resource {
+	case "statefulsets.apps":
+		return rankStatefulSets
+	case "resourcequotas", "limitranges":
+		return rankLimits
+	default:
+		return rankOthers
+	}
+}
+
+// takeReady returns the ready items of the lowest rank.
 func (s *schedule) takeReady() (wave []*item) {
-	var others []int32
 	for _, index := range s.ready {
-		if resource := s.items[index].Resource; resource == "resourcequotas" || resource == "limitranges" {
-			s.limits = append(s.limits, index)
-		} else {
-			others = append(others, index)
-		}
+		rank := rankOf(s.items[index])
+		s.keptBack[rank] = append(s.keptBack[rank], index)
 	}
 	s.ready = nil
-	if wave = s.start(others); len(wave) == 0 {
-		wave, s.limits = s.start(s.limits), nil
+	for rank := 0; rank < ranks && len(wave) == 0; rank++ {
+		wave, s.keptBack[rank] = s.start(s.keptBack[rank]), nil
 	}
 	return wave
 }

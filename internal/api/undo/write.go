@@ -21,6 +21,7 @@ import (
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/ownerref"
+	"github.com/coracle/coracle/internal/simulated"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
@@ -73,7 +74,7 @@ func (r *run) write(ctx context.Context, i *item) error {
 	if err != nil {
 		return err
 	}
-	result, err := r.Resources.Restore(ctx, request, obj)
+	result, err := r.restore(ctx, request, obj)
 	switch {
 	case i == r.root && (apierrors.IsAlreadyExists(err) || (apierrors.IsNotFound(err) && i.Action == history.Revert)):
 		return conflict(i.Ref, "the object has changed since the undo was planned")
@@ -92,6 +93,21 @@ func (r *run) write(ctx context.Context, i *item) error {
 		r.succeed(i.uid, gjson.GetBytes(result.JSON, "metadata.uid").Str)
 	}
 	return err
+}
+
+// restore writes an earlier state. The simulation gives a namespace a bare default ServiceAccount
+// as soon as it is back, and the one that people had changed takes the place of that.
+func (r *run) restore(ctx context.Context, request verbs.Request, obj kind.Object) (verbs.Restored, error) {
+	result, err := r.Resources.Restore(ctx, request, obj)
+	if !r.Simulated || !apierrors.IsAlreadyExists(err) || request.Kind.Collection.Resource != "serviceaccounts" {
+		return result, err
+	}
+	current, readErr := r.get(ctx, request.Kind.Key(request.Namespace, request.Name))
+	if readErr != nil || current == nil || current.User != simulated.User {
+		return result, err
+	}
+	obj.SetResourceVersion(strconv.FormatInt(current.Revision, 10))
+	return r.Resources.Restore(ctx, request, obj)
 }
 
 func (r *run) lastVersion() string { return strconv.FormatInt(r.last.Revision, 10) }

@@ -19,6 +19,8 @@ type Retention struct {
 	HistoryBytes int64
 	// Ephemeral, if set, tells the resources that keep no history.
 	Ephemeral func(resource string) bool
+	// Churn, if set, tells what is to go first when HistoryBytes is reached. The watch window then does not count against that.
+	Churn *Churn
 }
 
 // Reach is how much of the past a store holds.
@@ -44,25 +46,28 @@ type Replaced interface {
 	Reach(ctx context.Context) (Reach, error)
 	// Replacements returns the first ones with after < Successor <= through, in that order.
 	Replacements(ctx context.Context, after, through int64, limit int) ([]Replacement, error)
+	// LeadingTo returns the record at a revision, if it is retained, after the latest earlier ones of its name. See History.
+	LeadingTo(ctx context.Context, revision int64, limit int) ([]Record, error)
 	// Drop removes the replaced records in one transaction, and moves Reach.Forgotten up to the given time.
 	// It raises the floor of each one's collection to its Successor.
 	Drop(ctx context.Context, replacements []Replacement, forgotten time.Time) error
 }
 
+// trimStep keeps the steps of a compaction short, so that commits go on between them.
+const trimStep = 256
+
 // Trim drops what history does not keep, once the start of the watch window has moved from
 // before to start. Its work grows with what it drops and with that move, not with what is kept.
 func Trim(ctx context.Context, replaced Replaced, before, start int64, retention Retention) error {
-	// The steps are short, so that commits go on between them.
-	const step = 256
 	ephemeral := func(r Replacement) bool { return retention.Ephemeral != nil && retention.Ephemeral(r.Resource) }
 	for after := before; after < start && !retention.HistorySince.IsZero(); {
-		found, err := replaced.Replacements(ctx, after, start, step)
+		found, err := replaced.Replacements(ctx, after, start, trimStep)
 		if err != nil {
 			return err
 		}
 		after = start
-		if len(found) == step {
-			after = found[step-1].Successor
+		if len(found) == trimStep {
+			after = found[trimStep-1].Successor
 		}
 		found = slices.DeleteFunc(found, func(r Replacement) bool { return !ephemeral(r) })
 		if len(found) > 0 {
@@ -72,9 +77,12 @@ func Trim(ctx context.Context, replaced Replaced, before, start int64, retention
 		}
 	}
 	reach, err := replaced.Reach(ctx)
+	if retention.Churn != nil && err == nil {
+		reach.Bytes, err = retention.Churn.shed(ctx, replaced, start, retention)
+	}
 	for after, more := int64(0), true; more && err == nil; {
 		var oldest []Replacement
-		oldest, err = replaced.Replacements(ctx, after, start, step)
+		oldest, err = replaced.Replacements(ctx, after, start, trimStep)
 		due := 0
 		for ; due < len(oldest) && retention.mayDrop(oldest[due], reach.Bytes); due++ {
 			after, reach.Bytes = oldest[due].Successor, reach.Bytes-oldest[due].Size
@@ -82,7 +90,7 @@ func Trim(ctx context.Context, replaced Replaced, before, start int64, retention
 				reach.Forgotten = oldest[due].Time
 			}
 		}
-		more = due == step
+		more = due == trimStep
 		if due > 0 && err == nil {
 			err = replaced.Drop(ctx, oldest[:due], reach.Forgotten)
 		}

@@ -48,6 +48,10 @@ func (s *Store) indexAfter(revision int64) int {
 func (s *Store) History(_ context.Context, query store.HistoryQuery) ([]store.Record, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
+	return s.history(query), nil
+}
+
+func (s *Store) history(query store.HistoryQuery) []store.Record {
 	entries := s.named[store.Key{Collection: store.Collection{Resource: query.Resource}, Namespace: query.Namespace, Name: query.Name}]
 	end := sort.Search(len(entries), func(i int) bool { return entries[i].Revision > query.Through })
 	start := end
@@ -58,7 +62,7 @@ func (s *Store) History(_ context.Context, query store.HistoryQuery) ([]store.Re
 	for _, e := range entries[start:end] {
 		records = append(records, e.Record)
 	}
-	return records, nil
+	return records
 }
 
 // Caused implements store.Store.

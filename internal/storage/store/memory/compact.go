@@ -57,12 +57,21 @@ func (r replacedRecords) Replacements(_ context.Context, after, through int64, l
 	return found, nil
 }
 
+func (r replacedRecords) LeadingTo(_ context.Context, revision int64, limit int) ([]store.Record, error) {
+	key := r.s.log[r.s.indexAfter(revision-1)].Key
+	query := store.HistoryQuery{Resource: key.Resource, Namespace: key.Namespace, Name: key.Name, Through: revision, Limit: limit}
+	return r.s.history(query), nil
+}
+
 func (r replacedRecords) Drop(_ context.Context, replacements []store.Replacement, forgotten time.Time) error {
 	s := r.s
 	touched := map[store.Key]bool{}
 	for _, each := range replacements {
 		e := s.log[s.indexAfter(each.Successor-1)]
-		e.replaces.dropped, e.replaces, e.dropped = true, nil, e.dropped || each.Deleted
+		// If churn goes from the middle of an object's history, what came before it is now replaced by what came after.
+		gone := e.replaces
+		e.replaces, e.dropped = gone.replaces, e.dropped || each.Deleted
+		gone.replaces, gone.dropped = nil, true
 		s.reach.Bytes -= each.Size
 		touched[e.Key] = true
 		c := s.collections[e.Collection]

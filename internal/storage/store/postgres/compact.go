@@ -85,6 +85,16 @@ func (s replacedRecords) Replacements(ctx context.Context, after, through int64,
 		WHERE successor > $1 AND successor <= $2 ORDER BY successor LIMIT $3`, after, through, limit)
 }
 
+func (s replacedRecords) LeadingTo(ctx context.Context, revision int64, limit int) ([]store.Record, error) {
+	found, err := query(ctx, s.Store, scanRecord, s.recordsAt(`SELECT $1::bigint`), revision)
+	if err != nil || len(found) == 0 {
+		return nil, err
+	}
+	return s.History(ctx, store.HistoryQuery{
+		Resource: found[0].Resource, Namespace: found[0].Namespace, Name: found[0].Name, Through: revision, Limit: limit,
+	})
+}
+
 func (s replacedRecords) Drop(ctx context.Context, replacements []store.Replacement, forgotten time.Time) error {
 	var successors, records, deletes []int64
 	for _, r := range replacements {

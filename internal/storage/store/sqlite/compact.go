@@ -108,6 +108,18 @@ func (s replacedRecords) Replacements(
 	return found, err
 }
 
+func (s replacedRecords) LeadingTo(ctx context.Context, revision int64, limit int) ([]store.Record, error) {
+	var found store.Row
+	retained := false
+	err := s.read(ctx, func(tx *transaction) { found, retained = tx.recordAt(s.layout, revision) })
+	if err != nil || !retained {
+		return nil, err
+	}
+	return s.History(ctx, store.HistoryQuery{
+		Resource: found.Resource, Namespace: found.Namespace, Name: found.Name, Through: revision, Limit: limit,
+	})
+}
+
 func (s replacedRecords) Drop(ctx context.Context, replacements []store.Replacement, forgotten time.Time) error {
 	return s.writer.transact(ctx, func(tx *transaction) {
 		var freed int64
