@@ -27,6 +27,7 @@ const (
 	boundByController  = "pv.kubernetes.io/bound-by-controller"
 	provisionedBy      = "pv.kubernetes.io/provisioned-by"
 	storageProvisioner = "volume.kubernetes.io/storage-provisioner"
+	betaProvisioner    = "volume.beta.kubernetes.io/storage-provisioner"
 	defaultClassMark   = "storageclass.kubernetes.io/is-default-class"
 
 	// driver is the provisioner of the default class, and the CSI driver that every simulated volume names.
@@ -184,6 +185,7 @@ func (b *binder) bind(ctx context.Context, claim *corev1.PersistentVolumeClaim, 
 			}
 			if provisioner := volume.Annotations[provisionedBy]; provisioner != "" {
 				metav1.SetMetaDataAnnotation(&live.ObjectMeta, storageProvisioner, provisioner)
+				metav1.SetMetaDataAnnotation(&live.ObjectMeta, betaProvisioner, provisioner)
 			}
 			metav1.SetMetaDataAnnotation(&live.ObjectMeta, bindCompleted, "yes")
 		})
