@@ -4,6 +4,7 @@ package network
 import (
 	"context"
 	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -40,34 +41,57 @@ func (p *publisher) publishEndpoints(ctx context.Context, service *corev1.Servic
 	})
 }
 
+// subsetsOf puts ports in one subset if the same Pods offer them, so a Pod can be in several subsets.
 func subsetsOf(service *corev1.Service, pods []*corev1.Pod) (subsets []corev1.EndpointSubset) {
 	if len(service.Spec.IPFamilies) == 0 {
 		return nil
 	}
-	byPorts := map[string]int{}
+	pods = slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool {
+		leaving := pod.DeletionTimestamp != nil && !service.Spec.PublishNotReadyAddresses
+		return leaving || addressOf(pod, service.Spec.IPFamilies[0]) == ""
+	})
+	if len(service.Spec.Ports) == 0 && len(pods) > 0 {
+		return []corev1.EndpointSubset{subsetOf(service, pods)}
+	}
+	var members [][]*corev1.Pod
+	for _, port := range service.Spec.Ports {
+		byNumber := map[int32][]*corev1.Pod{}
+		for _, pod := range pods {
+			if number := targetOf(port, pod); number != 0 {
+				byNumber[number] = append(byNumber[number], pod)
+			}
+		}
+		for _, number := range slices.Sorted(maps.Keys(byNumber)) {
+			offering := byNumber[number]
+			place := slices.IndexFunc(members, func(pods []*corev1.Pod) bool { return slices.Equal(pods, offering) })
+			if place < 0 {
+				place = len(subsets)
+				members, subsets = append(members, offering), append(subsets, subsetOf(service, offering))
+			}
+			subsets[place].Ports = append(subsets[place].Ports, corev1.EndpointPort{
+				Name: port.Name, Port: number, Protocol: port.Protocol, AppProtocol: port.AppProtocol,
+			})
+		}
+	}
+	return subsets
+}
+
+// subsetOf returns a subset with the addresses of some Pods, and no ports yet.
+func subsetOf(service *corev1.Service, pods []*corev1.Pod) (subset corev1.EndpointSubset) {
 	for _, pod := range pods {
-		ports, always := portsOf(service, pod), service.Spec.PublishNotReadyAddresses
 		address := corev1.EndpointAddress{
 			IP: addressOf(pod, service.Spec.IPFamilies[0]), Hostname: hostnameOf(service, pod), TargetRef: referenceTo(pod),
-		}
-		if address.IP == "" || (pod.DeletionTimestamp != nil && !always) || (len(ports) == 0 && len(service.Spec.Ports) > 0) {
-			continue
 		}
 		if pod.Spec.NodeName != "" {
 			address.NodeName = new(pod.Spec.NodeName)
 		}
-		place, known := byPorts[portsKey(ports)]
-		if !known {
-			place = len(subsets)
-			byPorts[portsKey(ports)], subsets = place, append(subsets, corev1.EndpointSubset{Ports: ports})
-		}
-		if always || cluster.IsReady(pod) {
-			subsets[place].Addresses = append(subsets[place].Addresses, address)
+		if service.Spec.PublishNotReadyAddresses || cluster.IsReady(pod) {
+			subset.Addresses = append(subset.Addresses, address)
 		} else {
-			subsets[place].NotReadyAddresses = append(subsets[place].NotReadyAddresses, address)
+			subset.NotReadyAddresses = append(subset.NotReadyAddresses, address)
 		}
 	}
-	return subsets
+	return subset
 }
 
 // removeEndpoints deletes those of a Service that has gone. They have no owner, so the garbage collector does not.
