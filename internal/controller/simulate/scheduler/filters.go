@@ -19,8 +19,9 @@ func nodeFilter(pod *corev1.Pod) filter {
 		if node.Spec.Unschedulable && !cluster.Tolerates(pod.Spec.Tolerations, &cordon) {
 			return []string{"node(s) were unschedulable"}
 		}
-		if taint := untolerated(pod, node); taint != nil {
-			return []string{fmt.Sprintf("node(s) had untolerated taint {%s: %s}", taint.Key, taint.Value)}
+		// The taint is not named, as a Pod's owner may have no right to read Nodes.
+		if untolerated(pod, node) != nil {
+			return []string{"node(s) had untolerated taint(s)"}
 		}
 		// A term that cannot be read matches no Node.
 		if matches, _ := required.Match(node); !matches {
