@@ -27,7 +27,7 @@ type settings struct {
 	starts, objects   int
 	clients, crds     int
 	steady            time.Duration
-	reach             int
+	reach, nodes      int
 	// released, if set, is the command of the last release, which takes the place of the reference.
 	released string
 	// binary is the coracle command.
@@ -43,6 +43,7 @@ func main() {
 	flag.IntVar(&s.objects, "objects", 10_000, "objects to create")
 	flag.IntVar(&s.clients, "clients", 32, "concurrent clients")
 	flag.IntVar(&s.crds, "crds", 300, "CRDs to install")
+	flag.IntVar(&s.nodes, "nodes", 1000, "Nodes for the workload cluster, which gives each ten Pods")
 	flag.DurationVar(&s.steady, "steady", 10*time.Minute, "how long growth-steady goes on")
 	flag.IntVar(&s.reach, "reach", 2_000_000, "objects for reach-sqlite; reach-postgres has a quarter as many, and reach-namespace a tenth")
 	flag.StringVar(&s.released, "released", "", "compare with this coracle `binary` of an earlier release, where a workload runs on the reference")
@@ -108,6 +109,7 @@ func comparisons() []named {
 	return []named{
 		{"start", inTurn(coldStart)}, {"testserver", testServers}, {"objects", inTurn(objects)}, {"apply", inTurn(applies)},
 		{"watch", inTurn(fanOut)}, {"crds", inTurn(manyCRDs)}, {"postgres", onPostgres}, {"toolkit-factory", factoryInstall},
+		{"deployment", onClusters(firstDeployment)}, {"cluster", onClusters(largeCluster)},
 		{"history-cost", alone(historyCost)}, {"history-read", alone(historyRead)}, {"history-undo", alone(undoOfACRD)},
 		{"reach-sqlite", reachOnSQLite}, {"reach-postgres", reachOnPostgres}, {"reach-namespace", alone(reachOfANamespace)},
 		{"growth-crds", alone(growthInCRDs)}, {"growth-objects", alone(growthInObjects)},

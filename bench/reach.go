@@ -183,19 +183,21 @@ func reachOfANamespace(ctx context.Context, s settings, start contender, dir str
 	})
 }
 
-// peakMemory is the most that a server has had resident since its start. It needs Linux.
+// peakMemory adds up the most that each of a server's processes has had resident since its start. It needs Linux.
 func (m *meter) peakMemory(name string, server *testbed.Server) figure {
 	peak := figure{name: name, unit: " MB"}
 	if m.err != nil {
 		return peak
 	}
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", server.Processes[0].Process.Pid))
-	found := regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindSubmatch(status)
-	if found == nil {
-		m.err = errors.Join(errors.New("cannot read the server's peak memory"), err)
-		return peak
+	for _, process := range server.Processes {
+		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.Process.Pid))
+		found := regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindSubmatch(status)
+		if found == nil {
+			m.err = errors.Join(errors.New("cannot read the server's peak memory"), err)
+			return peak
+		}
+		kibibytes, _ := strconv.ParseFloat(string(found[1]), 64)
+		peak.value += kibibytes * 1024 / 1e6
 	}
-	kibibytes, _ := strconv.ParseFloat(string(found[1]), 64) // they are digits
-	peak.value = kibibytes * 1024 / 1e6
 	return peak
 }
