@@ -67,6 +67,10 @@ func containerStateOf(pod *corev1.Pod) containerState {
 	if outcome == "" && policy != corev1.RestartPolicyAlways {
 		outcome = "succeed"
 	}
+	// As in the simulation, a Pod with no controller ends if it is told to, whatever its restart policy.
+	if metav1.GetControllerOf(pod) == nil && (outcome == "succeed" || outcome == "fail") {
+		policy = corev1.RestartPolicyNever
+	}
 	fails := outcome == "fail" || outcome == "crash"
 	switch {
 	case pod.DeletionTimestamp != nil:
