@@ -1,0 +1,4 @@
+# The tags of the images.
+server: "1"
+migration: "1"
+test: "1"
