@@ -58,9 +58,10 @@ func restFor(pass time.Duration) time.Duration {
 	return min(2*pass, longestRest)
 }
 
+// isRefusal leaves out an invalid object, which is more likely to be the controller's fault than its user's.
 func isRefusal(err error) bool {
 	status, answered := errors.AsType[*apierrors.StatusError](err)
-	return answered && status.ErrStatus.Code < http.StatusInternalServerError
+	return answered && status.ErrStatus.Code < http.StatusInternalServerError && !apierrors.IsInvalid(err)
 }
 
 // Each runs a write for every item, enough at a time that they share commits. It returns the first error.

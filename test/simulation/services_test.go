@@ -37,6 +37,8 @@ func TestSlicesFollowAServicesPodsInBothFamilies(t *testing.T) {
 {apiVersion: v1, kind: Service, metadata: {name: web}, spec: {type: LoadBalancer, ipFamilyPolicy: RequireDualStack,
   selector: {app: web}, ports: [{port: 80, targetPort: http}]}}
 ---
+{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: web}, spec: {defaultBackend: {service: {name: web, port: {number: 80}}}}}
+---
 {apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {replicas: 130, selector: {matchLabels: {app: web}},
   template: {metadata: {labels: {app: web}}, spec: {containers: [{name: app, image: app, ports: [{name: http, containerPort: 8080}]}]}}}}`)
 	awaitEndpoints := func(wanted ...string) {
@@ -57,7 +59,7 @@ func TestSlicesFollowAServicesPodsInBothFamilies(t *testing.T) {
 	awaitEndpoints("IPv4 100 on 8080", "IPv4 30 on 8080", "IPv6 100 on 8080", "IPv6 30 on 8080")
 	c.kubectl("scale", "deployment/web", "--replicas=0")
 	awaitEndpoints("IPv4 0", "IPv6 0")
-	c.awaitOutput("VIP", "{.status.loadBalancer.ingress[0].ipMode}", "service/web")
+	c.awaitOutput("240.32.0.1 240.48.0.1", "{.items[*].status.loadBalancer.ingress[0].ip}", "service/web", "ingress/web")
 	c.kubectl("delete", "service/web")
 	awaitEndpoints()
 	c.awaitOutput("", "{.items[*].metadata.name}", "endpoints")

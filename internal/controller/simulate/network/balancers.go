@@ -34,7 +34,7 @@ func balanceLoads(c *cluster.Cluster) {
 		}
 		return 0, c.Services.UpdateStatus(ctx, service, func(live *corev1.Service) {
 			if waits(live) {
-				live.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: addresses[0]}}
+				live.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: addresses[0], IPMode: new(corev1.LoadBalancerIPModeVIP)}}
 			}
 		})
 	}))
