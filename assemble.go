@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/utils/clock"
 
 	"github.com/coracle/coracle/internal/api/action"
@@ -41,6 +42,8 @@ type api struct {
 	// broken is closed if the store refuses all work until a restart.
 	broken <-chan struct{}
 	log    *slog.Logger
+	// nodePorts is the range of the Services' node ports.
+	nodePorts utilnet.PortRange
 }
 
 // storageParts is a server's way to and from its store.
@@ -81,6 +84,7 @@ func newCatalog(
 		API: served, Simulated: config.Simulate, EventLifetime: config.EventLifetime,
 		Claimants: builtin.CachedClaimants(cache, claimants), NamespaceLabels: builtin.NamespaceLabelsIn(cache),
 		ServiceRange: config.ServiceRange, SecondaryServiceRange: config.SecondaryServiceRange,
+		NodePortRange: config.NodePortRange,
 	})
 	if err := builtin.Switch(builtins, config.RuntimeConfig); err != nil {
 		return nil, err
@@ -101,7 +105,7 @@ func (s *Server) assemble(ctx context.Context, config Config, log store.Store, g
 		MaxCalls: max(config.MaxInFlight/2, 1), MaxAnswerBytes: 4 * config.MaxRequestBytes,
 	})
 	s.closers = append(s.closers, webhooks.Close)
-	a := &api{log: config.Logger, guard: guard, tenancy: tenancy.New(log, guard.Require)}
+	a := &api{log: config.Logger, guard: guard, nodePorts: config.NodePortRange, tenancy: tenancy.New(log, guard.Require)}
 	if a.catalog, err = newCatalog(config, parts.cache, log.Claimants, webhooks); err != nil {
 		return nil, err
 	}

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+
 	"github.com/coracle/coracle/internal/release"
 	"github.com/coracle/coracle/internal/storage/store/postgres"
 )
@@ -80,6 +82,8 @@ type Config struct {
 	ServiceRange netip.Prefix
 	// SecondaryServiceRange, if set, holds those of the other IP family, which allows dual-stack Services.
 	SecondaryServiceRange netip.Prefix
+	// NodePortRange holds the node ports of Services. The default is 30000 to 32767.
+	NodePortRange utilnet.PortRange
 	// EventLifetime is how long an Event is kept after its last write. The default is an hour.
 	EventLifetime time.Duration
 	// KeepGarbage turns off garbage collection, the emptying of deleted namespaces
@@ -142,6 +146,7 @@ func (c Config) withDefaults() (Config, error) {
 	c.WebhookAddresses = maps.Clone(c.WebhookAddresses)
 	c.ServiceRange = cmp.Or(c.ServiceRange, netip.PrefixFrom(netip.AddrFrom4([4]byte{10}), 16)).Masked()
 	c.SecondaryServiceRange = c.SecondaryServiceRange.Masked()
+	c.NodePortRange = cmp.Or(c.NodePortRange, utilnet.PortRange{Base: 30000, Size: 2768})
 	c.Warnings = slices.Clone(c.Warnings)
 	c.EventLifetime = cmp.Or(c.EventLifetime, time.Hour)
 	c.History = cmp.Or(c.History, 24*time.Hour)
@@ -181,6 +186,9 @@ func (c Config) api() (release.API, error) {
 }
 
 func (c Config) checkServiceRanges() error {
+	if ports := c.NodePortRange; ports.Base < 1 || ports.Size < 1 || ports.Size > 1<<16-ports.Base {
+		return fmt.Errorf("the node port range must lie within 1-65535, which %v does not", ports)
+	}
 	ranges := []netip.Prefix{c.ServiceRange}
 	if c.SecondaryServiceRange.IsValid() {
 		ranges = append(ranges, c.SecondaryServiceRange)

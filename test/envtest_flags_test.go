@@ -24,7 +24,7 @@ func TestASuiteThatDownloadsItsAssetsGetsCoracleWithItsFlags(t *testing.T) {
 		Append("enable-admission-plugins", "DenyServiceExternalIPs", "ImagePolicyWebhook").
 		Append("runtime-config", "batch/v1=false", "resource.k8s.io/v1beta2=true").
 		Append("feature-gates", "ContainerStopSignals=true").
-		Append("service-node-port-range", "1-100").
+		Append("default-not-ready-toleration-seconds", "1").
 		Append("v", "2")
 	config := must(environment.Start())(t)
 	defer func() { check(t, environment.Stop()) }()
@@ -33,7 +33,8 @@ func TestASuiteThatDownloadsItsAssetsGetsCoracleWithItsFlags(t *testing.T) {
 	version := c.expect(200, "GET", "/version", "")
 	equal(t, "the version", version.get("gitVersion").Str, "v1.35.1+coracle")
 	contains(t, strings.Join(version.header["Warning"], "\n"),
-		"--service-node-port-range", "--enable-admission-plugins=ImagePolicyWebhook", "--runtime-config=resource.k8s.io/v1beta2=true")
+		"--default-not-ready-toleration-seconds", "--enable-admission-plugins=ImagePolicyWebhook",
+		"--runtime-config=resource.k8s.io/v1beta2=true")
 	equal(t, "warnings, which the other flags do not get", len(version.header["Warning"]), 3)
 	c.expect(404, "GET", "/apis/batch/v1/jobs", "")
 	c.expect(403, "POST", defaultNamespace+"/services", "{metadata: {name: s}, spec: {externalIPs: [192.0.2.1], ports: [{port: 80}]}}")

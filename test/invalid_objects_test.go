@@ -15,6 +15,7 @@ import (
 	"strings"
 	"testing"
 
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"sigs.k8s.io/yaml"
 
@@ -71,6 +72,7 @@ func spoiled(random *rand.Rand, value any, oneIn int) any {
 func unboundKinds(api release.API) []*kind.Kind {
 	return builtin.Kinds(builtin.Environment{
 		API: api, ServiceRange: netip.MustParsePrefix("10.0.0.0/16"),
+		NodePortRange:   utilnet.PortRange{Base: 30000, Size: 2768},
 		Claimants:       func(context.Context, ...string) (map[string]store.Key, error) { return nil, nil },
 		NamespaceLabels: func(context.Context, string) (map[string]string, error) { return nil, nil },
 	})

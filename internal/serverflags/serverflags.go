@@ -67,11 +67,17 @@ func (s *switches) Set(text string) error {
 	return nil
 }
 
-// ServiceRanges adds --service-cluster-ip-range, with a default.
+// ServiceRanges adds --service-cluster-ip-range, with a default, and --service-node-port-range.
 func ServiceRanges(flags *pflag.FlagSet, config *coracle.Config, usual string) {
 	config.ServiceRange, _ = netip.ParsePrefix(usual) // the zero value stands for the server's own default
 	flags.Var(serviceRanges{config}, "service-cluster-ip-range",
 		"the `range` of the cluster IPs, or for dual-stack Services one of each family, with a comma")
+	NodePorts(flags, config, "30000-32767")
+}
+
+// NodePorts adds --service-node-port-range. usual tells what holds without it.
+func NodePorts(flags *pflag.FlagSet, config *coracle.Config, usual string) {
+	flags.Var(&config.NodePortRange, "service-node-port-range", "the `range` of the node ports (default "+usual+")")
 }
 
 type serviceRanges struct{ config *coracle.Config }

@@ -14,6 +14,7 @@ import (
 	metavalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/coracle/coracle/internal/kind"
@@ -43,6 +44,8 @@ type Environment struct {
 	API release.API
 	// ServiceRange holds the cluster IPs, and SecondaryServiceRange, if it is valid, those of the other family.
 	ServiceRange, SecondaryServiceRange netip.Prefix
+	// NodePortRange holds the node ports.
+	NodePortRange utilnet.PortRange
 	// EventLifetime is how long an Event is kept after its last write.
 	EventLifetime time.Duration
 	// Simulated is set if the server simulates a cluster, whose Pods have logs.

@@ -10,8 +10,6 @@ import (
 	"github.com/coracle/coracle/internal/kind/builtin/define"
 )
 
-const firstNodePort, lastNodePort = 30000, 32767
-
 func (a *allocator) allocateNodePorts(ctx context.Context) error {
 	allocatePorts := a.allocateFirstPorts
 	if a.old != nil {
@@ -108,20 +106,20 @@ func (a *allocator) allocatePort(ctx context.Context, index int, granted map[int
 }
 
 func (a *allocator) pickNodePort(ctx context.Context, port *int32) error {
-	claimOf := func(i int) string { return nodePortClaim(firstNodePort + int32(i)) }
-	i, err := a.pick(ctx, lastNodePort-firstNodePort+1, claimOf)
+	within := a.env.NodePortRange
+	claimOf := func(i int) string { return nodePortClaim(int32(within.Base + i)) }
+	i, err := a.pick(ctx, within.Size, claimOf)
 	if err != nil {
 		return apierrors.NewInternalError(fmt.Errorf("failed to allocate a nodePort: %w", err))
 	}
-	*port = firstNodePort + int32(i)
+	*port = int32(within.Base + i)
 	return nil
 }
 
 // obstacleTo says why the Service cannot have a node port that it asks for, or nothing.
 func (a *allocator) obstacleTo(ctx context.Context, port int32, granted map[int32]bool) (string, error) {
-	if !a.dryRun && (port < firstNodePort || port > lastNodePort) {
-		const outside = "provided port is not in the valid range. The range of valid ports is %d-%d"
-		return fmt.Sprintf(outside, firstNodePort, lastNodePort), nil
+	if !a.dryRun && !a.env.NodePortRange.Contains(int(port)) {
+		return "provided port is not in the valid range. The range of valid ports is " + a.env.NodePortRange.String(), nil
 	}
 	taken, err := a.taken(ctx, nodePortClaim(port))
 	if taken || granted[port] {
