@@ -7,7 +7,7 @@ import (
 )
 
 // ReadManifests returns the objects in YAML or JSON files, or in those below folders.
-// It builds kustomizations, and passes over the files in a folder that are plainly not manifests.
+// It builds kustomizations. What it skips in a folder, such as Helm values, it tells the default logger of log/slog.
 // It unpacks lists, and converts v1beta1 CRDs and ThirdPartyResources to v1 CRDs.
 func ReadManifests(paths ...string) ([]*unstructured.Unstructured, error) {
 	return objectsOf(manifest.Read(paths, nil))

@@ -162,7 +162,8 @@ func pluralOf(word string) string {
 }
 
 // FromFiles returns the CRDs in YAML or JSON files, or in those below folders. It passes over other objects,
-// and converts v1beta1 CRDs and ThirdPartyResources. Finding none is an error.
+// and converts v1beta1 CRDs and ThirdPartyResources. Finding none is an error. It builds kustomizations.
+// What it skips in a folder, such as a file that none of them lists, it tells the default logger of log/slog.
 func FromFiles(paths ...string) ([]*Definition, error) {
 	documents, err := manifest.Read(paths, nil)
 	if err != nil {

@@ -24,6 +24,9 @@ func checkedText(name string, data []byte) ([]byte, error) {
 func (l *loader) build(e *entry) {
 	objects, unbuilt := e.plan.Build()
 	l.set.fail(unbuilt)
+	if unbuilt == nil && len(objects) == 0 {
+		l.set.skip(e.name, Empty)
+	}
 	originals := map[string][]Document{}
 	for _, file := range e.plan.Resources {
 		var err error
@@ -65,7 +68,7 @@ func checkNames(documents []Document) error {
 }
 
 func documentsOf(object kustomize.Object) ([]Document, error) {
-	source := Source{File: object.File, Number: 1, Line: 1}
+	source := Source{File: object.File, Number: 1, Line: object.Line}
 	var value any
 	if err := kjson.UnmarshalCaseSensitivePreserveInts(object.JSON, &value); err != nil {
 		return nil, source.errorOf(err)

@@ -16,7 +16,8 @@ func (d *Document) dropServerFields() {
 	} {
 		unstructured.RemoveNestedField(fields, "metadata", name)
 	}
-	if d.Is("batch", "Job") {
+	// A Job that was written with such a selector keeps it, since a cluster would refuse that Job.
+	if d.Exported && d.Is("batch", "Job") {
 		dropGeneratedSelector(fields)
 	}
 }

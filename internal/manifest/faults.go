@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/coracle/coracle/internal/printable"
 )
@@ -46,8 +47,17 @@ func (d Document) Faults(refusal error) []Fault {
 	for i := range faults {
 		faults[i].Source = trees.place(d.Object.Object, faults[i].Field)
 		faults[i].Message += placeholderAdvice(faults[i].Message)
+		if faults[i].Message == "Required value" && d.leavesEmpty(faults[i].Field) {
+			faults[i].Message += "; a key with nothing after it counts as absent"
+		}
 	}
 	return faults
+}
+
+// leavesEmpty tells whether a field is null, as the spec is in a sample that kubebuilder has scaffolded.
+func (d Document) leavesEmpty(field string) bool {
+	value, found, _ := unstructured.NestedFieldNoCopy(d.Object.Object, strings.Split(field, ".")...)
+	return found && value == nil
 }
 
 // placeholderAdvice names the cause, if a refused value is one that another program was meant to fill in.

@@ -3,6 +3,7 @@ package manifest_test
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -65,6 +66,8 @@ func TestOtherFilesAreSkippedUnlessNamed(t *testing.T) {
 		"grafana.yaml":   "apiVersion: 1\ndatasources: []\n",
 		"pipeline.yaml":  "kind: pipeline\nsteps: []\n",
 		"playbook.yaml":  "- hosts: all\n  tasks: []\n",
+		"index.yaml":     "apiVersion: v1\nentries: {}\n",
+		"my-values.yaml": "host: {{ .Host }}\nextraObjects:\n- apiVersion: v1\n",
 		"encrypted.yaml": "key: ENC[x]\nsops: {mac: 'ENC[x]'}\n",
 	} {
 		enter(t, map[string]string{name: text, "app.yaml": configMap("app")})
@@ -81,6 +84,7 @@ func TestManifestsWithMistakesAreNotSkipped(t *testing.T) {
 		"apiversion: v1\nKind: ConfigMap\n":                      "apiVersion: is missing",
 		"apiVersion: v1\nmetadata: {name: a}\n":                  "kind: is missing",
 		"apiVersion: v1\nkind: Namespace\nname: a\n":             "metadata.name: is missing",
+		"metadata: {name: a}\ndata: {}\n":                        "apiVersion: is missing",
 		"metadata: {name: a}\nspec: {}\n":                        "apiVersion: is missing",
 		"apiVersion:v1\nkind:Pod\n":                              "is not an object",
 		"apiVersion: v1\nkind: [\n":                              "yaml: line 2",
@@ -110,6 +114,8 @@ func TestChartsGetAHint(t *testing.T) {
 	})
 	expectSet(t, manifest.Load([]string{"."}, manifest.Options{}), "app", "chart: a Helm chart")
 	_, err := manifest.Read([]string{"chart"}, nil)
+	expectError(t, err, "helm template chart")
+	_, err = manifest.Read([]string{"chart/Chart.yaml"}, nil)
 	expectError(t, err, "helm template chart")
 	_, err = manifest.Read([]string{"chart/templates"}, nil)
 	expectError(t, err, "line 4 is an unrendered Helm template")
@@ -145,5 +151,52 @@ func TestRepeatedObjectsNameBothFiles(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, manifest.Load([]string{"."}, manifest.Options{}).Warnings()); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestAManifestNamedForValuesIsNotSkipped(t *testing.T) {
+	for text, want := range map[string]string{
+		strings.Replace(configMap("a"), "kind", "knd", 1):             "kind: is missing",
+		strings.Replace(configMap("a"), "apiVersion", "apiVerson", 1): "apiVersion: is missing",
+		configMap("a") + "\tlabels: {}\n":                             "a tab",
+	} {
+		enter(t, map[string]string{"helm-values.yaml": text, "app.yaml": configMap("app")})
+		expectError(t, manifest.Load([]string{"."}, manifest.Options{}).Err(), "helm-values.yaml:", want)
+	}
+}
+
+func TestPathsWithoutObjectsAreCounted(t *testing.T) {
+	enter(t, map[string]string{
+		"app/a.yaml": configMap("a"), "templates/deep/a.yaml.j2": configMap("b"),
+		"list.yaml": "{apiVersion: v1, kind: List, items: []}", "built/kustomization.yaml": "resources: []",
+	})
+	expectSet(t, manifest.Load([]string{"app", "app", "templates", "list.yaml", "built"}, manifest.Options{}),
+		"a", "templates: empty", "list.yaml: empty", "built/kustomization.yaml: empty")
+}
+
+func TestReadLogsWhatItSkips(t *testing.T) {
+	enter(t, map[string]string{
+		"kustomization.yaml": "resources: [a.yaml]", "a.yaml": configMap("a"), "forgotten.yaml": configMap("b"),
+	})
+	var log strings.Builder
+	defer slog.SetDefault(slog.Default())
+	slog.SetDefault(slog.New(slog.NewTextHandler(&log, nil)))
+	_, fromDisk := manifest.Read([]string{"."}, nil)
+	_, fromFS := manifest.ReadFS(os.DirFS("."), []string{"."})
+	if err := errors.Join(fromDisk, fromFS); err != nil || strings.Count(log.String(), "forgotten.yaml") != 2 {
+		t.Errorf("%v; the log has %q", err, log.String())
+	}
+}
+
+func TestOnlyAnExportedJobLosesItsSelector(t *testing.T) {
+	for metadata, keeps := range map[string]bool{"{name: a}": true, "{name: a, uid: b}": false} {
+		documents, err := manifest.Parse("job", []byte("apiVersion: batch/v1\nkind: Job\nmetadata: "+metadata+
+			"\nspec: {selector: {matchLabels: {controller-uid: b}}}"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := fmt.Sprint(documents[0].Object); strings.Contains(got, "selector") != keeps {
+			t.Errorf("with %s: %s", metadata, got)
+		}
 	}
 }

@@ -12,10 +12,12 @@ import (
 // isForeign tells whether a file is plainly not a manifest. One that may be a manifest with a mistake is not.
 func (f decodedFile) isForeign() bool {
 	isValues := strings.Contains(strings.ToLower(filepath.Base(f.name)), "values")
-	for _, document := range f.documents {
-		if document.err != nil {
-			return !regexp.MustCompile(`(?im)apiVersion|^["']?(kind|metadata)\W`).Match(f.text)
+	if slices.ContainsFunc(f.documents, func(document decodedDocument) bool { return document.err != nil }) {
+		// Values can hold whole objects below their keys.
+		if isValues {
+			return !regexp.MustCompile(`(?im)^[{"']*apiVersion`).Match(f.text)
 		}
+		return !regexp.MustCompile(`(?im)apiVersion|^["']?(kind|metadata)\W`).Match(f.text)
 	}
 	return !slices.ContainsFunc(f.documents, func(document decodedDocument) bool {
 		return resemblesObject(document.value, isValues)
@@ -46,11 +48,13 @@ func resemblesObject(value any, inValuesFile bool) bool {
 	case version && kind:
 		return !isForTool(&unstructured.Unstructured{Object: fields}, metadata || body)
 	case inValuesFile:
-		return false
+		// Charts have values named kind and metadata, but a ConfigMap that holds values is often named for them too.
+		name, _, _ := unstructured.NestedString(fields, "metadata", "name")
+		return (version && (metadata || body)) || (kind && name != "")
 	case version:
-		return true
+		return !has("entries") // the index of a Helm repository
 	default:
-		return (kind && (metadata || body)) || (metadata && has("spec"))
+		return (kind && (metadata || body)) || (metadata && has("spec", "data"))
 	}
 }
 

@@ -119,7 +119,7 @@ func TestWhyAKustomizationCannotBeBuilt(t *testing.T) {
 		"namePrefix: a\nresources: [comma.yaml]":    "app/comma.yaml:1: document 1: metadata: kustomize cannot take",
 		"resources: [bomb.yaml]":                    "excessive aliasing",
 		fmt.Sprintf("patches: [{patch: %q}]", bomb): "excessive aliasing",
-		"patches: [{path: good.yaml}]":              "app/kustomization.yaml:1: cannot be built: no resource matches",
+		"patches: [{path: good.yaml}]":              "app/good.yaml:1: cannot be built: no resource matches",
 	} {
 		enter(t, map[string]string{
 			"app/kustomization.yaml": text, "app/good.yaml": configMap("a"), "app/plain/a.yaml": configMap("a"),
@@ -206,4 +206,83 @@ func TestKustomizeNeitherFetchesNorRuns(t *testing.T) {
 			t.Fatalf("%s: a program was run, or a connection was made", text)
 		}
 	}
+}
+
+func TestErrorsOfAKustomizationNameTheirPlace(t *testing.T) {
+	for text, want := range map[string]string{
+		"resources: [a.yaml]\nnamePrefx: a":               `base/kustomization.yaml:2: cannot be built: invalid`,
+		"resources: [a.yaml]\nnamePrefix: [a]":            `base/kustomization.yaml:2: cannot be built: invalid`,
+		"resources:\n- my-b.yaml\n- b.yaml":               `base/kustomization.yaml:3: cannot be built: "b.yaml"`,
+		"resources: [a.yaml, a.yaml]":                     "base/kustomization.yaml:1: cannot be built: accumulating",
+		"resources: [a.yaml]\npatches: [path: my-b.yaml]": "base/my-b.yaml:1: cannot be built: no resource matches",
+		`vars: [{name: "\e[2J"}]`:                         "does not print",
+	} {
+		enter(t, map[string]string{
+			"top/kustomization.yaml": "resources: [../middle]", "middle/kustomization.yaml": "resources: [../base]",
+			"base/kustomization.yaml": text, "base/a.yaml": configMap("a"), "base/my-b.yaml": configMap("b"),
+		})
+		expectError(t, manifest.Load([]string{"top"}, manifest.Options{}).Err(), want)
+	}
+
+	enter(t, map[string]string{
+		"kustomization.yaml":       "namePrefix: a-\nconfigMapGenerator:\n- name: web\n- name: web-env\n",
+		"Kustomization/notes.yaml": "a folder of this name is no second kustomization",
+	})
+	set := manifest.Load([]string{"."}, manifest.Options{})
+	if len(set.Documents) != 2 || set.Documents[0].Line != 3 || set.Documents[1].Line != 4 {
+		t.Errorf("generated: %v, %v", set.Documents, set.Err())
+	}
+}
+
+func TestAKustomizationCannotGrowWithoutEnd(t *testing.T) {
+	repeat := func(format string) string {
+		var all strings.Builder
+		for i := range 15 {
+			fmt.Fprintf(&all, format, i)
+		}
+		return "[" + all.String() + "]"
+	}
+	replacement := func(source, target string) string {
+		return "{source: {kind: ConfigMap, fieldPath: " + source + "}, " +
+			"targets: [{select: {kind: ConfigMap}, options: {create: true}, fieldPaths: [" + target + "]}]},"
+	}
+	copies := repeat(`{"op": "copy", "from": "/data", "path": "/b"}, {"op": "move", "from": "/b", "path": "/data/k%d"},`)
+	replacements := repeat(replacement("data", "data.k%d"))
+	aliases := "a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a,", 400) + "]\n"
+	const tooMany = "copies of copies"
+	for text, want := range map[string]string{
+		fmt.Sprintf("patches: [{patch: %q}]", configMap("a")+"---\n"+configMap("a")+aliases): "excessive aliasing",
+		fmt.Sprintf("patches: [{target: {name: a}, patch: %q}]", copies):                     tooMany,
+
+		"patches: [{target: {name: a}, path: copies.yaml}]":          tooMany,
+		"replacements: " + replacements:                              tooMany,
+		"replacements: [{path: replacements.yaml}]":                  tooMany,
+		"crds: [types.json]":                                         "contains itself",
+		"replacements: " + repeat(replacement("data.a", "data.k%d")): "",
+	} {
+		enter(t, map[string]string{
+			"kustomization.yaml": "resources: [a.yaml]\n" + text, "a.yaml": configMap("a") + "data: {a: b}",
+			"copies.yaml": copies, "replacements.yaml": replacements,
+			"types.json": `{"a.A": {"Schema": {"properties": ` +
+				`{"apiVersion": {}, "kind": {}, "metadata": {}, "inner": {"$ref": "a.A"}}}}}`,
+		})
+		if err := manifest.Load([]string{"."}, manifest.Options{}).Err(); err != nil && want == "" {
+			t.Error(err)
+		} else if want != "" {
+			expectError(t, err, want)
+		}
+	}
+}
+
+func TestLayersOfSharedBasesAreRefused(t *testing.T) {
+	files := map[string]string{"0/kustomization.yaml": "resources: [a.yaml]", "0/a.yaml": configMap("a")}
+	for i := range 70 {
+		for _, side := range []string{"a", "b"} {
+			files[fmt.Sprint(side, i, "/kustomization.yaml")] = fmt.Sprintf("namePrefix: %s\nresources: [../%d]", side, i)
+		}
+		files[fmt.Sprint(i+1, "/kustomization.yaml")] = fmt.Sprintf("resources: [../a%d, ../b%[1]d]", i)
+	}
+	enter(t, files)
+	expectSet(t, manifest.Load([]string{"2"}, manifest.Options{}), "aaa", "aba", "baa", "bba")
+	expectError(t, manifest.Load([]string{"70"}, manifest.Options{}).Err(), "built over 100 times")
 }

@@ -52,7 +52,7 @@ func TestTextIsNoSyntaxError(t *testing.T) {
 }
 
 func TestAJobKeepsASelectorOfItsOwn(t *testing.T) {
-	const job = "{apiVersion: batch/v1, kind: Job, metadata: {name: a}, spec: {selector: {matchLabels: {controller-uid: u}}, "
+	const job = "{apiVersion: batch/v1, kind: Job, metadata: {name: a, uid: u}, spec: {selector: {matchLabels: {controller-uid: u}}, "
 	for manual, kept := range map[string]bool{"true": true, "false": false} {
 		documents, err := manifest.Parse("f", []byte(job+"manualSelector: "+manual+"}}"))
 		if err != nil {

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -70,13 +71,29 @@ func (d Document) choosesAddresses() bool {
 	if !d.Is("", "Service") {
 		return false
 	}
+	address, _, _ := unstructured.NestedString(d.Object.Object, "spec", "clusterIP")
+	return (address != "" && address != "None") || len(d.NodePorts()) > 0
+}
+
+// NodePorts returns those that a Service asks for, with that of its health check.
+func (d Document) NodePorts() []int {
+	if !d.Is("", "Service") {
+		return nil
+	}
 	spec, _ := d.Object.Object["spec"].(map[string]any)
+	values := []any{spec["healthCheckNodePort"]}
 	ports, _ := spec["ports"].([]any)
-	address, _ := spec["clusterIP"].(string)
-	return (address != "" && address != "None") || slices.ContainsFunc(ports, func(port any) bool {
+	for _, port := range ports {
 		fields, _ := port.(map[string]any)
-		return fields["nodePort"] != nil
-	})
+		values = append(values, fields["nodePort"])
+	}
+	var numbers []int
+	for _, value := range values {
+		if number, _ := value.(int64); number > 0 && number <= math.MaxUint16 {
+			numbers = append(numbers, int(number))
+		}
+	}
+	return numbers
 }
 
 // Is tells whether the object is of a kind, in any version.

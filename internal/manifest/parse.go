@@ -168,6 +168,10 @@ func objectsOf(value any, source Source, list map[string]any) ([]Document, error
 	if fields["kind"] == nil && fields["apiVersion"] == nil && len(listKind) > len("List") {
 		fields["kind"], fields["apiVersion"] = strings.TrimSuffix(listKind, "List"), list["apiVersion"]
 	}
+	// SOPS adds its field to a list, and not to the items whose values it encrypts.
+	if isEncrypted(list) {
+		fields["sops"] = list["sops"]
+	}
 	if err := checkIdentity(fields); err != nil {
 		return nil, source.errorOf(err)
 	}

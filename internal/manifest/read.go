@@ -21,15 +21,14 @@ type Options struct {
 }
 
 // Read returns the objects in the paths, as [Load] finds them. The error names all that cannot be read.
+// It is for callers that have no logger and no report, so it tells the default logger what it skips.
 func Read(paths []string, stdin io.Reader) ([]Document, error) {
-	set := Load(paths, Options{Stdin: stdin})
-	return set.Documents, set.Err()
+	return Load(paths, Options{Stdin: stdin}).logged()
 }
 
 // ReadFS is [Read] for paths in a file system.
 func ReadFS(fsys fs.FS, paths []string) ([]Document, error) {
-	set := load(rooted{fsys}, paths, Options{})
-	return set.Documents, set.Err()
+	return load(rooted{fsys}, paths, Options{}).logged()
 }
 
 // Load reads files, folders and standard input.
@@ -132,6 +131,11 @@ func (l *loader) readFile(e *entry) {
 		l.set.skip(file.name, NotAManifest)
 	default:
 		documents, err := file.objects()
+		if err != nil && filepath.Base(e.name) == chartFile {
+			err = fileError(e.name, chartError(filepath.Dir(e.name)))
+		} else if err == nil && len(documents) == 0 {
+			l.set.skip(file.name, Empty) // a list without items
+		}
 		l.set.Documents = append(l.set.Documents, documents...)
 		l.set.fail(err)
 	}
@@ -158,7 +162,9 @@ func (l *loader) addPath(path string) {
 	case err != nil:
 		l.set.failToRead(path, err)
 	case info.IsDir():
-		l.walk(path, path, found)
+		if !l.walk(path, path, found) {
+			l.set.skipFolder(path, Empty)
+		}
 	default:
 		l.add(path, filepath.Dir(path), named)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"slices"
 	"strings"
 
@@ -52,6 +53,16 @@ func (s *Set) Err() error {
 		errs[i] = err
 	}
 	return errors.Join(errs...)
+}
+
+// logged returns the documents and the errors, after warning the default logger of what was skipped.
+func (s *Set) logged() ([]Document, error) {
+	if len(s.Errors) == 0 {
+		for _, note := range s.SkipNotes() {
+			slog.Warn(note)
+		}
+	}
+	return s.Documents, s.Err()
 }
 
 // fail adds errors, which may be joined. A mistake in a base is added once, however many overlays meet it.

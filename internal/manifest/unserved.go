@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -46,7 +47,7 @@ func ExplainUnserved(of schema.GroupVersionKind, served []Served) *TypeError {
 		}
 	}
 	absent := fmt.Sprintf("there is no definition of %q in %q", of.Kind, of.GroupVersion())
-	isPrerelease := strings.Contains(of.Version, "alpha") || strings.Contains(of.Version, "beta")
+	isPrerelease := regexp.MustCompile(`^v\d+(alpha|beta)\d+$`).MatchString(of.Version)
 	switch {
 	case isBuiltin && isPrerelease && strings.Contains(of.Group, "."):
 		return &TypeError{Field: "apiVersion", MayExist: true,
@@ -77,6 +78,8 @@ func removal(of schema.GroupVersionKind) (release, successor string) {
 		{"extensions/v1beta1", "Ingress", "1.22", "networking.k8s.io/v1"},
 		{"apps/v1beta1", "", "1.16", "apps/v1"},
 		{"apps/v1beta2", "", "1.16", "apps/v1"},
+		{"settings.k8s.io/v1alpha1", "PodPreset", "1.20", "a mutating admission webhook"},
+		{"batch/v2alpha1", "CronJob", "1.21", "batch/v1"},
 		{"admissionregistration.k8s.io/v1beta1", "MutatingWebhookConfiguration ValidatingWebhookConfiguration",
 			"1.22", "admissionregistration.k8s.io/v1"},
 		{"apiregistration.k8s.io/v1beta1", "", "1.22", "apiregistration.k8s.io/v1"},
@@ -88,6 +91,9 @@ func removal(of schema.GroupVersionKind) (release, successor string) {
 		{"rbac.authorization.k8s.io/v1beta1", "", "1.22", "rbac.authorization.k8s.io/v1"},
 		{"scheduling.k8s.io/v1beta1", "PriorityClass", "1.22", "scheduling.k8s.io/v1"},
 		{"storage.k8s.io/v1beta1", "CSIDriver CSINode StorageClass VolumeAttachment", "1.22", "storage.k8s.io/v1"},
+		{"rbac.authorization.k8s.io/v1alpha1", "", "1.23", "rbac.authorization.k8s.io/v1"},
+		{"scheduling.k8s.io/v1alpha1", "PriorityClass", "1.23", "scheduling.k8s.io/v1"},
+		{"node.k8s.io/v1alpha1", "", "1.24", "node.k8s.io/v1"},
 		{"autoscaling/v2beta1", "", "1.25", "autoscaling/v2"},
 		{"batch/v1beta1", "CronJob", "1.25", "batch/v1"},
 		{"discovery.k8s.io/v1beta1", "", "1.25", "discovery.k8s.io/v1"},

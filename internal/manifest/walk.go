@@ -10,36 +10,42 @@ import (
 	"github.com/coracle/coracle/internal/manifest/kustomize"
 )
 
+// chartFile is the name of the file that makes a folder a Helm chart.
+const chartFile = "Chart.yaml"
+
 // walk notes the files below a folder, in the role that those of its parent have.
-func (l *loader) walk(folder, root string, as role) {
+// It tells whether it met anything to read, to skip or to report.
+func (l *loader) walk(folder, root string, as role) bool {
 	children, err := l.files.ReadDir(folder)
 	if err != nil && l.builtAlone[root] {
 		l.set.skipFolder(folder, Unused) // the build fails if it needs something there
-		return
+		return true
 	} else if err != nil {
 		l.set.failToRead(folder, err)
-		return
+		return true
 	}
 	own := slices.IndexFunc(children, func(child fs.DirEntry) bool {
 		return l.isKustomization(filepath.Join(folder, child.Name()))
 	})
-	isChart := slices.ContainsFunc(children, func(child fs.DirEntry) bool { return child.Name() == "Chart.yaml" })
+	isChart := slices.ContainsFunc(children, func(child fs.DirEntry) bool { return child.Name() == chartFile })
 	switch {
 	case own >= 0:
 		as = belowKustomization
 		l.addKustomization(filepath.Join(folder, children[own].Name()), folder, root)
 	case isChart && folder == root:
 		l.set.fail(fileError(folder, chartError(folder)))
-		return
+		return true
 	case isChart:
 		l.set.skipFolder(folder, Chart)
-		return
+		return true
 	}
+	met := own >= 0
 	for i, child := range children {
 		if i != own && !strings.HasPrefix(child.Name(), ".") {
-			l.visit(filepath.Join(folder, child.Name()), child, root, as)
+			met = l.visit(filepath.Join(folder, child.Name()), child, root, as) || met
 		}
 	}
+	return met
 }
 
 func (l *loader) addKustomization(name, folder, root string) {
@@ -56,9 +62,10 @@ func (l *loader) addKustomization(name, folder, root string) {
 	}
 }
 
-func (l *loader) visit(name string, child fs.DirEntry, root string, as role) {
+// visit is walk for one child of a folder.
+func (l *loader) visit(name string, child fs.DirEntry, root string, as role) bool {
 	mode := child.Type()
-	isLink := mode&fs.ModeSymlink != 0
+	isLink := mode&(fs.ModeSymlink|fs.ModeIrregular) != 0 // a junction of Windows is irregular
 	if isLink {
 		// A link that leads nowhere stays a link. If it is named as a manifest is, reading it reports that.
 		if info, err := l.files.Stat(name); err == nil {
@@ -72,15 +79,17 @@ func (l *loader) visit(name string, child fs.DirEntry, root string, as role) {
 	case mode.IsDir() && isLink:
 		l.set.skipFolder(name, Link)
 	case mode.IsDir():
-		l.walk(name, root, as)
+		return l.walk(name, root, as)
 	case !wanted:
+		return false
 	case l.Exclude.match(name):
 		l.set.skip(name, Excluded)
-	case mode&^fs.ModeSymlink != 0:
+	case mode&(fs.ModeNamedPipe|fs.ModeDevice|fs.ModeSocket) != 0:
 		l.set.skip(name, NotAManifest) // reading a pipe or a device might never end
 	default:
 		l.add(name, root, as)
 	}
+	return true
 }
 
 // isKustomization tells a file for kustomize from an object of Flux, whose kind has the same name.

@@ -6,9 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
 	"sync"
 
 	"sigs.k8s.io/kustomize/api/krusty"
@@ -28,6 +26,8 @@ type Object struct {
 	JSON []byte
 	// File is the name of the file that it came from, or of the kustomization that generated it.
 	File string
+	// Line is that of the generator, if a kustomization has generated the object. Otherwise it is 1.
+	Line int
 }
 
 // Build returns the objects of the kustomization. The error joins those of the TextFunc, and others of type *Error.
@@ -41,7 +41,7 @@ func (p *Plan) Build() ([]Object, error) {
 		return err
 	})
 	if err != nil {
-		return nil, &Error{File: p.name, Line: 1, Message: "cannot be built: " + shorten(err.Error())}
+		return nil, p.buildError(err)
 	}
 	return objects, nil
 }
@@ -84,11 +84,14 @@ func (p *Plan) run() ([]Object, error) {
 }
 
 func (p *Plan) objectOf(made *resource.Resource, keepOrigin bool) (Object, error) {
-	object := Object{File: p.name}
+	object := Object{File: p.name, Line: 1}
 	if origin, err := made.GetOrigin(); err == nil && origin != nil {
 		path, err := p.files.Resolve(filepath.Join(p.root, cmp.Or(origin.Path, origin.ConfiguredIn)))
 		if err == nil && p.Uses(path) {
 			object.File = p.nameOf(path)
+		}
+		if in := p.folders[filepath.Dir(path)]; in != nil && in.file == path {
+			object.Line = in.generatorLine(made)
 		}
 	}
 	if !keepOrigin {
@@ -99,13 +102,6 @@ func (p *Plan) objectOf(made *resource.Resource, keepOrigin bool) (Object, error
 	var err error
 	object.JSON, err = made.MarshalJSON()
 	return object, err
-}
-
-// shorten puts a message on one line, and drops the part that says of each base that it is not a file.
-func shorten(message string) string {
-	notAFile := regexp.MustCompile(
-		`accumulating resources: accumulation err='accumulating resources from '[^']*': '[^']*' must resolve to a file': `)
-	return strings.Join(strings.Fields(notAFile.ReplaceAllString(message, "")), " ")
 }
 
 // plannedFiles is the file system of a build. The methods that a build does not call are those of an empty one.

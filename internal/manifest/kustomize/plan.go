@@ -40,15 +40,6 @@ type Files interface {
 // TextFunc returns a YAML or JSON file as plain UTF-8, or an error that names the file and its mistake.
 type TextFunc func(name string, data []byte) ([]byte, error)
 
-// Error is the reason why a kustomization cannot be built.
-type Error struct {
-	File    string
-	Line    int
-	Message string
-}
-
-func (e *Error) Error() string { return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Message) }
-
 // File is one that a kustomization refers to.
 type File struct {
 	// Name is relative to the same folder as the path that was given to NewPlan.
@@ -73,7 +64,10 @@ type Plan struct {
 	// used has the resolved paths that were referred to, readable or not. It is true for those read as YAML.
 	used map[string]bool
 	// visiting is true for the folders that lead to the present one, and false for those that are done.
-	visiting  map[string]bool
+	visiting map[string]bool
+	// folders has the kustomizations by the resolved paths of their folders.
+	folders   map[string]*folder
+	copies    []fieldCopy
 	size      int
 	aliases   bounds.Aliases
 	hasSchema bool
@@ -86,6 +80,8 @@ type folder struct {
 	// path and file are resolved.
 	path, file string
 	text       []byte
+	// builds is how many kustomizations the library builds for this one, as it builds a base anew for each use.
+	builds int
 }
 
 // IsFileName tells whether kustomize takes a file of this name for a kustomization.
@@ -98,6 +94,7 @@ func NewPlan(files Files, text TextFunc, name string) *Plan {
 	p := &Plan{
 		files: files, text: text, name: name, aliases: bounds.Aliases{Limit: maxAliasBytes},
 		contents: map[string][]byte{}, used: map[string]bool{}, visiting: map[string]bool{},
+		folders: map[string]*folder{},
 	}
 	err := panics.Catch(func() (err error) {
 		if p.root, err = files.Resolve(filepath.Dir(name)); err != nil {
@@ -111,10 +108,10 @@ func NewPlan(files Files, text TextFunc, name string) *Plan {
 		if p.size > maxBytes {
 			return tooLargeError()
 		}
-		return nil
+		return p.boundBuilds()
 	})
 	if err != nil {
-		p.errs = append(p.errs, &Error{File: name, Line: 1, Message: "cannot be built: " + err.Error()})
+		p.errs = append(p.errs, newError(name, 1, err.Error()))
 	}
 	return p
 }
@@ -137,16 +134,20 @@ func (p *Plan) nameOf(path string) string {
 // open reads the kustomization of a folder. It returns neither a folder nor an error if the mistake is in the
 // kustomization's own text, as that is recorded at its own line.
 func (p *Plan) open(path string) (*folder, error) {
+	absent := errors.New("the folder has no kustomization.yaml")
 	names := slices.DeleteFunc(konfig.RecognizedKustomizationFileNames(), func(name string) bool {
-		_, err := p.files.Stat(filepath.Join(path, name))
-		return errors.Is(err, fs.ErrNotExist)
+		info, err := p.files.Stat(filepath.Join(path, name))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			absent = err
+		}
+		return err != nil || info.IsDir()
 	})
 	if len(names) == 0 {
-		return nil, errors.New("the folder has no kustomization.yaml")
+		return nil, absent
 	} else if len(names) > 1 {
 		return nil, fmt.Errorf("the folder has both %s; keep one", strings.Join(names, " and "))
 	}
-	f := &folder{path: path}
+	f := &folder{path: path, builds: 1}
 	var err error
 	if f.file, err = p.files.Resolve(filepath.Join(path, names[0])); err != nil {
 		return nil, err
@@ -155,10 +156,11 @@ func (p *Plan) open(path string) (*folder, error) {
 		return nil, err
 	}
 	if err := f.Unmarshal(f.text); err != nil {
-		p.errs = append(p.errs, &Error{File: p.nameOf(f.file), Line: 1, Message: "cannot be built: " + err.Error()})
+		p.errs = append(p.errs, p.malformedError(f, err))
 		return nil, nil
 	}
 	f.FixKustomization()
+	p.folders[path] = f
 	return f, nil
 }
 
@@ -196,18 +198,4 @@ func (p *Plan) load(from *folder, path string, isYAML bool) ([]byte, error) {
 
 func tooLargeError() error {
 	return fmt.Errorf("with each use of a file counted, it reads more than %d MiB", maxBytes>>20)
-}
-
-// refuse records a mistake at the line of a kustomization that has the given words.
-func (p *Plan) refuse(in *folder, words string, cause error) {
-	line, number := 1, 0
-	for row := range strings.Lines(string(in.text)) {
-		number++
-		if code, _, _ := strings.Cut(row, "#"); strings.Contains(code, words) {
-			line = number
-			break
-		}
-	}
-	message := fmt.Sprintf("cannot be built: %q: %v", words, cause)
-	p.errs = append(p.errs, &Error{File: p.nameOf(in.file), Line: line, Message: message})
 }

@@ -15,15 +15,13 @@ import (
 // pluginConfig has the fields from which any of the library's built-in plugins loads a file or parses YAML.
 type pluginConfig struct {
 	types.KvPairSources
-	Path           string   `json:"path"`
-	Paths          []string `json:"paths"`
-	TargetFilePath string   `json:"targetFilePath"`
-	Replacements   []struct {
-		Path string `json:"path"`
-	} `json:"replacements"`
-	Patch   string `json:"patch"`
-	Patches string `json:"patches"`
-	JSONOp  string `json:"jsonOp"`
+	Path           string                   `json:"path"`
+	Paths          []string                 `json:"paths"`
+	TargetFilePath string                   `json:"targetFilePath"`
+	Replacements   []types.ReplacementField `json:"replacements"`
+	Patch          string                   `json:"patch"`
+	Patches        string                   `json:"patches"`
+	JSONOp         string                   `json:"jsonOp"`
 }
 
 func newResourceFactory() *resource.Factory {
@@ -32,7 +30,7 @@ func newResourceFactory() *resource.Factory {
 
 // addPlugins takes an entry of generators, transformers or validators: configurations, or the path of some.
 func (p *Plan) addPlugins(user *folder, entry string) {
-	if !p.boundAliases(user, entry) {
+	if !p.boundInline(user, entry) {
 		return
 	}
 	inline, err := resmap.NewFactory(newResourceFactory()).NewResMapFromBytes([]byte(entry))
@@ -111,11 +109,9 @@ func (p *Plan) checkPlugin(user *folder, plugin *resource.Resource) error {
 	for _, entry := range config.Paths {
 		p.addPatchOrPath(user, entry)
 	}
-	for _, replacement := range config.Replacements {
-		p.addFile(user, replacement.Path, true)
-	}
+	p.addReplacements(user, config.Replacements)
 	for _, inline := range []string{config.Patch, config.Patches, config.JSONOp} {
-		p.boundAliases(user, inline)
+		p.boundInline(user, inline)
 	}
 	return nil
 }

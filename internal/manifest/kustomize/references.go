@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/types"
+
+	"github.com/coracle/coracle/internal/printable"
 )
 
 const helmAdvice = "it needs Helm, and no program is run; pipe in the output of kustomize build --enable-helm"
@@ -25,21 +27,29 @@ func (p *Plan) visit(f *folder) {
 		} else if file.Text != nil {
 			p.Resources = append(p.Resources, file)
 		}
+		p.countBuilds(f, reference)
 	}
 	if len(f.HelmCharts) > 0 {
-		p.refuse(f, "helmChart", errors.New(helmAdvice))
+		p.refuse(f, "helmCharts", errors.New(helmAdvice))
 	}
 	for _, patch := range slices.Concat(f.Patches, f.PatchesJson6902) {
 		p.addPatch(f, patch.Path)
-		p.boundAliases(f, patch.Patch)
+		p.boundInline(f, patch.Patch)
 	}
 	for _, patch := range f.PatchesStrategicMerge {
 		p.addPatchOrPath(f, string(patch))
 	}
-	for _, replacement := range f.Replacements {
-		p.addFile(f, replacement.Path, true)
+	p.addReplacements(f, f.Replacements)
+	for _, reference := range f.Crds {
+		p.addTypes(f, reference)
 	}
-	for _, reference := range slices.Concat(f.Configurations, f.Crds, []string{f.OpenAPI["path"]}) {
+	for _, variable := range f.Vars {
+		// The library logs the name of an unused variable as it is.
+		if printable.Text(variable.Name) != variable.Name {
+			p.refuse(f, "vars", errors.New("the name of a variable has a character that does not print"))
+		}
+	}
+	for _, reference := range slices.Concat(f.Configurations, []string{f.OpenAPI["path"]}) {
 		p.addFile(f, reference, true)
 	}
 	p.hasSchema = p.hasSchema || len(f.OpenAPI) > 0
@@ -101,12 +111,13 @@ func (p *Plan) addFile(from *folder, reference string, isYAML bool) File {
 func (p *Plan) addPatch(from *folder, reference string) {
 	if file := p.addFile(from, reference, true); file.Text != nil {
 		p.Patches = append(p.Patches, file)
+		p.boundJSONPatch(from, file.Text)
 	}
 }
 
 // addPatchOrPath takes an entry that the library first tries to read as a patch, and then as the path of one.
 func (p *Plan) addPatchOrPath(from *folder, entry string) {
-	if !p.boundAliases(from, entry) {
+	if !p.boundInline(from, entry) {
 		return
 	}
 	if _, err := newResourceFactory().SliceFromBytes([]byte(entry)); err != nil {
@@ -124,16 +135,6 @@ func (p *Plan) addSources(from *folder, sources types.KvPairSources) {
 	for _, source := range slices.Concat(sources.EnvSources, []string{sources.EnvSource}) {
 		p.addFile(from, source, false)
 	}
-}
-
-// boundAliases tells whether YAML inside a string is safe to expand.
-func (p *Plan) boundAliases(from *folder, text string) bool {
-	err := p.aliases.Spend([]byte(text))
-	if err != nil {
-		first, _, _ := strings.Cut(text, "\n")
-		p.refuse(from, first, err)
-	}
-	return err == nil
 }
 
 func (p *Plan) resolve(from *folder, reference string) (string, error) {
