@@ -29,6 +29,8 @@ import (
 	"github.com/coracle/coracle/internal/panics"
 )
 
+const decryptAdvice = "it is encrypted with SOPS; pipe in the output of sops --decrypt"
+
 // readManifests logs what it skips, and the objects that are defined twice.
 func readManifests(paths []string, stdin io.Reader, log *slog.Logger) ([]manifest.Document, error) {
 	set := manifest.Load(paths, manifest.Options{Stdin: stdin})
@@ -36,14 +38,20 @@ func readManifests(paths []string, stdin io.Reader, log *slog.Logger) ([]manifes
 		return nil, err
 	}
 	for _, document := range set.Documents {
-		if document.IsEncrypted() {
-			return nil, document.Refused(errors.New("it is encrypted with SOPS; pipe in the output of sops --decrypt"))
+		// An operator that decrypts has a kind of its own, whose schema has SOPS's field.
+		if document.IsEncrypted() && !mayBeCustom(document) {
+			return nil, document.Refused(errors.New(decryptAdvice))
 		}
 	}
 	for _, text := range set.Warnings() {
 		log.Warn(text)
 	}
 	return set.Documents, nil
+}
+
+func mayBeCustom(document manifest.Document) bool {
+	group := document.Object.GroupVersionKind().Group
+	return strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io")
 }
 
 // apply applies the documents server-side, in order, and stops at the first that is refused.
@@ -61,7 +69,9 @@ func (a *api) apply(ctx context.Context, documents []manifest.Document) error {
 			warnings(note)
 		}
 		err := panics.Catch(func() error { return a.applyOne(warning.WithWarningRecorder(ctx, warnings), document) })
-		if err != nil {
+		if err != nil && document.IsEncrypted() {
+			return fmt.Errorf("%w\n%s", document.Refused(err), decryptAdvice)
+		} else if err != nil {
 			return document.Refused(err)
 		}
 	}
@@ -90,8 +100,12 @@ func (a *api) applyOne(ctx context.Context, document manifest.Document) error {
 	if err := a.relinkOwners(ctx, kinds, obj); err != nil {
 		return err
 	}
+	isExportedService := document.Exported && document.Is("", "Service")
+	if isExportedService {
+		a.dropForeignNodePorts(ctx, obj)
+	}
 	result, err := a.applyObject(ctx, r, obj)
-	if document.Exported && document.Is("", "Service") && refusesAddresses(err) {
+	if isExportedService && refusesAddresses(err) {
 		for _, field := range []string{"clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy"} {
 			if value, _, _ := unstructured.NestedString(obj.Object, "spec", field); value != corev1.ClusterIPNone {
 				unstructured.RemoveNestedField(obj.Object, "spec", field)
@@ -104,6 +118,23 @@ func (a *api) applyOne(ctx context.Context, document manifest.Document) error {
 		return custom.NameConflict(result.JSON)
 	}
 	return err
+}
+
+// dropForeignNodePorts removes those of a Service that lie outside this server's range.
+func (a *api) dropForeignNodePorts(ctx context.Context, service *unstructured.Unstructured) {
+	drop := func(fields map[string]any, key string) {
+		if port, _ := fields[key].(int64); port != 0 && !a.nodePorts.Contains(int(port)) {
+			delete(fields, key)
+			warning.AddWarning(ctx, "", fmt.Sprintf("left out the node port %d, which is outside %v", port, a.nodePorts))
+		}
+	}
+	spec, _ := service.Object["spec"].(map[string]any)
+	drop(spec, "healthCheckNodePort")
+	ports, _ := spec["ports"].([]any)
+	for _, port := range ports {
+		fields, _ := port.(map[string]any)
+		drop(fields, "nodePort")
+	}
 }
 
 // refusesAddresses tells whether an error is about the cluster IPs or the IP families of a Service.

@@ -153,7 +153,7 @@ func TestValidateTakesSchemasFromElsewhere(t *testing.T) {
 	check(t, kubeconfig.Write(f.dir+"/guest", must(cluster.RESTConfigFor("guest"))(t)))
 	f.expect(0, "validate kites.yaml --schemas-from-cluster --kubeconfig admin", "2 of 2 objects are valid")
 	f.expect(1, "validate kites.yaml --kubeconfig admin --schemas crds", judged)
-	f.expect(1, "validate kites.yaml --kubeconfig guest", "cannot list the cluster's CRDs", "forbidden")
+	f.expect(0, "validate kites.yaml --kubeconfig guest", "its OpenAPI schemas are used", "2 of 2 objects are valid")
 	c.expect(404, "GET", "/apis/example.com/v1/namespaces/default/kites/low", "")
 }
 
@@ -244,7 +244,7 @@ func TestValidateAndApplyTakeAnEmptyField(t *testing.T) {
 	})
 	f.expect(0, "validate optional.yaml", "3 of 3 objects are valid")
 	f.expect(0, "run --apply optional.yaml -- "+tool(t, "kubectl")+" get kites -o name", "kite.example.com/a")
-	f.expect(1, "validate required.yaml", "spec: Required value")
+	f.expect(1, "validate required.yaml", "spec: Required value; a key with nothing after it")
 	f.expect(1, "run --apply required.yaml -- true", "spec: Required value")
 }
 
@@ -254,15 +254,17 @@ func TestValidateAndApplyNameTheCause(t *testing.T) {
 	for text, want := range map[string]string{
 		container + "    env:\n    - {name: A, value: a}\n    - name: B\n      value: 80\n": `a.yaml:11: document 1 (Pod "a"): ` +
 			"spec.containers[0].env[1].value: must be a string, not the number 80; put it in quotes",
-		container + "    livenessProbe: {exec: {command: [sleep, 1]}}\n": "exec.command[1]: must be a string",
-		container + "    resources: {limits: {memory: 1GB}}\n":           `limits.memory: Invalid value: "1GB": must be a quantity`,
-		container + "    ports: {containerPort: 80}\n":                   "ports: must be a list, not a map",
-		inlineManifest("v1", "Secret", "a", "}, data: {a: b c}"):         "data.a: must be base64",
-		inlineManifest("v1", "Secret", "a", ", labels: {a: yes}}"):       "metadata.labels.a: must be a string, not the boolean",
-		inlineManifest("v1", "Secret", `"{{ .Release.Name }}"`, "}"):     "unrendered template",
-		inlineManifest("v1", "configmap", "a", "}"):                      `kind: "configmap" must be written "ConfigMap"`,
-		inlineManifest("v1", "Deployment", "a", "}"):                     "use apps/v1",
-		inlineManifest("rbac.authorization.k8s.io/v1", "Roll", "a", "}"): "check the spelling",
+		container + "    livenessProbe: {exec: {command: [sleep, 1]}}\n":       "exec.command[1]: must be a string",
+		container + "    resources: {limits: {memory: 1GB}}\n":                 `limits.memory: Invalid value: "1GB": must be a quantity`,
+		container + "    ports: {containerPort: 80}\n":                         "ports: must be a list, not a map",
+		inlineManifest("v1", "Secret", "a", "}, data: {a: b c}"):               "data.a: must be base64",
+		inlineManifest("v1", "Secret", "a", ", labels: {a: yes}}"):             "metadata.labels.a: must be a string, not the boolean",
+		inlineManifest("v1", "Secret", `"{{ .Release.Name }}"`, "}"):           "unrendered template",
+		inlineManifest("v1", "configmap", "a", "}"):                            `kind: "configmap" must be written "ConfigMap"`,
+		inlineManifest("networking.k8s.io/v1beta", "Ingress", "a", "}"):        "use networking.k8s.io/v1",
+		inlineManifest("rbac.authorization.k8s.io/v1alpha1", "Role", "a", "}"): "removed in Kubernetes 1.23",
+		inlineManifest("v1", "Deployment", "a", "}"):                           "use apps/v1",
+		inlineManifest("rbac.authorization.k8s.io/v1", "Roll", "a", "}"):       "check the spelling",
 		inlineManifest("policy/v1beta1", "PodDisruptionBudget", "a", "}"): "policy/v1beta1 PodDisruptionBudget was removed " +
 			"in Kubernetes 1.25; use policy/v1",
 		kiteDefinition(9) + inlineManifest("example.com/v2", "Kite", "a", "}"): "use example.com/v1",
@@ -305,4 +307,77 @@ func TestValidateWritesReports(t *testing.T) {
 	check(t, xml.Unmarshal([]byte(report("junit")), &junit))
 	equal(t, "the cases", fmt.Sprint(junit.Tests, len(junit.Failures), len(junit.Errors), len(junit.Skipped)), "5 1 1 2")
 	contains(t, fmt.Sprint(junit), "<a>%", "indented with a tab", "not a manifest")
+}
+
+func TestValidateKeepsFileNamesFromTheRunner(t *testing.T) {
+	t.Parallel()
+	f := newManifestFolder(t, map[string]string{"##[group].yaml": "apiVersion: [", "::debug::.yaml": "apiVersion: ["})
+	stdout, both := f.coracle(1, "validate", ".", "-o", "github")
+	stderr := strings.TrimPrefix(both, stdout)
+	contains(t, stderr, "## [group].yaml:1", "\n: :debug::.yaml:1")
+}
+
+func TestValidateTakesPublishedSchemasAsARestrictedUser(t *testing.T) {
+	t.Parallel()
+	definition := strings.NewReplacer("example.com", "kites.k8s.io", "scope: Namespaced", "scope: Cluster",
+		"}, spec:", ", annotations: {api-approved.kubernetes.io: unapproved}}, spec:",
+		"served: true,", "served: true, subresources: {status: {}},",
+		"color:", `status: {type: object, required: [phase], properties: {phase: {type: string}}}, `+
+			`size: {x-kubernetes-int-or-string: true}, tails: {type: array, items: {type: object, `+
+			`x-kubernetes-embedded-resource: true, x-kubernetes-preserve-unknown-fields: true}}, `+
+			`wind: {type: integer, x-kubernetes-validations: [{rule: "self < 5", message: too windy}]}, color:`,
+	).Replace(kiteDefinition(9))
+	kite := func(name, rest string) string { return inlineManifest("kites.k8s.io/v1", "Kite", name, "}, "+rest) }
+	f := newManifestFolder(t, map[string]string{
+		"crd.yaml": definition,
+		"all.yaml": kite("right", "size: 1, status: {}, tails: [{apiVersion: v1, kind: A, metadata: {name: a}}]") +
+			kite("windy", "wind: 7") + kite("misspelt", "colour: red") + kiteManifest("unknown", 1) +
+			inlineManifest("scheduling.k8s.io/v1", "PriorityClass", "low", "}, value: 1"),
+	})
+	cluster, _ := ownServer(t, coracle.Config{Apply: []string{f.dir + "/crd.yaml"}})
+	check(t, kubeconfig.Write(f.dir+"/guest", must(cluster.RESTConfigFor("guest"))(t)))
+	f.expect(1, "validate all.yaml --kubeconfig guest",
+		"too windy", "colour: unknown field", "2 of 5 objects are valid, 2 invalid, 1 not checked")
+}
+
+func TestNodePortRangeIsTheClustersOwn(t *testing.T) {
+	t.Parallel()
+	service := func(name string, port int) string {
+		return inlineManifest("v1", "Service", name,
+			fmt.Sprintf("}, spec: {type: NodePort, ports: [{port: 80, nodePort: %d}]}", port))
+	}
+	f := newManifestFolder(t, map[string]string{
+		"right.yaml": service("low", 443) + serviceManifest("checked",
+			"type: LoadBalancer, externalTrafficPolicy: Local, healthCheckNodePort: 40000"),
+		"wrong.yaml":    service("a", 443) + service("b", 443) + service("c", 70000),
+		"exported.yaml": service("a, uid: b", 443),
+		"picks.yaml":    service("a", 0) + service("b", 443),
+	})
+	f.expect(0, "validate right.yaml", "warning: the node port 443 is outside", "40000", "2 of 2 objects are valid")
+	f.expect(1, "validate right.yaml --service-node-port-range 30000-32767", "ports is 30000-32767", "2 invalid")
+	f.expect(1, "validate wrong.yaml", "already allocated", "70000", "1 of 3 objects are valid")
+	f.expect(1, "run --apply right.yaml -- true", "ports is 30000-32767")
+	f.expect(0, "run --apply exported.yaml -- true", "left out the node port 443")
+	f.expect(0, "run --service-node-port-range 443-444 --apply picks.yaml -- "+tool(t, "kubectl")+" get services",
+		"80:443/TCP", "80:444/TCP")
+	f.expect(1, "run --service-node-port-range 0-100 -- true", "must lie within 1-65535")
+}
+
+func TestEncryptedObjectsOfAnOperatorAndInAList(t *testing.T) {
+	t.Parallel()
+	const text = `"ENC[AES256_GCM,data:AA==,iv:AA==,tag:AA==,type:str]"`
+	const sops = ", sops: {mac: " + text + "}"
+	kite := inlineManifest("example.com/v1", "Kite", "a", "}"+sops)
+	f := newManifestFolder(t, map[string]string{
+		"plain.yaml": kiteDefinition(9) + kite,
+		"operator.yaml": kite + strings.Replace(kiteDefinition(9), "properties: {",
+			"required: [sops], properties: {sops: {type: object, x-kubernetes-preserve-unknown-fields: true}, ", 1),
+		"list.yaml": "{apiVersion: v1, kind: List, items: [" +
+			"{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {a: " + text + "}}]" + sops + "}",
+	})
+	f.expect(0, "run --apply operator.yaml -- true")
+	f.expect(0, "validate operator.yaml", "0 invalid, 1 not checked")
+	f.expect(1, "run --apply plain.yaml -- true", "encrypted with SOPS")
+	f.expect(0, "validate list.yaml", "0 invalid, 1 not checked")
+	f.expect(1, "run --apply list.yaml -- true", "encrypted with SOPS")
 }

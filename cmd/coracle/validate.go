@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/coracle/coracle/internal/manifest"
 	"github.com/coracle/coracle/internal/serverflags"
@@ -48,11 +49,21 @@ func validateCommand() *cobra.Command {
 		"a `glob` of files and folders to leave out, such as '*.sops.yaml' or 'apps/**/test'; repeatable")
 	serverflags.Version(flags, &f.Config.KubernetesVersion)
 	serverflags.Features(flags, &f.Config)
+	serverflags.NodePorts(flags, &f.Config, "any port, with a warning outside 30000-32767")
 	f.connection.add(command)
 	return command
 }
 
 func (f *validateFlags) run(command *cobra.Command, paths []string) error {
+	err := f.check(command, paths)
+	if err != nil && f.output == "github" {
+		// A runner reads commands from standard error too.
+		return errors.New(withoutWorkflowCommands(err.Error()))
+	}
+	return err
+}
+
+func (f *validateFlags) check(command *cobra.Command, paths []string) error {
 	write := map[string]func(report, io.Writer) error{
 		"": report.writeText, "json": report.writeJSON, "junit": report.writeJUnit, "github": report.writeGitHub,
 	}[f.output]
@@ -87,11 +98,14 @@ func (f *validateFlags) run(command *cobra.Command, paths []string) error {
 
 func (f *validateFlags) readSchemas(command *cobra.Command, documents []manifest.Document) error {
 	for _, path := range f.schemas {
-		found, err := manifest.Read([]string{path}, command.InOrStdin())
-		if err != nil {
+		set := manifest.Load([]string{path}, manifest.Options{Stdin: command.InOrStdin()})
+		if err := set.Err(); err != nil {
 			return fmt.Errorf("--schemas: %w", err)
 		}
-		found = slices.DeleteFunc(found, func(d manifest.Document) bool { return !d.IsDefinition() })
+		for _, note := range set.SkipNotes() {
+			command.PrintErrln("Warning: --schemas:", withoutWorkflowCommands(note))
+		}
+		found := slices.DeleteFunc(set.Documents, func(d manifest.Document) bool { return !d.IsDefinition() })
 		if len(found) == 0 {
 			return fmt.Errorf("--schemas: there is no CRD in %q", path)
 		}
@@ -106,6 +120,11 @@ func (f *validateFlags) readSchemas(command *cobra.Command, documents []manifest
 		return err
 	}
 	found, err := validate.ClusterSchemas(command.Context(), config, documents)
+	if apierrors.IsForbidden(err) {
+		command.PrintErrln("Warning: you may not list the cluster's CRDs, so its OpenAPI schemas are used; " +
+			"they lack a CRD's rules for names")
+		found, err = validate.PublishedSchemas(command.Context(), config, documents)
+	}
 	f.Schemas = append(f.Schemas, found...)
 	return err
 }

@@ -2,6 +2,7 @@ package validate
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -37,11 +38,7 @@ func ClusterSchemas(
 			if !slices.ContainsFunc(documents, func(d manifest.Document) bool { return d.Identity().Group == group }) {
 				continue
 			}
-			data, err := definition.MarshalJSON()
-			if err != nil {
-				return nil, err
-			}
-			parsed, err := manifest.Parse("the cluster's "+definition.GetName(), data)
+			parsed, err := clusterDocument(definition.GetName(), definition.Object)
 			if err != nil {
 				return nil, err
 			}
@@ -52,4 +49,13 @@ func ClusterSchemas(
 			return schemas, nil
 		}
 	}
+}
+
+// clusterDocument reads a CRD of a cluster as it would be read from a file.
+func clusterDocument(name string, definition any) ([]manifest.Document, error) {
+	data, err := json.Marshal(definition)
+	if err != nil {
+		return nil, err
+	}
+	return manifest.Parse("the cluster's "+name, data)
 }

@@ -13,6 +13,8 @@ import (
 // ciphertexts tells where an object had values that SOPS has encrypted.
 type ciphertexts struct {
 	paths []string
+	// removed is set if the object had SOPS's own field.
+	removed bool
 	// onlyData is set if they are all in the data of a Secret or a ConfigMap, on which no other field's verdict depends.
 	onlyData bool
 }
@@ -21,7 +23,10 @@ type ciphertexts struct {
 func replaceCiphertexts(obj *unstructured.Unstructured) ciphertexts {
 	delete(obj.Object, "sops")
 	isSecret := obj.GetAPIVersion() == "v1" && obj.GetKind() == "Secret"
-	found := ciphertexts{onlyData: isSecret || (obj.GetAPIVersion() == "v1" && obj.GetKind() == "ConfigMap")}
+	found := ciphertexts{
+		removed:  true,
+		onlyData: isSecret || (obj.GetAPIVersion() == "v1" && obj.GetKind() == "ConfigMap"),
+	}
 	manifest.EachValue(obj.Object, func(path string, names []string, value any) {
 		if !manifest.IsCiphertext(value) {
 			return
@@ -82,6 +87,9 @@ func isCiphertextOf(value any, original string) bool {
 
 // mayCause tells whether a fault may be due to a placeholder, and not to the manifest.
 func (c ciphertexts) mayCause(fault manifest.Fault) bool {
+	if c.removed && fault.Field == "sops" {
+		return true // the CRD of an operator that decrypts may require it
+	}
 	// SOPS leaves keys as they are, so a fault with a key stands.
 	aboutKey := strings.HasSuffix(fault.Message, " field") || strings.HasPrefix(fault.Message, "Required value")
 	if len(c.paths) == 0 || c.onlyData || aboutKey {

@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 
 	"github.com/coracle/coracle"
@@ -34,10 +35,11 @@ type judge struct {
 	addresses addressBook
 }
 
-func startJudge(ctx context.Context, options Options) (*judge, error) {
+func startJudge(ctx context.Context, options Options, nodePorts utilnet.PortRange) (*judge, error) {
 	config := options.Config
 	config.KeepGarbage = true
 	config.ServiceRange, config.SecondaryServiceRange = serviceRanges()
+	config.NodePortRange = cmp.Or(config.NodePortRange, nodePorts)
 	server, err := coracle.Start(ctx, config)
 	if err != nil {
 		return nil, err
@@ -76,7 +78,7 @@ func (j *judge) judge(ctx context.Context, document manifest.Document, again boo
 		document.Object = obj // in which the faults are sought
 	}
 	warnings, err := j.submit(ctx, obj, again)
-	verdict.Warnings = slices.Concat(document.Notes, warnings)
+	verdict.Warnings = slices.Concat(document.Notes, j.nodePortWarnings(document), warnings)
 	if err != nil {
 		verdict.Faults = document.Faults(err)
 	}
@@ -95,7 +97,7 @@ func (j *judge) judge(ctx context.Context, document manifest.Document, again boo
 	switch {
 	case len(verdict.Faults) > 0:
 		verdict.Outcome = Invalid
-	case len(hidden.paths) > 0 && err != nil:
+	case hidden.removed && err != nil:
 		verdict.Outcome, verdict.Excuse = NotChecked, "its verdict depends on values that SOPS has encrypted"
 	case len(hidden.paths) > 0:
 		verdict.Outcome, verdict.Excuse = NotChecked, "SOPS has encrypted some values; the rest is valid"

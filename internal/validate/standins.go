@@ -11,9 +11,12 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+
+	"github.com/coracle/coracle/internal/manifest"
 )
 
-// This file stands in for what a cluster has and the manifests do not say: namespaces, classes and address ranges.
+// This file stands in for what a cluster has and the manifests do not say: namespaces, classes and ranges.
 
 // addNamespace creates a namespace if it is missing, as a cluster would have it.
 func (j *judge) addNamespace(ctx context.Context, name string) error {
@@ -86,6 +89,34 @@ func (j *judge) submitPod(
 		refusal = nil
 	}
 	return append(assumptions, warnings...), refusal
+}
+
+// The node ports of a cluster that has not chosen others.
+const firstUsualNodePort, lastUsualNodePort = 30000, 32767
+
+// nodePortRange returns the usual range, widened no further than the members need: a policy may look at the ports that
+// the server picks.
+func nodePortRange(members []member) utilnet.PortRange {
+	first, last := firstUsualNodePort, lastUsualNodePort
+	for _, m := range members {
+		for _, port := range m.NodePorts() {
+			first, last = min(first, port), max(last, port)
+		}
+	}
+	return utilnet.PortRange{Base: first, Size: last - first + 1}
+}
+
+// nodePortWarnings names the node ports that only a widened range holds, unless the cluster's range was given.
+func (j *judge) nodePortWarnings(document manifest.Document) []string {
+	var warnings []string
+	for _, port := range document.NodePorts() {
+		if j.Config.NodePortRange.Size == 0 && (port < firstUsualNodePort || port > lastUsualNodePort) {
+			warnings = append(warnings, fmt.Sprintf(
+				"the node port %d is outside the usual range, %d-%d; the cluster's own is taken to hold it",
+				port, firstUsualNodePort, lastUsualNodePort))
+		}
+	}
+	return warnings
 }
 
 // serviceRanges returns the server's ranges, one of each family. It picks addresses only from their first 2²⁰,

@@ -68,7 +68,7 @@ func Documents(ctx context.Context, documents []manifest.Document, options Optio
 
 // judgeTogether puts the members to one server, and returns the verdicts on those that are to be judged.
 func judgeTogether(ctx context.Context, members []member, options Options) (_ []Verdict, err error) {
-	j, err := startJudge(ctx, options)
+	j, err := startJudge(ctx, options, nodePortRange(members))
 	if err != nil {
 		return nil, err
 	}
