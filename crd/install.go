@@ -60,6 +60,7 @@ type Result struct {
 //
 // An update replaces the spec, and adds to the labels, annotations, finalizers and owners. It is refused with an
 // [UnsafeError] unless the upgrade check finds it safe. If nothing differs, nothing is written.
+// A field that another manager owns stays that manager's.
 func (f *Factory) Install(ctx context.Context, definitions []*Definition, options InstallOptions) ([]Result, error) {
 	return f.newBatch(options).run(ctx, definitions)
 }
@@ -237,6 +238,9 @@ func (b *batch) update(ctx context.Context, live, wanted *Definition, result *Re
 	}
 	bridge := withStoredVersions(next, live)
 	updated, err := b.definitions.Update(ctx, bridge, metav1.UpdateOptions{FieldManager: b.manager, DryRun: b.dryRun})
+	if err == nil && b.dryRun == nil {
+		updated, err = b.keepOwners(ctx, live, updated)
+	}
 	switch {
 	case apierrors.IsNotFound(err):
 		return nil, errAgain

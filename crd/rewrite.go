@@ -1,7 +1,6 @@
 package crd
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -17,9 +16,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/util/retry"
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/coracle/coracle/internal/toolkit/follow"
+	"github.com/coracle/coracle/internal/toolkit/managers"
 )
 
 // rewriter patches the objects of a definition without changing what they hold.
@@ -100,9 +99,7 @@ func (r rewriter) patch(ctx context.Context, objects dynamic.ResourceInterface, 
 		}
 		if entries := object.GetManagedFields(); slices.ContainsFunc(entries, r.outdated) {
 			patch.Metadata.ResourceVersion = object.GetResourceVersion()
-			if patch.Metadata.ManagedFields, err = r.relabel(entries); err != nil {
-				return err
-			}
+			patch.Metadata.ManagedFields = r.relabel(entries)
 		}
 		object = nil
 		data, err := json.Marshal(patch)
@@ -120,35 +117,12 @@ func (r rewriter) outdated(entry metav1.ManagedFieldsEntry) bool {
 	return version == nil || r.all && !version.Storage && !usesWebhook(r.live)
 }
 
-func (r rewriter) relabel(entries []metav1.ManagedFieldsEntry) (moved []metav1.ManagedFieldsEntry, err error) {
-	for _, entry := range entries {
+func (r rewriter) relabel(entries []metav1.ManagedFieldsEntry) []metav1.ManagedFieldsEntry {
+	entries = slices.Clone(entries)
+	for i, entry := range entries {
 		if r.outdated(entry) {
-			entry.APIVersion = r.live.Spec.Group + "/" + storageVersion(r.live).Name
-		}
-		i := slices.IndexFunc(moved, func(other metav1.ManagedFieldsEntry) bool {
-			return other.Manager == entry.Manager && other.Operation == entry.Operation &&
-				other.APIVersion == entry.APIVersion && other.Subresource == entry.Subresource
-		})
-		if i < 0 {
-			moved = append(moved, entry)
-		} else if moved[i].FieldsV1, err = unite(moved[i].FieldsV1, entry.FieldsV1); err != nil {
-			return nil, err
+			entries[i].APIVersion = r.live.Spec.Group + "/" + storageVersion(r.live).Name
 		}
 	}
-	return moved, nil
-}
-
-func unite(all ...*metav1.FieldsV1) (*metav1.FieldsV1, error) {
-	union := fieldpath.NewSet()
-	for _, fields := range all {
-		set := fieldpath.NewSet()
-		if fields != nil {
-			if err := set.FromJSON(bytes.NewReader(fields.GetRawBytes())); err != nil {
-				return nil, err
-			}
-		}
-		union = union.Union(set)
-	}
-	data, err := union.ToJSON()
-	return metav1.NewFieldsV1(string(data)), err
+	return managers.Parse(entries).Encode()
 }

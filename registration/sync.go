@@ -17,6 +17,7 @@ import (
 
 	"github.com/coracle/coracle/crd"
 	"github.com/coracle/coracle/internal/toolkit/follow"
+	"github.com/coracle/coracle/internal/toolkit/managers"
 )
 
 // Action is what became of a registration.
@@ -183,7 +184,18 @@ func (p *pass) update(ctx context.Context, registration *ApplicationRegistration
 	registration.Resources = entries
 	object, err := withRecord(registration, next)
 	if err == nil {
-		_, err = objects.Update(ctx, object, metav1.UpdateOptions{FieldManager: fieldManager})
+		object, err = objects.Update(ctx, object, metav1.UpdateOptions{FieldManager: fieldManager})
+	}
+	if err != nil {
+		return Updated, err
+	}
+	// A user who applies the registration must not meet a conflict with the controller.
+	owners := managers.GiveBack(registration.ManagedFields, object.GetManagedFields(), fieldManager)
+	if owners != nil {
+		following, cancel := managers.FollowUp(ctx)
+		defer cancel()
+		object.SetManagedFields(owners)
+		_, err = objects.Update(following, object, metav1.UpdateOptions{FieldManager: fieldManager})
 	}
 	return Updated, err
 }

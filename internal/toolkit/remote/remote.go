@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
@@ -33,8 +34,8 @@ type Server struct {
 	raw      rest.Interface
 }
 
-// New makes no request.
-func New(config *rest.Config) (*Server, error) {
+// New makes no request. The options are for the factory.
+func New(config *rest.Config, options ...crd.Option) (*Server, error) {
 	config, err := connection.Share(config)
 	if err != nil {
 		return nil, err
@@ -50,7 +51,7 @@ func New(config *rest.Config) (*Server, error) {
 	if s.Metadata, err = metadata.NewForConfig(config); err != nil {
 		return nil, err
 	}
-	s.Factory, err = crd.NewFactory(config)
+	s.Factory, err = crd.NewFactory(config, options...)
 	return s, err
 }
 
@@ -133,7 +134,17 @@ func (s *Server) Definitions(ctx context.Context) (schema.GroupVersionResource, 
 	return schema.GroupVersionResource{}, errors.New("the server does not serve CRDs")
 }
 
-func (s *Server) get(ctx context.Context, into runtime.Object, path ...string) error {
+// Release returns the server's release of Kubernetes, such as "1.34".
+func (s *Server) Release(ctx context.Context) (string, error) {
+	var info version.Info
+	if err := s.get(ctx, &info, "/version"); err != nil {
+		return "", fmt.Errorf("read the server's version: %w", err)
+	}
+	// Hosted clusters add a plus sign.
+	return info.Major + "." + strings.TrimSuffix(info.Minor, "+"), nil
+}
+
+func (s *Server) get(ctx context.Context, into any, path ...string) error {
 	result := s.raw.Get().AbsPath(path...).SetHeader("Accept", runtime.ContentTypeJSON).Do(ctx)
 	if err := result.Error(); err != nil {
 		return err
