@@ -95,7 +95,8 @@ type Options struct {
 	// RollbackOnFailure undoes an install or an upgrade that fails, other than its CRDs. It implies Wait.
 	// It undoes nothing once the context has ended, so bound the action with Timeout.
 	RollbackOnFailure bool
-	// ForceConflicts takes fields from other managers.
+	// ForceConflicts takes fields from other managers. A release that was applied client-side stays so, and
+	// its patches meet no conflicts.
 	ForceConflicts bool
 	// SkipHooks runs none of the chart's hooks.
 	SkipHooks bool
@@ -182,7 +183,10 @@ func (c *Client) Upgrade(ctx context.Context, spec Spec, options Options) (*rele
 		upgrade.WaitOptions = s.waitOptions()
 		upgrade.Timeout = options.timeout()
 		upgrade.RollbackOnFailure = options.RollbackOnFailure
-		upgrade.ForceConflicts = options.ForceConflicts
+		if options.ForceConflicts && appliedServerSide(last) {
+			// Helm passes both on to the rollback after a failure, which may lead to a client-side revision.
+			upgrade.ForceConflicts, upgrade.ServerSideApply = true, "true"
+		}
 		upgrade.DisableHooks = options.SkipHooks
 		return upgrade.Run(spec.Name, spec.Chart, spec.Values)
 	})
@@ -198,7 +202,8 @@ func (c *Client) Rollback(
 		rollback.WaitStrategy = options.strategy()
 		rollback.WaitOptions = s.waitOptions()
 		rollback.Timeout = options.timeout()
-		rollback.ForceConflicts, rollback.DisableHooks = options.ForceConflicts, options.SkipHooks
+		rollback.DisableHooks = options.SkipHooks
+		rollback.ForceConflicts = options.ForceConflicts && appliedServerSide(s.rollbackTarget(name, revision))
 		if err := rollback.Run(name); err != nil {
 			return err
 		}

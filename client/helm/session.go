@@ -103,6 +103,27 @@ func (s *session) deployedOr(last *release.Release) *release.Release {
 	return last
 }
 
+// rollbackTarget returns the revision that a rollback leads to. If there is none it is nil, and Helm says why.
+func (s *session) rollbackTarget(name string, revision int) *release.Release {
+	if revision == 0 {
+		last, err := s.last(name)
+		if err != nil {
+			return nil
+		}
+		revision = last.Version - 1
+	}
+	stored, err := s.Releases.Get(name, revision)
+	if err != nil {
+		return nil
+	}
+	return detach(stored)
+}
+
+// appliedServerSide tells how Helm applies what follows from a revision. It refuses to force a client-side apply.
+func appliedServerSide(revision *release.Release) bool {
+	return revision != nil && revision.ApplyMethod == string(release.ApplyMethodServerSideApply)
+}
+
 // boundGetter is the bundle, with requests that end when a context does.
 type boundGetter struct {
 	*client.Client
