@@ -14,21 +14,46 @@ import (
 
 // Activate undoes [Suspend], and a suspended [Restore], for the selected objects.
 // It takes an object out of a ConfigMap only if its kind is registered with stashCR,
-// and puts a field back only if a rule for the kind suspends it.
+// and puts a field back only if a rule for the kind suspends it. While the webhook of an operator that it has
+// started does not answer, it tries again, for up to [DefaultWebhookTimeout].
 func Activate(ctx context.Context, config *rest.Config, selection Selection) ([]Outcome, error) {
 	s, err := newSweep(ctx, config, selection)
 	if err != nil {
 		return nil, err
 	}
+	var activated []Outcome
+	err = untilSettled(ctx, DefaultWebhookTimeout, func() (left int, err error) {
+		// A round finds again all that is still suspended, so only the successes of earlier ones are kept.
+		activated = append(activated, slices.DeleteFunc(s.outcomes, func(o Outcome) bool { return o.Action != Activated })...)
+		s.outcomes = nil
+		err = s.activateAll(ctx)
+		started := len(activated) > 0
+		for _, outcome := range s.outcomes {
+			started = started || outcome.Action == Activated
+			if isTransient(outcome.Error) {
+				left++
+			}
+		}
+		// If nothing was started, no webhook is on its way up.
+		if !started {
+			return 0, err
+		}
+		return left, err
+	})
+	outcomes := slices.Concat(activated, s.outcomes)
+	return outcomes, cmp.Or(err, failures(outcomes))
+}
+
+func (s *sweep) activateAll(ctx context.Context) error {
 	if err := s.unstashAll(ctx); err != nil {
-		return s.outcomes, err
+		return err
 	}
 	for _, k := range s.kinds {
 		if err := s.activateKind(ctx, k); err != nil {
-			return s.outcomes, err
+			return err
 		}
 	}
-	return s.outcomes, failures(s.outcomes)
+	return nil
 }
 
 const stillSuspended = "it is cluster-scoped, and stays suspended until an activation without namespaces"
@@ -98,7 +123,8 @@ func (s *sweep) activateStash(ctx context.Context, stash *unstructured.Unstructu
 	if err := resume(held, s.suspendablePaths(k, version)); err != nil {
 		return outcome, err
 	}
-	return outcome, s.unstash(ctx, stash, held)
+	err = s.unstash(ctx, &outcome, stash, held)
+	return outcome, err
 }
 
 // activateKind links objects to their pending owners whether they are selected or not, as those are back.
@@ -121,6 +147,14 @@ func (s *sweep) activateKind(ctx context.Context, k *kind) error {
 		if failed[outcome.Ref] {
 			return nil
 		}
+		// A Deployment's controller copies its annotations to its ReplicaSet, where they must not be acted on.
+		if outcome.is("ReplicaSet.apps") && isDerived(outcome.Ref, live) {
+			_, err := objects.update(ctx, live, func(object *unstructured.Unstructured) error {
+				drop(object, []string{"metadata", "annotations"}, suspendedAnnotation, pendingOwners, unstashedAnnotation)
+				return nil
+			})
+			return err
+		}
 		suspended := live.GetAnnotations()[suspendedAnnotation] != "" && s.takesKind(k) &&
 			s.labels.Matches(labels.Set(live.GetLabels()))
 		if suspended && !s.selects(live) {
@@ -134,6 +168,7 @@ func (s *sweep) activateKind(ctx context.Context, k *kind) error {
 			outcome.Action = Activated
 			return resume(object, s.suspendablePaths(k, objects.Version))
 		})
+		err = outcome.tolerate(err)
 		if err == nil && len(ownersPending(live)) > 0 {
 			_, err = s.link(ctx, objects, outcome.Name)
 		}

@@ -1,7 +1,6 @@
 package backup
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
@@ -46,6 +45,9 @@ func portable(stored *unstructured.Unstructured, keepStatus bool) *unstructured.
 			"volume.beta.kubernetes.io/storage-provisioner")
 	case "PersistentVolume":
 		drop(object, []string{"spec", "claimRef"}, "uid", "resourceVersion")
+		drop(object, annotations, "pv.kubernetes.io/bound-by-controller")
+	case "Service":
+		drop(object, annotations, replacedNodePorts)
 	case "Secret":
 		if text(object, "type") == "kubernetes.io/service-account-token" {
 			drop(object, []string{"data"}, "token", "ca.crt", "namespace")
@@ -98,18 +100,4 @@ func dropAllocations(service *unstructured.Unstructured) {
 			delete(port, "nodePort")
 		}
 	}
-}
-
-// dropNodePorts tells whether the object is a Service that had any.
-func dropNodePorts(service *unstructured.Unstructured) bool {
-	ports := records(service, "spec", "ports")
-	if !refOf(service).is("Service") ||
-		!slices.ContainsFunc(ports, func(port map[string]any) bool { return port["nodePort"] != nil }) {
-		return false
-	}
-	for _, port := range ports {
-		delete(port, "nodePort")
-	}
-	drop(service, []string{"spec"}, "healthCheckNodePort")
-	return true
 }

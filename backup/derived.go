@@ -9,19 +9,21 @@ import (
 )
 
 // isEphemeral tells whether a kind's objects mean nothing on another cluster, or at a later time.
-func isEphemeral(k *kind) bool {
-	return k.ref().is("Event", "Event.events.k8s.io", "Lease.coordination.k8s.io", "LeaseCandidate.coordination.k8s.io",
-		"CSIStorageCapacity.storage.k8s.io", "PodCertificateRequest.certificates.k8s.io")
+func isEphemeral(kind Ref) bool {
+	return kind.is("Event", "Event.events.k8s.io", "Lease.coordination.k8s.io", "LeaseCandidate.coordination.k8s.io",
+		"CSIStorageCapacity.storage.k8s.io", "PodCertificateRequest.certificates.k8s.io",
+		"CertificateSigningRequest.certificates.k8s.io")
 }
 
-// isDerived tells whether a cluster makes a built-in object again by itself. For Endpoints that depends on their Service.
+// hasSelector tells whether a Service gets its Endpoints from the cluster.
+func hasSelector(service *unstructured.Unstructured) bool {
+	selector, _, _ := unstructured.NestedMap(service.Object, "spec", "selector")
+	return len(selector) > 0
+}
+
+// isDerived tells whether a built-in controller makes an object again. For Endpoints that depends on their Service.
 func isDerived(ref Ref, object metav1.Object) bool {
 	switch {
-	case ref.is("ConfigMap"):
-		return ref.Name == "kube-root-ca.crt"
-	case ref.is("Service", "Endpoints", "EndpointSlice.discovery.k8s.io") &&
-		ref.Namespace == metav1.NamespaceDefault && ref.Name == "kubernetes":
-		return true
 	case ref.is("EndpointSlice.discovery.k8s.io"):
 		return slices.Contains([]string{"endpointslice-controller.k8s.io", "endpointslicemirroring-controller.k8s.io"},
 			object.GetLabels()["endpointslice.kubernetes.io/managed-by"])

@@ -55,20 +55,25 @@ func listLatest(server *remote.Server) lister {
 	}
 }
 
-// inventory is what a server serves, other than through aggregated APIs.
+// inventory is what a server serves.
 type inventory struct {
 	kinds         []*kind
 	registrations []registration.ApplicationRegistration
 	definitions   schema.GroupVersionResource
+	customGroups  map[string]bool
 	// notes tell of what cannot be read.
 	notes []string
+	// hidden describes the APIs that may have objects, and that are not among the kinds.
+	hidden []string
 }
 
 // definitionsPage is small, as one CRD can have a megabyte.
 const definitionsPage = 20
 
-func takeInventory(ctx context.Context, server *remote.Server, list lister) (v *inventory, err error) {
-	v = &inventory{}
+func takeInventory(
+	ctx context.Context, server *remote.Server, list lister, withAggregated bool,
+) (v *inventory, err error) {
+	v = &inventory{customGroups: map[string]bool{}}
 	if v.definitions, err = server.Definitions(ctx); err != nil {
 		return nil, err
 	}
@@ -81,8 +86,9 @@ func takeInventory(ctx context.Context, server *remote.Server, list lister) (v *
 			return nil, fmt.Errorf("read the CRDs: %w", err)
 		}
 		v.addCustom(definition)
+		v.customGroups[definition.Spec.Group] = true
 	}
-	if err := v.addBuiltin(ctx, server); err != nil {
+	if err := v.addBuiltin(ctx, server, withAggregated); err != nil {
 		return nil, err
 	}
 	if v.find(registrationKind) != nil {
@@ -171,6 +177,10 @@ func (v *inventory) addCustom(definition *crd.Definition) {
 	versions, names := servedVersions(definition), definition.Status.AcceptedNames
 	if len(versions) == 0 || !apihelpers.IsCRDConditionTrue(definition, apiextensionsv1.Established) {
 		v.notes = append(v.notes, "left out "+definition.Name+", which is not served")
+		// A CRD that was never established has no objects.
+		if apihelpers.IsCRDConditionTrue(definition, apiextensionsv1.Established) {
+			v.hidden = append(v.hidden, definition.Name+", which is not served")
+		}
 		return
 	}
 	k := &kind{definition: definition, APIResource: metav1.APIResource{
@@ -193,7 +203,7 @@ func isKubernetesGroup(group string) bool {
 	return !strings.Contains(group, ".") || strings.HasSuffix(group, ".k8s.io")
 }
 
-func (v *inventory) addBuiltin(ctx context.Context, server *remote.Server) error {
+func (v *inventory) addBuiltin(ctx context.Context, server *remote.Server, withAggregated bool) error {
 	groups, err := server.Groups(ctx)
 	if err != nil {
 		return err
@@ -202,18 +212,27 @@ func (v *inventory) addBuiltin(ctx context.Context, server *remote.Server) error
 	if err != nil {
 		return err
 	}
-	if len(aggregated) > 0 {
-		v.notes = append(v.notes, "left out the aggregated APIs: "+strings.Join(aggregated, ", "))
-	}
 	var builtin []*kind
+	var unread []string
+	if !withAggregated {
+		unread = slices.Clone(aggregated)
+	}
 	for _, group := range groups {
 		for _, listed := range group.Versions {
 			of := schema.GroupVersion{Group: group.Name, Version: listed.Version}
-			if slices.Contains(aggregated, of.Version+"."+of.Group) || !isKubernetesGroup(of.Group) {
+			name := of.Version + "." + of.Group
+			isAggregated := slices.Contains(aggregated, name) || !isKubernetesGroup(of.Group) && !v.customGroups[of.Group]
+			if isAggregated && !withAggregated {
+				unread = append(unread, name)
+				continue
+			} else if !isAggregated && !isKubernetesGroup(of.Group) {
 				continue
 			}
 			resources, err := server.Resources(ctx, of)
-			if err != nil {
+			// An aggregated API that is down must not stand in the way. Without the APIServices, only this tells it.
+			if apierrors.IsServiceUnavailable(err) && strings.Contains(of.Group, ".") {
+				unread = append(unread, name)
+			} else if err != nil {
 				return err
 			}
 			for _, resource := range resources {
@@ -227,6 +246,10 @@ func (v *inventory) addBuiltin(ctx context.Context, server *remote.Server) error
 				}
 			}
 		}
+	}
+	if len(unread) > 0 {
+		apis := "the aggregated APIs: " + strings.Join(slices.Compact(slices.Sorted(slices.Values(unread))), ", ")
+		v.notes, v.hidden = append(v.notes, "left out "+apis), append(v.hidden, apis)
 	}
 	// On old servers the group "extensions" shows the objects of other groups once more.
 	current := slices.DeleteFunc(slices.Clone(builtin), func(k *kind) bool {

@@ -23,10 +23,11 @@ func (m mapping) ref(ref Ref) Ref {
 	return ref
 }
 
-func (m mapping) check(snapshot *Snapshot) error {
+// check looks only at the chosen namespaces, if there are any.
+func (m mapping) check(snapshot *Snapshot, chosen []string) error {
 	sources := map[string]string{}
 	for _, it := range snapshot.items {
-		if !it.is(namespaceKind) {
+		if !it.is(namespaceKind) || len(chosen) > 0 && !slices.Contains(chosen, it.Name) && m[it.Name] == "" {
 			continue
 		}
 		target := m.namespace(it.Name)
@@ -56,12 +57,20 @@ func (m mapping) apply(object *unstructured.Unstructured) {
 			_ = unstructured.SetNestedField(object.Object, target, path...) // the field is there
 		}
 	}
+	for _, service := range calledServices(object) {
+		if old, _ := service["namespace"].(string); m[old] != "" {
+			service["namespace"] = m[old]
+		}
+	}
 	switch {
+	case ref.is("Event", "Event.events.k8s.io"):
+		move("involvedObject", "namespace")
+		move("regarding", "namespace")
 	case ref.is(definitionKind):
 		move("spec", "conversion", "webhook", "clientConfig", "service", "namespace")
 	case ref.is("PersistentVolume"):
 		move("spec", "claimRef", "namespace")
-	case ref.is("RoleBinding.rbac.authorization.k8s.io", "ClusterRoleBinding.rbac.authorization.k8s.io"):
+	case ref.is("RoleBinding.rbac.authorization.k8s.io", clusterRoleBindingKind):
 		for _, subject := range records(object, "subjects") {
 			if old, _ := subject["namespace"].(string); m[old] != "" {
 				subject["namespace"] = m[old]

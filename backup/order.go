@@ -14,26 +14,50 @@ type step struct {
 	outcome *Outcome
 	// level is the step's place in the order. Steps of one level do not need each other.
 	level int
+	// implied is true if the object was not chosen itself, but chosen ones need it. It is created, and never updated.
+	implied bool
+	// skipReason is set if the object is not to be written.
+	skipReason string
 	// newUID is empty unless the object is on the target.
 	newUID types.UID
+	// created tells that this run has created the object, and waiting that it has failed and will be tried again.
+	created, waiting bool
 	// hasPendingOwners tells that the object has pending owners, and held that it is in a stash.
 	hasPendingOwners, held bool
+	// linkError is why the last attempt to link it to those owners failed.
+	linkError error
 	// before and after are set in a dry run, until they are reported.
 	before, after []byte
 }
 
-// The levels at which kinds start. A dependent is at least one above its owners.
+// The levels of kinds. Whatever holds data or grants rights comes before anything that a controller acts on, even
+// before its own owner. Otherwise the owner's controller would make an empty claim or a new password in its place.
 const (
 	definitionLevel = iota
 	namespaceLevel
 	registrationLevel
 	accountLevel
+	// Services with chosen node ports come before those that are given ports at random.
+	nodePortLevel
 	configurationLevel
+	// A claim that finds no volume gets a new one.
+	claimLevel
+	// Custom objects are here, each at least one level above its owners.
 	ordinaryLevel
-	// A Pod is refused without its ServiceAccount, however deep that is among the owners.
-	podLevel = 1 << 24
-	// Admission webhooks and policies come last, as they could refuse the other objects.
-	guardLevel = 1 << 25
+)
+
+const (
+	// Pods come before the controllers that adopt them, and before a LimitRange that may be newer than they are.
+	podLevel = 1<<24 + iota
+	// The Pods that controllers make get their default limits.
+	limitLevel
+	replicaLevel
+	workloadLevel
+	apiServiceLevel
+	aggregatedLevel
+	// Quotas, and then admission webhooks and policies, come last, as they could refuse the other objects.
+	quotaLevel
+	admissionLevel
 )
 
 func baseLevel(ref Ref) int {
@@ -44,49 +68,56 @@ func baseLevel(ref Ref) int {
 		return namespaceLevel
 	case ref.is(registrationKind):
 		return registrationLevel
-	case ref.is("ServiceAccount", "Role.rbac.authorization.k8s.io", "ClusterRole.rbac.authorization.k8s.io",
-		"PriorityClass.scheduling.k8s.io", "RuntimeClass.node.k8s.io", "StorageClass.storage.k8s.io"):
+	case ref.is("ServiceAccount", "Role.rbac.authorization.k8s.io", clusterRoleKind, "PriorityClass.scheduling.k8s.io",
+		"RuntimeClass.node.k8s.io", "StorageClass.storage.k8s.io", "VolumeAttributesClass.storage.k8s.io",
+		"CSIDriver.storage.k8s.io", "IngressClass.networking.k8s.io", "DeviceClass.resource.k8s.io",
+		"ServiceCIDR.networking.k8s.io"):
 		return accountLevel
-	case ref.is("Secret", "ConfigMap", "Service", "PersistentVolume", "PersistentVolumeClaim",
-		"RoleBinding.rbac.authorization.k8s.io"):
+	case ref.is("Secret", "ConfigMap", "Service", "Endpoints", "EndpointSlice.discovery.k8s.io", "PersistentVolume",
+		"RoleBinding.rbac.authorization.k8s.io", clusterRoleBindingKind, "NetworkPolicy.networking.k8s.io",
+		"ControllerRevision.apps", "ResourceClaim.resource.k8s.io", "ResourceClaimTemplate.resource.k8s.io"):
 		return configurationLevel
+	case ref.is(claimKind):
+		return claimLevel
 	case ref.is("Pod"):
 		return podLevel
-	case ref.is("ResourceQuota", "LimitRange"), ref.Group == "admissionregistration.k8s.io":
-		return guardLevel
+	case ref.is("LimitRange"):
+		return limitLevel
+	case ref.is("ReplicaSet.apps", "Job.batch"):
+		return replicaLevel
+	case ref.is("Deployment.apps", "StatefulSet.apps", "DaemonSet.apps", "ReplicationController", "CronJob.batch"):
+		return workloadLevel
+	case ref.is(apiServiceKind):
+		return apiServiceLevel
+	case ref.is("ResourceQuota"):
+		return quotaLevel
+	case ref.Group == admissionGroup:
+		return admissionLevel
 	}
 	return ordinaryLevel
 }
 
-// order returns the steps, level by level, and by the UIDs that their objects had. Where owners form a cycle,
-// or own a CRD or a namespace, a dependent comes first and is linked afterwards.
-func order(items []*item) ([]*step, map[types.UID]*step) {
-	const unseen, open = -2, -1
-	steps, byUID := make([]*step, len(items)), make(map[types.UID]*step, len(items))
-	for i, it := range items {
-		steps[i] = (&step{item: it, level: unseen})
-		if it.uid != "" {
-			byUID[it.uid] = steps[i]
+// order sorts steps by level, once it has raised each ordinary one above its ordinary owners. A dependent that
+// still comes first, as in a cycle, is linked to its owner afterwards.
+func order(steps []*step, byUID map[types.UID]*step) {
+	placed := make(map[*step]bool, len(steps))
+	var place func(s *step)
+	place = func(s *step) {
+		if placed[s] || s.level != ordinaryLevel {
+			return
 		}
-	}
-	var place func(s *step) int
-	place = func(s *step) int {
-		if s.level != unseen {
-			return s.level
-		}
-		level := baseLevel(s.Ref)
-		s.level = open
+		placed[s] = true
+		level := s.level
 		for _, uid := range s.owners {
-			if owner := byUID[uid]; owner != nil && level > registrationLevel {
-				level = max(level, place(owner)+1)
+			if owner := byUID[uid]; owner != nil && owner.level < podLevel {
+				place(owner)
+				level = max(level, owner.level+1)
 			}
 		}
 		s.level = level
-		return level
 	}
 	for _, s := range steps {
 		place(s)
 	}
 	slices.SortStableFunc(steps, func(a, b *step) int { return cmp.Compare(a.level, b.level) })
-	return steps, byUID
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -52,7 +53,9 @@ const (
 	// Stashed objects are held in a ConfigMap.
 	Stashed   Action = "stashed"
 	Activated Action = "activated"
-	Failed    Action = "failed"
+	// Verified objects came back from a restore as they were saved.
+	Verified Action = "verified"
+	Failed   Action = "failed"
 )
 
 // Outcome is what became of one object.
@@ -60,12 +63,23 @@ type Outcome struct {
 	Ref
 	Action Action   `json:"action"`
 	Notes  []string `json:"notes,omitempty"`
+	// Differs is true if the object exists, differs from the saved one, and was left as it is.
+	Differs bool `json:"differs,omitempty"`
 	// Error is why the object failed.
 	Error string `json:"error,omitempty"`
 }
 
 func (o *Outcome) note(format string, args ...any) {
 	o.Notes = append(o.Notes, fmt.Sprintf(format, args...))
+}
+
+// tolerate makes a note of [errManagersLost], and returns any other error.
+func (o *Outcome) tolerate(err error) error {
+	if !errors.Is(err, errManagersLost) {
+		return err
+	}
+	o.note("%v", err)
+	return nil
 }
 
 // fail records an error, if there is one. It returns those that every other object would meet too.
@@ -88,25 +102,26 @@ func (e objectError) Error() string { return string(e) }
 
 func objectErrorf(format string, args ...any) error { return objectError(fmt.Sprintf(format, args...)) }
 
-// failures returns an error that counts the failed objects, and names the first.
+// notRestored is in the error of each object that fails only because another has.
+const notRestored = "was not restored"
+
+// failures returns an error that counts the failed objects, and names the first that failed by itself.
 func failures(outcomes []Outcome) error {
 	failed := slices.DeleteFunc(slices.Clone(outcomes), func(o Outcome) bool { return o.Action != Failed })
 	if len(failed) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%d of %d objects failed; the first is %s: %s",
-		len(failed), len(outcomes), failed[0].Ref, failed[0].Error)
+	first := failed[max(0, slices.IndexFunc(failed, func(o Outcome) bool { return !strings.Contains(o.Error, notRestored) }))]
+	return fmt.Errorf("%d of %d objects failed; the first is %s: %s", len(failed), len(outcomes), first.Ref, first.Error)
 }
 
 // Progress tells how far the work has come.
 type Progress struct {
-	// Step is "reading" or "restoring".
+	// Step is "reading", "restoring", "waiting for a webhook" or "comparing".
 	Step string
 	// Done counts objects. Total is 0 while it is not known.
 	Done, Total int
 }
-
-const fieldManager = "coracle-backup"
 
 // concurrently makes a few calls at a time, and starts none after an error.
 func concurrently(ctx context.Context, count int, call func(ctx context.Context, i int) error) error {

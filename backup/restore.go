@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"sync"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,34 +21,54 @@ import (
 type RestoreOptions struct {
 	// Namespaces maps the names in the snapshot to new ones.
 	Namespaces map[string]string
-	// Update makes the objects that exist equal to the snapshot's. By default they are skipped.
+	// Only chooses a part of the snapshot, by the namespaces that its objects had. The zero value chooses all, also in
+	// the system's namespaces. The namespaces, CRDs, registrations and cluster-scoped objects that the chosen ones
+	// need are created if they are missing.
+	Only Selection
+	// Update makes the objects that exist equal to the snapshot's. By default they are skipped, and
+	// [Outcome.Differs] is set, unless the target made them by itself in answer to the restore.
 	// A CRD is updated only if that is safe for its objects.
 	Update bool
 	// Suspend creates the objects paused, as [Suspend] leaves them.
 	Suspend bool
 	// DryRun writes nothing. The server checks each object whose namespace and kind it has.
 	DryRun bool
+	// WebhookTimeout is how long objects are tried again, with none getting through, while a webhook does not
+	// answer. The default is [DefaultWebhookTimeout]. With a negative one they fail at once.
+	WebhookTimeout time.Duration
 	// Diff gets each object that a dry run would write, as JSON. Before is nil for a new one. Calls do not overlap.
 	Diff func(outcome Outcome, before, after []byte)
 	// Progress gets the number of objects done. Calls do not overlap.
 	Progress func(Progress)
 }
 
-// Restore writes a snapshot to a server: CRDs, namespaces, and then owners before their dependents.
+// Restore writes a snapshot to a server: CRDs and namespaces, then accounts, configuration and claims, then custom
+// objects, and then workloads. Each field keeps the managers that it had.
 // It returns an outcome for each object that it came to, and an error if any failed. Run again, it finishes the rest.
 //
 // A dependent whose owner is not in the snapshot is linked to the object of that kind and name on the server.
 // If there is none, it loses the reference, for which the collector would delete it.
 func Restore(ctx context.Context, config *rest.Config, snapshot *Snapshot, options RestoreOptions) ([]Outcome, error) {
+	r, err := newRestorer(ctx, config, snapshot, options)
+	if err != nil {
+		return nil, err
+	}
+	err = r.run(ctx)
+	outcomes := r.outcomes()
+	return outcomes, cmp.Or(err, failures(outcomes))
+}
+
+func newRestorer(ctx context.Context, config *rest.Config, snapshot *Snapshot, options RestoreOptions) (*restorer, error) {
 	if snapshot == nil {
 		return nil, errors.New("the snapshot is nil")
 	}
+	options.WebhookTimeout = cmp.Or(options.WebhookTimeout, DefaultWebhookTimeout)
 	r := &restorer{
 		RestoreOptions: options, snapshot: snapshot, mapping: options.Namespaces,
 		definitions: map[schema.GroupKind]*crd.Definition{}, rules: map[schema.GroupVersionKind]registration.Resource{},
-		absent: map[Ref]bool{}, stoppedPods: map[Ref]bool{},
+		absent: map[Ref]bool{}, stoppedPods: map[Ref]bool{}, aggregated: map[string]bool{},
 	}
-	err := r.mapping.check(snapshot)
+	_, err := options.Only.check()
 	if err == nil {
 		r.target, err = newTarget(config)
 	}
@@ -58,18 +78,32 @@ func Restore(ctx context.Context, config *rest.Config, snapshot *Snapshot, optio
 	if options.DryRun {
 		r.dryRun = []string{metav1.DryRunAll}
 	}
+	if err := r.mapping.check(snapshot, options.Only.Namespaces); err != nil {
+		return nil, err
+	}
 	if err := r.readRules(ctx); err != nil {
 		return nil, err
 	}
-	r.steps, r.byUID = order(snapshot.items)
-	outcomes := make([]Outcome, len(r.steps))
-	for i, s := range r.steps {
-		s.outcome, outcomes[i].Ref = &outcomes[i], r.mapping.ref(s.Ref)
+	steps, err := r.choose(ctx)
+	if err != nil {
+		return nil, err
 	}
-	err = r.run(ctx)
-	outcomes = slices.DeleteFunc(outcomes, func(o Outcome) bool { return o.Action == "" })
-	return outcomes, cmp.Or(err, failures(outcomes))
+	return r, r.plan(steps)
 }
+
+// outcomes returns those of the steps that the restore came to.
+func (r *restorer) outcomes() []Outcome {
+	outcomes := make([]Outcome, 0, len(r.steps))
+	for _, s := range r.steps {
+		if s.outcome.Action != "" {
+			outcomes = append(outcomes, *s.outcome)
+		}
+	}
+	return outcomes
+}
+
+// updates tells whether the options ask for a step's object to be updated.
+func (r *restorer) updates(s *step) bool { return r.Update && !s.implied }
 
 // Migrate copies an application from one server to another, with no archive. It leaves the source as it is.
 // Set [RestoreOptions.Suspend] unless both copies may run.
@@ -92,6 +126,18 @@ type restorer struct {
 	mapping  mapping
 	steps    []*step
 	byUID    map[types.UID]*step
+	// namespaces has the steps of the namespaces by their former names, and chosenPorts those of Services by node port.
+	namespaces  map[string]*step
+	chosenPorts map[int64]*step
+	// aggregated has the API groups that the snapshot's APIServices provide.
+	aggregated map[string]bool
+	// unchosenClaims are those of the snapshot that the selection leaves out.
+	unchosenClaims []Ref
+	missing        missingSteps
+	// done counts the steps that will not be tried again.
+	done int
+	// withoutConversion takes the conversion webhooks out of the CRDs, so that a throwaway server calls none.
+	withoutConversion bool
 
 	definitions   map[schema.GroupKind]*crd.Definition
 	registrations []registration.ApplicationRegistration
@@ -158,63 +204,4 @@ func (r *restorer) rulesFor(kind schema.GroupVersionKind) registration.Resource 
 		r.rules[kind] = rules
 	}
 	return rules
-}
-
-// run works in batches, so that what it reports comes in order.
-func (r *restorer) run(ctx context.Context) error {
-	for done := 0; done < len(r.steps); {
-		level, size := r.steps[done].level, 256
-		if level == definitionLevel {
-			size = 2 * definitionsPage
-		}
-		batch := r.steps[done:min(done+size, len(r.steps))]
-		if end := slices.IndexFunc(batch, func(s *step) bool { return s.level != level }); end >= 0 {
-			batch = batch[:end]
-		}
-		var err error
-		if level == definitionLevel {
-			err = r.restoreDefinitions(ctx, batch)
-		} else {
-			err = concurrently(ctx, len(batch), func(ctx context.Context, i int) error {
-				return batch[i].outcome.fail(r.restore(ctx, batch[i]))
-			})
-		}
-		if err != nil {
-			return err
-		}
-		done += len(batch)
-		r.report(batch, done)
-	}
-	waiting := slices.DeleteFunc(slices.Clone(r.steps), func(s *step) bool { return !s.hasPendingOwners || r.DryRun })
-	return concurrently(ctx, len(waiting), func(ctx context.Context, i int) error {
-		return waiting[i].outcome.fail(r.linkLate(ctx, waiting[i]))
-	})
-}
-
-func (r *restorer) report(batch []*step, done int) {
-	for _, s := range batch {
-		if r.DryRun && s.level <= namespaceLevel && s.outcome.Action == Created ||
-			r.DryRun && s.level == definitionLevel && s.outcome.Action == Updated {
-			r.absent[s.outcome.Ref] = true
-		}
-		if r.Diff != nil && s.after != nil {
-			r.Diff(*s.outcome, s.before, s.after)
-		}
-		s.before, s.after = nil, nil
-	}
-	if r.Progress != nil {
-		r.Progress(Progress{Step: "restoring", Done: done, Total: len(r.steps)})
-	}
-}
-
-func (r *restorer) linkLate(ctx context.Context, s *step) error {
-	objects, err := r.locate(ctx, s.outcome.Ref, s.forms[0].version)
-	if objects == nil {
-		return err
-	}
-	waiting, err := r.link(ctx, objects, s.outcome.Name)
-	for _, owner := range waiting {
-		s.outcome.note("it waits for its owner %s, which is stashed or has failed", ownerRef(owner, ""))
-	}
-	return err
 }

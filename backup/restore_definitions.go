@@ -18,7 +18,7 @@ func (r *restorer) restoreDefinitions(ctx context.Context, batch []*step) error 
 	if err != nil {
 		return err
 	}
-	objects := &collection{ResourceInterface: r.Dynamic.Resource(address)}
+	objects := &collection{ResourceInterface: r.Dynamic.Resource(address), dryRun: r.dryRun}
 	var steps []*step
 	var wanted []*crd.Definition
 	for _, s := range batch {
@@ -33,39 +33,66 @@ func (r *restorer) restoreDefinitions(ctx context.Context, batch []*step) error 
 	if r.DryRun {
 		install = r.Factory.Check
 	}
-	results, _ := install(ctx, wanted, crd.InstallOptions{CreateOnly: !r.Update}) // each result has its own error
-	for i, result := range results {
+	// Each result has its own error.
+	results, _ := install(ctx, wanted, crd.InstallOptions{CreateOnly: !r.updates(batch[0])})
+	return concurrently(ctx, len(results), func(ctx context.Context, i int) error {
 		s := steps[i]
-		if result.Err != nil {
-			_ = s.outcome.fail(result.Err) // if the server is gone, the next object finds that out
+		if err := results[i].Err; err != nil {
+			_ = s.outcome.fail(err) // if the server is gone, the next object finds that out
 			s.after = nil
-			continue
+			return nil
 		}
-		if s.outcome.Action != Skipped {
-			s.outcome.Action = Action(result.Action)
-		}
-		if result.Action == crd.Unchanged {
-			s.after = nil
-		}
-		live, err := objects.find(ctx, result.Name)
-		if live != nil {
-			s.recordLive(live)
-		} else if err := s.outcome.fail(err); err != nil {
-			return err
-		}
+		return s.outcome.fail(r.finishDefinition(ctx, s, objects, results[i].Action, wanted[i]))
+	})
+}
+
+func (r *restorer) finishDefinition(
+	ctx context.Context, s *step, objects *collection, action crd.Action, wanted *crd.Definition,
+) error {
+	if s.outcome.Action != Skipped {
+		s.outcome.Action = Action(action)
 	}
-	return ctx.Err()
+	if action == crd.Unchanged {
+		s.after = nil
+	}
+	s.created = s.created || action == crd.Created && !r.DryRun
+	live, err := objects.find(ctx, wanted.Name)
+	if live == nil {
+		return err
+	}
+	s.recordLive(live)
+	if s.outcome.Action == Skipped || !awaitsManagers(live) {
+		return nil
+	}
+	_, err = objects.handBack(ctx, live, wanted.ManagedFields, fieldManager)
+	return s.outcome.tolerate(err)
+}
+
+// loadDefinition returns a saved CRD as v1, with notes on the repairs that this took.
+func (r *restorer) loadDefinition(s *step) (stored *unstructured.Unstructured, notes []string, err error) {
+	if stored, err = r.snapshot.load(s.forms[0]); err != nil {
+		return nil, nil, err
+	}
+	if notes, err = oldcrd.Convert(stored); err != nil {
+		return nil, nil, objectError(err.Error())
+	}
+	if r.withoutConversion && text(stored, "spec", "conversion", "strategy") == "Webhook" {
+		unstructured.RemoveNestedField(stored.Object, "spec", "conversion")
+		notes = append(notes, "its conversion webhook was not checked")
+	}
+	return stored, notes, nil
 }
 
 func (r *restorer) wantedDefinition(ctx context.Context, s *step, objects *collection) (*crd.Definition, error) {
-	stored, err := r.snapshot.load(s.forms[0])
+	stored, notes, err := r.loadDefinition(s)
 	if err != nil {
 		return nil, err
 	}
-	if s.outcome.Notes, err = oldcrd.Convert(stored); err != nil {
-		return nil, objectError(err.Error())
+	s.outcome.Notes = notes
+	wanted, err := r.portableFor(ctx, stored, false)
+	if err != nil {
+		return nil, err
 	}
-	wanted := portable(stored, false)
 	r.mapping.apply(wanted)
 	if err := r.relink(ctx, s, wanted); err != nil {
 		return nil, err
@@ -74,9 +101,12 @@ func (r *restorer) wantedDefinition(ctx context.Context, s *step, objects *colle
 	var before *unstructured.Unstructured
 	// The factory meets any error again, and reports it.
 	if err == nil {
+		if err := adoptLinkedOwners(wanted, live); err != nil {
+			return nil, err
+		}
 		before = portable(live, false)
-		if !r.Update && !equal(before.Object["spec"], wanted.Object["spec"]) {
-			s.skip(existsAndDiffers)
+		if !r.updates(s) && !s.created && !equal(before.Object["spec"], wanted.Object["spec"]) {
+			s.skipDiffering(differences("spec", before.Object["spec"], wanted.Object["spec"]))
 		}
 	}
 	r.preview(s, before, wanted)

@@ -28,6 +28,8 @@ type selector struct {
 	scopes          []string
 	labels          labels.Selector
 	named, excluded map[*kind]bool
+	// system is true if the system's namespaces need not be named to be taken.
+	system bool
 }
 
 func (s Selection) check() (labels.Selector, error) {
@@ -93,7 +95,7 @@ func (s *selector) everywhere() bool { return s.scopes[0] == metav1.NamespaceAll
 // takesNamespace is true for "", which is that of cluster-scoped objects.
 func (s *selector) takesNamespace(name string) bool {
 	if s.everywhere() {
-		return !slices.Contains([]string{metav1.NamespaceSystem, metav1.NamespacePublic, "kube-node-lease"}, name)
+		return s.system || !isSystemNamespace(name)
 	}
 	return name == "" || slices.Contains(s.scopes, name)
 }
@@ -103,4 +105,8 @@ func (s *selector) scopesOf(k *kind) []string {
 		return s.scopes
 	}
 	return []string{metav1.NamespaceAll}
+}
+
+func isSystemNamespace(name string) bool {
+	return name == metav1.NamespaceSystem || name == metav1.NamespacePublic || name == "kube-node-lease"
 }

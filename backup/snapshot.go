@@ -27,6 +27,16 @@ type Report struct {
 	Kinds   map[string]int `json:"kinds"`
 	// Unregistered are the custom kinds that were left out though they have objects, as Kind.group.
 	Unregistered []string `json:"unregistered,omitempty"`
+	// LeftOut names the other kinds that have objects which were left out, though the selection did not exclude them.
+	LeftOut []Omission `json:"leftOut,omitempty"`
+	// Refused names the objects that their own CRD would now refuse, and why. A restore fails on them.
+	Refused []string `json:"refused,omitempty"`
+	// All is true if the snapshot was taken with [TakeOptions.All].
+	All bool `json:"all,omitempty"`
+	// FieldManagers is true if the objects have their managedFields. In older archives only Services do.
+	FieldManagers bool `json:"fieldManagers,omitempty"`
+	// KubernetesVersion is the release of the server, such as "1.34". Older archives lack it.
+	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
 	// Notes tell what else was left out.
 	Notes []string `json:"notes,omitempty"`
 }
@@ -44,6 +54,10 @@ type item struct {
 	Ref
 	uid    types.UID
 	owners []types.UID
+	// unwanted is why the object must not be created again, if there is a reason.
+	unwanted string
+	// derived and clusterOwn tell that a built-in controller made the object, or that every cluster has it.
+	derived, clusterOwn bool
 	// forms are the object in each version that was read. The first is the one to prefer.
 	forms []form
 }
@@ -71,7 +85,7 @@ func (s *Snapshot) Report() Report { return s.report }
 // Close frees the objects.
 func (s *Snapshot) Close() error { return s.spool.close() }
 
-// Objects yields each object as it was on its server, without its managed fields unless it is a Service.
+// Objects yields each object as it was on its server. See [Report.FieldManagers] for its managedFields.
 func (s *Snapshot) Objects() iter.Seq2[*unstructured.Unstructured, error] {
 	return func(yield func(*unstructured.Unstructured, error) bool) {
 		for _, it := range s.items {
@@ -119,6 +133,7 @@ func (s *Snapshot) add(object *unstructured.Unstructured) error {
 	it := s.byRef[ref]
 	if it == nil {
 		it = &item{Ref: Ref{shared(ref.Group), shared(ref.Kind), shared(ref.Namespace), ref.Name}, uid: object.GetUID()}
+		it.unwanted, it.derived, it.clusterOwn = reasonToSkip(object), isDerived(ref, object), isClusterOwn(object)
 		for _, owner := range object.GetOwnerReferences() {
 			it.owners = append(it.owners, owner.UID)
 		}
@@ -137,4 +152,18 @@ const (
 	definitionKind   = "CustomResourceDefinition.apiextensions.k8s.io"
 	namespaceKind    = "Namespace"
 	registrationKind = "ApplicationRegistration.coracle.dev"
+
+	claimKind              = "PersistentVolumeClaim"
+	apiServiceKind         = "APIService.apiregistration.k8s.io"
+	clusterRoleKind        = "ClusterRole." + rbacGroup
+	clusterRoleBindingKind = "ClusterRoleBinding." + rbacGroup
 )
+
+const (
+	rbacGroup      = "rbac.authorization.k8s.io"
+	admissionGroup = "admissionregistration.k8s.io"
+)
+
+func definitionRef(name string) Ref {
+	return Ref{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition", Name: name}
+}

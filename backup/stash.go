@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -43,6 +44,11 @@ func stashOf(object *unstructured.Unstructured, uid types.UID) (*unstructured.Un
 	setOwnersPending(held, append(ownersPending(held), held.GetOwnerReferences()...))
 	held.SetOwnerReferences(nil)
 	manifest, err := json.Marshal(held.Object)
+	// An object that fits a ConfigMap only without its managers is held without them.
+	const mostBytes = 1<<20 - 1<<10
+	if len(manifest) > mostBytes {
+		manifest, err = json.Marshal(withoutManagers(held).Object)
+	}
 	data := map[string]any{stashManifest: string(manifest)}
 	if uid != "" {
 		data[stashUID] = string(uid)
@@ -82,7 +88,7 @@ func (t *target) stash(ctx context.Context, objects *collection, live *unstructu
 		object.SetFinalizers(nil)
 		return err
 	})
-	if err != nil {
+	if err != nil && !errors.Is(err, errManagersLost) {
 		return err
 	}
 	orphan.Preconditions = &metav1.Preconditions{UID: new(bare.GetUID()), ResourceVersion: new(bare.GetResourceVersion())}
@@ -95,6 +101,7 @@ func (t *target) stash(ctx context.Context, objects *collection, live *unstructu
 // saveStash keeps the finalizers that an earlier attempt took from the object.
 func (t *target) saveStash(ctx context.Context, live *unstructured.Unstructured, keepStatus bool) error {
 	held := portable(live, keepStatus)
+	copyManagers(held, live)
 	stash, err := stashOf(held, live.GetUID())
 	if err != nil {
 		return err
@@ -118,7 +125,7 @@ func (t *target) saveStash(ctx context.Context, live *unstructured.Unstructured,
 	if stash, err = stashOf(held, live.GetUID()); err != nil {
 		return err
 	}
-	_, err = stashes.change(ctx, earlier, func(object *unstructured.Unstructured) error {
+	_, err = stashes.update(ctx, earlier, func(object *unstructured.Unstructured) error {
 		// Somebody else may have made the ConfigMap. Without the label, or with an owner, it would lose the object.
 		object.SetLabels(labels.Merge(object.GetLabels(), stash.GetLabels()))
 		object.SetOwnerReferences(nil)
@@ -143,13 +150,13 @@ func (c *collection) awaitGone(ctx context.Context, object *unstructured.Unstruc
 		return now == nil || now.GetUID() != object.GetUID(), nil
 	})
 	if waiting.Err() != nil && ctx.Err() == nil {
-		return objectError("it is held in a ConfigMap, but its deletion has not ended; is the garbage collector running?")
+		return objectError("its deletion has not ended; is the garbage collector running?")
 	}
 	return err
 }
 
 // unstash creates the object of a stash, and then deletes the stash.
-func (t *target) unstash(ctx context.Context, stash, held *unstructured.Unstructured) error {
+func (t *target) unstash(ctx context.Context, outcome *Outcome, stash, held *unstructured.Unstructured) error {
 	version := held.GroupVersionKind().Version
 	objects, err := t.locate(ctx, refOf(held), version)
 	if err != nil {
@@ -175,7 +182,7 @@ func (t *target) unstash(ctx context.Context, stash, held *unstructured.Unstruct
 		annotate(held, unstashedAnnotation, origin)
 		live, err = objects.create(ctx, held)
 	case string(live.GetUID()) == text(stash, "data", stashUID):
-		live, err = objects.change(ctx, live, func(object *unstructured.Unstructured) error {
+		live, err = objects.update(ctx, live, func(object *unstructured.Unstructured) error {
 			addFinalizers(object, held.GetFinalizers())
 			return nil
 		})
@@ -185,6 +192,7 @@ func (t *target) unstash(ctx context.Context, stash, held *unstructured.Unstruct
 	}
 	if err == nil {
 		_, err = objects.finish(ctx, live, held)
+		err = outcome.tolerate(err)
 	}
 	if err != nil {
 		return err

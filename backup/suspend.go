@@ -64,6 +64,7 @@ func (s *sweep) suspendKind(ctx context.Context, k *kind) error {
 			paused, err = objects.change(ctx, live, func(object *unstructured.Unstructured) error {
 				return pause(object, rules)
 			})
+			err = outcome.tolerate(err)
 			outcome.Action = Suspended
 			if paused == live {
 				outcome.Action = Unchanged

@@ -33,11 +33,11 @@ func newSweep(ctx context.Context, config *rest.Config, selection Selection) (s 
 			return nil, err
 		}
 	}
-	if s.inventory, err = takeInventory(ctx, s.Server, listLatest(s.Server)); err != nil {
+	if s.inventory, err = takeInventory(ctx, s.Server, listLatest(s.Server), false); err != nil {
 		return nil, err
 	}
 	s.selector, err = selection.resolve(s.kinds)
-	s.kinds = slices.DeleteFunc(s.kinds, isEphemeral)
+	s.kinds = slices.DeleteFunc(s.kinds, func(k *kind) bool { return isEphemeral(k.ref()) })
 	return s, err
 }
 
@@ -96,7 +96,7 @@ func (s *sweep) visit(
 		if live != nil {
 			err = act(outcome, objects, live)
 		}
-		return outcome.fail(err)
+		return outcome.fail(outcome.tolerate(err))
 	})
 	s.outcomes = append(s.outcomes, slices.DeleteFunc(outcomes, func(o Outcome) bool { return o.Action == "" })...)
 	return err

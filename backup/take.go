@@ -19,20 +19,29 @@ import (
 
 // TakeOptions adjust [Take].
 type TakeOptions struct {
-	// Selection's namespaces do not narrow the cluster-scoped objects. A kind that it names needs no registration.
+	// Selection's namespaces do not narrow the cluster-scoped objects of registered kinds. A kind that it names needs
+	// no registration.
 	Selection
 	// Unregistered takes the custom kinds that have no registration too, other than those of
 	// [registration.DefaultSkipGroups].
 	Unregistered bool
+	// All takes every object that the selection does not exclude: also those of the system's namespaces, of
+	// unregistered kinds and aggregated APIs, and those that a cluster makes. A restore then writes the statuses too.
+	All bool
+	// Strict fails with [ErrIncomplete] if anything is left out, other than a harmless [Omission].
+	Strict bool
 	// Progress gets the number of objects read.
 	Progress func(Progress)
 }
 
-// Take reads the registered kinds and the namespaced built-in ones, with their CRDs, registrations and namespaces.
-// It leaves out Events, Leases, aggregated APIs, and what a built-in controller makes again.
+// Take reads the registered kinds and the namespaced built-in ones, with their CRDs, registrations and namespaces,
+// and the cluster-scoped objects that people made. Of those, a selection by namespace or label takes the ones that
+// its objects refer to. By default it leaves out Events, Leases, aggregated APIs, and what a cluster makes again.
+// The [Report] names each kind that has such objects.
 //
 // All is read at one resourceVersion. If that is compacted away, Take starts again, a few times. If the server
-// cannot give one, each kind is read as it then is, and [Report.Inconsistent] says so.
+// cannot give one, each kind is read as it then is, and [Report.Inconsistent] says so. The same goes for a kind
+// that the server keeps in a database of its own.
 func Take(ctx context.Context, config *rest.Config, options TakeOptions) (*Snapshot, error) {
 	if _, err := options.check(); err != nil {
 		return nil, err
@@ -48,9 +57,13 @@ func Take(ctx context.Context, config *rest.Config, options TakeOptions) (*Snaps
 		if err != nil {
 			return nil, err
 		}
-		snapshot, err := take(ctx, server, listExact(server, version), options)
+		at := &moment{server: server, version: version, ownClock: map[schema.GroupResource]bool{}}
+		snapshot, err := take(ctx, server, at.list, options)
 		if err == nil {
-			snapshot.report.ResourceVersion = version
+			snapshot.report.Inconsistent = at.inconsistency()
+			if snapshot.report.Inconsistent == "" {
+				snapshot.report.ResourceVersion = version
+			}
 		}
 		obstacle = err
 		if !errors.Is(err, errRetryNewerVersion) && !errors.Is(err, errNoConsistentList) {
@@ -70,23 +83,35 @@ type snapshotter struct {
 	*inventory
 	*selector
 	options TakeOptions
-	list    lister
+	// list reads what is taken, and latest what is only looked for.
+	list, latest lister
+	referents    *referents
 }
 
 func take(ctx context.Context, server *remote.Server, list lister, options TakeOptions) (_ *Snapshot, err error) {
-	t := &snapshotter{Snapshot: newSnapshot(), options: options, list: list}
-	t.report = Report{Taken: time.Now().UTC().Truncate(time.Second), Kinds: map[string]int{}}
-	if t.inventory, err = takeInventory(ctx, server, list); err != nil {
+	t := &snapshotter{
+		Snapshot: newSnapshot(), options: options, list: list, latest: listLatest(server),
+		referents: newReferents(options.Selection),
+	}
+	t.report = Report{
+		Taken: time.Now().UTC().Truncate(time.Second), Kinds: map[string]int{}, All: options.All, FieldManagers: true,
+	}
+	if t.report.KubernetesVersion, err = server.Release(ctx); err != nil && !apierrors.IsForbidden(err) {
+		return nil, err
+	}
+	if t.inventory, err = takeInventory(ctx, server, list, options.All); err != nil {
 		return nil, err
 	}
 	if t.selector, err = options.resolve(t.kinds); err != nil {
 		return nil, err
 	}
-	if err := t.takeAll(ctx); err != nil {
-		return nil, errors.Join(err, t.Close())
+	t.system = options.All
+	err = t.takeAll(ctx)
+	if err == nil && options.Strict {
+		err = t.checkWhole()
 	}
-	for _, it := range t.items {
-		t.report.Kinds[it.groupKind().String()]++
+	if err != nil {
+		return nil, errors.Join(err, t.Close())
 	}
 	t.report.Objects, t.report.Notes = len(t.items), t.notes
 	return t.Snapshot, nil
@@ -97,15 +122,18 @@ func (t *snapshotter) takeAll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var taken []*kind
+	var taken, clusterScoped []*kind
 	for _, k := range t.kinds {
-		switch {
-		case !t.takesKind(k), isEphemeral(k), k.ref().is(namespaceKind, definitionKind, registrationKind):
-		case k.registered, t.named[k], k.definition == nil && k.Namespaced,
-			k.definition != nil && t.options.Unregistered && !slices.Contains(registration.DefaultSkipGroups(), k.Group):
+		switch ref := k.ref(); {
+		case !t.takesKind(k), ref.is(namespaceKind, definitionKind, registrationKind):
+		// The two kinds of Event show the same objects.
+		case ref.is("Event.events.k8s.io") && (!t.named[k] || t.named[t.find("Event")]):
+		case t.takesWhole(k):
 			taken, err = append(taken, k), t.takeKind(ctx, k)
-		case k.definition != nil:
-			err = t.noteUnregistered(ctx, k)
+		case k.definition != nil, isEphemeral(ref), isMachineBound(ref), isServerRecord(ref):
+			err = t.noteLeftOut(ctx, k)
+		default:
+			clusterScoped = append(clusterScoped, k)
 		}
 		if apierrors.IsForbidden(err) {
 			err = fmt.Errorf("%w; get that right, or exclude the kind", err)
@@ -114,34 +142,54 @@ func (t *snapshotter) takeAll(ctx context.Context) error {
 			return fmt.Errorf("read %s: %w", k, err)
 		}
 	}
+	if err := t.takeClusterScoped(ctx, clusterScoped); err != nil {
+		return err
+	}
 	if err := t.takeNamespaces(namespaces); err != nil {
 		return err
 	}
 	return t.takeDefinitions(ctx, taken)
 }
 
-// keep adds an object to the snapshot. Only a Service keeps its managed fields, which tell the ports that a user chose.
-func (t *snapshotter) keep(object *unstructured.Unstructured) error {
-	if !refOf(object).is("Service") {
-		object.SetManagedFields(nil)
+// takesWhole tells whether a kind's selected objects are taken, whether or not others refer to them.
+func (t *snapshotter) takesWhole(k *kind) bool {
+	switch {
+	case k.registered, t.named[k]:
+		return true
+	case k.definition != nil:
+		return t.options.All || t.options.Unregistered && !slices.Contains(registration.DefaultSkipGroups(), k.Group)
+	case k.Namespaced:
+		return t.options.All || !isEphemeral(k.ref())
 	}
+	return t.options.All && !t.narrowed()
+}
+
+// keep adds an object to the snapshot, or a further version of one.
+func (t *snapshotter) keep(object *unstructured.Unstructured) error {
 	if t.options.Progress != nil {
 		t.options.Progress(Progress{Step: "reading", Done: len(t.items)})
+	}
+	if ref := refOf(object); t.byRef[ref] == nil {
+		t.report.Kinds[ref.groupKind().String()]++
+		if t.narrowed() && !ref.is(definitionKind) {
+			t.referents.add(object)
+		}
 	}
 	return t.add(object)
 }
 
-// each visits the selected objects of a kind, for as long as visit says so.
+// each visits the objects of a kind in the selected namespaces, for as long as visit says so.
 func (t *snapshotter) each(
-	ctx context.Context, k *kind, options metav1.ListOptions,
+	ctx context.Context, list lister, k *kind, options metav1.ListOptions,
 	visit func(*unstructured.Unstructured) (more bool, err error),
 ) error {
 	for _, scope := range t.scopesOf(k) {
-		for object, err := range t.list(ctx, k.address(), scope, options) {
+		for object, err := range list(ctx, k.address(), scope, options) {
 			if err != nil {
 				return err
 			}
 			if !t.takesNamespace(object.GetNamespace()) {
+				t.omitSystem(k, object)
 				continue
 			}
 			if more, err := visit(object); !more || err != nil {
@@ -152,31 +200,67 @@ func (t *snapshotter) each(
 	return nil
 }
 
+func (t *snapshotter) selected() metav1.ListOptions {
+	return metav1.ListOptions{LabelSelector: t.labels.String(), Limit: objectsPage}
+}
+
 func (t *snapshotter) takeKind(ctx context.Context, k *kind) error {
-	// A Service with a selector gets its Endpoints from the cluster.
-	selecting := map[Ref]bool{}
-	if services := t.find("Service"); k.ref().is("Endpoints") && services != nil {
-		if err := t.each(ctx, services, metav1.ListOptions{}, func(service *unstructured.Unstructured) (bool, error) {
-			selector, _, _ := unstructured.NestedMap(service.Object, "spec", "selector")
-			selecting[Ref{Kind: k.Kind, Namespace: service.GetNamespace(), Name: service.GetName()}] = len(selector) > 0
-			return true, nil
-		}); err != nil {
-			return err
-		}
-	}
-	options, before := metav1.ListOptions{LabelSelector: t.labels.String(), Limit: objectsPage}, len(t.items)
-	if err := t.each(ctx, k, options, func(object *unstructured.Unstructured) (bool, error) {
-		if ref := refOf(object); isDerived(ref, object) || selecting[ref] {
-			return true, nil
-		}
-		return true, t.keep(object)
-	}); err != nil || len(t.items) == before {
+	selecting, err := t.derivedEndpoints(ctx, k)
+	if err != nil {
 		return err
+	}
+	var check *refusalCheck
+	err = t.each(ctx, t.list, k, t.selected(), func(object *unstructured.Unstructured) (_ bool, err error) {
+		switch ref := refOf(object); {
+		case t.options.All:
+		case k.Namespaced && k.Group != rbacGroup && isClusterOwn(object):
+			t.omit(k, clusterOwn)
+			return true, nil
+		case isDerived(ref, object) || selecting[ref]:
+			t.omit(k, derived)
+			return true, nil
+		}
+		if check == nil {
+			if check, err = t.newRefusalCheck(ctx, k); err != nil {
+				return false, err
+			}
+		}
+		check.examine(ctx, object)
+		return true, t.keep(object)
+	})
+	if err != nil || check == nil {
+		return err
+	}
+	t.report.Refused = append(t.report.Refused, check.lines(k)...)
+	return t.takeOtherVersions(ctx, k)
+}
+
+// derivedEndpoints returns the Endpoints that the cluster makes for Services, if the kind is that of Endpoints.
+func (t *snapshotter) derivedEndpoints(ctx context.Context, k *kind) (map[Ref]bool, error) {
+	services := t.find("Service")
+	if !k.ref().is("Endpoints") || services == nil || t.options.All {
+		return nil, nil
+	}
+	selecting := map[Ref]bool{}
+	return selecting, t.each(ctx, t.list, services, metav1.ListOptions{}, func(service *unstructured.Unstructured) (bool, error) {
+		selecting[Ref{Kind: k.Kind, Namespace: service.GetNamespace(), Name: service.GetName()}] = hasSelector(service)
+		return true, nil
+	})
+}
+
+// takeOtherVersions reads the objects that were taken of a kind again, in each version in which they can differ.
+func (t *snapshotter) takeOtherVersions(ctx context.Context, k *kind) error {
+	if t.report.Kinds[k.String()] == 0 {
+		return nil
+	}
+	options := t.selected()
+	if !t.takesWhole(k) {
+		options.LabelSelector = ""
 	}
 	for _, version := range k.others {
 		other := *k
 		other.Version = version
-		err := t.each(ctx, &other, options, func(object *unstructured.Unstructured) (bool, error) {
+		err := t.each(ctx, t.list, &other, options, func(object *unstructured.Unstructured) (bool, error) {
 			if it := t.byRef[refOf(object)]; it == nil || it.uid != object.GetUID() {
 				return true, nil
 			}
@@ -188,108 +272,6 @@ func (t *snapshotter) takeKind(ctx context.Context, k *kind) error {
 				k, k.Version, version, err))
 		} else if err != nil {
 			return err
-		}
-	}
-	return nil
-}
-
-func (t *snapshotter) noteUnregistered(ctx context.Context, k *kind) error {
-	err := t.each(ctx, k, metav1.ListOptions{
-		LabelSelector: t.labels.String(),
-		Limit:         definitionsPage,
-	}, func(*unstructured.Unstructured) (bool, error) {
-		t.report.Unregistered = append(t.report.Unregistered, k.String())
-		return false, nil
-	})
-	if apierrors.IsForbidden(err) || apierrors.IsInternalError(err) {
-		t.notes = append(t.notes, fmt.Sprintf("%s has no registration, and may have objects: %v", k, err))
-		return nil
-	}
-	return err
-}
-
-func (t *snapshotter) readNamespaces(ctx context.Context) ([]*unstructured.Unstructured, error) {
-	var namespaces []*unstructured.Unstructured
-	for _, scope := range t.scopes {
-		options, before := metav1.ListOptions{}, len(namespaces)
-		if scope != metav1.NamespaceAll {
-			options.FieldSelector = "metadata.name=" + scope
-		}
-		for namespace, err := range t.list(ctx, namespacesAddress(), "", options) {
-			if err != nil {
-				return nil, fmt.Errorf("read the namespaces: %w", err)
-			}
-			namespaces = append(namespaces, namespace)
-		}
-		if scope != metav1.NamespaceAll && len(namespaces) == before {
-			return nil, fmt.Errorf("there is no namespace %q", scope)
-		}
-	}
-	return namespaces, nil
-}
-
-func namespacesAddress() schema.GroupVersionResource {
-	return schema.GroupVersionResource{Version: "v1", Resource: "namespaces"}
-}
-
-// takeNamespaces leaves out those in which a choice by label or kind has found nothing.
-func (t *snapshotter) takeNamespaces(namespaces []*unstructured.Unstructured) error {
-	used := map[string]bool{}
-	for _, it := range t.items {
-		used[it.Namespace] = true
-	}
-	all := !t.everywhere() || t.labels.Empty() && t.takesKind(t.find(namespaceKind))
-	for _, namespace := range namespaces {
-		if name := namespace.GetName(); used[name] || all && t.takesNamespace(name) {
-			if err := t.keep(namespace); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// takeDefinitions takes the registrations and the CRDs of the kinds, or all if they were asked for by name.
-func (t *snapshotter) takeDefinitions(ctx context.Context, kinds []*kind) error {
-	if k := t.find(registrationKind); k != nil && !t.excluded[k] {
-		wanted := map[string]bool{}
-		for _, r := range t.registrations {
-			wanted[r.Name] = t.named[k] || slices.ContainsFunc(r.Resources, func(entry registration.Resource) bool {
-				return slices.ContainsFunc(kinds, func(k *kind) bool {
-					return k.Group == entry.Group && k.Kind == entry.Kind
-				})
-			})
-		}
-		before := len(t.items)
-		if err := t.takeNamed(ctx, k.address(), objectsPage, wanted); err != nil {
-			return err
-		}
-		if len(t.items) > before {
-			kinds = append(kinds, k)
-		}
-	}
-	definitions := t.find(definitionKind)
-	if t.named[definitions] {
-		kinds = t.kinds
-	}
-	wanted := map[string]bool{}
-	for _, k := range kinds {
-		if k.definition != nil && !t.excluded[definitions] {
-			wanted[k.definition.Name] = true
-		}
-	}
-	return t.takeNamed(ctx, t.definitions, definitionsPage, wanted)
-}
-
-func (t *snapshotter) takeNamed(
-	ctx context.Context, address schema.GroupVersionResource, page int64, wanted map[string]bool,
-) error {
-	for object, err := range t.list(ctx, address, "", metav1.ListOptions{Limit: page}) {
-		if err == nil && wanted[object.GetName()] {
-			err = t.keep(object)
-		}
-		if err != nil {
-			return fmt.Errorf("read %s: %w", address.GroupResource(), err)
 		}
 	}
 	return nil

@@ -3,17 +3,15 @@ package backup
 import (
 	"context"
 	"encoding/json"
-	"reflect"
 	"slices"
 	"sync"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
+	"github.com/coracle/coracle/crd"
 	"github.com/coracle/coracle/internal/ownerref"
 	"github.com/coracle/coracle/internal/toolkit/remote"
 )
@@ -37,7 +35,7 @@ type target struct {
 }
 
 func newTarget(config *rest.Config) (*target, error) {
-	server, err := remote.New(config)
+	server, err := remote.New(config, crd.WithFieldManager(fieldManager))
 	return &target{Server: server, versions: map[schema.GroupVersion][]remote.Resource{}}, err
 }
 
@@ -76,15 +74,6 @@ func (t *target) served(ctx context.Context, kind schema.GroupKind) (found []rem
 		}
 	}
 	return found, nil
-}
-
-// collection is the objects of one version of a kind, in one namespace.
-type collection struct {
-	dynamic.ResourceInterface
-	remote.Resource
-	dryRun []string
-	// custom is true if the kind is known to have a CRD.
-	custom bool
 }
 
 func (t *target) collection(resource remote.Resource, namespace string) *collection {
@@ -128,88 +117,6 @@ func (t *target) findOwner(
 	return &owner, nil
 }
 
-// find returns nil if there is no such object.
-func (c *collection) find(ctx context.Context, name string) (*unstructured.Unstructured, error) {
-	live, err := c.Get(ctx, name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return nil, nil
-	}
-	return live, err
-}
-
-// validation returns the fieldValidation option: Strict for a custom object, so that no field is pruned unnoticed.
-// A built-in one gets Warn, as it can have a newer release's defaults.
-func (c *collection) validation() string {
-	if c.custom {
-		return metav1.FieldValidationStrict
-	}
-	return metav1.FieldValidationWarn
-}
-
-// create leaves a status that it cannot write to [collection.finish].
-func (c *collection) create(ctx context.Context, wanted *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	if wanted.Object["status"] != nil && c.HasStatus && c.dryRun == nil {
-		wanted = wanted.DeepCopy()
-		annotate(wanted, pendingStatus, "true")
-	}
-	return c.Create(ctx, wanted, metav1.CreateOptions{
-		FieldManager:    fieldManager,
-		FieldValidation: c.validation(),
-		DryRun:          c.dryRun,
-	})
-}
-
-// finish writes the status of an object that is waiting for it.
-func (c *collection) finish(
-	ctx context.Context, live, wanted *unstructured.Unstructured,
-) (*unstructured.Unstructured, error) {
-	if live.GetAnnotations()[pendingStatus] == "" {
-		return live, nil
-	}
-	live, err := c.setStatus(ctx, live, wanted)
-	if err != nil {
-		return nil, err
-	}
-	return c.change(ctx, live, func(object *unstructured.Unstructured) error {
-		annotate(object, pendingStatus, "")
-		return nil
-	})
-}
-
-func (c *collection) setStatus(
-	ctx context.Context, live, wanted *unstructured.Unstructured,
-) (*unstructured.Unstructured, error) {
-	if wanted.Object["status"] == nil || !c.HasStatus {
-		return live, nil
-	}
-	return c.change(ctx, live, func(object *unstructured.Unstructured) error {
-		object.Object["status"] = wanted.Object["status"]
-		return nil
-	}, "status")
-}
-
-// change edits an object, and retries on a conflict. If nothing differs, it returns live itself.
-func (c *collection) change(
-	ctx context.Context, live *unstructured.Unstructured,
-	edit func(*unstructured.Unstructured) error, subresource ...string,
-) (*unstructured.Unstructured, error) {
-	const attempts = 20
-	for attempt := 1; ; attempt++ {
-		next := live.DeepCopy()
-		if err := edit(next); err != nil || reflect.DeepEqual(next, live) {
-			return live, err
-		}
-		options := metav1.UpdateOptions{FieldManager: fieldManager, FieldValidation: c.validation(), DryRun: c.dryRun}
-		updated, err := c.Update(ctx, next, options, subresource...)
-		if !apierrors.IsConflict(err) || attempt == attempts {
-			return updated, err
-		}
-		if live, err = c.Get(ctx, live.GetName(), metav1.GetOptions{}); err != nil {
-			return nil, err
-		}
-	}
-}
-
 // link gives an object those of its pending owners that are there now. It returns the ones that it still waits for.
 func (t *target) link(
 	ctx context.Context, objects *collection, name string,
@@ -226,9 +133,13 @@ func (t *target) link(
 			}
 			return found, err
 		}
+		former := ownersPending(object)
 		var err error
-		if waiting, err = ownerref.Relink(object, ownersPending(object), resolve); err != nil {
+		if waiting, err = ownerref.Relink(object, former, resolve); err != nil {
 			return err
+		}
+		if len(waiting) < len(former) {
+			rekeyOwners(object, former, object.GetOwnerReferences())
 		}
 		setOwnersPending(object, waiting)
 		return nil

@@ -27,6 +27,7 @@ type backupRun struct {
 	json       jsonFlag
 	progress   progressLine
 	shownAt    time.Time
+	shownStep  string
 }
 
 // withServer gives a command the flags to reach a server, and runs it there.
@@ -38,24 +39,29 @@ func withServer(command *cobra.Command, run func(ctx context.Context, r *backupR
 		if r.config, err = r.connection.restConfig(command); err != nil {
 			return err
 		}
-		r.progress = newProgressLine(command)
-		defer r.progress.clear()
-		ctx, stop := interruptible(command.Context())
-		defer stop()
-		if err := run(ctx, r, args); err != nil {
-			// It may quote an archive or an object.
-			return errors.New(printable.Text(err.Error()))
-		}
-		return nil
+		return r.run(func(ctx context.Context) error { return run(ctx, r, args) })
 	}
 	return command
 }
 
+// run shows the progress of some work, and ends it on a signal.
+func (r *backupRun) run(work func(context.Context) error) error {
+	r.progress = newProgressLine(r.command)
+	defer r.progress.clear()
+	ctx, stop := interruptible(r.command.Context())
+	defer stop()
+	if err := work(ctx); err != nil {
+		// It may quote an archive or an object.
+		return errors.New(printable.Text(err.Error()))
+	}
+	return nil
+}
+
 func (r *backupRun) show(p backup.Progress) {
-	if time.Since(r.shownAt) < 100*time.Millisecond {
+	if time.Since(r.shownAt) < 100*time.Millisecond && p.Step == r.shownStep {
 		return
 	}
-	r.shownAt = time.Now()
+	r.shownAt, r.shownStep = time.Now(), p.Step
 	if p.Total > 0 {
 		r.progress.show("%s: %d of %s", p.Step, p.Done, counted(p.Total, "object"))
 	} else {
@@ -73,6 +79,14 @@ func (r *backupRun) warn(report backup.Report) {
 	for _, kind := range report.Unregistered {
 		lines = append(lines, "left out "+kind+
 			", which has objects and no registration; see coracle register, or --unregistered")
+	}
+	for _, omission := range report.LeftOut {
+		if !omission.Harmless {
+			lines = append(lines, "left out "+omission.String())
+		}
+	}
+	for _, refusal := range report.Refused {
+		lines = append(lines, "its own CRD would refuse to restore "+refusal)
 	}
 	for _, line := range lines {
 		r.command.PrintErrln("Warning:", printable.Text(line))
@@ -101,6 +115,19 @@ func addTakeFlags(command *cobra.Command, options *backup.TakeOptions) {
 	addSelectionFlags(command, &options.Selection)
 	command.Flags().BoolVar(&options.Unregistered, "unregistered", false,
 		"take the custom kinds that have no registration too")
+	command.Flags().BoolVar(&options.All, "all", false,
+		"take everything: every kind and namespace, what the cluster makes itself, and the statuses")
+	command.Flags().BoolVar(&options.Strict, "strict", false, "fail, and write nothing, if anything would be left out")
+}
+
+// take adds advice to the error of a strict backup.
+func (r *backupRun) take(ctx context.Context, options backup.TakeOptions) (*backup.Snapshot, error) {
+	options.Progress = r.show
+	snapshot, err := backup.Take(ctx, r.config, options)
+	if errors.Is(err, backup.ErrIncomplete) && !options.All {
+		err = fmt.Errorf("%w; pass --all to take it, or --exclude-kind to do without", err)
+	}
+	return snapshot, err
 }
 
 func oneArchive(_ *cobra.Command, args []string) error {
@@ -117,11 +144,11 @@ func backupCommand() *cobra.Command {
 		Use:   "backup FILE",
 		Short: "Save applications, custom resources included, as they were at one moment",
 		Args:  oneArchive,
-		Long: "Save the registered kinds with their CRDs, and the namespaced built-in kinds, all read at one " +
-			"resourceVersion.\n" +
+		Long: "Save the registered kinds with their CRDs, the namespaced built-in kinds, and the cluster-scoped\n" +
+			"objects that people made, all read at one resourceVersion. Each kind that is left out is named.\n" +
 			"The data in volumes is not saved. The FILE - is standard output.",
 		Example: "  coracle register --once\n  coracle backup shop.tar.gz -n shop\n" +
-			"  coracle backup all.tar.gz.age --recipients-file team.txt",
+			"  coracle backup all.tar.gz.age --all --strict --recipients-file team.txt",
 	}, func(ctx context.Context, r *backupRun, args []string) (err error) {
 		recipients, err := readRecipients(keys, keyFiles)
 		if err != nil {
@@ -131,8 +158,7 @@ func backupCommand() *cobra.Command {
 		if err := checkDestination(r.command, file); err != nil {
 			return err
 		}
-		options.Progress = r.show
-		snapshot, err := backup.Take(ctx, r.config, options)
+		snapshot, err := r.take(ctx, options)
 		if err != nil {
 			return err
 		}
@@ -154,6 +180,7 @@ func backupCommand() *cobra.Command {
 		_, err = fmt.Fprint(out, describeReport(report, file))
 		return err
 	})
+	command.AddCommand(verifyCommand())
 	addTakeFlags(command, &options)
 	command.Flags().StringArrayVarP(&keys, "recipient", "r", nil, "encrypt to this age public `key`; repeatable")
 	command.Flags().StringArrayVarP(&keyFiles, "recipients-file", "R", nil,
@@ -177,6 +204,11 @@ func describeReport(report backup.Report, file string) string {
 	var text strings.Builder
 	for _, kind := range slices.Sorted(maps.Keys(report.Kinds)) {
 		fmt.Fprintf(&text, "%7d %s\n", report.Kinds[kind], printable.Text(kind))
+	}
+	for _, omission := range report.LeftOut {
+		if omission.Harmless {
+			fmt.Fprintf(&text, "Left out %s.\n", printable.Text(omission.String()))
+		}
 	}
 	moment := "not at one resourceVersion"
 	if report.ResourceVersion != "" {

@@ -21,6 +21,31 @@ func addRestoreFlags(command *cobra.Command, options *backup.RestoreOptions, sus
 	flags.BoolVar(&options.Suspend, "suspend", suspend, "create the objects paused, until coracle activate")
 	flags.BoolVar(&options.Update, "update", false, "update the objects that exist, which are otherwise skipped")
 	flags.BoolVar(&options.DryRun, "dry-run", false, "show the changes, and make none")
+	options.WebhookTimeout = backup.DefaultWebhookTimeout
+	flags.DurationVar(&options.WebhookTimeout, "webhook-timeout", options.WebhookTimeout,
+		"how long to try objects again while a webhook does not answer; 0 fails them at once")
+}
+
+// archiveFlags say how to read an archive.
+type archiveFlags struct {
+	keyFiles []string
+	maxBytes int64
+}
+
+func (f *archiveFlags) add(command *cobra.Command) {
+	f.maxBytes = backup.DefaultMaxBytes
+	command.Flags().StringArrayVarP(&f.keyFiles, "identity", "i", nil,
+		"decrypt with the age secret keys in this `file`; repeatable")
+	command.Flags().Var((*byteSize)(&f.maxBytes), "max-size", "the most that the archive may unpack to")
+}
+
+func (f *archiveFlags) read(ctx context.Context, r *backupRun, name string) (*backup.Snapshot, error) {
+	identities, err := readIdentities(f.keyFiles)
+	if err != nil {
+		return nil, err
+	}
+	options := backup.ReadOptions{Identities: identities, MaxBytes: f.maxBytes, Progress: r.show}
+	return readArchive(ctx, name, r.command.InOrStdin(), options)
 }
 
 // namespaceMap is the flag --map-namespace.
@@ -46,29 +71,26 @@ func (m namespaceMap) Set(text string) error {
 
 func restoreCommand() *cobra.Command {
 	var options backup.RestoreOptions
-	var keyFiles []string
-	reading := backup.ReadOptions{MaxBytes: backup.DefaultMaxBytes}
+	var archive archiveFlags
+	var strict bool
 	command := withServer(&cobra.Command{
 		Use: "restore FILE", Short: "Create the objects of a backup, with their owners linked", Args: oneArchive,
-		Long: "Check an archive, and create its objects: CRDs, namespaces, then owners before dependents.\n" +
+		Long: "Check an archive, and create its objects, each after those that it needs.\n" +
 			"It can be stopped and run again. The FILE - is standard input.",
-		Example: "  coracle restore shop.tar.gz --dry-run\n" +
+		Example: "  coracle restore shop.tar.gz --dry-run\n  coracle restore all.tar.gz -n shop\n" +
 			"  coracle restore shop.tar.gz --map-namespace shop=staging --suspend",
-	}, func(ctx context.Context, r *backupRun, args []string) (err error) {
-		if reading.Identities, err = readIdentities(keyFiles); err != nil {
-			return err
-		}
-		reading.Progress = r.show
-		snapshot, err := readArchive(ctx, args[0], r.command.InOrStdin(), reading)
+	}, func(ctx context.Context, r *backupRun, args []string) error {
+		snapshot, err := archive.read(ctx, r, args[0])
 		if err != nil {
 			return err
 		}
-		return errors.Join(r.restore(ctx, r.config, snapshot, options), snapshot.Close())
+		return errors.Join(r.restore(ctx, r.config, snapshot, options, strict), snapshot.Close())
 	})
+	addSelectionFlags(command, &options.Only)
+	command.Flags().Lookup("namespace").Usage = "only this `namespace`, as the archive names it; repeatable"
 	addRestoreFlags(command, &options, false)
-	command.Flags().StringArrayVarP(&keyFiles, "identity", "i", nil,
-		"decrypt with the age secret keys in this `file`; repeatable")
-	command.Flags().Var((*byteSize)(&reading.MaxBytes), "max-size", "the most that the archive may unpack to")
+	command.Flags().BoolVar(&strict, "strict", false, "fail if an object exists and differs from the saved one")
+	archive.add(command)
 	return command
 }
 
@@ -96,15 +118,49 @@ func readArchive(ctx context.Context, name string, in io.Reader, options backup.
 }
 
 func (r *backupRun) restore(
-	ctx context.Context, to *rest.Config, snapshot *backup.Snapshot, options backup.RestoreOptions,
+	ctx context.Context, to *rest.Config, snapshot *backup.Snapshot, options backup.RestoreOptions, strict bool,
 ) error {
-	r.warn(snapshot.Report())
+	switch {
+	case options.WebhookTimeout < 0:
+		return fmt.Errorf("--webhook-timeout must not be negative, as %v is", options.WebhookTimeout)
+	case options.WebhookTimeout == 0:
+		options.WebhookTimeout = -1
+	}
+	r.warnOfArchive(snapshot.Report())
 	printer := r.newOutcomePrinter(options.DryRun)
 	options.Progress, options.Diff = r.show, printer.diff
 	if options.Suspend && !options.DryRun {
 		printer.next = "What was written is suspended; coracle activate starts it."
 	}
-	return printer.print(backup.Restore(ctx, to, snapshot, options))
+	outcomes, err := backup.Restore(ctx, to, snapshot, options)
+	err = printer.print(outcomes, err)
+	differing := 0
+	for _, outcome := range outcomes {
+		if outcome.Differs && outcome.Action == backup.Skipped {
+			differing++
+		}
+	}
+	if differing == 0 {
+		return err
+	}
+	message := "left " + counted(differing, "existing object") + " different from the backup"
+	if !options.Update {
+		message += "; --update writes the saved content"
+	}
+	if strict {
+		return errors.Join(err, errors.New(message))
+	}
+	r.command.PrintErrln("Warning:", message)
+	return err
+}
+
+// warnOfArchive tells what a snapshot lacks, to whoever restores it.
+func (r *backupRun) warnOfArchive(report backup.Report) {
+	r.warn(report)
+	if !report.FieldManagers {
+		r.command.PrintErrln("Warning: the archive has no field managers, so a later server-side apply, " +
+			"such as helm upgrade, changes its fields but removes none that it has not applied since")
+	}
 }
 
 func migrateCommand() *cobra.Command {
@@ -131,12 +187,11 @@ func migrateCommand() *cobra.Command {
 			return fmt.Errorf("the source and the target are both %s; name another context, or pass --map-namespace",
 				target.Host)
 		}
-		take.Progress = r.show
-		snapshot, err := backup.Take(ctx, r.config, take)
+		snapshot, err := r.take(ctx, take)
 		if err != nil {
 			return fmt.Errorf("the source: %w", err)
 		}
-		return errors.Join(r.restore(ctx, target, snapshot, options), snapshot.Close())
+		return errors.Join(r.restore(ctx, target, snapshot, options, take.Strict), snapshot.Close())
 	})
 	addTakeFlags(command, &take)
 	addRestoreFlags(command, &options, true)
