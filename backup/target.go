@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
-	"github.com/coracle/coracle/crd"
 	"github.com/coracle/coracle/internal/ownerref"
 	"github.com/coracle/coracle/internal/toolkit/remote"
 )
@@ -35,7 +34,7 @@ type target struct {
 }
 
 func newTarget(config *rest.Config) (*target, error) {
-	server, err := remote.New(config, crd.WithFieldManager(fieldManager))
+	server, err := remote.New(config)
 	return &target{Server: server, versions: map[schema.GroupVersion][]remote.Resource{}}, err
 }
 

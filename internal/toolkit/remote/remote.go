@@ -32,16 +32,17 @@ type Server struct {
 	Metadata metadata.Interface
 	Factory  *crd.Factory
 	raw      rest.Interface
+	config   *rest.Config
 }
 
-// New makes no request. The options are for the factory.
-func New(config *rest.Config, options ...crd.Option) (*Server, error) {
+// New makes no request.
+func New(config *rest.Config) (*Server, error) {
 	config, err := connection.Share(config)
 	if err != nil {
 		return nil, err
 	}
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return quietReads{next} })
-	s := &Server{}
+	s := &Server{config: config}
 	if s.raw, err = rest.UnversionedRESTClientFor(dynamic.ConfigFor(config)); err != nil {
 		return nil, err
 	}
@@ -51,8 +52,13 @@ func New(config *rest.Config, options ...crd.Option) (*Server, error) {
 	if s.Metadata, err = metadata.NewForConfig(config); err != nil {
 		return nil, err
 	}
-	s.Factory, err = crd.NewFactory(config, options...)
+	s.Factory, err = crd.NewFactory(config)
 	return s, err
+}
+
+// FactoryAs returns a factory on the same connection that writes as a field manager.
+func (s *Server) FactoryAs(manager string) (*crd.Factory, error) {
+	return crd.NewFactory(s.config, crd.WithFieldManager(manager))
 }
 
 // quietReads drops the warnings of reads. To go through every kind is to be told of each deprecated one, used or not.
