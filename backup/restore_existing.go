@@ -188,8 +188,9 @@ func (e *existing) madeByCluster() bool {
 	}
 	return isUntouchedAccount(e.live) || slices.ContainsFunc(s.owners, func(uid types.UID) bool {
 		owner := e.byUID[uid]
+		isOwner := func(reference metav1.OwnerReference) bool { return reference.UID == owner.newUID }
 		return owner != nil && owner.level < s.level && owner.created &&
-			slices.ContainsFunc(e.live.GetOwnerReferences(), func(o metav1.OwnerReference) bool { return o.UID == owner.newUID })
+			slices.ContainsFunc(e.live.GetOwnerReferences(), isOwner)
 	})
 }
 

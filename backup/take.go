@@ -242,10 +242,11 @@ func (t *snapshotter) derivedEndpoints(ctx context.Context, k *kind) (map[Ref]bo
 		return nil, nil
 	}
 	selecting := map[Ref]bool{}
-	return selecting, t.each(ctx, t.list, services, metav1.ListOptions{}, func(service *unstructured.Unstructured) (bool, error) {
+	err := t.each(ctx, t.list, services, metav1.ListOptions{}, func(service *unstructured.Unstructured) (bool, error) {
 		selecting[Ref{Kind: k.Kind, Namespace: service.GetNamespace(), Name: service.GetName()}] = hasSelector(service)
 		return true, nil
 	})
+	return selecting, err
 }
 
 // takeOtherVersions reads the objects that were taken of a kind again, in each version in which they can differ.

@@ -60,7 +60,9 @@ func (t *snapshotter) takeDefinitions(ctx context.Context, kinds []*kind) error 
 		needed := map[string]bool{}
 		for _, r := range t.registrations {
 			needed[r.Name] = slices.ContainsFunc(r.Resources, func(entry registration.Resource) bool {
-				return slices.ContainsFunc(kinds, func(k *kind) bool { return k.Group == entry.Group && k.Kind == entry.Kind })
+				return slices.ContainsFunc(kinds, func(k *kind) bool {
+					return k.Group == entry.Group && k.Kind == entry.Kind
+				})
 			})
 		}
 		if err := t.takeNamed(ctx, k, objectsPage, needed); err != nil {
