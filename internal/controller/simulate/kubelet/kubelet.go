@@ -63,12 +63,14 @@ func (k *kubelet) reconcile(ctx context.Context, key cluster.Key) (time.Duration
 		return k.collect(ctx, pod)
 	case pod.DeletionTimestamp != nil:
 		return 0, k.terminate(ctx, pod)
-	case cluster.HasEnded(pod):
-		return 0, nil
 	}
+	// A NoExecute taint also removes the Pods that have ended.
 	tolerated, limited := k.toleration(pod, node)
 	if limited && tolerated <= 0 {
 		return 0, k.evict(ctx, pod)
+	}
+	if cluster.HasEnded(pod) {
+		return tolerated, nil
 	}
 	if nodeCondition(node, corev1.NodeReady) != corev1.ConditionTrue {
 		return tolerated, k.edit(ctx, pod, markUnreachable)
