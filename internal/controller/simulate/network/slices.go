@@ -95,7 +95,25 @@ func (p *publisher) endpointOf(service *corev1.Service, pod *corev1.Pod, address
 	if hostname := hostnameOf(service, pod); hostname != "" {
 		endpoint.Hostname = &hostname
 	}
+	if service.Spec.TrafficDistribution != nil && *endpoint.Conditions.Ready {
+		endpoint.Hints = hintsFor(&endpoint, *service.Spec.TrafficDistribution)
+	}
 	return endpoint
+}
+
+// hintsFor keeps an endpoint's traffic in its zone, and on its Node if the Service prefers that.
+func hintsFor(endpoint *discoveryv1.Endpoint, distribution string) *discoveryv1.EndpointHints {
+	var hints discoveryv1.EndpointHints
+	if endpoint.Zone != nil {
+		hints.ForZones = []discoveryv1.ForZone{{Name: *endpoint.Zone}}
+	}
+	if endpoint.NodeName != nil && distribution == corev1.ServiceTrafficDistributionPreferSameNode {
+		hints.ForNodes = []discoveryv1.ForNode{{Name: *endpoint.NodeName}}
+	}
+	if hints.ForZones == nil && hints.ForNodes == nil {
+		return nil
+	}
+	return &hints
 }
 
 // fill returns the slices that hold a group, and takes those that exist out of spare. An endpoint
