@@ -30,7 +30,7 @@ type randomWorkload struct {
 func (w randomWorkload) target() string { return w.kind + "/" + w.name }
 
 func randomScenario(t *testing.T, seed uint64) scenario {
-	const length = 20
+	const length = 22
 	w := &scenarioWriter{t: t, random: rand.New(rand.NewPCG(seed, 0))}
 	// Any four seeds in a row have every kind.
 	kinds := []string{"deployment", "job", "statefulset", "replicaset", "daemonset", "cronjob", "replicationcontroller", "pod"}
@@ -100,7 +100,7 @@ func (w *scenarioWriter) workload(kind string, number int) randomWorkload {
 	template := w.template(of, w.serverOutcome(of), "Always")
 	selected := fmt.Sprintf("selector: {matchLabels: {app: %s}}, template: {%s}", of.name, template)
 	replicas := fmt.Sprintf("replicas: %d, ", 1+w.random.IntN(5))
-	history := "revisionHistoryLimit: " + w.oneOf("10", "10", "1", "0")
+	history := "revisionHistoryLimit: " + w.oneOf("10", "10", "1", "0") + w.oneOf("", "", "", ", minReadySeconds: 1")
 	manifest := func(apiVersion, kind string, spec ...string) string {
 		return fmt.Sprintf("apiVersion: %s, kind: %s, metadata: {name: %s}, spec: {%s}", apiVersion, kind, of.name, strings.Join(spec, ", "))
 	}
@@ -134,7 +134,8 @@ func (w *scenarioWriter) workload(kind string, number int) randomWorkload {
 			w.oneOf("type: ClusterIP", "type: LoadBalancer", "clusterIP: None", "publishNotReadyAddresses: true")))
 	case 2:
 		w.add("create: {%s}", manifest("policy/v1", "PodDisruptionBudget", "selector: {matchLabels: {app: "+of.name+"}}",
-			w.oneOf("minAvailable: 1", "minAvailable: 2", "minAvailable: 50%", "maxUnavailable: 1", "maxUnavailable: 30%")))
+			w.oneOf("minAvailable: 1", "minAvailable: 2", "minAvailable: 50%", "maxUnavailable: 1", "maxUnavailable: 30%"),
+			"unhealthyPodEvictionPolicy: "+w.oneOf("null", "AlwaysAllow")))
 	}
 	return of
 }
@@ -162,15 +163,24 @@ func (w *scenarioWriter) jobSpec(of randomWorkload) string {
 	if of.indexed {
 		completions = "completions: 3, completionMode: Indexed"
 	}
-	return fmt.Sprintf("%s, parallelism: %d, backoffLimit: %s, suspend: %s, template: {%s}", completions, parallelism,
-		w.oneOf("0", "0", "1"), w.oneOf("false", "false", "false", "true"), w.template(of, outcome, "Never"))
+	failures := w.oneOf("backoffLimit: 0", "backoffLimit: 0", "backoffLimit: 1", "backoffLimit: 1, podReplacementPolicy: Failed",
+		"backoffLimit: 1, podFailurePolicy: {rules: [{action: FailJob, onExitCodes: {operator: In, values: [1]}}]}",
+		"backoffLimit: 0, podFailurePolicy: {rules: [{action: Ignore, onPodConditions: [{type: DisruptionTarget}]}]}")
+	if of.indexed {
+		failures = w.oneOf(failures, "backoffLimitPerIndex: 0", "backoffLimitPerIndex: 0, maxFailedIndexes: 1")
+	}
+	if of.indexed && outcome == "ready" {
+		failures += w.oneOf("", ", successPolicy: {rules: [{succeededCount: 2}]}")
+	}
+	return fmt.Sprintf("%s, parallelism: %d, %s, suspend: %s, template: {%s}", completions, parallelism,
+		failures, w.oneOf("false", "false", "false", "true"), w.template(of, outcome, "Never"))
 }
 
 func (w *scenarioWriter) changeWorkload(of randomWorkload) {
 	target := of.target()
 	actions := map[string][]string{
-		"deployment":            {"scale", "scale", "template", "template", "template", "undo", "pause", "annotate"},
-		"statefulset":           {"scale", "scale", "template", "template", "undo", "partition"},
+		"deployment":            {"scale", "scale", "template", "template", "template", "undo", "pause", "annotate", "strategy"},
+		"statefulset":           {"scale", "scale", "template", "template", "template", "undo", "partition", "ordinals", "retention"},
 		"daemonset":             {"template", "template", "undo", "annotate"},
 		"replicaset":            {"scale", "scale", "outcome"},
 		"replicationcontroller": {"scale", "scale", "outcome"},
@@ -186,6 +196,14 @@ func (w *scenarioWriter) changeWorkload(of randomWorkload) {
 			w.serverOutcome(of), randomContainer(w.oneOf("1", "2", "3")))
 	case "outcome":
 		w.patchSpec(target, "template: {metadata: {annotations: {coracle.dev/simulate: %s}}}", w.serverOutcome(of))
+	case "strategy":
+		w.patchSpec(target, "revisionHistoryLimit: %d, strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: %s, maxUnavailable: %s}}",
+			w.random.IntN(3), w.oneOf("1", "3", "100%"), w.oneOf("0", "2", "40%"))
+	case "ordinals":
+		w.patchSpec(target, "ordinals: {start: %d}", w.random.IntN(3))
+	case "retention":
+		w.patchSpec(target, "persistentVolumeClaimRetentionPolicy: {whenDeleted: %s, whenScaled: %s}",
+			w.oneOf("Retain", "Delete"), w.oneOf("Retain", "Delete"))
 	case "undo":
 		w.add("rollout: undo %s", target)
 	case "pause":
@@ -219,9 +237,18 @@ func (w *scenarioWriter) changeWorkload(of randomWorkload) {
 
 func (w *scenarioWriter) changePod(of randomWorkload) {
 	pods := fmt.Sprintf(`"pod/%s-*"`, of.name)
-	switch w.oneOf("delete", "evict", "release", "adopt", "unready", "ready") {
+	switch w.oneOf("delete", "evict", "release", "adopt", "unready", "ready", "linger") {
 	case "delete":
 		w.add("delete: %s", pods)
+	case "linger":
+		// A finalizer holds a deleted Pod during a change to its workload. A Job's Pods have their own, which the patch would drop.
+		if of.kind == "job" || of.kind == "cronjob" {
+			break
+		}
+		w.add("patch: %s, with: {metadata: {finalizers: [example.com/hold]}}", pods)
+		w.add("delete: %s, having: example.com/hold", pods)
+		w.changeWorkload(of)
+		w.add("patch: %s, having: example.com/hold, with: {metadata: {finalizers: null}}", pods)
 	case "evict":
 		w.add("evict: %s", pods)
 	case "release":
@@ -250,6 +277,9 @@ func (w *scenarioWriter) changeNode() {
 		nodes, change = `"node/*"`, "unschedulable: null, taints: null"
 	}
 	w.add("patch: %s, all: true, with: {spec: {%s}}", nodes, change)
+	if w.random.IntN(6) == 0 {
+		w.add("patch: node/node-3, with: {metadata: {labels: {group: %s}}}", w.oneOf("b", "c"))
+	}
 }
 
 func (w *scenarioWriter) deleteAndCreate(of randomWorkload) {

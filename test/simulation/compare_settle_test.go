@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/pmezard/go-difflib/difflib"
 	"github.com/tidwall/gjson"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
 const (
@@ -37,7 +39,7 @@ func (both sides) settle(t *testing.T, step scenarioStep, quiet time.Duration) (
 	ticker := time.NewTicker(20 * time.Millisecond)
 	defer ticker.Stop()
 	var compared time.Time
-	resyncDaemonSets := sync.OnceFunc(both.theirs.resyncDaemonSets)
+	resync := sync.OnceFunc(both.theirs.resync)
 	for deadline := time.Now().Add(3 * patience); time.Now().Before(deadline); <-ticker.C {
 		// Events are not watched, so states that differ are read again each second.
 		changed := both.lastChange()
@@ -53,18 +55,21 @@ func (both sides) settle(t *testing.T, step scenarioStep, quiet time.Duration) (
 		if problem == "" {
 			problem = unmetExpectation(step, both.theirs.state)
 		}
-		busy := both.ours.state.busy || both.theirs.state.busy
-		if problem == "" && !busy {
+		busy := cmp.Or(both.theirs.state.busy, both.ours.state.busy)
+		if problem == "" && busy == "" {
 			return ""
 		}
-		if strings.HasPrefix(step.Patch, "node/") && time.Since(changed) > time.Second {
-			resyncDaemonSets()
+		if problem != "" && time.Since(changed) > time.Second {
+			resync()
 		}
 		limit := *stallTime
-		if busy || len(step.Until)+len(step.UntilNo) > 0 {
+		if busy != "" || len(step.Until)+len(step.UntilNo) > 0 {
 			limit += longestTimer
 		}
 		if time.Since(changed) > limit {
+			if busy != "" {
+				t.Logf("waited in vain for a controller to act on %s", busy)
+			}
 			return problem
 		}
 	}
@@ -74,12 +79,15 @@ func (both sides) settle(t *testing.T, step scenarioStep, quiet time.Duration) (
 // resyncLabel is changed only to wake a controller, and is not compared.
 const resyncLabel = "resync"
 
-// resyncDaemonSets has the real controller count Nodes again. If a change to a Node starts or stops no Pod, that
-// controller leaves the status stale until something else wakes it. The simulation keeps it current.
-func (s *side) resyncDaemonSets() {
+// resync wakes the two real controllers that can leave a status stale, which the simulation keeps current: that of
+// a DaemonSet when a Node changes, and that of a budget when a workload is scaled, if no Pod comes or goes.
+func (s *side) resync() {
 	patch := fmt.Appendf(nil, `{"metadata": {"labels": {%q: "%d"}}}`, resyncLabel, time.Now().UnixNano())
-	if err := s.take(scenarioStep{Patch: "daemonset/*", All: true, With: patch}); !errors.Is(err, errNoTarget) {
-		check(s.t, err)
+	for _, target := range []string{"daemonset/*", "poddisruptionbudget/*"} {
+		err := s.take(scenarioStep{Patch: target, All: true, With: patch})
+		if !errors.Is(err, errNoTarget) && !apierrors.IsNotFound(err) {
+			check(s.t, err)
+		}
 	}
 }
 
@@ -92,6 +100,9 @@ func awaitsController(kind string, object gjson.Result) bool {
 		return !strings.Contains(finalizers, "pvc-protection") && !strings.Contains(finalizers, "example.com/")
 	}
 	switch kind {
+	case "pod":
+		phase := object.Get("status.phase").Str
+		return (phase == "Succeeded" || phase == "Failed") && strings.Contains(object.Get("metadata.finalizers").Raw, "job-tracking")
 	case "deployment", "replicaset", "replicationcontroller", "statefulset":
 		return number("status.observedGeneration") != number("metadata.generation") ||
 			number("status.availableReplicas") < number("status.readyReplicas")

@@ -19,7 +19,7 @@ import (
 func comparedKinds() map[string]schema.GroupVersionResource {
 	kinds := map[string]schema.GroupVersionResource{"endpoints": {Version: "v1", Resource: "endpoints"}}
 	for group, names := range map[string][]string{
-		"":                 {"node", "pod", "replicationcontroller", "service", "persistentvolumeclaim"},
+		"":                 {"node", "pod", "replicationcontroller", "service", "persistentvolumeclaim", "resourcequota"},
 		"apps":             {"deployment", "replicaset", "statefulset", "daemonset", "controllerrevision"},
 		"batch":            {"job", "cronjob"},
 		"policy":           {"poddisruptionbudget"},

@@ -22,8 +22,8 @@ import (
 type settledState struct {
 	// objects are sorted by label, and then by text.
 	objects []settledObject
-	// busy means that a controller has more to do.
-	busy bool
+	// busy names an object on which a controller has more to do, if there is one.
+	busy string
 	// newestRevision is when the latest ReplicaSet, ControllerRevision or Job was created.
 	newestRevision time.Time
 }
@@ -56,7 +56,9 @@ func (s *side) snapshot() settledState {
 	}
 	for _, item := range items {
 		kind, object := strings.ToLower(item.GetKind()), gjson.ParseBytes(must(item.MarshalJSON())(s.t))
-		state.busy = state.busy || awaitsController(kind, object)
+		if awaitsController(kind, object) {
+			state.busy = kind + "/" + item.GetName()
+		}
 		s.learnHash(kind, item)
 		created := item.GetCreationTimestamp().Time
 		if slices.Contains([]string{"replicaset", "controllerrevision", "job"}, kind) && created.After(state.newestRevision) {
@@ -163,7 +165,7 @@ func dropWhatMustDiffer(kind string, object map[string]any) {
 		drop("metadata")
 	case "pod":
 		dropFromPod(object)
-	case "daemonset":
+	case "daemonset", "poddisruptionbudget":
 		drop("metadata", "labels", resyncLabel)
 	case "replicaset":
 		// A Deployment scales its ReplicaSets in as many steps as its Pods' timing makes for.

@@ -73,6 +73,8 @@ func containerStateOf(pod *corev1.Pod) containerState {
 	}
 	fails := outcome == "fail" || outcome == "crash"
 	switch {
+	case pod.DeletionTimestamp != nil && policy == corev1.RestartPolicyAlways && isRunning(pod):
+		return containerState{phase: corev1.PodSucceeded, reason: "Completed"}
 	case pod.DeletionTimestamp != nil:
 		const afterSIGTERM = 143
 		return containerState{phase: corev1.PodFailed, reason: "Error", exitCode: afterSIGTERM}
@@ -88,6 +90,10 @@ func containerStateOf(pod *corev1.Pod) containerState {
 		return containerState{phase: corev1.PodRunning, reason: "CrashLoopBackOff"}
 	}
 	return containerState{phase: corev1.PodRunning, ready: outcome != "unready"}
+}
+
+func isRunning(pod *corev1.Pod) bool {
+	return len(pod.Status.ContainerStatuses) > 0 && pod.Status.ContainerStatuses[0].State.Running != nil
 }
 
 func setStatus(pod *corev1.Pod, state containerState) {

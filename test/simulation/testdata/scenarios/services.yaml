@@ -15,3 +15,8 @@ steps:
 - {delete: endpointslice/peers-*, until: ["# endpointslice/peers"]}
 - {patch: service/peers, with: {spec: {selector: {app: none}}}}
 - {delete: service/web, untilNo: ["# endpoints/web", "# endpointslice/web"]}
+- {patch: node/node-3, with: {metadata: {labels: {topology.kubernetes.io/zone: east}}}}
+- create: {apiVersion: v1, kind: Pod, metadata: {name: near, labels: {app: near}}, spec: {nodeSelector: {group: b}, containers: [{name: main, image: app}]}}
+- create: {apiVersion: v1, kind: Service, metadata: {name: near}, spec: {trafficDistribution: PreferSameNode, selector: {app: near}, ports: [{port: 80}]}}
+  until: [forNodes, forZones]
+- {patch: service/near, with: {spec: {trafficDistribution: PreferClose}}, until: [forZones], untilNo: [forNodes]}
