@@ -21,7 +21,8 @@ type Omission struct {
 	What string `json:"what"`
 	// Kinds are given as Kind.group.
 	Kinds []string `json:"kinds"`
-	// Harmless is true if a restore would have no use for the objects. Any other omission fails a strict backup.
+	// Harmless is true if every cluster has such objects, or the selection does not ask for them.
+	// Any other omission fails a strict backup.
 	Harmless bool `json:"harmless,omitempty"`
 }
 

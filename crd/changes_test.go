@@ -7,7 +7,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"pgregory.net/rapid"
 	"sigs.k8s.io/yaml"
@@ -175,8 +174,8 @@ func TestNoHarmWithoutAChange(t *testing.T) {
 				t.Fatal(beforeErr, afterErr)
 			}
 			object := map[string]any{"spec": drawValue(t, &spec, 3)}
-			pruning.Prune(object, before.shape, true)
-			if len(before.faults(t.Context(), object)) > 0 {
+			before.Prune(object)
+			if len(before.UpdateFaults(t.Context(), object)) > 0 {
 				continue
 			}
 			lost, invalid := harm(t.Context(), &unstructured.Unstructured{Object: object}, before, after)
