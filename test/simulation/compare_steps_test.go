@@ -107,7 +107,8 @@ func (s *side) change(step scenarioStep, object settledObject) error {
 	ctx := s.t.Context()
 	switch {
 	case step.Evict != "":
-		return s.PolicyV1().Evictions(s.namespace).Evict(ctx, &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: object.name}})
+		eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: object.name}}
+		return s.PolicyV1().Evictions(s.namespace).Evict(ctx, eviction)
 	case step.Delete != "":
 		cascade := cmp.Or(step.Cascade, metav1.DeletePropagationBackground)
 		return s.resource(object.kind).Delete(ctx, object.name, metav1.DeleteOptions{PropagationPolicy: &cascade})
