@@ -17,7 +17,9 @@ import (
 
 // roll takes one step of a rolling update: it grows the current ReplicaSet if the surge allows, or else shrinks the old.
 func (r *rollout) roll(ctx context.Context) error {
-	room := max(r.replicas+r.surge-sum(r.sets, sizeOf), 0)
+	// The Pods that a ReplicaSet has yet to delete still count against the surge.
+	occupied := sum(r.sets, func(set *appsv1.ReplicaSet) int64 { return max(sizeOf(set), int64(set.Status.Replicas)) })
+	room := max(r.replicas+r.surge-occupied, 0)
 	if r.current == nil {
 		if err := r.createCurrent(ctx, min(room, r.replicas)); err != nil || r.current == nil {
 			return err
