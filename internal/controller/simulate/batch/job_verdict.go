@@ -128,7 +128,8 @@ func matchRule(rule *batchv1.PodFailurePolicyRule, pod *corev1.Pod) string {
 			continue
 		}
 		if slices.Contains(codes.Values, ended.ExitCode) == (codes.Operator == batchv1.PodFailurePolicyOnExitCodesOpIn) {
-			return fmt.Sprintf("Container %s for pod %s failed with exit code %d", status.Name, cluster.KeyOf(pod), ended.ExitCode)
+			return fmt.Sprintf("Container %s for pod %s failed with exit code %d",
+				status.Name, cluster.KeyOf(pod), ended.ExitCode)
 		}
 	}
 	return ""

@@ -56,6 +56,9 @@ func (w Writer[T]) Unadmitted() Writer[T] {
 	return w
 }
 
+// KindName returns the kind as an owner reference names it.
+func (w Writer[T]) KindName() string { return w.kind.Kind }
+
 // ControllerRef returns the reference by which a dependent names an object as its controller.
 func (w Writer[T]) ControllerRef(owner T) metav1.OwnerReference {
 	return *metav1.NewControllerRef(owner, w.kind.GroupVersionKind)

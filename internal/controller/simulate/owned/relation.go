@@ -30,15 +30,16 @@ type Relation[O, D cluster.Object] struct {
 
 // Feed queues an owner whenever one of its dependents changes, or an orphan appears that it selects.
 func (r Relation[O, D]) Feed(loop cluster.Loop) {
-	var noOwner O
 	var none D
 	r.Dependents.OnChange(func(old, now D) {
 		for _, dependent := range [...]D{old, now} {
 			if dependent == none {
 				continue
 			}
-			if owner := ControllerOf(r.Owners, dependent); owner != noOwner {
-				loop.Add(cluster.KeyOf(owner))
+			// The UID is not compared, since an owner may be waiting for a name that its predecessor's dependent holds.
+			ref := metav1.GetControllerOfNoCopy(dependent)
+			if ref != nil && ref.Kind == r.Owners.KindName() {
+				loop.Add(cluster.Key{Namespace: dependent.GetNamespace(), Name: ref.Name})
 			}
 		}
 		if now == none || !isOrphan(now) {

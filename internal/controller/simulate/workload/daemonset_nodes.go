@@ -2,7 +2,6 @@ package workload
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/go-logr/logr"
@@ -46,7 +45,7 @@ func (f *fleet) survey() {
 		f.posts = append(f.posts, p)
 	}
 	slices.SortFunc(f.posts, func(a, b post) int { return cmp.Compare(a.node, b.node) })
-	for pods := range maps.Values(byNode) {
+	for _, pods := range byNode {
 		f.strays = append(f.strays, slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
 			return pod.Spec.NodeName != "" || pod.DeletionTimestamp != nil
 		})...)
@@ -106,8 +105,8 @@ func (f *fleet) newModel() *corev1.Pod {
 	tolerate := func(effect corev1.TaintEffect, keys ...string) {
 		for _, key := range keys {
 			toleration := corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists, Effect: effect}
-			i := slices.IndexFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool { return toleration.MatchToleration(&t) })
-			if i >= 0 {
+			isSame := func(other corev1.Toleration) bool { return toleration.MatchToleration(&other) }
+			if i := slices.IndexFunc(pod.Spec.Tolerations, isSame); i >= 0 {
 				pod.Spec.Tolerations[i] = toleration
 			} else {
 				pod.Spec.Tolerations = append(pod.Spec.Tolerations, toleration)
@@ -116,7 +115,8 @@ func (f *fleet) newModel() *corev1.Pod {
 	}
 	tolerate(corev1.TaintEffectNoExecute, corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable)
 	tolerate(corev1.TaintEffectNoSchedule,
-		corev1.TaintNodeDiskPressure, corev1.TaintNodeMemoryPressure, corev1.TaintNodePIDPressure, corev1.TaintNodeUnschedulable)
+		corev1.TaintNodeDiskPressure, corev1.TaintNodeMemoryPressure, corev1.TaintNodePIDPressure,
+		corev1.TaintNodeUnschedulable)
 	if pod.Spec.HostNetwork {
 		tolerate(corev1.TaintEffectNoSchedule, corev1.TaintNodeNetworkUnavailable)
 	}
@@ -128,7 +128,9 @@ func (f *fleet) newPod(node string) *corev1.Pod {
 	pod := f.model.DeepCopy()
 	pod.Spec.Affinity = cmp.Or(pod.Spec.Affinity, &corev1.Affinity{})
 	affinity := cmp.Or(pod.Spec.Affinity.NodeAffinity, &corev1.NodeAffinity{})
-	byName := corev1.NodeSelectorRequirement{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpIn, Values: []string{node}}
+	byName := corev1.NodeSelectorRequirement{
+		Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpIn, Values: []string{node},
+	}
 	affinity.RequiredDuringSchedulingIgnoredDuringExecution = &corev1.NodeSelector{
 		NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchFields: []corev1.NodeSelectorRequirement{byName}}},
 	}

@@ -74,7 +74,8 @@ func (f *fleet) place(p post, surges bool, next *placements) {
 			kept = append(kept, old)
 		}
 	}
-	next.remove = append(next.remove, slices.DeleteFunc(running, func(pod *corev1.Pod) bool { return slices.Contains(kept, pod) })...)
+	isKept := func(pod *corev1.Pod) bool { return slices.Contains(kept, pod) }
+	next.remove = append(next.remove, slices.DeleteFunc(running, isKept)...)
 }
 
 func (f *fleet) reportEnded(pod *corev1.Pod, node string) {

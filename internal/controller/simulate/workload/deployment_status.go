@@ -163,7 +163,9 @@ func (r *rollout) replaceCondition(of appsv1.DeploymentConditionType, status cor
 }
 
 func (r *rollout) removeCondition(of appsv1.DeploymentConditionType) {
-	r.status.Conditions = slices.DeleteFunc(r.status.Conditions, func(c appsv1.DeploymentCondition) bool { return c.Type == of })
+	r.status.Conditions = slices.DeleteFunc(r.status.Conditions, func(c appsv1.DeploymentCondition) bool {
+		return c.Type == of
+	})
 }
 
 // writeStatus also writes the Deployment's revision, since an annotation that comes with the status keeps the generation.

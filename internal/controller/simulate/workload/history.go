@@ -37,8 +37,10 @@ type history struct {
 }
 
 // record returns an owner's history, after making its template the latest revision.
-// If the owner is being deleted, that revision is not stored.
-func (h historian[T]) record(ctx context.Context, owner T, template *corev1.PodTemplateSpec, collisions *int32) (history, error) {
+// That revision is not stored if the owner is being deleted, or while a predecessor's has its name.
+func (h historian[T]) record(
+	ctx context.Context, owner T, template *corev1.PodTemplateSpec, collisions *int32,
+) (history, error) {
 	revisions, err := h.Claim(ctx, owner)
 	if err != nil {
 		return history{}, err
@@ -64,7 +66,7 @@ func (h historian[T]) record(ctx context.Context, owner T, template *corev1.PodT
 		return history{}, err
 	}
 	latest.Revision = next
-	if owner.GetDeletionTimestamp() == nil {
+	if owner.GetDeletionTimestamp() == nil && h.Dependents.Get(cluster.KeyOf(latest)) == nil {
 		_, err = h.Dependents.Create(ctx, latest)
 	}
 	return history{latest, revisions, collisions}, err
@@ -91,22 +93,18 @@ func (h historian[T]) newRevision(
 			Data: runtime.RawExtension{Raw: patch},
 		}
 		taken := h.Dependents.Get(cluster.KeyOf(revision))
-		if taken == nil {
+		if taken == nil || h.isLeftOver(taken, owner) {
 			return revision, collisions, nil
-		}
-		if h.isLeftOver(taken, owner) {
-			return nil, nil, owned.Outdated(taken)
 		}
 	}
 	return nil, nil, fmt.Errorf("%s has had more than %d collisions of revisions' names", owner.GetName(), maxCollisions)
 }
 
-// isLeftOver reports whether a revision belongs to a deleted owner of the same name. The garbage collector is about to
-// free its name, and waiting for that gives a template the same hash each time that it is installed.
+// isLeftOver reports whether a revision belongs to a deleted owner of the same name. That is no collision:
+// the garbage collector is about to free the name, which queues the new owner.
 func (h historian[T]) isLeftOver(revision *appsv1.ControllerRevision, owner T) bool {
 	was, is := metav1.GetControllerOfNoCopy(revision), h.Owners.ControllerRef(owner)
-	return was != nil && was.Kind == is.Kind && was.Name == is.Name && was.UID != is.UID &&
-		len(revision.OwnerReferences) == 1 && len(revision.Finalizers) == 0
+	return was != nil && was.Kind == is.Kind && was.Name == is.Name && was.UID != is.UID
 }
 
 // patchFor returns the strategic merge patch that restores a template. Its keys are sorted, because kubectl rollout undo

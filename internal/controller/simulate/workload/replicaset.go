@@ -54,8 +54,10 @@ func asReplicaSet(rc *corev1.ReplicationController) (*appsv1.ReplicaSetSpec, *ap
 			Reason: c.Reason, Message: c.Message, LastTransitionTime: c.LastTransitionTime,
 		})
 	}
-	spec := &rc.Spec
-	return &appsv1.ReplicaSetSpec{Replicas: spec.Replicas, MinReadySeconds: spec.MinReadySeconds, Template: *spec.Template}, status
+	spec := &appsv1.ReplicaSetSpec{
+		Replicas: rc.Spec.Replicas, MinReadySeconds: rc.Spec.MinReadySeconds, Template: *rc.Spec.Template,
+	}
+	return spec, status
 }
 
 func setReplicationControllerStatus(rc *corev1.ReplicationController, status appsv1.ReplicaSetStatus) {

@@ -52,18 +52,17 @@ func (r *roster) lacksClaims(m member) bool {
 
 // hasStaleClaim reports whether a Pod that is yet to be created must wait for the claim of an earlier one to go.
 func (r *roster) hasStaleClaim(pod string) bool {
+	isPredecessor := func(ref metav1.OwnerReference) bool {
+		return refersTo(ref, "Pod", pod) || (refersTo(ref, "StatefulSet", r.set.Name) && ref.UID != r.set.UID)
+	}
 	return slices.ContainsFunc(r.claimsOf(pod), func(claim *corev1.PersistentVolumeClaim) bool {
-		if claim == nil {
-			return false
-		}
-		if claim.DeletionTimestamp != nil {
+		isDoomed := claim != nil &&
+			(claim.DeletionTimestamp != nil || slices.ContainsFunc(claim.OwnerReferences, isPredecessor))
+		if isDoomed {
 			r.writer.Events.Warning(r.set, "FailedCreate",
 				"create Pod %s in StatefulSet %s failed error: pvc %s is being deleted", pod, r.set.Name, claim.Name)
-			return true
 		}
-		return slices.ContainsFunc(claim.OwnerReferences, func(ref metav1.OwnerReference) bool {
-			return refersTo(ref, "Pod", pod) || (refersTo(ref, "StatefulSet", r.set.Name) && ref.UID != r.set.UID)
-		})
+		return isDoomed
 	})
 }
 
@@ -133,7 +132,9 @@ func (r *roster) wronglyOwnedClaims(m member) []*corev1.PersistentVolumeClaim {
 
 func (r *roster) setClaimOwners(ctx context.Context, m member) error {
 	for _, claim := range r.wronglyOwnedClaims(m) {
-		err := r.Claims.Update(ctx, claim, func(live *corev1.PersistentVolumeClaim) { live.OwnerReferences = r.ownersFor(live, m) })
+		err := r.Claims.Update(ctx, claim, func(live *corev1.PersistentVolumeClaim) {
+			live.OwnerReferences = r.ownersFor(live, m)
+		})
 		if err != nil {
 			return err
 		}

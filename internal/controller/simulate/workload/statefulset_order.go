@@ -23,8 +23,9 @@ func (r *roster) advance(ctx context.Context) error {
 		return err
 	}
 	var next steps
+	recreates := r.set.Spec.UpdateStrategy.Type == appsv1.RecreateStatefulSetStrategyType
 	switch {
-	case r.set.Spec.UpdateStrategy.Type == appsv1.RecreateStatefulSetStrategyType && slices.ContainsFunc(r.members, r.isOutdated):
+	case recreates && slices.ContainsFunc(r.members, r.isOutdated):
 		next.remove = slices.Concat(slices.DeleteFunc(slices.Clone(r.members), r.isUpdated), r.condemned)
 	case r.set.Spec.PodManagementPolicy == appsv1.ParallelPodManagement:
 		next = r.planInParallel()

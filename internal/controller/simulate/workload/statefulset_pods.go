@@ -83,7 +83,8 @@ func (r *roster) createPods(ctx context.Context, ordinals []int64) error {
 		case owned.IsNamespaceTerminating(err):
 			return nil
 		case err != nil:
-			r.writer.Events.Warning(r.set, "FailedCreate", "create Pod %s in StatefulSet %s failed error: %v", name, r.set.Name, err)
+			r.writer.Events.Warning(r.set, "FailedCreate",
+				"create Pod %s in StatefulSet %s failed error: %v", name, r.set.Name, err)
 		case i < owned.MaxEvents:
 			r.writer.Events.Normal(r.set, "SuccessfulCreate", "create Pod %s in StatefulSet %s successful", name, r.set.Name)
 		}
@@ -97,7 +98,8 @@ func (r *roster) deletePods(ctx context.Context, members []member) error {
 		name := members[i].Name
 		err := r.Pods.Delete(ctx, members[i].Pod)
 		if err != nil {
-			r.writer.Events.Warning(r.set, "FailedDelete", "delete Pod %s in StatefulSet %s failed error: %v", name, r.set.Name, err)
+			r.writer.Events.Warning(r.set, "FailedDelete",
+				"delete Pod %s in StatefulSet %s failed error: %v", name, r.set.Name, err)
 		} else if i < owned.MaxEvents {
 			r.writer.Events.Normal(r.set, "SuccessfulDelete", "delete Pod %s in StatefulSet %s successful", name, r.set.Name)
 		}
