@@ -25,7 +25,7 @@ func Batch[T any](items []T) []T { return items[:min(len(items), MaxWrites)] }
 // Room returns how many Pods an owner that lacks some may create in this pass, given all that it has.
 // If that is none, it records why, or sets the alarm for when there is room again.
 func (p Pods) Room(owner kind.Object, pods []*corev1.Pod, alarm *Alarm) int {
-	pending, lost := 0, 0
+	all, pending, lost := len(pods), 0, 0
 	for _, pod := range pods {
 		switch {
 		case pod.Status.Phase == corev1.PodPending:
@@ -37,12 +37,16 @@ func (p Pods) Room(owner kind.Object, pods []*corev1.Pod, alarm *Alarm) int {
 	// A Pod whose labels admission rewrites is released as soon as it is made.
 	prefix := owner.GetName() + "-"
 	for _, orphan := range p.cluster.Pods.Orphans(owner.GetNamespace()) {
-		if alarm.IsNew(orphan) && strings.HasPrefix(orphan.GenerateName, prefix) {
+		if !strings.HasPrefix(orphan.GenerateName, prefix) {
+			continue
+		}
+		all++
+		if alarm.IsNew(orphan) {
 			lost++
 		}
 	}
 	switch {
-	case len(pods) >= maxPods:
+	case all >= maxPods:
 		p.Events.Warning(owner, "FailedCreate", "The simulation gives one controller at most %d Pods", maxPods)
 	case pending >= maxPendingPods:
 		p.Events.Warning(owner, "FailedCreate",
@@ -50,7 +54,7 @@ func (p Pods) Room(owner kind.Object, pods []*corev1.Pod, alarm *Alarm) int {
 	case lost >= maxLostPerSecond:
 		alarm.After(time.Second)
 	default:
-		return min(MaxWrites, maxPods-len(pods), maxPendingPods-pending)
+		return min(MaxWrites, maxPods-all, maxPendingPods-pending)
 	}
 	return 0
 }

@@ -107,8 +107,13 @@ func (d *daemonSets) reconcile(ctx context.Context, key cluster.Key) (time.Durat
 	return f.alarm.Wait, cmp.Or(failure, d.historian.prune(ctx, f.expiredRevisions()))
 }
 
+// isUpdated goes by either label, as a cluster does. So a DaemonSet that was deleted without its Pods,
+// and created again, keeps those of its first generation whatever their template.
 func (f *fleet) isUpdated(pod *corev1.Pod) bool {
-	return pod.Labels[appsv1.DefaultDaemonSetUniqueLabelKey] == f.model.Labels[appsv1.DefaultDaemonSetUniqueLabelKey]
+	const hashLabel = appsv1.DefaultDaemonSetUniqueLabelKey
+	generation := f.model.Labels[templateGenerationLabel]
+	return pod.Labels[hashLabel] == f.model.Labels[hashLabel] ||
+		(generation != "" && pod.Labels[templateGenerationLabel] == generation)
 }
 
 func (f *fleet) isAvailable(pod *corev1.Pod) bool {
