@@ -104,12 +104,20 @@ func (r *run) noteSuspension() {
 	case !suspended:
 		r.setCondition(batchv1.JobSuspended, corev1.ConditionFalse, "JobResumed", "Job resumed")
 		r.status.StartTime = new(r.alarm.Timestamp())
-	case ptr.Deref(r.spec.Completions, 1) > 0: // with nothing to do, it completes instead
+	case r.hasWorkLeft(): // with nothing to do, it completes instead
 		r.setCondition(batchv1.JobSuspended, corev1.ConditionTrue, "JobSuspended", "Job suspended")
 		if r.clearsStartTime {
 			r.status.StartTime = nil
 		}
 	}
+}
+
+// hasWorkLeft is false for a Job that needs no completion, and for one whose Pods share a queue and have emptied it.
+func (r *run) hasWorkLeft() bool {
+	if r.spec.Completions == nil {
+		return r.status.Succeeded == 0
+	}
+	return *r.spec.Completions > 0
 }
 
 func (r *run) setCondition(of batchv1.JobConditionType, status corev1.ConditionStatus, reason, message string) {
