@@ -167,6 +167,8 @@ func dropWhatMustDiffer(kind string, object map[string]any) {
 		dropFromPod(object)
 	case "daemonset", "poddisruptionbudget":
 		drop("metadata", "labels", resyncLabel)
+	case "deployment":
+		forEachMap(object["status"], maskLastProgress)
 	case "replicaset":
 		// A Deployment scales its ReplicaSets in as many steps as its Pods' timing makes for.
 		drop("metadata", "generation")
@@ -222,6 +224,16 @@ func dropFromPod(pod map[string]any) {
 func dropNodeCounts(fields map[string]any) {
 	if fields["reason"] == "Unschedulable" {
 		delete(fields, "message")
+	}
+}
+
+// maskLastProgress hides which step of an unfinished rollout a Deployment's condition names. That depends on
+// whether the real controller has seen its new ReplicaSet before that had Pods.
+func maskLastProgress(condition map[string]any) {
+	switch condition["reason"] {
+	case "NewReplicaSetCreated", "FoundNewReplicaSet", "ReplicaSetUpdated":
+		condition["reason"] = "UNFINISHED"
+		delete(condition, "message")
 	}
 }
 
