@@ -71,6 +71,18 @@ type Request struct {
 	Trusted bool
 	// Untracked makes Add and Modify leave managedFields as they are.
 	Untracked bool
+	// Decoded, if set, is the caller's own cache of objects. Only an Untracked Add or Modify may have one.
+	Decoded Decoded
+}
+
+// Decoded is a cache of objects as Go values, which saves their decoding.
+type Decoded interface {
+	// Lookup returns a stored object, or nil. The verbs do not modify it.
+	Lookup(stored *storage.Object) kind.Object
+	// Keep takes over an object that is about to be committed, with the value that it is to have.
+	Keep(obj kind.Object, value store.Template)
+	// Discard is called if the write then fails.
+	Discard(key store.Key)
 }
 
 // Result is the answer to a request for one object.

@@ -46,6 +46,8 @@ type write struct {
 	restoring *restoration
 	// inputBytes is the size of the largest document that the write has read: its body, or the object.
 	inputBytes int
+	// saved is the object that the attempt in hand is to store, if any.
+	saved kind.Object
 	// deleteOptions are those of a delete.
 	deleteOptions *metav1.DeleteOptions
 }
@@ -78,13 +80,32 @@ func (w *write) authorize(ctx context.Context, verb, subresource, name string) e
 
 // commit is Service.Commit for a prepare that reads w.view.
 func (w *write) commit(ctx context.Context, prepare func() (Prepared, error)) (Result, error) {
-	return w.service.Commit(ctx, w.service.viewsOf(w.Request), w.key(), func(_ context.Context, v view.View) (Prepared, error) {
-		w.view = v
-		return prepare()
+	var kept []store.Key
+	result, err := w.service.Commit(ctx, w.service.viewsOf(w.Request), w.key(), func(_ context.Context, v view.View) (Prepared, error) {
+		w.view, w.saved = v, nil
+		prepared, err := prepare()
+		if w.Decoded != nil && w.saved != nil && err == nil {
+			change := prepared.Changes[0]
+			kept = append(kept, change.Key)
+			w.Decoded.Keep(w.saved, change.Value)
+		}
+		return prepared, err
 	})
+	// All attempts but the last have failed, and a generated name differs between them.
+	for i, key := range kept {
+		if err != nil || i < len(kept)-1 || w.saved == nil {
+			w.Decoded.Discard(key)
+		}
+	}
+	return result, err
 }
 
 func (w *write) load(ctx context.Context, stored *storage.Object) (kind.Object, error) {
+	if w.Decoded != nil {
+		if obj := w.Decoded.Lookup(stored); obj != nil {
+			return obj, nil
+		}
+	}
 	if w.rules.LoadSettled != nil && settled(w.Kind, stored) {
 		return w.rules.LoadSettled(stored.Value)
 	}
@@ -301,6 +322,7 @@ func (w *write) finish(ctx context.Context, obj, old kind.Object) error {
 
 // change describes the storing of obj in place of current, which is nil for a create.
 func (w *write) change(obj kind.Object, saved kind.Saved, current *storage.Object) (store.Change, error) {
+	w.saved = obj
 	template, err := templateOf(saved.JSON)
 	// The record keeps these strings, which may be parts of the request's whole text.
 	change := store.Change{

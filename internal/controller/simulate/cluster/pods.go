@@ -9,6 +9,9 @@ import (
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 )
 
+// Now returns the time as an object stores it, in whole seconds.
+func Now() metav1.Time { return metav1.NewTime(time.Now().Truncate(time.Second)) }
+
 // Condition returns one of a Pod's conditions, or nil.
 func Condition(pod *corev1.Pod, wanted corev1.PodConditionType) *corev1.PodCondition {
 	for i := range pod.Status.Conditions {
@@ -30,7 +33,7 @@ func SetCondition(pod *corev1.Pod, name corev1.PodConditionType, holds bool, rea
 	}
 	condition := Condition(pod, name)
 	if condition.Status != status {
-		condition.Status, condition.LastTransitionTime = status, metav1.Now()
+		condition.Status, condition.LastTransitionTime = status, Now()
 	}
 	condition.Reason, condition.Message, condition.ObservedGeneration = reason, message, pod.Generation
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
-// Table holds all objects of a kind, without their managedFields. They are shared, and must not be modified.
+// Table holds all objects of a kind, mostly without their managedFields. They are shared, and must not be modified.
 // The slices that it returns are the caller's own, and in no order.
 type Table[T Object] struct {
 	Writer[T]
@@ -80,7 +80,13 @@ func (t *Table[T]) wantsAll() bool { return true }
 
 func (t *Table[T]) read(ctx context.Context, change *storage.Object) update {
 	var now T
-	if change.Op != store.Deleted {
+	if t.echoes != nil {
+		now = t.echoes.take(change)
+	}
+	switch {
+	case change.Op == store.Deleted:
+		now = *new(T)
+	case isNil(now):
 		var err error
 		if now, err = t.decode(ctx, change); err != nil {
 			// A damaged object is left as it was last seen, since nothing can be written to it.

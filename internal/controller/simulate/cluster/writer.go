@@ -36,6 +36,8 @@ type Writer[T Object] struct {
 	// manager owns the fields that are written. If it is empty, managedFields are left as they are.
 	manager    string
 	unadmitted bool
+	// echoes is nil for most kinds.
+	echoes *echoes[T]
 }
 
 func newWriter[S any, T pointerTo[S]](c *Cluster, resource string) Writer[T] {
@@ -70,7 +72,9 @@ func (w Writer[T]) decode(ctx context.Context, stored *storage.Object) (none T, 
 		return none, err
 	}
 	obj, err := w.parse(data)
-	obj.SetManagedFields(nil)
+	if w.echoes == nil {
+		obj.SetManagedFields(nil)
+	}
 	return obj, err
 }
 
@@ -85,6 +89,13 @@ func (w Writer[T]) request(namespace, name, subresource string) verbs.Request {
 		Agent: w.manager, Untracked: w.manager == "", Trusted: w.unadmitted, Views: latest{w.cluster.Cache},
 		User: &user.DefaultInfo{Name: simulated.User, Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated}},
 	}
+}
+
+func (w Writer[T]) echoing(r verbs.Request) verbs.Request {
+	if w.echoes != nil && r.Untracked {
+		r.Decoded = w.echoes
+	}
+	return r
 }
 
 // latest gives views without asking the store. The simulation acts on what it has seen, and each write has its conditions.
@@ -110,7 +121,7 @@ func (w Writer[T]) Create(ctx context.Context, obj T) (none T, _ error) {
 }
 
 func (w Writer[T]) add(ctx context.Context, obj T) ([]byte, error) {
-	result, err := w.cluster.Verbs.Add(ctx, w.request(obj.GetNamespace(), "", ""), obj)
+	result, err := w.cluster.Verbs.Add(ctx, w.echoing(w.request(obj.GetNamespace(), "", "")), obj)
 	return result.JSON, w.done(err)
 }
 
@@ -129,7 +140,7 @@ func (w Writer[T]) UpdateStatus(ctx context.Context, obj T, edit func(live T)) e
 func (w Writer[T]) UpdatePart(ctx context.Context, obj T, subresource string, edit func(live T)) error {
 	gone := false
 	r := w.request(obj.GetNamespace(), obj.GetName(), subresource)
-	_, err := w.cluster.Verbs.Modify(ctx, r, false, func(live kind.Object) error {
+	_, err := w.cluster.Verbs.Modify(ctx, w.echoing(r), false, func(live kind.Object) error {
 		if gone = live.GetUID() != obj.GetUID(); gone {
 			return apierrors.NewNotFound(w.kind.GroupResource(), obj.GetName())
 		}

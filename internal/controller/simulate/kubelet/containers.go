@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/coracle/coracle/internal/controller/simulate/cluster"
 )
@@ -122,7 +121,7 @@ func runContainer(pod *corev1.Pod, container *corev1.Container, status *corev1.C
 	if status.State.Running == nil {
 		status.Image = container.Image
 		identify(pod, status)
-		status.State = corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.Now()}}
+		status.State = corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: cluster.Now()}}
 	}
 	status.Ready, status.Started = ready, new(true)
 	// A resize takes effect at once.
@@ -144,7 +143,7 @@ func terminateContainer(pod *corev1.Pod, status *corev1.ContainerStatus, exitCod
 	}
 	identify(pod, status)
 	terminated := &corev1.ContainerStateTerminated{
-		ExitCode: exitCode, Reason: "Completed", StartedAt: metav1.Now(), FinishedAt: metav1.Now(), ContainerID: status.ContainerID,
+		ExitCode: exitCode, Reason: "Completed", StartedAt: cluster.Now(), FinishedAt: cluster.Now(), ContainerID: status.ContainerID,
 	}
 	if exitCode != 0 {
 		terminated.Reason = "Error"

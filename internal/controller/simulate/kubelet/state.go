@@ -95,7 +95,7 @@ func (s state) show(pod *corev1.Pod, place placement) {
 	status := &pod.Status
 	status.ObservedGeneration = pod.Generation
 	if status.StartTime == nil {
-		status.StartTime = new(metav1.Now())
+		status.StartTime = new(cluster.Now())
 	}
 	if status.HostIP == "" && len(place.hostAddresses) > 0 {
 		status.HostIP = place.hostAddresses[0]
