@@ -147,6 +147,9 @@ func (c Config) withDefaults() (Config, error) {
 	c.ServiceRange = cmp.Or(c.ServiceRange, netip.PrefixFrom(netip.AddrFrom4([4]byte{10}), 16)).Masked()
 	c.SecondaryServiceRange = c.SecondaryServiceRange.Masked()
 	c.NodePortRange = cmp.Or(c.NodePortRange, utilnet.PortRange{Base: 30000, Size: 2768})
+	if c.NodePortRange.Base == 0 { // kube-apiserver takes such a range, and 0 is no port
+		c.NodePortRange = utilnet.PortRange{Base: 1, Size: c.NodePortRange.Size - 1}
+	}
 	c.Warnings = slices.Clone(c.Warnings)
 	c.EventLifetime = cmp.Or(c.EventLifetime, time.Hour)
 	c.History = cmp.Or(c.History, 24*time.Hour)

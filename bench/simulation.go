@@ -96,13 +96,14 @@ func (c client) createDeployment(ctx context.Context, i, replicas int) error {
 }
 
 // untilAvailable watches until so many Deployments have all their replicas available.
+// A busy server can end a watch, and the next then starts with the current state.
 func (c client) untilAvailable(ctx context.Context, count int) error {
-	return c.read(ctx, "GET", deploymentsPath+"?watch=1&resourceVersion=0", "", func(stream io.Reader) error {
-		available := map[string]bool{}
+	available := map[string]bool{}
+	follow := func(stream io.Reader) error {
 		for lines := bufio.NewReader(stream); len(available) < count; {
 			event, err := lines.ReadBytes('\n')
 			if err != nil {
-				return fmt.Errorf("only %d of %d Deployments became available: %w", len(available), count, err)
+				return err
 			}
 			fields := gjson.GetManyBytes(event, "object.metadata.name", "object.spec.replicas", "object.status.availableReplicas")
 			if fields[2].Exists() && fields[1].Int() == fields[2].Int() {
@@ -110,7 +111,14 @@ func (c client) untilAvailable(ctx context.Context, count int) error {
 			}
 		}
 		return nil
-	})
+	}
+	for len(available) < count {
+		err := c.read(ctx, "GET", deploymentsPath+"?watch=1&resourceVersion=0", "", follow)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return fmt.Errorf("only %d of %d Deployments became available: %w", len(available), count, err)
+		}
+	}
+	return nil
 }
 
 // firstDeployment times the way from no process to three available replicas on three Nodes.

@@ -94,7 +94,7 @@ func New(runner controller.Runner, server Server) *Cluster {
 	c.Namespaces = newTable[corev1.Namespace](c, "namespaces")
 	c.Nodes = newTable[corev1.Node](c, "nodes")
 	c.Pods = newTable[corev1.Pod](c, "pods")
-	keepEchoes(c.Pods)
+	keepEchoes(c.Pods, sharePod)
 	c.Deployments = newTable[appsv1.Deployment](c, "deployments.apps")
 	c.ReplicaSets = newTable[appsv1.ReplicaSet](c, "replicasets.apps")
 	c.ReplicationControllers = newTable[corev1.ReplicationController](c, "replicationcontrollers")

@@ -2,10 +2,12 @@ package cluster
 
 import (
 	"bytes"
+	"reflect"
 	"strconv"
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/coracle/coracle/internal/kind"
@@ -17,6 +19,8 @@ import (
 // replace. It implements verbs.Decoded. It is for Pods, which are many, and are each written three times.
 type echoes[T Object] struct {
 	table *Table[T]
+	// share makes an object use the memory of a like one, where their parts are equal.
+	share func(obj, like T)
 
 	mu sync.Mutex
 	// awaited has the last write of each object that has been prepared, and has neither failed nor been observed.
@@ -29,8 +33,8 @@ type echo[T Object] struct {
 }
 
 // keepEchoes turns echoes on for a table, which then keeps its objects' managedFields, as a write must store them again.
-func keepEchoes[T Object](table *Table[T]) {
-	table.echoes = &echoes[T]{table: table, awaited: map[Key]echo[T]{}}
+func keepEchoes[T Object](table *Table[T], share func(obj, like T)) {
+	table.echoes = &echoes[T]{table: table, share: share, awaited: map[Key]echo[T]{}}
 }
 
 // Lookup implements verbs.Decoded.
@@ -71,5 +75,25 @@ func (e *echoes[T]) take(change *storage.Object) (none T) {
 	}
 	written.obj.SetResourceVersion(version)
 	written.obj.SetCreationTimestamp(metav1.NewTime(written.obj.GetCreationTimestamp().Truncate(time.Second)))
+	if like := e.table.byController.first(controllerTerm(written.obj)); !isNil(like) {
+		e.share(written.obj, like)
+	}
 	return written.obj
+}
+
+// sharePod shares what Pods have from their template, which is about half of their size.
+func sharePod(pod, like *corev1.Pod) {
+	shareIfEqual(&pod.Labels, like.Labels)
+	shareIfEqual(&pod.Annotations, like.Annotations)
+	shareIfEqual(&pod.ManagedFields, like.ManagedFields)
+	shareIfEqual(&pod.Spec.Containers, like.Spec.Containers)
+	shareIfEqual(&pod.Spec.InitContainers, like.Spec.InitContainers)
+	shareIfEqual(&pod.Spec.Volumes, like.Spec.Volumes)
+	shareIfEqual(&pod.Spec.Tolerations, like.Spec.Tolerations)
+}
+
+func shareIfEqual[Part any](part *Part, like Part) {
+	if reflect.DeepEqual(*part, like) {
+		*part = like
+	}
 }

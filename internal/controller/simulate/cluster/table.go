@@ -25,14 +25,16 @@ type Table[T Object] struct {
 func newTable[S any, T pointerTo[S]](c *Cluster, resource string) *Table[T] {
 	t := &Table[T]{Writer: newWriter[S, T](c, resource), objects: map[Key]T{}}
 	t.byNamespace = t.Index(func(obj T) []string { return []string{obj.GetNamespace()} })
-	t.byController = t.Index(func(obj T) []string {
-		if owner := metav1.GetControllerOfNoCopy(obj); owner != nil {
-			return []string{obj.GetNamespace() + "/" + string(owner.UID)}
-		}
-		return []string{obj.GetNamespace()}
-	})
+	t.byController = t.Index(func(obj T) []string { return []string{controllerTerm(obj)} })
 	c.followed[resource] = t
 	return t
+}
+
+func controllerTerm(obj metav1.Object) string {
+	if owner := metav1.GetControllerOfNoCopy(obj); owner != nil {
+		return obj.GetNamespace() + "/" + string(owner.UID)
+	}
+	return obj.GetNamespace()
 }
 
 // Get returns an object, or nil.
@@ -147,6 +149,16 @@ func (x *Index[T]) Find(term string) []T {
 	defer x.cluster.mu.RUnlock()
 	found := x.byTerm[term]
 	return slices.AppendSeq(make([]T, 0, len(found)), maps.Values(found))
+}
+
+// first returns any of the objects that have a term, or nil.
+func (x *Index[T]) first(term string) (none T) {
+	x.cluster.mu.RLock()
+	defer x.cluster.mu.RUnlock()
+	for _, obj := range x.byTerm[term] {
+		return obj
+	}
+	return none
 }
 
 // Count returns how many objects have a term.

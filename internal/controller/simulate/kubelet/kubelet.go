@@ -3,13 +3,13 @@
 package kubelet
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/coracle/coracle/internal/controller/simulate/cluster"
@@ -114,7 +114,7 @@ func (k *kubelet) run(ctx context.Context, pod *corev1.Pod, node *corev1.Node) (
 		}
 	}
 	show := func(pod *corev1.Pod) { next.show(pod, place) }
-	if !changes(pod, show) {
+	if pod.Status.StartTime != nil && !changes(pod, show) {
 		return wait, nil
 	}
 	if err := k.write(ctx, pod, show); err != nil {
@@ -161,10 +161,13 @@ func (k *kubelet) edit(ctx context.Context, pod *corev1.Pod, change func(*corev1
 	return k.write(ctx, pod, change)
 }
 
+// changes compares statuses in their protobuf form, which takes a fraction of the time of a comparison by reflection.
 func changes(pod *corev1.Pod, change func(*corev1.Pod)) bool {
 	edited := corev1.Pod{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec, Status: *pod.Status.DeepCopy()}
 	change(&edited)
-	return edited.Status.Phase != pod.Status.Phase || !equality.Semantic.DeepEqual(&edited.Status, &pod.Status)
+	before, beforeErr := pod.Status.Marshal()
+	after, afterErr := edited.Status.Marshal()
+	return beforeErr != nil || afterErr != nil || !bytes.Equal(before, after)
 }
 
 func (k *kubelet) write(ctx context.Context, pod *corev1.Pod, change func(*corev1.Pod)) error {

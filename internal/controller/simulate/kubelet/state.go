@@ -152,7 +152,9 @@ func end(pod *corev1.Pod, exitCode int32) {
 
 // showConditions derives a Pod's conditions from its phase and its containers.
 func showConditions(pod *corev1.Pod, hasSandbox bool) {
+	const usualConditions = 5
 	status := &pod.Status
+	status.Conditions = slices.Grow(status.Conditions, max(usualConditions-len(status.Conditions), 0))
 	cluster.SetCondition(pod, corev1.PodReadyToStartContainers, hasSandbox, "", "")
 
 	incomplete := namesOf(status.InitContainerStatuses, func(c corev1.ContainerStatus) bool { return !c.Ready })
