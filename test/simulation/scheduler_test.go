@@ -33,7 +33,7 @@ func TestTheSchedulerSaysWhyAPodIsPendingAndPlacesItOnceItCan(t *testing.T) {
 			remedy: []string{"label", "node", "node-2", "disk=ssd"},
 		},
 		"taint": {
-			before: []string{"taint", "node", "--all", "team=a:NoSchedule"}, reason: "3 node(s) had untolerated taint {team: a}",
+			before: []string{"taint", "node", "--all", "team=a:NoSchedule"}, reason: "3 node(s) had untolerated taint(s)",
 			remedy: []string{"taint", "node", "node-2", "team-"},
 		},
 		"cordon": {
