@@ -66,6 +66,20 @@ func (r *roster) planInOrder() steps {
 	return steps{}
 }
 
+// reached tells which Pods a pass comes to. In order, it stops at the first ordinal that has no healthy Pod, so a
+// new retention policy takes no effect from there on, as on a cluster.
+func (r *roster) reached() func(member) bool {
+	stop := r.start
+	for _, m := range r.members {
+		if m.ordinal == stop && r.isHealthy(m) {
+			stop++
+		}
+	}
+	all := stop == r.end || r.set.Spec.PodManagementPolicy == appsv1.ParallelPodManagement ||
+		r.set.Spec.UpdateStrategy.Type == appsv1.RecreateStatefulSetStrategyType
+	return func(m member) bool { return all || (r.wants(m.ordinal) && m.ordinal < stop) }
+}
+
 func (r *roster) planInParallel() steps {
 	next := steps{remove: slices.Concat(r.condemned, r.nextToUpdate())}
 	if r.isShort() {

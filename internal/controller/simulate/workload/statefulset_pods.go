@@ -77,7 +77,10 @@ func (r *roster) createPods(ctx context.Context, ordinals []int64) error {
 			err = r.createClaims(ctx, name)
 		}
 		if err == nil {
-			_, err = r.Pods.Create(ctx, pod)
+			pod, err = r.Pods.Create(ctx, pod)
+		}
+		if err == nil {
+			err = r.setClaimOwners(ctx, member{pod, ordinals[i]})
 		}
 		switch {
 		case owned.IsNamespaceTerminating(err):
@@ -113,8 +116,9 @@ func (r *roster) repair(ctx context.Context) error {
 	isMislabelled := func(m member) bool {
 		return r.wants(m.ordinal) && m.DeletionTimestamp == nil && m.Labels[appsv1.StatefulSetPodNameLabel] != m.Name
 	}
+	isReached := r.reached()
 	damaged := slices.DeleteFunc(slices.Concat(r.members, r.condemned), func(m member) bool {
-		return !isMislabelled(m) && !r.lacksClaims(m) && len(r.wronglyOwnedClaims(m)) == 0
+		return !isMislabelled(m) && !r.lacksClaims(m) && (!isReached(m) || len(r.wronglyOwnedClaims(m)) == 0)
 	})
 	err := cluster.Each(ctx, r.Cluster, owned.Batch(damaged), func(ctx context.Context, m member) error {
 		if isMislabelled(m) {
@@ -126,6 +130,9 @@ func (r *roster) repair(ctx context.Context) error {
 			if err := r.createClaims(ctx, m.Name); err != nil {
 				return err
 			}
+		}
+		if !isReached(m) {
+			return nil
 		}
 		return r.setClaimOwners(ctx, m)
 	})
