@@ -28,6 +28,8 @@ type backupRun struct {
 	progress   progressLine
 	shownAt    time.Time
 	shownStep  string
+	// showSecrets leaves the values of Secrets in the text of a dry run.
+	showSecrets bool
 }
 
 // withServer gives a command the flags to reach a server, and runs it there.
@@ -39,6 +41,7 @@ func withServer(command *cobra.Command, run func(ctx context.Context, r *backupR
 		if r.config, err = r.connection.restConfig(command); err != nil {
 			return err
 		}
+		r.showSecrets, _ = command.Flags().GetBool("show-secrets") // only the commands that restore have it
 		return r.run(func(ctx context.Context) error { return run(ctx, r, args) })
 	}
 	return command

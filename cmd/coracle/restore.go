@@ -21,6 +21,7 @@ func addRestoreFlags(command *cobra.Command, options *backup.RestoreOptions, sus
 	flags.BoolVar(&options.Suspend, "suspend", suspend, "create the objects paused, until coracle activate")
 	flags.BoolVar(&options.Update, "update", false, "update the objects that exist, which are otherwise skipped")
 	flags.BoolVar(&options.DryRun, "dry-run", false, "show the changes, and make none")
+	flags.Bool("show-secrets", false, "show the values of Secrets in the diff of a dry run")
 	options.WebhookTimeout = backup.DefaultWebhookTimeout
 	flags.DurationVar(&options.WebhookTimeout, "webhook-timeout", options.WebhookTimeout,
 		"how long to try objects again while a webhook does not answer; 0 fails them at once")

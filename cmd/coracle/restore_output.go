@@ -45,6 +45,10 @@ func (p *outcomePrinter) diff(outcome backup.Outcome, before, after []byte) {
 	p.progress.clear()
 	p.changes[outcome.Ref] = objectChange{}
 	p.outcome(bold, outcome)
+	if outcome.Group == "" && outcome.Kind == "Secret" && !p.showSecrets {
+		masks := secretMasks{}
+		before, after = masks.apply(before), masks.apply(after)
+	}
 	p.out.diff(before, after)
 	_ = p.out.flush() // the last flush reports it
 }
