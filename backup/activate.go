@@ -147,8 +147,8 @@ func (s *sweep) activateKind(ctx context.Context, k *kind) error {
 		if failed[outcome.Ref] {
 			return nil
 		}
-		// A Deployment's controller copies its annotations to its ReplicaSet, where they must not be acted on.
-		if outcome.is("ReplicaSet.apps") && isDerived(outcome.Ref, live) {
+		// A workload's controller copies its annotations to its revisions, where they must not be acted on.
+		if outcome.is("ReplicaSet.apps", "ControllerRevision.apps") && isDerived(outcome.Ref, live) {
 			_, err := objects.update(ctx, live, func(object *unstructured.Unstructured) error {
 				drop(object, []string{"metadata", "annotations"}, suspendedAnnotation, pendingOwners, unstashedAnnotation)
 				return nil
@@ -160,8 +160,15 @@ func (s *sweep) activateKind(ctx context.Context, k *kind) error {
 		if suspended && !s.selects(live) {
 			outcome.Action, outcome.Notes, suspended = Skipped, []string{stillSuspended}, false
 		}
+		// An operator may copy the annotations of its object to a Service or the like, which nothing suspends.
+		copied := suspended && k.definition == nil && metav1.GetControllerOf(live) != nil &&
+			len(s.suspendablePaths(k, objects.Version)) == 0
 		_, err := objects.change(ctx, live, func(object *unstructured.Unstructured) error {
 			annotate(object, unstashedAnnotation, "")
+			if copied {
+				annotate(object, suspendedAnnotation, "")
+				return nil
+			}
 			if !suspended {
 				return nil
 			}

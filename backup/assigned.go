@@ -37,15 +37,15 @@ func portable(stored *unstructured.Unstructured, keepStatus bool) *unstructured.
 			}
 		}
 	case "PersistentVolumeClaim":
-		if object.GetAnnotations()["pv.kubernetes.io/bound-by-controller"] != "" {
+		if object.GetAnnotations()[boundByController] != "" {
 			drop(object, spec, "volumeName")
 		}
-		drop(object, annotations, "pv.kubernetes.io/bind-completed", "pv.kubernetes.io/bound-by-controller",
+		drop(object, annotations, "pv.kubernetes.io/bind-completed", boundByController,
 			"volume.kubernetes.io/selected-node", "volume.kubernetes.io/storage-provisioner",
 			"volume.beta.kubernetes.io/storage-provisioner")
-	case "PersistentVolume":
+	case volumeKind:
 		drop(object, []string{"spec", "claimRef"}, "uid", "resourceVersion")
-		drop(object, annotations, "pv.kubernetes.io/bound-by-controller")
+		drop(object, annotations, boundByController)
 	case "Service":
 		drop(object, annotations, replacedNodePorts)
 	case "Secret":

@@ -44,7 +44,7 @@ func (c *collection) validation() string {
 // create leaves the managedFields, and a status that it cannot write, to [collection.finish].
 func (c *collection) create(ctx context.Context, wanted *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	request, manager := withoutManagers(wanted), creator(wanted)
-	if wanted.Object["status"] != nil && c.HasStatus && c.dryRun == nil {
+	if wanted.Object["status"] != nil && c.HasStatus && c.dryRun == nil && !copiesAnnotations(wanted) {
 		annotate(request, pendingStatus, "true")
 		manager = fieldManager
 	}
@@ -55,12 +55,29 @@ func (c *collection) create(ctx context.Context, wanted *unstructured.Unstructur
 	})
 }
 
+// copiesAnnotations tells whether a controller copies an object's annotations to its revisions, and leaves them there.
+func copiesAnnotations(object *unstructured.Unstructured) bool {
+	return refOf(object).is("Deployment.apps", "StatefulSet.apps", "DaemonSet.apps")
+}
+
+// awaitsStatus tells whether an object was created, and has not got its saved status. One that cannot be marked with
+// an annotation waits for as long as nobody has written a status.
+func awaitsStatus(live, wanted *unstructured.Unstructured) bool {
+	if live.GetAnnotations()[pendingStatus] != "" {
+		return true
+	}
+	status := wanted.Object["status"]
+	ofStatus := func(entry metav1.ManagedFieldsEntry) bool { return entry.Subresource == "status" }
+	return copiesAnnotations(live) && status != nil && !equal(status, live.Object["status"]) &&
+		!slices.ContainsFunc(live.GetManagedFields(), ofStatus)
+}
+
 // finish gives an object that was created its status, if it is waiting for that, and its managers.
 func (c *collection) finish(
 	ctx context.Context, live, wanted *unstructured.Unstructured,
 ) (_ *unstructured.Unstructured, err error) {
 	owners := wanted.GetManagedFields()
-	if live.GetAnnotations()[pendingStatus] != "" {
+	if awaitsStatus(live, wanted) {
 		if live, err = c.setStatus(ctx, live, wanted, !c.custom); err != nil {
 			return nil, err
 		}

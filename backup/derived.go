@@ -53,6 +53,8 @@ func reasonToSkip(object *unstructured.Unstructured) string {
 		return "it was being deleted"
 	case ref.is("Pod") && slices.Contains([]string{"Succeeded", "Failed"}, text(object, "status", "phase")):
 		return finished
+	case ref.is("Pod") && object.GetAnnotations()["kubernetes.io/config.mirror"] != "":
+		return "it mirrors a static Pod, which its node makes from a file"
 	case ref.is("Job.batch"):
 		for _, condition := range records(object, "status", "conditions") {
 			if condition["status"] == "True" && (condition["type"] == "Complete" || condition["type"] == "Failed") {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -20,6 +21,8 @@ func missingFrom(path string, first, second any) []string {
 	otherElements, otherIsList := second.([]any)
 	var paths []string
 	switch {
+	// Most values are the same, and need no paths built for their parts.
+	case reflect.DeepEqual(first, second):
 	case isMap && otherIsMap:
 		for _, name := range slices.Sorted(maps.Keys(fields)) {
 			paths = append(paths, missingFrom(strings.TrimPrefix(path+"."+name, "."), fields[name], otherFields[name])...)

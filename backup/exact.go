@@ -11,10 +11,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/klog/v2"
 
 	"github.com/coracle/coracle/internal/toolkit/remote"
 )
@@ -100,7 +102,8 @@ func (m *moment) page(
 	const patience = 500 * time.Millisecond
 	impatient, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	page, err := read(impatient)
+	// The client would log the end of a response that is merely long.
+	page, err := read(klog.NewContext(impatient, logr.Discard()))
 	slow := err != nil && impatient.Err() != nil
 	if err != nil && !slow && !errors.Is(err, errRetryNewerVersion) && !errors.Is(err, errNoConsistentList) {
 		return nil, err

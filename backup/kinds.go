@@ -65,6 +65,8 @@ type inventory struct {
 	notes []string
 	// hidden describes the APIs that may have objects, and that are not among the kinds.
 	hidden []string
+	// aggregatedGroups are those of the kinds that other servers provide.
+	aggregatedGroups []string
 }
 
 // definitionsPage is small, as one CRD can have a megabyte.
@@ -243,6 +245,9 @@ func (v *inventory) addBuiltin(ctx context.Context, server *remote.Server, withA
 				} else if v.find(k.String()) == nil && slices.Contains(k.Verbs, "list") &&
 					slices.Contains(k.Verbs, "create") {
 					builtin = append(builtin, k)
+					if isAggregated && !slices.Contains(v.aggregatedGroups, of.Group) {
+						v.aggregatedGroups = append(v.aggregatedGroups, of.Group)
+					}
 				}
 			}
 		}

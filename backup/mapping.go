@@ -68,7 +68,7 @@ func (m mapping) apply(object *unstructured.Unstructured) {
 		move("regarding", "namespace")
 	case ref.is(definitionKind):
 		move("spec", "conversion", "webhook", "clientConfig", "service", "namespace")
-	case ref.is("PersistentVolume"):
+	case ref.is(volumeKind):
 		move("spec", "claimRef", "namespace")
 	case ref.is("RoleBinding.rbac.authorization.k8s.io", clusterRoleBindingKind):
 		for _, subject := range records(object, "subjects") {

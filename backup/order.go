@@ -24,6 +24,14 @@ type step struct {
 	created, waiting bool
 	// hasPendingOwners tells that the object has pending owners, and held that it is in a stash.
 	hasPendingOwners, held bool
+	// volume is the step of a claim's volume, and claim that of a volume's claim, if the two were bound.
+	volume, claim *step
+	// formerVolume names the volume that a cluster had chosen for a claim.
+	formerVolume string
+	// forbidden tells that the user may not write the object.
+	forbidden bool
+	// claimedByOther tells that the target has given the volume to another claim.
+	claimedByOther bool
 	// linkError is why the last attempt to link it to those owners failed.
 	linkError error
 	// before and after are set in a dry run, until they are reported.
@@ -73,7 +81,7 @@ func baseLevel(ref Ref) int {
 		"CSIDriver.storage.k8s.io", "IngressClass.networking.k8s.io", "DeviceClass.resource.k8s.io",
 		"ServiceCIDR.networking.k8s.io"):
 		return accountLevel
-	case ref.is("Secret", "ConfigMap", "Service", "Endpoints", "EndpointSlice.discovery.k8s.io", "PersistentVolume",
+	case ref.is("Secret", "ConfigMap", "Service", "Endpoints", "EndpointSlice.discovery.k8s.io", volumeKind,
 		"RoleBinding.rbac.authorization.k8s.io", clusterRoleBindingKind, "NetworkPolicy.networking.k8s.io",
 		"ControllerRevision.apps", "ResourceClaim.resource.k8s.io", "ResourceClaimTemplate.resource.k8s.io"):
 		return configurationLevel

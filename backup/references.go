@@ -78,7 +78,7 @@ func referenceAt(self Ref, parent, field string) Ref {
 	case "csi.driver", "provisioner":
 		return Ref{Group: storage, Kind: "CSIDriver"}
 	case "volumeName":
-		return Ref{Kind: "PersistentVolume"}
+		return Ref{Kind: volumeKind}
 	}
 	return Ref{}
 }

@@ -46,6 +46,24 @@ func (e *existing) reconcile(ctx context.Context) error {
 	}
 	s.outcome.Action = Unchanged
 	s.recordLive(e.live)
+	if err := e.checkVolume(); err != nil {
+		return err
+	}
+	reserved, err := e.reserveVolume(ctx)
+	if err == nil {
+		err = e.reconcileContent(ctx)
+	}
+	if reserved {
+		s.outcome.note("it was released, and is now reserved for the restored claim")
+		if s.outcome.Action == Unchanged {
+			s.outcome.Action = Updated
+		}
+	}
+	return err
+}
+
+func (e *existing) reconcileContent(ctx context.Context) error {
+	s := e.step
 	if err := adoptLinkedOwners(e.wanted, e.live); err != nil {
 		return err
 	}
@@ -69,11 +87,6 @@ func (e *existing) reconcile(ctx context.Context) error {
 		s.skip("the cluster has made it again")
 	case e.replaces():
 		return e.update(ctx, before)
-	case s.is(claimKind) && text(saved, "spec", "volumeName") != "" &&
-		text(saved, "spec", "volumeName") != text(e.live, "spec", "volumeName"):
-		s.outcome.Differs = true
-		return objectErrorf("%s: it does not claim the volume %s; delete it, and restore again",
-			existsAndDiffers, text(saved, "spec", "volumeName"))
 	default:
 		s.skipDiffering(differences("", before.Object, saved.Object))
 	}
@@ -112,7 +125,7 @@ func (e *existing) adoptAssigned() {
 		if rules, has := e.live.Object["rules"]; has {
 			e.wanted.Object["rules"] = rules
 		}
-	case s.is("PersistentVolume") && text(e.wanted, "spec", "claimRef", "name") == "":
+	case s.is(volumeKind) && claimOf(e.wanted).Name == "":
 		if claim, bound, _ := unstructured.NestedMap(e.content(e.live).Object, "spec", "claimRef"); bound {
 			_ = unstructured.SetNestedMap(e.wanted.Object, claim, "spec", "claimRef") // a volume has a spec
 		}
@@ -134,7 +147,7 @@ func (e *existing) adoptAssigned() {
 func (e *existing) finishStatus(ctx context.Context) error {
 	s, before := e.step, e.content(e.live)
 	// Any editor of the object can set the annotation, and must not get the saved status for other content that way.
-	if e.live.GetAnnotations()[pendingStatus] == "" || !e.updates(s) && !s.created && !sameContent(before, e.wanted) {
+	if !awaitsStatus(e.live, e.wanted) || !e.updates(s) && !s.created && !sameContent(before, e.wanted) {
 		return nil
 	}
 	s.outcome.Action = Updated
@@ -168,11 +181,8 @@ func (e *existing) replaces() bool {
 	switch s := e.step; {
 	case s.is(registrationKind):
 		return e.replacesRegistration()
-	case s.is("PersistentVolume") && text(e.live, "spec", "claimRef", "name") != "":
+	case s.is(volumeKind) && claimOf(e.live).Name != "":
 		// A volume is never taken from the claim that has it.
-		claimOf := func(volume *unstructured.Unstructured) string {
-			return text(volume, "spec", "claimRef", "namespace") + "/" + text(volume, "spec", "claimRef", "name")
-		}
 		return e.updates(s) && claimOf(e.live) == claimOf(e.wanted)
 	}
 	return e.updates(e.step) || e.madeByCluster()
@@ -209,6 +219,7 @@ func (e *existing) replacesRegistration() bool {
 
 func (e *existing) update(ctx context.Context, before *unstructured.Unstructured) error {
 	s := e.step
+	e.keepRetained()
 	if slots := replacedSlots(e.live); slots != nil {
 		annotate(e.wanted, replacedNodePorts, e.live.GetAnnotations()[replacedNodePorts])
 	}

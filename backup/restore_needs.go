@@ -49,11 +49,11 @@ func (r *restorer) awaitContainers(s *step) error {
 }
 
 // checkNeeds keeps an object from running while a claim, a Secret or the like that the snapshot has for it is not
-// there. Its controller would make an empty one.
+// there. Its controller would make an empty one. In the same way, a claim needs its volume.
 func (r *restorer) checkNeeds(
 	ctx context.Context, s *step, objects *collection, stored *unstructured.Unstructured,
 ) error {
-	if s.level < ordinaryLevel {
+	if s.level < ordinaryLevel && s.volume == nil {
 		return nil
 	}
 	need := r.missingNeed(s, stored)
@@ -74,6 +74,12 @@ func (r *restorer) missingNeed(s *step, stored *unstructured.Unstructured) *step
 	if len(r.missing.byRef) == 0 {
 		return nil
 	}
+	if s.volume != nil {
+		if s.volume.holdsUp() {
+			return s.volume
+		}
+		return nil
+	}
 	var needs []*step
 	for _, ref := range references(stored) {
 		needs = append(needs, r.missing.byRef[ref])
@@ -87,11 +93,18 @@ func (r *restorer) missingNeed(s *step, stored *unstructured.Unstructured) *step
 	if s.level < podLevel {
 		needs = append(needs, r.missing.byOwner[s.uid]...)
 	}
-	i := slices.IndexFunc(needs, func(need *step) bool { return need != nil && need.outcome.Action == Failed })
+	i := slices.IndexFunc(needs, func(need *step) bool { return need != nil && need.holdsUp() })
 	if i < 0 {
 		return nil
 	}
 	return needs[i]
+}
+
+// holdsUp tells whether the objects that need a step's object must not be created. Whoever restores a
+// namespace may have no right to see its classes and volumes, which are most likely there. If one is not, the cluster
+// waits for it, and makes nothing in its place.
+func (s *step) holdsUp() bool {
+	return s.outcome.Action == Failed && (s.waiting || !s.forbidden || s.Namespace != "")
 }
 
 // checkUnchosenClaims refuses to start a StatefulSet whose saved claims are neither selected nor on the target.

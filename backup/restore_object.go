@@ -181,7 +181,7 @@ func (r *restorer) write(
 		r.preview(s, nil, wanted)
 		return nil
 	}
-	live, err := r.create(ctx, s, objects, wanted)
+	live, err := r.create(ctx, s, objects, withVolume(s, wanted))
 	if apierrors.ReasonForError(err) != metav1.StatusReasonUnknown || apierrors.IsInternalError(err) {
 		// A quota or a webhook can refuse an object before the server finds that it exists.
 		if live, _ := objects.find(ctx, wanted.GetName()); live != nil {
@@ -193,6 +193,7 @@ func (r *restorer) write(
 		return err
 	}
 	s.outcome.Action = Created
+	s.noteLosses(wanted, live)
 	r.preview(s, nil, wanted)
 	if r.DryRun {
 		return nil
@@ -201,6 +202,21 @@ func (r *restorer) write(
 	s.recordLive(live)
 	_, err = objects.finish(ctx, live, wanted)
 	return s.outcome.tolerate(err)
+}
+
+// noteLosses tells what a new object lacks of the saved one. A server drops the fields of a feature that it has
+// turned off without a warning, and its admission can change any.
+func (s *step) noteLosses(wanted, live *unstructured.Unstructured) {
+	content := withoutManagers(wanted).Object
+	delete(content, "status")
+	if paths := missingFrom("", content, live.Object); len(paths) > 0 {
+		s.outcome.note("the server changed or dropped %s", listPaths(paths))
+	}
+	if s.volume != nil && s.volume.claimedByOther {
+		s.outcome.note("it does not get the volume %s, which another claim has", s.volume.Name)
+	} else if s.volume == nil && s.formerVolume != "" {
+		s.outcome.note("it gets a new volume, without the data of %s, which is not restored", s.formerVolume)
+	}
 }
 
 // restoreStashed writes the ConfigMap that holds an object, unless the object itself is there.

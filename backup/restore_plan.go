@@ -1,6 +1,7 @@
 package backup
 
 import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -27,7 +28,7 @@ func (r *restorer) plan(steps []*step) error {
 		}
 	}
 	order(steps, r.byUID)
-	return nil
+	return r.planClaims()
 }
 
 // examine finds out what must be known of a step before any is taken: whether it is skipped, and what it reserves.
@@ -43,6 +44,11 @@ func (r *restorer) examine(s *step) error {
 		s.skipReason = "every cluster makes its own"
 	case s.is("VolumeAttachment.storage.k8s.io") && r.snapshot.report.All:
 		s.skipReason = "it would attach a disk to a node of the old cluster"
+	case s.is("CertificateSigningRequest.certificates.k8s.io", "PodCertificateRequest.certificates.k8s.io") &&
+		r.snapshot.report.All:
+		s.skipReason = "it would be a new request, in the name of whoever restores it"
+	case s.derived && s.is("Pod"):
+		return r.examinePod(s)
 	case s.derived && s.is("EndpointSlice.discovery.k8s.io"):
 		s.skipReason = staleAddresses
 	case s.is("Endpoints"):
@@ -60,6 +66,15 @@ func (r *restorer) examine(s *step) error {
 		}
 	}
 	return nil
+}
+
+// examinePod skips the Pod of a Job. The Job gets a new selector, and would run a second Pod beside it.
+func (r *restorer) examinePod(s *step) error {
+	pod, err := r.snapshot.load(s.forms[0])
+	if err == nil && ownerRef(*metav1.GetControllerOf(pod), "").is("Job.batch") {
+		s.skipReason = "its Job makes it again"
+	}
+	return err
 }
 
 const staleAddresses = "it has the addresses of old Pods, and the cluster makes it again"

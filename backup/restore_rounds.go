@@ -3,6 +3,8 @@ package backup
 import (
 	"context"
 	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
 // run takes the steps in two phases. Quotas, policies and webhooks wait until all else has been written or has failed.
@@ -65,7 +67,10 @@ func (r *restorer) runRound(ctx context.Context, steps []*step) error {
 			err = r.restoreDefinitions(ctx, batch)
 		} else {
 			err = concurrently(ctx, len(batch), func(ctx context.Context, i int) error {
-				return batch[i].outcome.fail(r.restore(ctx, batch[i]))
+				s := batch[i]
+				err := r.restore(ctx, s)
+				s.forbidden = apierrors.IsForbidden(err)
+				return s.outcome.fail(err)
 			})
 		}
 		if err != nil {

@@ -123,12 +123,12 @@ func (c *choice) addChosen() error {
 	referents := newReferents(c.Only)
 	var candidates []*item
 	for _, it := range c.snapshot.items {
+		namespace := namespaceOf(it.Ref)
+		if namespace == "" && c.mayImply(it) {
+			candidates = append(candidates, it)
+		}
 		if !c.takesKind(c.kinds[it.groupKind()]) {
 			continue
-		}
-		namespace := namespaceOf(it.Ref)
-		if namespace == "" {
-			candidates = append(candidates, it)
 		}
 		// A cluster-scoped kind that is asked for by name is not narrowed by namespaces.
 		if !c.takesNamespace(namespace) || namespace == "" && !c.everywhere() && len(c.named) == 0 {
@@ -151,6 +151,13 @@ func (c *choice) addChosen() error {
 		c.imply(it)
 	}
 	return err
+}
+
+// mayImply tells whether a cluster-scoped object comes with chosen ones that it belongs with. A choice of kinds brings
+// the classes, roles and volumes that its objects name, but neither custom owners nor rights for accounts.
+func (c *choice) mayImply(it *item) bool {
+	k := c.kinds[it.groupKind()]
+	return c.takesKind(k) || !c.excluded[k] && c.definitions[it.groupKind()] == nil && !it.is(clusterRoleBindingKind)
 }
 
 func (c *choice) imply(it *item) {

@@ -33,6 +33,8 @@ type Report struct {
 	Refused []string `json:"refused,omitempty"`
 	// All is true if the snapshot was taken with [TakeOptions.All].
 	All bool `json:"all,omitempty"`
+	// AggregatedGroups are the API groups that were read from aggregated servers, which [Verify] cannot stand for.
+	AggregatedGroups []string `json:"aggregatedGroups,omitempty"`
 	// FieldManagers is true if the objects have their managedFields. In older archives only Services do.
 	FieldManagers bool `json:"fieldManagers,omitempty"`
 	// KubernetesVersion is the release of the server, such as "1.34". Older archives lack it.
@@ -154,6 +156,7 @@ const (
 	registrationKind = "ApplicationRegistration.coracle.dev"
 
 	claimKind              = "PersistentVolumeClaim"
+	volumeKind             = "PersistentVolume"
 	apiServiceKind         = "APIService.apiregistration.k8s.io"
 	clusterRoleKind        = "ClusterRole." + rbacGroup
 	clusterRoleBindingKind = "ClusterRoleBinding." + rbacGroup

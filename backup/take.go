@@ -114,6 +114,7 @@ func take(ctx context.Context, server *remote.Server, list lister, options TakeO
 		return nil, errors.Join(err, t.Close())
 	}
 	t.report.Objects, t.report.Notes = len(t.items), t.notes
+	t.report.AggregatedGroups = t.aggregatedGroups
 	return t.Snapshot, nil
 }
 

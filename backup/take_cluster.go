@@ -92,7 +92,7 @@ func (t *snapshotter) notByPeople(object *unstructured.Unstructured) reason {
 		return clusterOwn
 	case t.options.All:
 		return ""
-	case refOf(object).is("PersistentVolume") && object.GetAnnotations()["pv.kubernetes.io/provisioned-by"] != "":
+	case refOf(object).is(volumeKind) && object.GetAnnotations()["pv.kubernetes.io/provisioned-by"] != "":
 		return machineBound
 	// A webhook that is restored without its server would refuse every write.
 	case slices.ContainsFunc(servingNamespaces(object), isSystemNamespace),

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -21,12 +22,13 @@ type VerifyOptions struct {
 
 // Verify restores a snapshot to a throwaway server, reads each object back, and compares it with the saved one: its
 // fields, its owners and its field managers. The server may add defaults. Each outcome is [Verified], [Failed], or
-// [Skipped] if a restore does not write the object. The error is set if any failed.
+// [Skipped] if a restore does not write the object or an aggregated API serves it. The error is set if any failed.
 //
 // The server must be new, and should have its webhook admission plugins off, as it gets the snapshot's webhook
 // configurations. The CRDs are written without their conversion webhooks.
 func Verify(ctx context.Context, config *rest.Config, snapshot *Snapshot, options VerifyOptions) ([]Outcome, error) {
-	r, err := newRestorer(ctx, config, snapshot, RestoreOptions{Update: true, WebhookTimeout: -1, Progress: options.Progress})
+	overwriting := RestoreOptions{Update: true, WebhookTimeout: -1, Progress: options.Progress}
+	r, err := newRestorer(ctx, config, snapshot, overwriting)
 	if err != nil {
 		return nil, err
 	}
@@ -34,6 +36,11 @@ func Verify(ctx context.Context, config *rest.Config, snapshot *Snapshot, option
 		return nil, err
 	}
 	r.withoutConversion = true
+	for _, s := range r.steps {
+		if slices.Contains(snapshot.report.AggregatedGroups, s.Group) && r.definitions[s.groupKind()] == nil {
+			s.skipReason = "it belongs to an aggregated API, which only its own server can check"
+		}
+	}
 	err = r.run(ctx)
 	if err == nil {
 		r.progress("comparing")

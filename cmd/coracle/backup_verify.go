@@ -91,7 +91,7 @@ func (p *outcomePrinter) printVerification(outcomes []backup.Outcome) error {
 	}
 	for _, reason := range slices.Sorted(maps.Keys(unchecked)) {
 		objects := counted(unchecked[reason], "object")
-		p.out.line(plain, fmt.Sprintf("A restore skips %s: %s.", objects, printable.Text(reason)))
+		p.out.line(plain, fmt.Sprintf("Did not check %s: %s.", objects, printable.Text(reason)))
 	}
 	verified, failed := counts[backup.Verified], counts[backup.Failed]
 	p.out.line(plain, fmt.Sprintf("%s: %d verified, %d failed, %d not checked.",

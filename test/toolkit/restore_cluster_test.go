@@ -46,6 +46,7 @@ func TestBackupsOnACluster(t *testing.T) {
 	t.Run("reference", func(t *testing.T) {
 		runAll(t, referenceWithWorkloads(t), append(everywhere,
 			scenario{"controllers", controllersCannotSpoilARestore},
+			scenario{"a retained volume", func(b *bed) { restoredClaimGetsItsRetainedVolume(b) }},
 			scenario{"workloads with --all", restoreOfAllAddsNoPods},
 			scenario{"another clock", backupReadsAKindWithItsOwnClock}))
 	})
