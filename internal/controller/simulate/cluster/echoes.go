@@ -90,6 +90,13 @@ func sharePod(pod, like *corev1.Pod) {
 	shareIfEqual(&pod.Spec.InitContainers, like.Spec.InitContainers)
 	shareIfEqual(&pod.Spec.Volumes, like.Spec.Volumes)
 	shareIfEqual(&pod.Spec.Tolerations, like.Spec.Tolerations)
+	for i := range min(len(pod.Status.ContainerStatuses), len(pod.Spec.Containers)) {
+		status, resources := &pod.Status.ContainerStatuses[i], &pod.Spec.Containers[i].Resources
+		shareIfEqual(&status.AllocatedResources, resources.Requests)
+		if status.Resources != nil {
+			shareIfEqual(&status.Resources, resources)
+		}
+	}
 }
 
 func shareIfEqual[Part any](part *Part, like Part) {
