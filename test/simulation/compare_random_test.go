@@ -102,7 +102,8 @@ func (w *scenarioWriter) workload(kind string, number int) randomWorkload {
 	replicas := fmt.Sprintf("replicas: %d, ", 1+w.random.IntN(5))
 	history := "revisionHistoryLimit: " + w.oneOf("10", "10", "1", "0") + w.oneOf("", "", "", ", minReadySeconds: 1")
 	manifest := func(apiVersion, kind string, spec ...string) string {
-		return fmt.Sprintf("apiVersion: %s, kind: %s, metadata: {name: %s}, spec: {%s}", apiVersion, kind, of.name, strings.Join(spec, ", "))
+		return fmt.Sprintf("apiVersion: %s, kind: %s, metadata: {name: %s}, spec: {%s}",
+			apiVersion, kind, of.name, strings.Join(spec, ", "))
 	}
 	switch kind {
 	case "pod":

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -39,7 +38,8 @@ func (both sides) settle(t *testing.T, step scenarioStep, quiet time.Duration) (
 	ticker := time.NewTicker(20 * time.Millisecond)
 	defer ticker.Stop()
 	var compared time.Time
-	resync := sync.OnceFunc(both.theirs.resync)
+	// One resync can reach a controller before the change that it is to notice.
+	resyncs := 3
 	for deadline := time.Now().Add(3 * patience); time.Now().Before(deadline); <-ticker.C {
 		// Events are not watched, so states that differ are read again each second.
 		changed := both.lastChange()
@@ -59,8 +59,9 @@ func (both sides) settle(t *testing.T, step scenarioStep, quiet time.Duration) (
 		if problem == "" && busy == "" {
 			return ""
 		}
-		if problem != "" && time.Since(changed) > time.Second {
-			resync()
+		if problem != "" && resyncs > 0 && time.Since(changed) > time.Second {
+			resyncs--
+			both.theirs.resync()
 		}
 		limit := *stallTime
 		if busy != "" || len(step.Until)+len(step.UntilNo) > 0 {

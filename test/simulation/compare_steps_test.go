@@ -114,6 +114,7 @@ func (s *side) change(step scenarioStep, object settledObject) error {
 		return s.resource(object.kind).Delete(ctx, object.name, metav1.DeleteOptions{PropagationPolicy: &cascade})
 	}
 	options := metav1.PatchOptions{FieldValidation: "Strict"}
-	_, err := s.resource(object.kind).Patch(ctx, object.name, types.MergePatchType, step.With, options, strings.Fields(step.Subresource)...)
+	subresources := strings.Fields(step.Subresource)
+	_, err := s.resource(object.kind).Patch(ctx, object.name, types.MergePatchType, step.With, options, subresources...)
 	return err
 }
