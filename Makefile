@@ -1,4 +1,4 @@
-# CORACLE_REFERENCE (a folder with kube-apiserver, kube-controller-manager, etcd, kubectl, helm and k9s),
+# CORACLE_REFERENCE (a folder with kube-apiserver, kube-controller-manager, kube-scheduler, etcd, kubectl, helm and k9s),
 # CORACLE_CORPUS (a folder of published CRDs) and CORACLE_POSTGRES_18 (the folder of PostgreSQL 18's programs)
 # add the tests that need them. See docs/development.md.
 

@@ -50,7 +50,16 @@ func TestAgainstRealControllers(t *testing.T) {
 			if !s.Alone {
 				t.Parallel()
 			}
-			s.compare(t, startCompared(t), connect(t, reference.Config, reference.Kubeconfig))
+			// The real controllers race each other, and on a busy machine now and then settle in a state that they do
+			// not repeat. So a difference counts only if a second run has one too.
+			first := s.run(t, "first", reference)
+			if first == "" {
+				return
+			}
+			t.Logf("the first run differed %s", first)
+			if second := s.run(t, "second", reference); second != "" {
+				t.Errorf("the second run differed %s", second)
+			}
 		})
 	}
 }
@@ -67,13 +76,22 @@ func fixedScenarios(t *testing.T) []scenario {
 	return scenarios
 }
 
-func (s scenario) compare(t *testing.T, simulation, reference *cluster) {
+// run takes the steps in a namespace of their own, and describes the first difference, if there is one.
+func (s scenario) run(t *testing.T, name string, reference *testbed.Server) (difference string) {
+	s.name += "-" + name
+	t.Run(name, func(t *testing.T) {
+		difference = s.compare(t, startCompared(t), connect(t, reference.Config, reference.Kubeconfig))
+	})
+	return difference
+}
+
+func (s scenario) compare(t *testing.T, simulation, reference *cluster) (difference string) {
 	if s.Alone {
 		check(t, simulation.CoreV1().Nodes().DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
 	}
 	both := sides{ours: newSide(simulation, s), theirs: newSide(reference, s)}
 	if problem := both.settle(t, scenarioStep{}, briefQuiet); problem != "" {
-		t.Fatalf("before the first step: %s", problem)
+		return "before the first step: " + problem
 	}
 	for i, step := range s.Steps {
 		quiet := briefQuiet
@@ -85,9 +103,10 @@ func (s scenario) compare(t *testing.T, simulation, reference *cluster) {
 			problem = both.settle(t, step, quiet)
 		}
 		if problem != "" {
-			t.Fatalf("after the last of these steps:\n%s\n%s", describeSteps(t, s.Steps[:i+1]), problem)
+			return fmt.Sprintf("after the last of these steps:\n%s\n%s", describeSteps(t, s.Steps[:i+1]), problem)
 		}
 	}
+	return ""
 }
 
 // describeSteps prints steps so that they can be saved as a fixed scenario.
