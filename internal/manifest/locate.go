@@ -71,7 +71,8 @@ type cursor struct {
 
 // follow tells whether the tree has the whole path.
 func (c *cursor) follow(path string) bool {
-	for entered := true; path != ""; {
+	for path != "" {
+		var entered bool
 		if c.node.Kind == yaml.SequenceNode {
 			path, entered = c.enterItem(path)
 		} else {

@@ -58,7 +58,7 @@ func lineInMessage(message string) int {
 // findJSONComment refuses a document that is JSON but for comments in the style of JavaScript.
 func (s Source) findJSONComment() error {
 	start := bytes.TrimSpace(s.text)
-	if len(start) == 0 || !strings.Contains("{[/", string(start[:1])) {
+	if len(start) == 0 || !strings.ContainsAny(string(start[:1]), "{[/") {
 		return nil
 	}
 	first := -1

@@ -135,7 +135,7 @@ func membersOf(own []*unit, documents []manifest.Document, unitOf []*unit, schem
 					roles[i] = as
 				}
 				taken[document.Identity()] = true
-				kinds[strings.ToLower(document.Identity().GroupKind.String())] = true
+				kinds[strings.ToLower(document.Object.GroupVersionKind().GroupKind().String())] = true
 			}
 		}
 	}
@@ -185,7 +185,7 @@ func paramKinds(documents []manifest.Document) map[string]bool {
 
 // shapesVerdicts tells whether admission reads the object when it judges others.
 func shapesVerdicts(d manifest.Document) bool {
-	switch d.Identity().GroupKind.String() {
+	switch d.Object.GroupVersionKind().GroupKind().String() {
 	case "Namespace", "LimitRange", "ResourceQuota", "ServiceAccount", "PriorityClass.scheduling.k8s.io",
 		"RuntimeClass.node.k8s.io", "StorageClass.storage.k8s.io", "IngressClass.networking.k8s.io":
 		return true

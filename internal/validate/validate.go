@@ -126,7 +126,7 @@ func warnOfRepeats(verdicts []Verdict) {
 			continue
 		}
 		if earlier, repeated := first[at]; repeated {
-			verdicts[i].Warnings = append(verdict.Warnings, fmt.Sprintf("the same object is defined at %s", earlier))
+			verdicts[i].Warnings = append(verdicts[i].Warnings, fmt.Sprintf("the same object is defined at %s", earlier))
 		} else {
 			first[at] = verdict.Source
 		}

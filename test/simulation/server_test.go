@@ -83,7 +83,7 @@ func TestAMistakenRuleStopsTheStart(t *testing.T) {
 	for rule, cause := range map[string]string{
 		"crash":               "must be SELECTOR=OUTCOME",
 		"app=web":             `there is no outcome "web"`,
-		"app=web=fail after ": "the delay",
+		"app=web=fail:never": "the delay",
 		"image==crash":        "names no image",
 		"nginx:1=crash":       "write image=PATTERN",
 		"=crash":              "not a label selector",

@@ -32,18 +32,18 @@ func (p *Plan) visit(f *folder) {
 	if len(f.HelmCharts) > 0 {
 		p.refuse(f, "helmCharts", errors.New(helmAdvice))
 	}
-	for _, patch := range slices.Concat(f.Patches, f.PatchesJson6902) {
+	for _, patch := range slices.Concat(f.Patches, f.PatchesJson6902) { //nolint:staticcheck // people still write it
 		p.addPatch(f, patch.Path)
 		p.boundInline(f, patch.Patch)
 	}
-	for _, patch := range f.PatchesStrategicMerge {
+	for _, patch := range f.PatchesStrategicMerge { //nolint:staticcheck // as above
 		p.addPatchOrPath(f, string(patch))
 	}
 	p.addReplacements(f, f.Replacements)
 	for _, reference := range f.Crds {
 		p.addTypes(f, reference)
 	}
-	for _, variable := range f.Vars {
+	for _, variable := range f.Vars { //nolint:staticcheck // as above
 		// The library logs the name of an unused variable as it is.
 		if printable.Text(variable.Name) != variable.Name {
 			p.refuse(f, "vars", errors.New("the name of a variable has a character that does not print"))

@@ -89,5 +89,8 @@ func (c *Churn) covers(r Replacement, records []Record) bool {
 	// A read that has stopped at its limit in bytes may have left such a record out.
 	hasEarlier := count > 2 && records[count-3].Op != Deleted
 	cutShort := count == 2 && len(before.Value)+len(after.Value) >= ReadBytes
-	return !(r.Deleted && (hasEarlier || cutShort)) && c.Is(before, after)
+	if r.Deleted && (hasEarlier || cutShort) {
+		return false
+	}
+	return c.Is(before, after)
 }
