@@ -14,6 +14,7 @@ import (
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/utils/ptr"
 
+	"github.com/coracle/coracle/internal/simulated"
 	"github.com/coracle/coracle/internal/storage/view"
 )
 
@@ -24,6 +25,10 @@ const noReason = ": , <nil>"
 // delete an object by changing its owners, or hold up the deletion of an owner.
 func (e *Environment) authorizeOwnerReferences(ctx context.Context, review *Review) error {
 	if pod, _ := written[*corev1.Pod](review, "status"); pod != nil || review.Object == nil {
+		return nil
+	}
+	// The simulation has no roles, and sets the references that a cluster's controllers have the right to.
+	if _, isSimulation := review.User.(*simulated.Identity); isSimulation {
 		return nil
 	}
 	var earlier []metav1.OwnerReference

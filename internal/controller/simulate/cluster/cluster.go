@@ -84,13 +84,15 @@ type Cluster struct {
 	// syncing admits one caller at a time to the work of sync, and guards loadedAt.
 	syncing  sync.Mutex
 	loadedAt int64
-	// mu guards the content of all tables and indexes.
+	// mu guards the content of all tables and indexes, and bytesIn.
 	mu sync.RWMutex
+	// bytesIn has the stored size of the tables' objects, by namespace.
+	bytesIn map[string]int
 }
 
 // New returns a cluster whose tables are filled once it starts. Loops, indexes and handlers must be added before that.
 func New(runner controller.Runner, server Server) *Cluster {
-	c := &Cluster{Server: server, runner: runner, followed: map[string]follower{}}
+	c := &Cluster{Server: server, runner: runner, followed: map[string]follower{}, bytesIn: map[string]int{}}
 	c.Namespaces = newTable[corev1.Namespace](c, "namespaces")
 	c.Nodes = newTable[corev1.Node](c, "nodes")
 	c.Pods = newTable[corev1.Pod](c, "pods")

@@ -15,15 +15,22 @@ import (
 // The slices that it returns are the caller's own, and in no order.
 type Table[T Object] struct {
 	Writer[T]
-	objects  map[Key]T
+	objects  map[Key]row[T]
 	indexes  []*Index[T]
 	handlers []func(old, now T)
 
 	byNamespace, byController *Index[T]
 }
 
+// row is an object, and its size in the store.
+type row[T Object] struct {
+	obj   T
+	bytes int
+}
+
 func newTable[S any, T pointerTo[S]](c *Cluster, resource string) *Table[T] {
-	t := &Table[T]{Writer: newWriter[S, T](c, resource), objects: map[Key]T{}}
+	t := &Table[T]{Writer: newWriter[S, T](c, resource), objects: map[Key]row[T]{}}
+	t.tabled = true
 	t.byNamespace = t.Index(func(obj T) []string { return []string{obj.GetNamespace()} })
 	t.byController = t.Index(func(obj T) []string { return []string{controllerTerm(obj)} })
 	c.followed[resource] = t
@@ -41,7 +48,7 @@ func controllerTerm(obj metav1.Object) string {
 func (t *Table[T]) Get(key Key) T {
 	t.cluster.mu.RLock()
 	defer t.cluster.mu.RUnlock()
-	return t.objects[key]
+	return t.objects[key].obj
 }
 
 // In returns the objects of a namespace. For a kind that has none, that of the empty name holds them all.
@@ -97,17 +104,19 @@ func (t *Table[T]) read(ctx context.Context, change *storage.Object) update {
 	}
 	key := Key{Namespace: change.Namespace, Name: change.Name}
 	return func() func() {
-		old := t.replace(key, now)
+		old := t.replace(key, now, len(change.Value))
 		return func() { t.notify(old, now) }
 	}
 }
 
-func (t *Table[T]) replace(key Key, now T) (old T) {
-	old = t.objects[key]
+func (t *Table[T]) replace(key Key, now T, bytes int) (old T) {
+	old = t.objects[key].obj
+	t.cluster.weigh(key.Namespace, -t.objects[key].bytes)
 	if isNil(now) {
 		delete(t.objects, key)
 	} else {
-		t.objects[key] = now
+		t.objects[key] = row[T]{now, bytes}
+		t.cluster.weigh(key.Namespace, bytes)
 	}
 	for _, index := range t.indexes {
 		index.replace(key, old, now)

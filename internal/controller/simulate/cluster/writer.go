@@ -1,13 +1,13 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
@@ -36,6 +36,8 @@ type Writer[T Object] struct {
 	// manager owns the fields that are written. If it is empty, managedFields are left as they are.
 	manager    string
 	unadmitted bool
+	// tabled is set for a kind that is held in memory.
+	tabled bool
 	// echoes is nil for most kinds.
 	echoes *echoes[T]
 }
@@ -87,7 +89,7 @@ func (w Writer[T]) request(namespace, name, subresource string) verbs.Request {
 	return verbs.Request{
 		Kind: w.kind, Namespace: namespace, Name: name, Subresource: subresource,
 		Agent: w.manager, Untracked: w.manager == "", Trusted: w.unadmitted, Views: latest{w.cluster.Cache},
-		User: &user.DefaultInfo{Name: simulated.User, Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated}},
+		User: simulated.NewIdentity(),
 	}
 }
 
@@ -121,6 +123,9 @@ func (w Writer[T]) Create(ctx context.Context, obj T) (none T, _ error) {
 }
 
 func (w Writer[T]) add(ctx context.Context, obj T) ([]byte, error) {
+	if w.tabled && w.cluster.isFull(obj.GetNamespace()) {
+		return nil, apierrors.NewForbidden(w.kind.GroupResource(), cmp.Or(obj.GetName(), obj.GetGenerateName()), errFull())
+	}
 	result, err := w.cluster.Verbs.Add(ctx, w.echoing(w.request(obj.GetNamespace(), "", "")), obj)
 	return result.JSON, w.done(err)
 }
