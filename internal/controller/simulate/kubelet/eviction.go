@@ -66,15 +66,22 @@ func toleratedFor(pod *corev1.Pod, taint *corev1.Taint) (allowed time.Duration, 
 	return 0, false
 }
 
-func (k *kubelet) evict(ctx context.Context, pod *corev1.Pod) error {
+// evict deletes a Pod. One that has never started waits a second, or else a controller
+// that puts its Pods on a tainted Node would replace them as fast as the server can write.
+func (k *kubelet) evict(ctx context.Context, pod *corev1.Pod) (time.Duration, error) {
+	if pod.Status.StartTime == nil {
+		if wait := k.waits.remaining(pod, "eviction", "", time.Second); wait > 0 {
+			return wait, nil
+		}
+	}
 	err := k.edit(ctx, pod, func(pod *corev1.Pod) {
 		markDisrupted(pod, "DeletionByTaintManager", "Taint manager: deleting due to NoExecute taint")
 	})
 	if err != nil {
-		return err
+		return 0, err
 	}
 	k.Reporter("taint-eviction-controller").Normal(pod, "TaintManagerEviction", "Marking for deletion Pod %s", cluster.KeyOf(pod))
-	return k.writer.Delete(ctx, pod)
+	return 0, k.writer.Delete(ctx, pod)
 }
 
 func markDisrupted(pod *corev1.Pod, reason, message string) {

@@ -67,7 +67,7 @@ func (k *kubelet) reconcile(ctx context.Context, key cluster.Key) (time.Duration
 	// A NoExecute taint also removes the Pods that have ended.
 	tolerated, limited := k.toleration(pod, node)
 	if limited && tolerated <= 0 {
-		return 0, k.evict(ctx, pod)
+		return k.evict(ctx, pod)
 	}
 	if cluster.HasEnded(pod) {
 		return tolerated, nil

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"github.com/coracle/coracle/internal/controller/simulate/cluster"
+	"github.com/coracle/coracle/internal/simulated"
 	"github.com/coracle/coracle/internal/storage/view"
 )
 
@@ -42,11 +43,12 @@ func (k *kubelet) awaitsSecretMaker(pod *corev1.Pod) bool {
 // noteSecretMaker records the release of a Pod that starts, if its ServiceAccount may create Secrets.
 func (k *kubelet) noteSecretMaker(ctx context.Context, pod *corev1.Pod) error {
 	release, namespace := releaseOf(pod), k.Namespaces.Get(cluster.Key{Name: pod.Namespace})
-	if release == "" || namespace == nil || pod.Spec.ServiceAccountName == "" || k.awaitsSecretMaker(pod) {
+	if release == "" || namespace == nil || k.awaitsSecretMaker(pod) {
 		return nil
 	}
+	account := cmp.Or(pod.Spec.ServiceAccountName, simulated.DefaultAccount)
 	err := k.Verbs.Authorize(ctx, view.Fixed(k.Cache.Latest()), authorizer.AttributesRecord{
-		User: serviceaccount.UserInfo(pod.Namespace, pod.Spec.ServiceAccountName, ""),
+		User: serviceaccount.UserInfo(pod.Namespace, account, ""),
 		Verb: "create", ResourceRequest: true, APIVersion: "v1", Resource: "secrets", Namespace: pod.Namespace,
 	})
 	if apierrors.IsForbidden(err) {
@@ -55,10 +57,17 @@ func (k *kubelet) noteSecretMaker(ctx context.Context, pod *corev1.Pod) error {
 	if err != nil {
 		return err
 	}
-	return k.Namespaces.As("kubelet").Update(ctx, namespace, func(live *corev1.Namespace) {
+	err = k.Namespaces.As("kubelet").Update(ctx, namespace, func(live *corev1.Namespace) {
 		if releases := secretMakers(live); !slices.Contains(releases, release) {
 			kept := releases[max(len(releases)-mostSecretMakers+1, 0):]
 			metav1.SetMetaDataAnnotation(&live.ObjectMeta, secretMakersAnnotation, strings.Join(append(kept, release), " "))
 		}
 	})
+	// A policy that guards namespaces has nothing against the Pod, which starts all the same.
+	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
+		k.events.Warning(pod, "SecretMakerUnnoted", "Pods of this release will wait for missing Secrets, "+
+			"as admission has refused the namespace's annotation %s", secretMakersAnnotation)
+		return nil
+	}
+	return err
 }
