@@ -9,7 +9,38 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/utils/ptr"
+
+	"github.com/coracle/coracle/internal/controller/simulate/cluster"
+	"github.com/coracle/coracle/internal/labelmatch"
 )
+
+// maxTerms bounds the terms of one Pod, as each takes a look at all the Pods that it could select.
+const maxTerms = 64
+
+// repellingTerm is followed by a namespace whose Pods some must keep away from. Alone, it stands for any namespace.
+const repellingTerm = "repelling "
+
+// repellingTerms files a Pod under the namespaces that its anti-affinity reaches, so that it costs the others nothing.
+func repellingTerms(pod *corev1.Pod) (terms []string) {
+	for _, term := range repulsionOf(pod) {
+		if term.NamespaceSelector != nil {
+			return []string{repellingTerm}
+		}
+		if len(term.Namespaces) == 0 {
+			terms = append(terms, repellingTerm+pod.Namespace)
+		}
+		for _, namespace := range term.Namespaces {
+			terms = append(terms, repellingTerm+namespace)
+		}
+	}
+	return terms
+}
+
+// repulsionOf returns the anti-affinity that counts against other Pods. One that names its own Node can have too much.
+func repulsionOf(pod *corev1.Pod) []corev1.PodAffinityTerm {
+	terms := antiAffinityOf(pod)
+	return terms[:min(len(terms), maxTerms)]
+}
 
 func affinityOf(pod *corev1.Pod) []corev1.PodAffinityTerm {
 	if pod.Spec.Affinity == nil || pod.Spec.Affinity.PodAffinity == nil {
@@ -65,7 +96,16 @@ func (p *pass) selected(namespaces []string, selector labels.Selector) (found []
 
 // selects reports whether a term of one Pod selects another, or itself.
 func (p *pass) selects(of *corev1.Pod, term corev1.PodAffinityTerm, other *corev1.Pod) bool {
-	return slices.Contains(p.namespacesOf(of, term), other.Namespace) && selectorOf(term.LabelSelector).Matches(labels.Set(other.Labels))
+	switch {
+	case !labelmatch.Selects(term.LabelSelector, other.Labels):
+		return false
+	case term.NamespaceSelector == nil && len(term.Namespaces) == 0:
+		return of.Namespace == other.Namespace
+	case slices.Contains(term.Namespaces, other.Namespace):
+		return true
+	}
+	namespace := p.Namespaces.Get(cluster.Key{Name: other.Namespace})
+	return namespace != nil && labelmatch.Selects(term.NamespaceSelector, namespace.Labels)
 }
 
 // domains has values of labels, by their keys. Each stands for the Nodes that have it, such as those of a zone.
@@ -115,8 +155,9 @@ func (p *pass) affinityFilter(pod *corev1.Pod) filter {
 		shunned = append(shunned, p.occupied(pod, term))
 	}
 	barred := domains{}
-	for _, other := range p.repelling {
-		for _, term := range antiAffinityOf(other.pod) {
+	repelling := slices.Concat(p.repelling, p.residentsWith(repellingTerm), p.residentsWith(repellingTerm+pod.Namespace))
+	for _, other := range repelling {
+		for _, term := range repulsionOf(other.pod) {
 			if p.selects(other.pod, term, pod) {
 				barred.add(other.node, term.TopologyKey)
 			}

@@ -1,14 +1,12 @@
 package scheduler
 
 import (
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/coracle/coracle/internal/controller/simulate/cluster"
-	"github.com/coracle/coracle/internal/controller/simulate/volume"
 )
 
 // nodeFilter checks a Node's cordon, taints and labels.
@@ -46,10 +44,8 @@ func untolerated(pod *corev1.Pod, node *corev1.Node) *corev1.Taint {
 func (p *pass) roomFilter(needs demand) filter {
 	return func(node *corev1.Node) (reasons []string) {
 		taken := p.loadOf(node)
-		for port := range taken.ports {
-			if slices.ContainsFunc(needs.ports, port.collides) {
-				return []string{"node(s) didn't have free ports for the requested pod ports"}
-			}
+		if slices.ContainsFunc(needs.ports, taken.hasPort) {
+			return []string{"node(s) didn't have free ports for the requested pod ports"}
 		}
 		for name, amount := range needs.amounts {
 			switch {
@@ -62,37 +58,4 @@ func (p *pass) roomFilter(needs demand) filter {
 		}
 		return reasons
 	}
-}
-
-// volumeFilter checks that a Node can reach the volumes of a Pod's claims. If no Node could, it says why instead.
-func (p *pass) volumeFilter(pod *corev1.Pod) (_ filter, lack string) {
-	var claims []*corev1.PersistentVolumeClaim
-	for i := range pod.Spec.Volumes {
-		name := cluster.ClaimName(pod, &pod.Spec.Volumes[i])
-		if name == "" {
-			continue
-		}
-		switch claim := p.Claims.Get(cluster.Key{Namespace: pod.Namespace, Name: name}); {
-		case claim == nil:
-			return nil, fmt.Sprintf("persistentvolumeclaim %q not found", name)
-		case claim.DeletionTimestamp != nil:
-			return nil, fmt.Sprintf("persistentvolumeclaim %q is being deleted", name)
-		case claim.Status.Phase != corev1.ClaimBound && !volume.AwaitsConsumer(p.Cluster, claim):
-			return nil, "pod has unbound immediate PersistentVolumeClaims"
-		default:
-			claims = append(claims, claim)
-		}
-	}
-	return func(node *corev1.Node) []string {
-		for _, claim := range claims {
-			bound := p.Volumes.Get(cluster.Key{Name: claim.Spec.VolumeName})
-			switch {
-			case bound != nil && !volume.Reaches(node, bound):
-				return []string{"node(s) didn't match PersistentVolume's node affinity"}
-			case bound == nil && !volume.CanBind(p.Cluster, claim, node):
-				return []string{"node(s) didn't find available persistent volumes to bind"}
-			}
-		}
-		return nil
-	}, ""
 }

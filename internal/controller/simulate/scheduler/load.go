@@ -23,16 +23,16 @@ type demand struct {
 	controller types.UID
 }
 
+// hostPort has an empty address if it is bound to all of a Node's.
 type hostPort struct {
 	address  string
 	protocol corev1.Protocol
 	number   int32
 }
 
-func (p hostPort) collides(other hostPort) bool {
-	anywhere := func(address string) bool { return address == "" || address == "0.0.0.0" }
-	return p.number == other.number && p.protocol == other.protocol &&
-		(p.address == other.address || anywhere(p.address) || anywhere(other.address))
+func (p hostPort) at(address string) hostPort {
+	p.address = address
+	return p
 }
 
 func takesRoom(pod *corev1.Pod) bool { return pod.Spec.NodeName != "" && !cluster.HasEnded(pod) }
@@ -53,6 +53,9 @@ func demandOf(pod *corev1.Pod) demand {
 	}
 	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
 		for _, port := range container.Ports {
+			if port.HostIP == "0.0.0.0" {
+				port.HostIP = ""
+			}
 			if port.HostPort != 0 {
 				d.ports = append(d.ports, hostPort{address: port.HostIP, protocol: port.Protocol, number: port.HostPort})
 			}
@@ -76,7 +79,8 @@ func amountOf(name corev1.ResourceName, quantity resource.Quantity) int64 {
 
 // load is what the Pods on one Node take of it.
 type load struct {
-	amounts      map[corev1.ResourceName]int64
+	amounts map[corev1.ResourceName]int64
+	// ports counts each under its address, and again under someAddress.
 	ports        map[hostPort]int
 	byController map[types.UID]int
 }
@@ -92,10 +96,20 @@ func (l *load) add(d demand, sign int) {
 	}
 	for _, port := range d.ports {
 		count(l.ports, port, sign)
+		count(l.ports, port.at(someAddress), sign)
 	}
 	if d.controller != "" {
 		count(l.byController, d.controller, sign)
 	}
+}
+
+const someAddress = "*"
+
+func (l *load) hasPort(port hostPort) bool {
+	if port.address == "" {
+		return l.ports[port.at(someAddress)] > 0
+	}
+	return l.ports[port]+l.ports[port.at("")] > 0
 }
 
 func count[K comparable, N int | int64](totals map[K]N, key K, by N) {

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/coracle/coracle/internal/controller/simulate/cluster"
@@ -18,8 +20,13 @@ type pass struct {
 	// nodes is in order of name.
 	nodes  []*corev1.Node
 	loaded map[string]*load
-	// placed has the Pods that this pass has placed, and repelling those on any Node that have anti-affinity.
+	// placed has the Pods that this pass has placed, and repelling those of them that have anti-affinity.
 	placed, repelling []resident
+	// indexed has the Pods that were on Nodes before, by the terms of the index that the pass has asked for.
+	indexed map[string][]resident
+	// matched has the volumes that this pass has chosen for claims, and promised their names.
+	matched  map[types.UID]*corev1.PersistentVolume
+	promised sets.Set[string]
 }
 
 // resident is a Pod on a Node.
@@ -32,9 +39,11 @@ type resident struct {
 type filter func(node *corev1.Node) []string
 
 func newPass(s *scheduler) *pass {
-	p := &pass{scheduler: s, nodes: s.Nodes.In(""), loaded: map[string]*load{}}
+	p := &pass{
+		scheduler: s, nodes: s.Nodes.In(""), loaded: map[string]*load{}, indexed: map[string][]resident{},
+		matched: map[types.UID]*corev1.PersistentVolume{}, promised: sets.New[string](),
+	}
 	slices.SortFunc(p.nodes, func(a, b *corev1.Node) int { return strings.Compare(a.Name, b.Name) })
-	p.repelling = p.residents(s.pods.Find(repellingTerm))
 	return p
 }
 
@@ -45,6 +54,13 @@ func (p *pass) residents(pods []*corev1.Pod) (found []resident) {
 		}
 	}
 	return found
+}
+
+func (p *pass) residentsWith(term string) []resident {
+	if _, known := p.indexed[term]; !known {
+		p.indexed[term] = p.residents(p.pods.Find(term))
+	}
+	return p.indexed[term]
 }
 
 func (p *pass) loadOf(node *corev1.Node) *load {
@@ -61,12 +77,15 @@ func (p *pass) decide(pod *corev1.Pod) decision {
 	refuse := func(why string) decision {
 		return decision{pod: pod, refusal: fmt.Sprintf("0/%d nodes are available: %s.", len(p.nodes), why)}
 	}
-	volumes, lack := p.volumeFilter(pod)
+	if len(affinityOf(pod))+len(antiAffinityOf(pod))+len(pod.Spec.TopologySpreadConstraints) > maxTerms {
+		return refuse(fmt.Sprintf("the simulation takes at most %d required Pod affinity terms and spread constraints", maxTerms))
+	}
+	claims, lack := p.claimsOf(pod)
 	if lack != "" {
 		return refuse(lack)
 	}
 	needs := demandOf(pod)
-	filters := []filter{nodeFilter(pod), p.roomFilter(needs), volumes, p.spreadFilter(pod), p.affinityFilter(pod)}
+	filters := []filter{nodeFilter(pod), p.roomFilter(needs), p.volumeFilter(claims), p.spreadFilter(pod), p.affinityFilter(pod)}
 	preferred := preferencesOf(pod)
 	// Among many Nodes, a few that fit are choice enough, unless the Pod has preferences.
 	enough := 8
@@ -88,12 +107,17 @@ func (p *pass) decide(pod *corev1.Pod) decision {
 			cmp.Compare(loadA.byController[needs.controller], loadB.byController[needs.controller]),
 			cmp.Compare(loadA.amounts[corev1.ResourcePods], loadB.amounts[corev1.ResourcePods]))
 	})
+	matches, against := p.matchOn(best, claims)
+	if against != nil {
+		return refuse(against[0]) // a volume has changed since the search, which calls for another pass
+	}
+	p.promise(matches)
 	p.loadOf(best).add(needs, 1)
 	p.placed = append(p.placed, resident{pod, best})
 	if len(antiAffinityOf(pod)) > 0 {
 		p.repelling = append(p.repelling, resident{pod, best})
 	}
-	return decision{pod: pod, node: best.Name}
+	return decision{pod: pod, node: best.Name, matches: matches}
 }
 
 // search goes round the Nodes until it has enough that pass the filters. It counts the reasons against the others.

@@ -7,25 +7,20 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/coracle/coracle/internal/controller/simulate/cluster"
-	"github.com/coracle/coracle/internal/controller/simulate/volume"
 	"github.com/coracle/coracle/internal/kind/builtin"
 )
 
-// The terms of the scheduler's index of Pods.
-const (
-	pendingTerm = "pending"
-	// repellingTerm has the Pods on Nodes that others must keep away from.
-	repellingTerm = "repelling"
-)
+// pendingTerm has the Pods that wait for a Node, in the scheduler's index. Its other terms are those of repellingTerms.
+const pendingTerm = "pending"
 
 // scheduler places all pending Pods in passes. One pass runs at a time, so none can give away room that another has.
 type scheduler struct {
@@ -35,13 +30,17 @@ type scheduler struct {
 	loads  loads
 	// cursor is where in the list of Nodes the next search begins.
 	cursor int
+	rounds rounds
+	// changes counts those that can alter a decision.
+	changes atomic.Int64
 }
 
 // Register adds the scheduler. It leaves alone the Pods that name another.
 func Register(c *cluster.Cluster) {
-	s := &scheduler{Cluster: c, events: c.Reporter(corev1.DefaultSchedulerName), pods: c.Pods.Index(termsOf)}
+	s := &scheduler{Cluster: c, events: c.Reporter(corev1.DefaultSchedulerName), pods: c.Pods.Index(termsOf), rounds: rounds{}}
 	loop := c.Loop("schedule Pods", s.schedule)
 	trigger := func() {
+		s.changes.Add(1)
 		if s.pods.Count(pendingTerm) > 0 {
 			loop.Add(cluster.Key{})
 		}
@@ -69,8 +68,8 @@ func matters(old, now *corev1.Pod) bool {
 func termsOf(pod *corev1.Pod) []string {
 	spec := &pod.Spec
 	switch {
-	case takesRoom(pod) && len(antiAffinityOf(pod)) > 0:
-		return []string{repellingTerm}
+	case takesRoom(pod):
+		return repellingTerms(pod)
 	case spec.NodeName != "", pod.DeletionTimestamp != nil, cluster.HasEnded(pod):
 		return nil
 	case spec.SchedulerName != corev1.DefaultSchedulerName, len(spec.SchedulingGates) > 0:
@@ -83,9 +82,25 @@ func termsOf(pod *corev1.Pod) []string {
 type decision struct {
 	pod           *corev1.Pod
 	node, refusal string
+	matches       []match
 }
 
 func (s *scheduler) schedule(ctx context.Context, _ cluster.Key) (time.Duration, error) {
+	changes := s.changes.Load()
+	decisions := s.decideOnPending(ctx, changes)
+	again := s.rounds.endPass(changes)
+	if err := cluster.Each(ctx, s.Cluster, decisions, s.carryOut); err != nil {
+		s.changes.Add(1) // a round that goes on has taken the Pod as tried
+		return 0, err
+	}
+	if again {
+		return time.Millisecond, nil
+	}
+	return 0, nil
+}
+
+// decideOnPending returns the decisions that have to be written.
+func (s *scheduler) decideOnPending(ctx context.Context, changes int64) (decisions []decision) {
 	pending := s.pods.Find(pendingTerm)
 	slices.SortFunc(pending, func(a, b *corev1.Pod) int {
 		return cmp.Or(cmp.Compare(scheduling.PodPriority(b), scheduling.PodPriority(a)),
@@ -93,24 +108,29 @@ func (s *scheduler) schedule(ctx context.Context, _ cluster.Key) (time.Duration,
 			strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))
 	})
 	p := newPass(s)
-	var decisions []decision
 	var last decision
 	for _, pod := range pending {
-		if ctx.Err() != nil {
-			return 0, ctx.Err()
+		round := s.rounds.of(pod.Namespace, changes)
+		if ctx.Err() != nil || !round.admits(pod.UID) {
+			continue
 		}
+		began := time.Now()
 		// A refusal takes a look at every Node, and a workload's Pods tend to be refused together.
 		if last.refusal != "" && alike(last.pod, pod) {
 			last.pod = pod
 		} else {
 			last = p.decide(pod)
 		}
-		known := cluster.Condition(pod, corev1.PodScheduled)
-		if last.node != "" || known == nil || known.Message != last.refusal {
+		round.spent += time.Since(began)
+		switch known := cluster.Condition(pod, corev1.PodScheduled); {
+		case last.node != "":
 			decisions = append(decisions, last)
+		case known == nil || known.Message != last.refusal:
+			decisions = append(decisions, last)
+			round.refusals++
 		}
 	}
-	return 0, cluster.Each(ctx, s.Cluster, decisions, s.carryOut)
+	return decisions
 }
 
 func alike(a, b *corev1.Pod) bool {
@@ -127,7 +147,7 @@ func (s *scheduler) carryOut(ctx context.Context, d decision) error {
 			}
 		})
 	}
-	if err := s.selectNodeForClaims(ctx, d); err != nil {
+	if err := s.settleClaims(ctx, d); err != nil {
 		return err
 	}
 	// This is the write that a Binding leads to. As there, admission is not asked about the Pod again.
@@ -142,21 +162,4 @@ func (s *scheduler) carryOut(ctx context.Context, d decision) error {
 		s.events.Normal(d.pod, "Scheduled", "Successfully assigned %s/%s to %s", d.pod.Namespace, d.pod.Name, d.node)
 	}
 	return err
-}
-
-// selectNodeForClaims lets the claims be bound that have waited for their first consumer.
-func (s *scheduler) selectNodeForClaims(ctx context.Context, d decision) error {
-	for i := range d.pod.Spec.Volumes {
-		claim := s.Claims.Get(cluster.Key{Namespace: d.pod.Namespace, Name: cluster.ClaimName(d.pod, &d.pod.Spec.Volumes[i])})
-		if claim == nil || claim.Spec.VolumeName != "" {
-			continue
-		}
-		err := s.Claims.As("kube-scheduler").Update(ctx, claim, func(live *corev1.PersistentVolumeClaim) {
-			metav1.SetMetaDataAnnotation(&live.ObjectMeta, volume.SelectedNode, d.node)
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/kube-openapi/pkg/validation/strfmt"
 
 	"github.com/coracle/coracle/internal/api/quota"
 	"github.com/coracle/coracle/internal/controller/simulate/cluster"
@@ -65,8 +66,12 @@ func Register(c *cluster.Cluster) {
 	c.StorageClasses.OnChange(func(_, _ *storagev1.StorageClass) { wake(unbound) })
 	c.Volumes.OnChange(func(old, now *corev1.PersistentVolume) {
 		wake(cluster.Either(old, now).Name)
-		if now != nil && (now.Spec.ClaimRef == nil || now.Spec.ClaimRef.UID == "") {
+		switch {
+		case now == nil:
+		case now.Spec.ClaimRef == nil:
 			wake(unbound)
+		default:
+			claims.Add(cluster.Key{Namespace: now.Spec.ClaimRef.Namespace, Name: now.Spec.ClaimRef.Name})
 		}
 	})
 	byClaim := c.Volumes.Index(func(volume *corev1.PersistentVolume) []string {
@@ -92,9 +97,8 @@ func (b *binder) reconcileClaim(ctx context.Context, key cluster.Key) (time.Dura
 		return 0, b.findVolume(ctx, claim)
 	}
 	volume, class := b.Volumes.Get(cluster.Key{Name: claim.Spec.VolumeName}), classOf(b.Cluster, claim)
-	provisioned := class != nil && claim.Annotations[storageProvisioner] != "" && strings.HasPrefix(claim.Spec.VolumeName, provisionedPrefix)
 	switch {
-	case volume == nil && provisioned:
+	case volume == nil && CanProvision(b.Cluster, claim) && wasProvisioned(claim):
 		// An undo or a restore has brought the claim back, and its volume went with it.
 		return 0, b.provision(ctx, claim, class, claim.Spec.VolumeName)
 	case volume != nil && (isFor(volume, claim) || (volume.Spec.ClaimRef == nil && satisfies(volume, claim))):
@@ -108,10 +112,17 @@ func (b *binder) reconcileClaim(ctx context.Context, key cluster.Key) (time.Dura
 	return 0, nil
 }
 
+// wasProvisioned reports whether a claim names a volume as the provisioner does. Its owner may
+// have no right to create volumes, and so must not get one under a name that people would choose.
+func wasProvisioned(claim *corev1.PersistentVolumeClaim) bool {
+	uid, prefixed := strings.CutPrefix(claim.Spec.VolumeName, provisionedPrefix)
+	return prefixed && strfmt.IsUUID(uid) && claim.Annotations[storageProvisioner] != ""
+}
+
 // findVolume binds a claim that names no volume, provisions one for it, or says what it waits for.
 func (b *binder) findVolume(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
 	class, node := classOf(b.Cluster, claim), b.Nodes.Get(cluster.Key{Name: claim.Annotations[SelectedNode]})
-	volume := bestVolume(b.Cluster, claim, node)
+	volume := Best(b.Cluster, claim, node, nil)
 	switch name := quota.StorageClassOf(claim); {
 	case volume != nil && isFor(volume, claim):
 		return b.bind(ctx, claim, volume)
@@ -173,7 +184,7 @@ func (b *binder) provision(ctx context.Context, claim *corev1.PersistentVolumeCl
 // bind writes the volume first, as that decides between claims that want the same one.
 func (b *binder) bind(ctx context.Context, claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume) error {
 	if ref := volume.Spec.ClaimRef; ref == nil || ref.UID == "" {
-		if err := b.reserve(ctx, claim, volume); err != nil {
+		if err := Reserve(ctx, b.Cluster, claim, volume); err != nil {
 			return err
 		}
 	}
@@ -206,9 +217,10 @@ func (b *binder) bind(ctx context.Context, claim *corev1.PersistentVolumeClaim, 
 	return b.Claims.UpdateStatus(ctx, claim, func(live *corev1.PersistentVolumeClaim) { showBound(&live.Status) })
 }
 
-func (b *binder) reserve(ctx context.Context, claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume) error {
+// Reserve makes a volume name a claim as its own, unless another has come first.
+func Reserve(ctx context.Context, c *cluster.Cluster, claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume) error {
 	won := false
-	err := b.Volumes.Update(ctx, volume, func(live *corev1.PersistentVolume) {
+	err := c.Volumes.Update(ctx, volume, func(live *corev1.PersistentVolume) {
 		if live.Spec.ClaimRef == nil {
 			metav1.SetMetaDataAnnotation(&live.ObjectMeta, boundByController, "yes")
 		}

@@ -30,10 +30,10 @@ func AwaitsConsumer(c *cluster.Cluster, claim *corev1.PersistentVolumeClaim) boo
 		ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
 }
 
-// CanBind reports whether a claim can get a volume that a Node reaches.
-func CanBind(c *cluster.Cluster, claim *corev1.PersistentVolumeClaim, node *corev1.Node) bool {
+// CanProvision reports whether a claim's class makes volumes.
+func CanProvision(c *cluster.Cluster, claim *corev1.PersistentVolumeClaim) bool {
 	class := classOf(c, claim)
-	return (class != nil && class.Provisioner != noProvisioner) || bestVolume(c, claim, node) != nil
+	return class != nil && class.Provisioner != noProvisioner
 }
 
 // Reaches reports whether a volume can be used on a Node.
@@ -64,9 +64,11 @@ func satisfies(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeCl
 		ptr.Equal(volume.Spec.VolumeMode, claim.Spec.VolumeMode) && !slices.ContainsFunc(claim.Spec.AccessModes, lacksMode)
 }
 
-// bestVolume returns the volume that is reserved for a claim, else the smallest free one that suits it, else nil.
-// The Node is nil unless the claim has waited for one.
-func bestVolume(c *cluster.Cluster, claim *corev1.PersistentVolumeClaim, node *corev1.Node) *corev1.PersistentVolume {
+// Best returns the volume that is reserved for a claim, else the smallest free one that suits it, else nil.
+// The Node is nil unless the claim has waited for one. taken, if set, tells further volumes that are not free.
+func Best(
+	c *cluster.Cluster, claim *corev1.PersistentVolumeClaim, node *corev1.Node, taken func(*corev1.PersistentVolume) bool,
+) *corev1.PersistentVolume {
 	selector := labels.Everything()
 	if claim.Spec.Selector != nil {
 		var err error
@@ -80,6 +82,7 @@ func bestVolume(c *cluster.Cluster, claim *corev1.PersistentVolumeClaim, node *c
 		case isFor(volume, claim) && volume.DeletionTimestamp == nil:
 			return volume
 		case volume.Spec.ClaimRef != nil || !satisfies(volume, claim) || !selector.Matches(labels.Set(volume.Labels)):
+		case taken != nil && taken(volume):
 		case node == nil || Reaches(node, volume):
 			suitable = append(suitable, volume)
 		}
