@@ -94,3 +94,27 @@ func (c *Churn) covers(r Replacement, records []Record) bool {
 	}
 	return c.Is(before, after)
 }
+
+// bridgeGaps has each record that churn once followed be replaced by the next one that is left. An import learns of a
+// replacement from its successor's row, so without this it would keep such a record for ever, and count it against history.
+func bridgeGaps(content Content) Content {
+	rows, compacted := content.Rows, content.Position.Compacted
+	content.Rows = func(yield func(Row, error) bool) {
+		awaiting := map[Key]Head{}
+		rows(func(row Row, err error) bool {
+			if err != nil || row.Revision > compacted {
+				return yield(row, err)
+			}
+			earlier, found := awaiting[row.Key]
+			delete(awaiting, row.Key)
+			if found && row.Op == Updated && row.Replaces.Revision == 0 {
+				row.Replaces = (&Write{Record: row.Record, Replaces: earlier}).Replacement()
+			}
+			if !row.Current && row.Op != Deleted && row.Damage == Sound {
+				awaiting[row.Key] = Head{Revision: row.Revision, Size: len(row.Value)}
+			}
+			return yield(row, nil)
+		})
+	}
+	return content
+}

@@ -17,7 +17,7 @@ func Upgrade(content Content) Content {
 		content = step(content)
 	}
 	content.Format = Format
-	return content
+	return bridgeGaps(content)
 }
 
 // fromFormat1 derives what format 2 added.
