@@ -360,7 +360,8 @@ func TestNodePortRangeIsTheClustersOwn(t *testing.T) {
 	f.expect(0, "run --apply exported.yaml -- true", "left out the node port 443")
 	f.expect(0, "run --service-node-port-range 443-444 --apply picks.yaml -- "+tool(t, "kubectl")+" get services",
 		"80:443/TCP", "80:444/TCP")
-	f.expect(1, "run --service-node-port-range 0-100 -- true", "must lie within 1-65535")
+	f.expect(0, "run --service-node-port-range 0-443 --apply picks.yaml -- true")
+	f.expect(1, "run --service-node-port-range 0-0 -- true", "must lie within 1-65535")
 }
 
 func TestEncryptedObjectsOfAnOperatorAndInAList(t *testing.T) {

@@ -52,6 +52,14 @@ func TestEnvtestFolder(t *testing.T) {
 	})
 	t.Setenv("CORACLE_ENVTEST_GC", "1")
 	withAPIServer(func(c *client) { c.awaitGone("/api/v1/namespaces/doomed") })
+	t.Setenv("CORACLE_ENVTEST_GC", "")
+	t.Setenv("CORACLE_ENVTEST_SIMULATE", "1")
+	withAPIServer(func(c *client) {
+		equal(t, "the simulated Nodes", c.expect(200, "GET", "/api/v1/nodes", "").get("items.#").Int(), 3)
+		c.createNamespace("doomed")
+		c.expect(200, "DELETE", "/api/v1/namespaces/doomed", "")
+		c.awaitGone("/api/v1/namespaces/doomed")
+	})
 
 	taken := t.TempDir()
 	check(t, os.WriteFile(filepath.Join(taken, "etcd"), []byte("the real one"), 0o600))

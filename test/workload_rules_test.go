@@ -55,7 +55,7 @@ func TestAutoscalerSurvivesARoundTripThroughV1(t *testing.T) {
 		behavior: {scaleUp: {tolerance: 50m}},
 		metrics: [
 			{type: Object, object: {describedObject: {kind: Service, name: s}, metric: {name: m},
-				target: {type: AverageValue, averageValue: 2}}},
+				target: {type: Value, value: 2}}},
 			{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 50}}}]}}`)
 	path := autoscalersIn("v1") + "/a"
 	c.expect(http.StatusOK, "PUT", path, string(c.expect(http.StatusOK, "GET", path, "").body))

@@ -58,10 +58,15 @@ func restFor(pass time.Duration) time.Duration {
 	return min(2*pass, longestRest)
 }
 
-// isRefusal leaves out an invalid object, which is more likely to be the controller's fault than its user's.
+// isRefusal leaves out an invalid field, which is more likely to be the controller's fault than its user's.
 func isRefusal(err error) bool {
-	status, answered := errors.AsType[*apierrors.StatusError](err)
-	return answered && status.ErrStatus.Code < http.StatusInternalServerError && !apierrors.IsInvalid(err)
+	answer, answered := errors.AsType[*apierrors.StatusError](err)
+	if !answered || answer.ErrStatus.Code >= http.StatusInternalServerError {
+		return false
+	}
+	details := answer.ErrStatus.Details
+	// A policy's denial is Invalid too, and names no field.
+	return !apierrors.IsInvalid(err) || details == nil || len(details.Causes) == 0 || details.Causes[0].Field == ""
 }
 
 // Each runs a write for every item, enough at a time that they share commits. It returns the first error.

@@ -96,4 +96,8 @@ func TestTheSchedulerUsesAUsersNodeUpToItsSize(t *testing.T) {
 	}
 	c.kubectl("patch", "pod", "gated", "--type=merge", "-p", `{"spec": {"schedulingGates": null}}`)
 	c.awaitSummary("gated", "Running ready")
+	c.apply(barePod("zoned", "", "nodeSelector: {kubernetes.io/hostname: node-2}"))
+	if zone := c.awaitSummary("zoned", "Running ready").Labels["topology.kubernetes.io/zone"]; zone != "zone-b" {
+		t.Errorf("the Pod on node-2 is labelled with the zone %q", zone)
+	}
 }

@@ -155,6 +155,7 @@ func (s *scheduler) carryOut(ctx context.Context, d decision) error {
 	err := s.Pods.As("").Unadmitted().UpdatePart(ctx, d.pod, builtin.Scheduling, func(live *corev1.Pod) {
 		if bound = live.Spec.NodeName == "" && live.DeletionTimestamp == nil; bound {
 			live.Spec.NodeName = d.node
+			s.copyTopology(live)
 			cluster.SetCondition(live, corev1.PodScheduled, true, "", "")
 		}
 	})
@@ -162,4 +163,17 @@ func (s *scheduler) carryOut(ctx context.Context, d decision) error {
 		s.events.Normal(d.pod, "Scheduled", "Successfully assigned %s/%s to %s", d.pod.Namespace, d.pod.Name, d.node)
 	}
 	return err
+}
+
+// copyTopology gives a Pod the zone and the region of its Node, as admission does through a Binding.
+func (s *scheduler) copyTopology(pod *corev1.Pod) {
+	node := s.Nodes.Get(cluster.Key{Name: pod.Spec.NodeName})
+	if node == nil || !s.Catalog.API().Enabled("PodTopologyLabelsAdmission") {
+		return
+	}
+	for _, key := range []string{corev1.LabelTopologyZone, corev1.LabelTopologyRegion} {
+		if value, labelled := node.Labels[key]; labelled {
+			metav1.SetMetaDataLabel(&pod.ObjectMeta, key, value)
+		}
+	}
 }
