@@ -87,20 +87,27 @@ func isNil[T Object](obj T) bool {
 
 func (t *Table[T]) wantsAll() bool { return true }
 
-func (t *Table[T]) read(ctx context.Context, change *storage.Object) update {
-	var now T
+// stateAfter returns the object that a change leaves, which is nil for a delete.
+func (t *Table[T]) stateAfter(ctx context.Context, change *storage.Object) (none T, _ error) {
+	var written T
 	if t.echoes != nil {
-		now = t.echoes.take(change)
+		written = t.echoes.take(change)
 	}
 	switch {
 	case change.Op == store.Deleted:
-		now = *new(T)
-	case isNil(now):
-		var err error
-		if now, err = t.decode(ctx, change); err != nil {
-			// A damaged object is left as it was last seen, since nothing can be written to it.
-			return func() func() { return func() {} }
-		}
+		return none, nil
+	case !isNil(written):
+		return written, nil
+	default:
+		return t.decode(ctx, change)
+	}
+}
+
+func (t *Table[T]) read(ctx context.Context, change *storage.Object) update {
+	now, err := t.stateAfter(ctx, change)
+	if err != nil {
+		// A damaged object is left as it was last seen, since nothing can be written to it.
+		return func() func() { return func() {} }
 	}
 	key := Key{Namespace: change.Namespace, Name: change.Name}
 	return func() func() {

@@ -211,7 +211,8 @@ func (b *binder) bind(ctx context.Context, claim *corev1.PersistentVolumeClaim, 
 		status.Phase, status.AccessModes, status.Capacity = corev1.ClaimBound, slices.Clone(volume.Spec.AccessModes), maps.Clone(volume.Spec.Capacity)
 	}
 	status := claim.Status
-	if showBound(&status); equality.Semantic.DeepEqual(status, claim.Status) {
+	showBound(&status)
+	if equality.Semantic.DeepEqual(status, claim.Status) {
 		return nil
 	}
 	return b.Claims.UpdateStatus(ctx, claim, func(live *corev1.PersistentVolumeClaim) { showBound(&live.Status) })
