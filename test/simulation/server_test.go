@@ -81,12 +81,12 @@ func TestTheSimulationFollowsTheLead(t *testing.T) {
 func TestAMistakenRuleStopsTheStart(t *testing.T) {
 	t.Parallel()
 	for rule, cause := range map[string]string{
-		"crash":               "must be SELECTOR=OUTCOME",
-		"app=web":             `there is no outcome "web"`,
+		"crash":              "must be SELECTOR=OUTCOME",
+		"app=web":            `there is no outcome "web"`,
 		"app=web=fail:never": "the delay",
-		"image==crash":        "names no image",
-		"nginx:1=crash":       "write image=PATTERN",
-		"=crash":              "not a label selector",
+		"image==crash":       "names no image",
+		"nginx:1=crash":      "write image=PATTERN",
+		"=crash":             "not a label selector",
 	} {
 		_, err := coracle.Start(t.Context(), coracle.Config{Simulate: true, SimulateRules: []string{rule}})
 		if err == nil || !strings.Contains(err.Error(), cause) {
