@@ -19,7 +19,7 @@ func TestHelmWaitsForAChartWithHooksAndTestsIt(t *testing.T) {
 	c.awaitOutput("2", "{.status.readyReplicas}", "deployment/shop")
 
 	for _, broken := range []string{"server", "migration"} {
-		_, err := c.try("helm", "upgrade", "shop", chart, "--set", broken+"=broken", "--rollback-on-failure", "--timeout=20s")
+		_, err := c.try("helm", "upgrade", "shop", chart, "--set", broken+"=broken", "--rollback-on-failure", "--timeout", patience.String())
 		if err == nil || !strings.Contains(err.Error(), "has been rolled back") {
 			t.Fatalf("an upgrade with a broken %s gave %v", broken, err)
 		}
@@ -46,9 +46,9 @@ func TestDrainEmptiesANodeWithinABudget(t *testing.T) {
 	c := start(t, coracletest.WithSimulation())
 	c.kubectl("create", "deployment", "web", "--image=app", "--replicas=3")
 	c.kubectl("create", "pdb", "web", "--selector=app=web", "--max-unavailable=1")
-	c.kubectl("wait", "pdb/web", "--for=jsonpath={.status.currentHealthy}=3")
+	c.kubectl("wait", "pdb/web", "--for=jsonpath={.status.currentHealthy}=3", "--timeout", patience.String())
 	c.kubectl("drain", "node-1")
-	c.kubectl("wait", "deployment/web", "--for=jsonpath={.status.readyReplicas}=3")
+	c.kubectl("wait", "deployment/web", "--for=jsonpath={.status.readyReplicas}=3", "--timeout", patience.String())
 	if left := c.kubectl("get", "pods", "-o", "name", "--field-selector=spec.nodeName=node-1"); left != "" {
 		t.Errorf("the Node still has %s", left)
 	}

@@ -40,7 +40,7 @@ func (both sides) settle(t *testing.T, step scenarioStep, quiet time.Duration) (
 	var compared time.Time
 	// One resync can reach a controller before the change that it is to notice.
 	resyncs := 3
-	for deadline := time.Now().Add(3 * patience); time.Now().Before(deadline); <-ticker.C {
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); <-ticker.C {
 		// Events are not watched, so states that differ are read again each second.
 		changed := both.lastChange()
 		if time.Since(changed) < quiet || (compared.After(changed) && time.Since(compared) < time.Second) {

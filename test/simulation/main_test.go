@@ -20,8 +20,8 @@ import (
 	"github.com/coracle/coracle/coracletest"
 )
 
-// patience is how long a test waits for a condition, or for a client to finish.
-const patience = time.Minute
+// patience is how long a test waits for a condition, or for a client to finish. The race detector needs most of it.
+const patience = 5 * time.Minute
 
 // cluster is one test's access to a server, as its administrator. Its methods fail the test if they cannot do
 // their work. The typed clients are embedded, so c.AppsV1().Deployments("default") reads Deployments.

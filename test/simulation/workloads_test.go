@@ -27,7 +27,7 @@ spec: {selector: {matchLabels: {app: %[2]s}},
 // awaitField waits until a JSONPath of an object has a value.
 func (c *cluster) awaitField(object, path, value string) {
 	c.t.Helper()
-	c.kubectl("wait", object, fmt.Sprintf("--for=jsonpath={%s}=%s", path, value), "--timeout=50s")
+	c.kubectl("wait", object, fmt.Sprintf("--for=jsonpath={%s}=%s", path, value), "--timeout", patience.String())
 }
 
 func (c *cluster) podsInDefault() []corev1.Pod {

@@ -3,7 +3,7 @@ kind: Deployment
 metadata: {name: shop}
 spec:
   replicas: 2
-  progressDeadlineSeconds: 2
+  progressDeadlineSeconds: {{ if eq .Values.server "broken" }}1{{ else }}600{{ end }}
   selector: {matchLabels: {app: shop}}
   template:
     metadata: {labels: {app: shop}}
