@@ -34,10 +34,12 @@ test-postgres-18: pgbouncer
 	CORACLE_POSTGRES="$(CORACLE_POSTGRES_18)" $(TEST) ./internal/storage/store ./internal/storage/store/postgres
 
 # Only the server's own code, in the test's process, can be seen to race. The reference and the corpus stay out of it.
-# So does the test that fills a namespace with 256 MiB of Pods, which takes the detector minutes and starves the others.
+# So does the test that fills a namespace with 256 MiB of Pods, which takes the detector minutes. The other tests
+# of the simulation keep every core busy, so they run apart from those whose requests have a minute to finish.
+RACE = PATH="$(CORACLE_REFERENCE):$$PATH" CORACLE_REFERENCE= CORACLE_CORPUS= $(TEST) -race -skip TestCopiesOfALargeTemplate
 race: clients postgres pgbouncer
-	PATH="$(CORACLE_REFERENCE):$$PATH" CORACLE_REFERENCE= CORACLE_CORPUS= $(TEST) -race -skip TestCopiesOfALargeTemplate \
-	  $(or $(PACKAGES),$$(go list ./... | grep -v /robustness))
+	$(RACE) $(or $(PACKAGES),$$(go list ./... | grep -v -e /robustness -e /test/simulation))
+	$(if $(PACKAGES),,$(RACE) ./test/simulation)
 
 robustness: postgres
 	go test -timeout 2h ./test/robustness -v -run TestAllFaultsInTurn -rounds $(or $(ROUNDS),10) -seed $(or $(SEED),1)

@@ -108,7 +108,7 @@ func TestFinishedJobExpires(t *testing.T) {
 	c.apply(jobNamed("brief", "succeed", "ttlSecondsAfterFinished: 2"))
 	c.apply(jobNamed("lasting", "succeed", "ttlSecondsAfterFinished: 3600"))
 	c.awaitJobEnd("lasting")
-	c.kubectl("wait", "--for=delete", "job/brief")
+	c.kubectl("wait", "--for=delete", "job/brief", "--timeout", patience.String())
 	if pods := c.podsInDefault(); len(pods) != 1 || pods[0].GenerateName != "lasting-" {
 		t.Errorf("only the Pod of the other Job should be left:\n%s", c.kubectl("get", "jobs,pods"))
 	}
@@ -205,7 +205,7 @@ func TestCronJobRunsWhenItsTimeComes(t *testing.T) {
 	c.overdueCronJob("never", "succeed", `schedule: "0 0 30 2 *"`)
 	c.overdueCronJob("suspended", "succeed", `schedule: "* * * * *", suspend: true`)
 	c.kubectl("create", "cronjob", "soon", "--image=app", "--schedule=@every 2s")
-	c.kubectl("wait", "cronjob/soon", "--for=jsonpath={.status.lastSuccessfulTime}")
+	c.kubectl("wait", "cronjob/soon", "--for=jsonpath={.status.lastSuccessfulTime}", "--timeout", patience.String())
 	for _, job := range strings.Fields(c.kubectl("get", "jobs", "-o", "name")) {
 		if !strings.HasPrefix(job, "job.batch/soon-") {
 			t.Errorf("%s should not exist", job)
