@@ -33,20 +33,29 @@ type Caller struct {
 	User user.Info
 	// Impersonator is the name of the real caller, if that is another.
 	Impersonator string
+	// Authenticated is the one whose credentials the request has. It is set even if the request is then refused.
+	Authenticated user.Info
 }
 
-// Check returns who a request is from, or the answer that refuses it. It reads the store only if it needs roles or accounts.
-func (g *Guard) Check(ctx context.Context, views view.Source, in *http.Request, action authorizer.AttributesRecord) (Caller, error) {
+// Identify returns who a request is from, or the answer that refuses its credentials or its impersonation.
+func (g *Guard) Identify(ctx context.Context, views view.Source, in *http.Request) (Caller, error) {
 	authenticated, err := g.identify(ctx, views, in)
 	if err != nil {
 		return Caller{}, err
 	}
-	var caller Caller
-	if caller.User, err = g.impersonate(ctx, views, authenticated, in.Header); err != nil {
-		return Caller{}, err
-	}
-	if caller.User != authenticated {
+	caller := Caller{Authenticated: authenticated}
+	caller.User, err = g.impersonate(ctx, views, authenticated, in.Header)
+	if err == nil && caller.User != authenticated {
 		caller.Impersonator = authenticated.GetName()
+	}
+	return caller, err
+}
+
+// Check returns who a request is from, or the answer that refuses it. It reads the store only if it needs roles or accounts.
+func (g *Guard) Check(ctx context.Context, views view.Source, in *http.Request, action authorizer.AttributesRecord) (Caller, error) {
+	caller, err := g.Identify(ctx, views, in)
+	if err != nil {
+		return caller, err
 	}
 	// These need no role, so that a probe has its answer even when the store is away.
 	if !action.ResourceRequest && action.Verb == "get" && slices.Contains(strings.Fields(rbac.PublicPaths), action.Path) {

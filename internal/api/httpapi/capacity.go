@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -61,9 +62,17 @@ func isVital(t target) bool {
 func (x *exchange) width() int {
 	t := x.target
 	switch {
-	case t.family == historyFamily, t.verb == "deletecollection", t.verb == "list" && t.selectedName == "":
+	case t.family == ownFamily:
+		return cmp.Or(t.own.width, collectionWidth) + x.bodyWidth() - 1
+	case t.verb == "deletecollection", t.verb == "list" && t.selectedName == "":
 		return collectionWidth
-	case x.in.ContentLength < 0:
+	}
+	return x.bodyWidth()
+}
+
+// bodyWidth is the seats of a request whose cost grows with its body.
+func (x *exchange) bodyWidth() int {
+	if x.in.ContentLength < 0 {
 		return streamWidth
 	}
 	return int(1 + min(x.in.ContentLength, x.MaxBodyBytes)/bytesPerSeat)

@@ -44,7 +44,7 @@ func FuzzRequestPath(f *testing.F) {
 			t.Fatalf("%s %s is authorized as %+v, and served as %+v", in.Method, target, got, served)
 		}
 		info, err := upstream.NewRequestInfo(in)
-		if err != nil || parsed.family == historyFamily {
+		if err != nil || parsed.family == ownFamily {
 			return
 		}
 		want := authorizer.AttributesRecord{Path: info.Path, Verb: info.Verb}

@@ -151,7 +151,7 @@ func growStack(i int) byte {
 
 func (x *exchange) serve(ctx context.Context) (err error) {
 	x.authorizedAt = x.Resources.Feed.Revision()
-	if x.caller, err = x.Guard.Check(ctx, x.views, x.in, x.target.attributes()); err != nil {
+	if x.caller, err = x.authorize(ctx, x.views); err != nil {
 		return x.withhold(err)
 	}
 	if x.caller.User.GetName() != user.Anonymous {
@@ -164,14 +164,13 @@ func (x *exchange) serve(ctx context.Context) (err error) {
 		return x.serveHealth(ctx)
 	case x.Stopping.Err() != nil:
 		return unavailable(shuttingDown)
-	case x.target.verb == "watch" && x.target.family == resourceFamily:
-		return x.serveResource(ctx) // a watch has limits of its own
+	case x.target.span() == streaming:
+		return x.dispatch(ctx) // a stream has limits of its own
 	}
 	if err := x.readTimeout(); err != nil {
 		return err
 	}
-	// An undo takes as long as its steps do.
-	if x.target.family != historyFamily || x.target.method != http.MethodPost {
+	if x.target.span() == timed {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, x.timeout)
 		defer cancel()
@@ -186,14 +185,38 @@ func (x *exchange) serve(ctx context.Context) (err error) {
 			x.yamlTicket.Release()
 		}
 	}()
+	return x.dispatch(ctx)
+}
+
+// authorize returns who the request is from, or the answer that refuses it.
+func (x *exchange) authorize(ctx context.Context, views view.Source) (auth.Caller, error) {
+	if x.target.authorizesItself() {
+		caller, err := x.Guard.Identify(ctx, views, x.in)
+		if err != nil || caller.User.GetName() != user.Anonymous {
+			return caller, err
+		}
+	}
+	return x.Guard.Check(ctx, views, x.in, x.target.attributes())
+}
+
+func (x *exchange) dispatch(ctx context.Context) error {
 	switch x.target.family {
 	case resourceFamily:
 		return x.serveResource(ctx)
-	case historyFamily:
-		return x.servePast(ctx)
+	case ownFamily:
+		return x.serveOwn(ctx)
 	default:
 		return x.servePath(ctx)
 	}
+}
+
+// serveOwn serves a row of ownRoutes, in JSON. Its context ends when the server begins to shut down.
+func (x *exchange) serveOwn(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(x.Stopping, cancel)()
+	x.format.mediaType = jsonType
+	return x.target.own.serve(x, ctx)
 }
 
 // readTimeout shortens the exchange's timeout to the one in the URL.

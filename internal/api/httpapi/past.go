@@ -2,7 +2,6 @@ package httpapi
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -14,42 +13,46 @@ import (
 	"github.com/coracle/coracle/internal/api/undo"
 )
 
-// servePast serves history and undo. docs/history.md has the routes.
-func (x *exchange) servePast(ctx context.Context) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(x.Stopping, cancel)()
+// pastRequest is a request for the history of one object, or for its undo. docs/history.md has the parameters.
+type pastRequest struct {
+	undo.Request
+	before, limit, latest, to int64
+}
+
+func (x *exchange) readPastRequest() (pastRequest, error) {
 	query := x.in.URL.Query()
-	r := undo.Request{
+	r := pastRequest{Request: undo.Request{
 		Ref: x.target.ref(), User: x.caller.User, Impersonator: x.caller.Impersonator, Views: x.guardedViews(),
 		ShowSecrets: query.Get("showSecrets") == "true",
-	}
+	}}
 	if len(validation.IsDNS1123Subdomain(r.Resource)) > 0 {
-		return apierrors.NewBadRequest(fmt.Sprintf("%q is not the name of a resource", r.Resource))
+		return r, apierrors.NewBadRequest(fmt.Sprintf("%q is not the name of a resource", r.Resource))
 	}
-	var before, limit, latest, to int64
-	for name, target := range map[string]*int64{"before": &before, "limit": &limit, "latest": &latest, "to": &to} {
+	numbers := map[string]*int64{"before": &r.before, "limit": &r.limit, "latest": &r.latest, "to": &r.to}
+	for name, target := range numbers {
 		number, err := strconv.ParseUint(query.Get(name), 10, 62)
 		if err != nil && query.Get(name) != "" {
-			return apierrors.NewBadRequest(fmt.Sprintf("%s must be a whole number, not %q", name, query.Get(name)))
+			return r, apierrors.NewBadRequest(fmt.Sprintf("%s must be a whole number, not %q", name, query.Get(name)))
 		}
 		*target = int64(number)
 	}
-	x.format.mediaType = jsonType
-	switch x.in.Method + " " + x.target.action {
-	case "GET history":
-		return x.sendHistory(ctx, r, before, int(limit))
-	case "GET undo":
-		return x.sendPlan(ctx, r, to)
-	case "POST undo":
-		return x.streamUndo(ctx, r, latest, to)
-	default:
-		return genericFailure(http.StatusMethodNotAllowed)
-	}
+	return r, nil
 }
 
-func (x *exchange) sendHistory(ctx context.Context, r undo.Request, before int64, limit int) error {
-	page, err := x.Past.History(ctx, r, before, limit)
+// refuseAction answers a method or an action that no route of an object has.
+func (x *exchange) refuseAction(context.Context) error {
+	if _, err := x.readPastRequest(); err != nil {
+		return err
+	}
+	return genericFailure(http.StatusMethodNotAllowed)
+}
+
+func (x *exchange) sendHistory(ctx context.Context) error {
+	r, err := x.readPastRequest()
+	if err != nil {
+		return err
+	}
+	page, err := x.Past.History(ctx, r.Request, r.before, int(r.limit))
 	if err != nil {
 		return err
 	}
@@ -58,8 +61,12 @@ func (x *exchange) sendHistory(ctx context.Context, r undo.Request, before int64
 	return sendValues(x.in.Context(), x, outline, "revisions", page.Revisions)
 }
 
-func (x *exchange) sendPlan(ctx context.Context, r undo.Request, to int64) error {
-	plan, err := x.Past.Plan(ctx, r, to)
+func (x *exchange) sendPlan(ctx context.Context) error {
+	r, err := x.readPastRequest()
+	if err != nil {
+		return err
+	}
+	plan, err := x.Past.Plan(ctx, r.Request, r.to)
 	if err != nil {
 		return err
 	}
@@ -69,19 +76,14 @@ func (x *exchange) sendPlan(ctx context.Context, r undo.Request, to int64) error
 }
 
 // streamUndo sends a line for each step, and a last one that says that there are no more.
-func (x *exchange) streamUndo(ctx context.Context, r undo.Request, latest, to int64) error {
-	x.outlastTimeouts()
-	lines := json.NewEncoder(x.out)
-	send := func(line any) {
-		if x.code == 0 {
-			x.begin(http.StatusOK, "application/x-ndjson")
-		}
-		defer x.limitWrites(x.StallTimeout)()
-		if lines.Encode(line) == nil {
-			_ = http.NewResponseController(x.out).Flush() // if the client has gone, ctx ends
-		}
+func (x *exchange) streamUndo(ctx context.Context) error {
+	r, err := x.readPastRequest()
+	if err != nil {
+		return err
 	}
-	err := x.Past.Undo(ctx, r, latest, to, func(step history.Step) { send(step) })
+	x.outlastTimeouts()
+	send := func(line any) { _ = x.sendLines(line) } // if the client has gone, ctx ends
+	err = x.Past.Undo(ctx, r.Request, r.latest, r.to, func(step history.Step) { send(step) })
 	if x.code == 0 && err != nil {
 		return err
 	}

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"github.com/coracle/coracle/history"
-	"github.com/coracle/coracle/internal/api/undo"
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
 )
@@ -22,7 +21,8 @@ const (
 	// pathFamily has the URLs that name no resource, such as discovery and the health checks.
 	pathFamily family = iota
 	resourceFamily
-	historyFamily
+	// ownFamily has the rows of ownRoutes.
+	ownFamily
 )
 
 // target is what a request asks for. It is the only reading of the method and the path: what is
@@ -44,14 +44,28 @@ type target struct {
 	ownNamespace bool
 	// surplus is set if the path goes on after the subresource.
 	surplus bool
-	// action is the last step of a history route.
-	action string
+	// own is the route's row, in ownFamily.
+	own *ownRoute
 }
+
+// span returns how long the request may last.
+func (t target) span() span {
+	switch {
+	case t.family == ownFamily:
+		return t.own.span
+	case t.family == resourceFamily && t.verb == "watch":
+		return streaming
+	}
+	return timed
+}
+
+// authorizesItself reports whether the route needs no right of its own, because it authorizes each object.
+func (t target) authorizesItself() bool { return t.family == ownFamily && t.own.verb == "" }
 
 // attributes returns the question that authorizes the request.
 func (t target) attributes() authorizer.AttributesRecord {
 	asked := authorizer.AttributesRecord{
-		Verb: t.verb, Path: t.path, ResourceRequest: t.family != pathFamily,
+		Verb: t.verb, Path: t.path, ResourceRequest: t.family != pathFamily && !t.authorizesItself(),
 		APIGroup: t.group, APIVersion: t.version, Resource: t.resource, Subresource: t.subresource,
 		Namespace: t.namespace, Name: t.name,
 	}
@@ -95,8 +109,8 @@ func parseTarget(in *http.Request) target {
 	case steps[0] == "apis" && len(steps) > 3:
 		t.group, t.version = steps[1], steps[2]
 		t.readResource(in, steps[3:])
-	case steps[0] == "coracle" && len(steps) > 4 && steps[1] == "v1":
-		t.readHistory(steps[2:])
+	case steps[0] == "coracle" && len(steps) > 2 && steps[1] == "v1":
+		t.readOwnRoute(in, steps[2:])
 	}
 	return t
 }
@@ -138,7 +152,7 @@ func (t *target) readResource(in *http.Request, steps []string) {
 
 // readListQuery reads the two parameters that change which right a list needs.
 func (t *target) readListQuery(query url.Values) {
-	if watch := query["watch"]; len(watch) > 0 && watch[0] != "0" && !strings.EqualFold(watch[0], "false") {
+	if isTrue(query, "watch") {
 		t.verb = "watch"
 	}
 	// This runs before the caller is known, so it must be cheap. A selector
@@ -155,20 +169,6 @@ func (t *target) readListQuery(query url.Values) {
 	if name, _ := selector.RequiresExactMatch("metadata.name"); len(content.IsPathSegmentName(name)) == 0 {
 		t.selectedName = name
 	}
-}
-
-// readHistory reads [namespaces/NAMESPACE/]RESOURCE.GROUP/NAME/ACTION.
-func (t *target) readHistory(steps []string) {
-	var namespace string
-	if len(steps) == 5 && steps[0] == kind.Namespaces {
-		namespace, steps = steps[1], steps[2:]
-	}
-	if len(steps) != 3 || steps[1] == "" {
-		return
-	}
-	t.family, t.verb = historyFamily, undo.Verb
-	t.resource, t.group, _ = strings.Cut(steps[0], ".")
-	t.namespace, t.name, t.action = namespace, steps[1], steps[2]
 }
 
 func verbOf(method string, named bool) string {

@@ -26,7 +26,7 @@ func (x *exchange) guardedViews() view.Source {
 
 // authorizeAgain checks the credentials too: the next tenant may have a service account of the same name.
 func (x *exchange) authorizeAgain(ctx context.Context, views view.Source) error {
-	_, err := x.Guard.Check(ctx, views, x.in, x.target.attributes())
+	_, err := x.authorize(ctx, views)
 	return err
 }
 

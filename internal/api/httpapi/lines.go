@@ -1,0 +1,47 @@
+package httpapi
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"sync"
+)
+
+const linesType = "application/x-ndjson"
+
+// sendLines sends each value as a line of JSON and flushes them, beginning the answer if it has not begun.
+// It fails if the client has gone, or does not read them within StallTimeout.
+func (x *exchange) sendLines(values ...any) error {
+	if x.code == 0 {
+		x.outlastTimeouts()
+		x.begin(http.StatusOK, linesType)
+	}
+	defer x.limitWrites(x.StallTimeout)()
+	lines := json.NewEncoder(x.out)
+	for _, value := range values {
+		if err := lines.Encode(value); err != nil {
+			return err
+		}
+	}
+	return http.NewResponseController(x.out).Flush()
+}
+
+// follow runs a streaming route under the limits of a watch. The stream counts among its user's open watches, and its
+// context ends when watches do. It holds a seat until it calls started, which it does once it has sent its backlog.
+func (x *exchange) follow(ctx context.Context, stream func(ctx context.Context, started func()) error) error {
+	uncount, err := x.countWatch()
+	if err != nil {
+		return err
+	}
+	defer uncount()
+	ticket, err := x.takeSeats(ctx, x.watchStarts, 1)
+	if err != nil {
+		return err
+	}
+	started := sync.OnceFunc(ticket.Release)
+	defer started()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(x.WatchesEnding, cancel)()
+	return stream(ctx, started)
+}
