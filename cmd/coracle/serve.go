@@ -20,6 +20,7 @@ import (
 	"modernc.org/sqlite"
 
 	"github.com/coracle/coracle"
+	"github.com/coracle/coracle/internal/moment"
 	"github.com/coracle/coracle/internal/serverflags"
 	"github.com/coracle/coracle/registration"
 )
@@ -51,7 +52,9 @@ func serveCommand() *cobra.Command {
 	flags.Var((*byteSize)(&config.CacheBytes), "cache-size", "the most memory to hold objects in; the rest is read from the store")
 	flags.IntVar(&config.MaxInFlight, "max-requests-inflight", 600, "the most requests to serve at once, other than watches")
 	flags.IntVar(&config.MaxWatchesPerUser, "max-watches-per-user", 5000, "the most watches that a user outside system:masters can have open")
-	flags.DurationVar(&config.History, "history", 24*time.Hour, "how long to keep the earlier states of objects, for history and undo; 0 keeps none")
+	config.History = 24 * time.Hour
+	flags.Var((*moment.Duration)(&config.History), "history",
+		"how long to keep the earlier states of objects, such as 12h or 7d; 0 keeps none")
 	flags.Var((*byteSize)(&config.HistoryBytes), "history-size", "the most of them to keep; the oldest go first (default 1Gi, or 256Mi in memory)")
 	flags.DurationVar(&config.WatchWindow, "watch-window", 5*time.Minute, "how far back a watch can resume and a list can be paged")
 	flags.BoolVar(&register, "register", false, "keep an ApplicationRegistration for every CRD, as coracle register does")
