@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// ReadBytes bounds every read of the log: Changes, History and Caused take no further record once their values,
+// ReadBytes bounds every read of the log: Changes and the reads of History take no further record once their values,
 // and the previous values that go with them, reach it. So only an empty result means that there are no more.
 const ReadBytes = 2 << 20
 

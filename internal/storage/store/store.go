@@ -66,12 +66,16 @@ type Log interface {
 	Changes(ctx context.Context, span Span) ([]Record, error)
 }
 
-// History reads the retained records by name and by cause.
+// History reads the retained records by name, by cause and by revision.
 type History interface {
 	// History returns the latest retained records of a name, under any definition, oldest first.
 	History(ctx context.Context, query HistoryQuery) ([]Record, error)
 	// Caused returns the first retained records after a revision that have the given cause.
 	Caused(ctx context.Context, cause string, after int64, limit int) ([]Record, error)
+	// Scan returns the first headers of a stretch, in its direction. Unlike Changes, it passes over what has been dropped.
+	Scan(ctx context.Context, stretch Stretch) ([]Header, error)
+	// Records returns the first of the records at ascending revisions that are retained, in order.
+	Records(ctx context.Context, revisions []int64) ([]Record, error)
 	// Reach tells how much of the past the store holds.
 	Reach(ctx context.Context) (Reach, error)
 }
