@@ -95,6 +95,16 @@ func TestClaimsAreBoundExpandedAndReclaimed(t *testing.T) {
 	c.awaitOutput("Released", phases, "pv")
 }
 
+func TestAWaitingClaimGetsALaterDefaultClass(t *testing.T) {
+	t.Parallel()
+	c := start(t, coracletest.WithSimulation())
+	c.kubectl("annotate", "storageclass/standard", "storageclass.kubernetes.io/is-default-class-")
+	c.apply(claimFor("early", ""))
+	c.apply(`{apiVersion: storage.k8s.io/v1, kind: StorageClass, provisioner: example.com/disk,
+  metadata: {name: late, annotations: {storageclass.beta.kubernetes.io/is-default-class: "true"}}}`)
+	c.awaitOutput("late Bound", "{.spec.storageClassName} {.status.phase}", "pvc/early")
+}
+
 func TestANamespaceKeepsItsAccountAndItsAuthority(t *testing.T) {
 	t.Parallel()
 	c := start(t, coracletest.WithSimulation())

@@ -17,9 +17,14 @@ func defaultStorageClass(ctx context.Context, review *Review) error {
 		return nil
 	}
 	classes, err := configured[storageClass](ctx, review.View, storageClasses, "")
-	claim.Spec.StorageClassName = newestDefault(classes,
-		"storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class")
+	claim.Spec.StorageClassName = DefaultStorageClass(classes)
 	return err
+}
+
+// DefaultStorageClass returns the name of the class for claims that name none, or nil. It may reorder the slice.
+func DefaultStorageClass(classes []*storageClass) *string {
+	return newestDefault(classes,
+		"storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class")
 }
 
 // defaultIngressClass gives a new Ingress that names no class the default one.

@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/kube-openapi/pkg/validation/strfmt"
 
+	"github.com/coracle/coracle/internal/api/admission"
 	"github.com/coracle/coracle/internal/api/quota"
 	"github.com/coracle/coracle/internal/controller/simulate/cluster"
 )
@@ -142,17 +143,12 @@ func (b *binder) findVolume(ctx context.Context, claim *corev1.PersistentVolumeC
 
 // giveDefaultClass does for a claim what admission would have done, had there been a default class at its creation.
 func (b *binder) giveDefaultClass(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
-	defaults := slices.DeleteFunc(b.StorageClasses.In(""), func(class *storagev1.StorageClass) bool {
-		return class.Annotations[defaultClassMark] != "true"
-	})
-	if len(defaults) == 0 || claim.Spec.StorageClassName != nil {
+	name := admission.DefaultStorageClass(b.StorageClasses.In(""))
+	if name == nil || claim.Spec.StorageClassName != nil {
 		b.events.Normal(claim, "FailedBinding", "no persistent volumes available for this claim and no storage class is set")
 		return nil
 	}
-	newest := slices.MaxFunc(defaults, func(a, b *storagev1.StorageClass) int {
-		return a.CreationTimestamp.Compare(b.CreationTimestamp.Time)
-	})
-	return b.Claims.Update(ctx, claim, func(live *corev1.PersistentVolumeClaim) { live.Spec.StorageClassName = &newest.Name })
+	return b.Claims.Update(ctx, claim, func(live *corev1.PersistentVolumeClaim) { live.Spec.StorageClassName = name })
 }
 
 func referenceTo(claim *corev1.PersistentVolumeClaim) *corev1.ObjectReference {
