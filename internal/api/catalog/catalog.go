@@ -51,6 +51,9 @@ func (c *Catalog) Current(ctx context.Context, views view.Source) (*Snapshot, er
 	if err != nil {
 		return nil, err
 	}
+	if overlay, within := v.(*view.Overlay); within {
+		return c.overlaid(ctx, overlay)
+	}
 	definitions := store.Collection{Resource: kind.Definitions}
 	wanted, err := v.LastChange(ctx, definitions)
 	if err != nil {

@@ -31,7 +31,11 @@ func (w *write) admitUsage(ctx context.Context, obj, old kind.Object) (*quota.Wr
 	}
 	v := w.service.Cache.Latest()
 	usage := quota.Write{Kind: w.Kind, Subresource: w.Subresource, Object: obj, Old: old, Undo: w.restoring != nil}
-	if limited, err := ledger.Limits(ctx, v, usage); !limited || err != nil {
+	limited, err := ledger.Limits(ctx, v, usage)
+	if overlay := view.OverlayOf(ctx); overlay != nil && !limited && err == nil {
+		limited, err = ledger.Limits(ctx, overlay, usage) // an earlier step may have made a quota
+	}
+	if !limited || err != nil {
 		return nil, err
 	}
 	if w.dryRun {

@@ -33,7 +33,11 @@ func ready(result Result, err error) (Prepared, error) { return Prepared{Result:
 
 // Commit prepares a write and commits it. Whenever another write gets in between, it prepares it again from a
 // later view. The writers that have lost a race for one key take turns, so that they do not spoil each other's work.
+// If views is a Transaction, the write is only staged there.
 func (s *Service) Commit(ctx context.Context, views view.Source, key store.Key, prepare Prepare) (Result, error) {
+	if transaction, within := views.(*Transaction); within {
+		return transaction.stage(ctx, key, prepare)
+	}
 	result, err := s.attempt(ctx, views, prepare)
 	if !lostRace(err) {
 		return result, bounds.Shorten(err)

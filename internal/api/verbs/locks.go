@@ -1,7 +1,9 @@
 package verbs
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/coracle/coracle/internal/storage/store"
@@ -56,4 +58,31 @@ func (k *keyLocks) lock(ctx context.Context, key store.Key) (unlock func(), err 
 		leave()
 		return nil, ctx.Err()
 	}
+}
+
+// lockAll takes the locks of several keys, which it sorts: one order for all callers rules out a deadlock.
+func (k *keyLocks) lockAll(ctx context.Context, keys []store.Key) (unlock func(), err error) {
+	var held []func()
+	unlock = func() {
+		for _, release := range held {
+			release()
+		}
+	}
+	slices.SortFunc(keys, compareKeys)
+	for _, key := range slices.Compact(keys) {
+		release, err := k.lock(ctx, key)
+		if err != nil {
+			unlock()
+			return nil, err
+		}
+		held = append(held, release)
+	}
+	return unlock, nil
+}
+
+func compareKeys(a, b store.Key) int {
+	return cmp.Or(
+		cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Definition, b.Definition),
+		cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name),
+	)
 }

@@ -92,6 +92,9 @@ func (w *write) protectedContent(ctx context.Context, container *storage.Object)
 		if collections, err = w.service.CollectionsIn(ctx, container.Name); err != nil {
 			return nil, err
 		}
+		if overlay := view.OverlayOf(ctx); overlay != nil {
+			collections = append(overlay.Collections(), collections...)
+		}
 		namespace = container.Name
 	}
 	for _, collection := range collections {

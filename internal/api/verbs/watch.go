@@ -33,6 +33,8 @@ type Watch struct {
 	selected *selector
 	// position is the revision up to which the client has everything.
 	position int64
+	// caughtUp is set if position is known to be the end of a transaction, and so may be sent as a bookmark.
+	caughtUp bool
 	// nextSend is the earliest time at which the watch sends again.
 	nextSend time.Time
 	// announced has the revisions of the damaged objects that the client has been warned of.
@@ -118,7 +120,7 @@ func (w *Watch) run(ctx context.Context, stop <-chan struct{}, stream Stream) er
 			return err
 		}
 		ending := last > 0 && w.position >= last
-		wantsBookmark := w.options.AllowWatchBookmarks && (bookmarkDue || ending)
+		wantsBookmark := w.options.AllowWatchBookmarks && w.caughtUp && (bookmarkDue || ending)
 		if wantsBookmark && w.position <= w.service.Cache.Latest().Revision() {
 			if err := w.sendBookmark(stream, nil); err != nil {
 				return err
@@ -127,7 +129,7 @@ func (w *Watch) run(ctx context.Context, stop <-chan struct{}, stream Stream) er
 		if err := stream.Flush(); err != nil || ending {
 			return err
 		}
-		bookmarkDue = false
+		bookmarkDue = bookmarkDue && !w.caughtUp
 		if last > 0 {
 			continue
 		}
@@ -160,7 +162,7 @@ func (w *Watch) sendChanges(ctx context.Context, follower *feed.Follower, stream
 			return err
 		}
 	}
-	w.position, w.nextSend = changes.Through, time.Time{}
+	w.position, w.caughtUp, w.nextSend = changes.Through, changes.CaughtUp, time.Time{}
 	if len(changes.Events) > 0 {
 		w.nextSend = time.Now().Add(min(time.Duration(changes.Peers)*pausePerPeer, longestPause))
 	}

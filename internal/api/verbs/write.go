@@ -160,10 +160,14 @@ func (w *write) review(operation admissionv1.Operation, obj, old kind.Object) *a
 		MaxObjectBytes: w.service.MaxObjectBytes,
 	}
 	review.Verb = w.verb
+	// A step of a transaction's dry run is staged as a real write is, but admission must be told.
+	if transaction, within := w.Views.(*Transaction); within && transaction.dryRun {
+		review.DryRun = true
+	}
 	// An undo names the object that it creates, but stands for a POST, which does not.
 	review.NameInURL = w.Name != "" && (w.restoring == nil || operation != admissionv1.Create)
 	var dryRun []string
-	if w.dryRun {
+	if review.DryRun {
 		dryRun = []string{metav1.DryRunAll}
 	}
 	manager := w.manager
@@ -193,7 +197,7 @@ func (w *write) review(operation admissionv1.Operation, obj, old kind.Object) *a
 		}
 	default:
 		options := *w.deleteOptions
-		options.TypeMeta = typeOf("DeleteOptions")
+		options.TypeMeta, options.DryRun = typeOf("DeleteOptions"), dryRun
 		review.Options = &options
 	}
 	return review

@@ -21,7 +21,7 @@ func (c *Caller) resolve(ctx context.Context, target Target) (string, error) {
 	if address, given := c.Addresses[target.Namespace+"/"+target.Name]; given {
 		return address, nil
 	}
-	v := c.Cache.Latest() // the request that needs the webhook has brought it up to date
+	v := c.Cache.LatestFor(ctx) // the request that needs the webhook has brought it up to date
 	service, err := view.Get[corev1.Service](ctx, v, "services", target.Namespace, target.Name)
 	switch {
 	case err != nil:

@@ -40,7 +40,7 @@ func CachedClaimants(objects *view.Cache, stored Claimants) Claimants {
 	index := view.NewIndex(objects, "services", func(service *storage.Object) ([]string, store.Key) {
 		return storedServiceClaims(service), service.Key
 	})
-	return func(ctx context.Context, claims ...string) (map[string]store.Key, error) {
+	return withinTransactions(func(ctx context.Context, claims ...string) (map[string]store.Key, error) {
 		if !slices.ContainsFunc(claims, services.IsClaim) {
 			return stored(ctx, claims...)
 		}
@@ -62,6 +62,17 @@ func CachedClaimants(objects *view.Cache, stored Claimants) Claimants {
 		}
 		others, err := stored(ctx, unclaimed...)
 		maps.Copy(holders, others)
+		return holders, err
+	})
+}
+
+// withinTransactions shows a step of a transaction the values that the earlier steps have claimed and given up.
+func withinTransactions(committed Claimants) Claimants {
+	return func(ctx context.Context, claims ...string) (map[string]store.Key, error) {
+		holders, err := committed(ctx, claims...)
+		if overlay := view.OverlayOf(ctx); overlay != nil && err == nil {
+			holders = overlay.CorrectClaimants(holders, claims)
+		}
 		return holders, err
 	}
 }

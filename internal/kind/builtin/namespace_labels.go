@@ -13,7 +13,7 @@ import (
 // waited for the cache to catch up with other replicas, so the latest view is recent enough.
 func NamespaceLabelsIn(objects *view.Cache) func(context.Context, string) (map[string]string, error) {
 	return func(ctx context.Context, name string) (map[string]string, error) {
-		namespace, err := view.Get[corev1.Namespace](ctx, objects.Latest(), kind.Namespaces, "", name)
+		namespace, err := view.Get[corev1.Namespace](ctx, objects.LatestFor(ctx), kind.Namespaces, "", name)
 		if namespace == nil {
 			return nil, err
 		}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -179,8 +180,11 @@ func (f *Feed) Write(ctx context.Context, commit func() ([]store.Record, error))
 // readLog publishes what other servers have committed. The caller holds the turn.
 func (f *Feed) readLog(ctx context.Context) error {
 	const recordsPerRead = 1024
+	// A read can end within a transaction, whose records then wait here for the rest. Heard is always the end of one.
+	var pending []store.Record
 	for heard := f.Log.Heard(); f.Revision() < heard; {
-		records, err := f.Log.Changes(ctx, store.Span{After: f.Revision(), Through: heard, Limit: recordsPerRead})
+		after := f.Revision() + int64(len(pending))
+		records, err := f.Log.Changes(ctx, store.Span{After: after, Through: heard, Limit: recordsPerRead})
 		switch {
 		case errors.Is(err, store.ErrCompacted):
 			f.reset(f.Log.Heard())
@@ -190,9 +194,27 @@ func (f *Feed) readLog(ctx context.Context) error {
 		case len(records) == 0:
 			return errors.New("the log ends before its revision")
 		}
-		f.publish(records)
+		pending = append(pending, records...)
+		whole := len(pending)
+		if pending[whole-1].Revision < heard {
+			whole = lastTransactionStart(pending)
+		}
+		if whole > 0 {
+			f.publish(pending[:whole])
+			pending = slices.Clone(pending[whole:])
+		}
 	}
 	return nil
+}
+
+// lastTransactionStart returns the index of the record that begins the last transaction.
+func lastTransactionStart(records []store.Record) int {
+	for i := len(records) - 1; i > 0; i-- {
+		if records[i].Transaction == records[i].Revision {
+			return i
+		}
+	}
+	return 0
 }
 
 // publish makes consecutive records visible, all at once.

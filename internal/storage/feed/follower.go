@@ -81,6 +81,8 @@ type Changes struct {
 	Events []*Event
 	// Through is the revision up to which Events is complete.
 	Through int64
+	// CaughtUp is set if Through is the feed's latest revision. Any other may lie within a transaction.
+	CaughtUp bool
 	// Peers counts the other followers that have the same scope. It is 0 while the reader is behind.
 	Peers int
 }
@@ -143,6 +145,7 @@ func (r *Follower) readStream(after int64) (changes Changes, behind *gap, kept b
 		}, true
 	}
 	changes, r.caughtUp = firstOf(eventsAfter(s.events, after), max(after, f.Revision()))
+	changes.CaughtUp = r.caughtUp
 	if r.caughtUp {
 		changes.Peers = len(f.followers[r.scope]) - 1
 	} else {

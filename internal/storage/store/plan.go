@@ -95,7 +95,11 @@ func (p *planner) check(change *Change) (refusal, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if head.Revision == 0 || head.Terminating || (required.UID != "" && required.UID != head.UID) {
+		switch {
+		case required.Exact && head.Revision != required.Revision:
+			return ErrConflict, nil
+		case required.Exact:
+		case head.Revision == 0 || head.Terminating || (required.UID != "" && required.UID != head.UID):
 			return fmt.Errorf("%w: %s %q", ErrRequirement, required.Key.Resource, required.Key.Name), nil
 		}
 	}

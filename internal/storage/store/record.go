@@ -103,7 +103,7 @@ type Change struct {
 	// Expect is the revision that an update or delete replaces, or Preceding.
 	Expect int64
 	Value  Template
-	// Requires lists objects that must exist and not be terminating.
+	// Requires lists other objects that the change depends on.
 	Requires []Requirement
 	// Owners are the UIDs of the object's owners.
 	Owners []string
@@ -118,11 +118,14 @@ type Change struct {
 // Preceding is the Expect of a change that replaces the revision that an earlier change of the same batch has given the object.
 const Preceding = -1
 
-// Requirement is an object that a change depends on.
+// Requirement is an object that a change depends on. Unless Exact is set, it must exist and not be terminating.
 type Requirement struct {
 	Key Key
 	// UID, if set, must be the object's.
 	UID string
+	// Exact asks only that the object be at Revision, or absent if that is 0. The refusal is then ErrConflict.
+	Exact    bool
+	Revision int64
 }
 
 // Batch is a sequence of changes that are made together or not at all.

@@ -38,18 +38,37 @@ func NewIndex[T any](c *Cache, resource string, derive func(*storage.Object) (te
 // Find returns, for each of the terms, what is kept of the objects that have it, in order of path.
 // All are as of one revision, which is that of the view or later.
 func (x *Index[T]) Find(ctx context.Context, v View, terms ...string) ([][]T, error) {
+	var uncommitted []*storage.Object
+	if overlay, within := v.(*Overlay); within {
+		v, uncommitted = overlay.Base(), overlay.Changes(x.collection)
+	}
 	if err := x.catchUp(ctx, v); err != nil {
 		return nil, err
 	}
 	found := make([][]T, len(terms))
 	x.mu.RLock()
 	defer x.mu.RUnlock()
+	current := x.postings
+	if len(uncommitted) > 0 {
+		current = current.copyOf(terms)
+		for _, change := range uncommitted {
+			x.update(current, change)
+		}
+	}
 	for i, term := range terms {
-		for _, listed := range x.postings.byTerm[term] {
+		for _, listed := range current.byTerm[term] {
 			found[i] = append(found[i], listed.kept)
 		}
 	}
 	return found, nil
+}
+
+func (x *Index[T]) update(p postings[T], change *storage.Object) {
+	p.remove(change.Path())
+	if change.Op != store.Deleted {
+		terms, kept := x.derive(change)
+		p.add(change.Path(), terms, kept)
+	}
 }
 
 func (x *Index[T]) catchUp(ctx context.Context, v View) error {
@@ -94,11 +113,7 @@ func (x *Index[T]) apply(changes feed.Changes) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for _, event := range changes.Events {
-		x.postings.remove(event.Object.Path())
-		if event.Object.Op != store.Deleted {
-			terms, kept := x.derive(event.Object)
-			x.postings.add(event.Object.Path(), terms, kept)
-		}
+		x.update(x.postings, event.Object)
 	}
 	x.revision.Store(changes.Through)
 }
@@ -130,6 +145,18 @@ type postings[T any] struct {
 	byPath map[string]*posting[T]
 	// byTerm has each list in order of path.
 	byTerm map[string][]*posting[T]
+}
+
+// copyOf returns the lists of some terms, which can be changed without touching the index.
+func (p postings[T]) copyOf(terms []string) postings[T] {
+	copied := postings[T]{byPath: map[string]*posting[T]{}, byTerm: map[string][]*posting[T]{}}
+	for _, term := range terms {
+		copied.byTerm[term] = slices.Clone(p.byTerm[term])
+		for _, listed := range p.byTerm[term] {
+			copied.byPath[listed.path] = listed
+		}
+	}
+	return copied
 }
 
 func (p postings[T]) search(term, path string) (int, bool) {
