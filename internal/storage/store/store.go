@@ -41,6 +41,7 @@ type Store interface {
 	Log
 	Index
 	Relations
+	FieldIndexes
 	History
 	Compactor
 	Keys

@@ -8,7 +8,7 @@ import (
 )
 
 // A term is a string by which a store indexes current objects, in byte order. Its first byte tells its kind.
-// Terms are stored, so their spelling is part of the format. The prefix f is kept for declared fields.
+// Terms are stored, so their spelling is part of the format.
 const (
 	// Protected is the term of an object that has ProtectAnnotation set to "true".
 	Protected = "p"

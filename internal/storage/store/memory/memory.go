@@ -29,6 +29,8 @@ type Store struct {
 	// abandoned takes the UID of a deleted owner to the cause of its delete.
 	abandoned map[string]string
 	lastTime  time.Time
+
+	fieldIndexes map[string]*fieldIndex
 }
 
 // entry is a record, with a link to the one it replaced until that is compacted.
@@ -58,6 +60,8 @@ func New() *Store {
 
 		collections: map[store.Collection]*collection{},
 		abandoned:   map[string]string{},
+
+		fieldIndexes: map[string]*fieldIndex{},
 	}
 }
 

@@ -94,6 +94,20 @@ CREATE TABLE coracle_terms (
     PRIMARY KEY (collection, term, key)
 ) WITH (autovacuum_vacuum_scale_factor = 0.05);
 
+-- The indexes of declared fields, which are derived from the log. Package fieldindex describes their bytes.
+CREATE TABLE coracle_field_indexes (
+    id    integer PRIMARY KEY,
+    name  bytea NOT NULL UNIQUE,
+    state bytea NOT NULL
+) WITH (fillfactor = 50);
+
+CREATE TABLE coracle_field_entries (
+    field_index integer NOT NULL,
+    key         bytea   NOT NULL,
+    value       bytea   NOT NULL,
+    PRIMARY KEY (field_index, key)
+) WITH (autovacuum_vacuum_scale_factor = 0.05);
+
 -- What finds current objects across collections, in order of revision. The
 -- kinds are 1, an owner's UID; 2, a claim; 3, terminating; and 4, the time of expiry, big-endian.
 CREATE TABLE coracle_tags (

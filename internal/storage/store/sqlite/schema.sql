@@ -103,6 +103,20 @@ CREATE TABLE departures (
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX departures_by_revision ON departures (collection, revision);
 
+-- The indexes of declared fields, which are derived from the log. Package fieldindex describes their bytes.
+CREATE TABLE field_indexes (
+    id    INTEGER PRIMARY KEY,
+    name  BLOB NOT NULL UNIQUE,
+    state BLOB NOT NULL
+) STRICT;
+
+CREATE TABLE field_entries (
+    field_index INTEGER NOT NULL,
+    key         BLOB    NOT NULL,
+    value       BLOB    NOT NULL,
+    PRIMARY KEY (field_index, key)
+) STRICT, WITHOUT ROWID;
+
 -- The owners and the claims of the current objects, which they name by revision, as searches are in that order.
 CREATE TABLE owners (
     revision INTEGER NOT NULL,

@@ -8,6 +8,18 @@ CREATE TABLE public.coracle_collections (
     definition text NOT NULL COLLATE pg_catalog."C",
     floor bigint NOT NULL
 );
+CREATE TABLE public.coracle_field_entries (
+    field_index integer NOT NULL,
+    key bytea NOT NULL,
+    value bytea NOT NULL
+)
+WITH (autovacuum_vacuum_scale_factor='0.05');
+CREATE TABLE public.coracle_field_indexes (
+    id integer NOT NULL,
+    name bytea NOT NULL,
+    state bytea NOT NULL
+)
+WITH (fillfactor='50');
 CREATE TABLE public.coracle_keys (
     name text NOT NULL,
     version bigint DEFAULT 1 NOT NULL,
@@ -113,6 +125,12 @@ ALTER TABLE ONLY public.coracle_collections
     ADD CONSTRAINT coracle_collections_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY public.coracle_collections
     ADD CONSTRAINT coracle_collections_resource_definition_key UNIQUE (resource, definition);
+ALTER TABLE ONLY public.coracle_field_entries
+    ADD CONSTRAINT coracle_field_entries_pkey PRIMARY KEY (field_index, key);
+ALTER TABLE ONLY public.coracle_field_indexes
+    ADD CONSTRAINT coracle_field_indexes_name_key UNIQUE (name);
+ALTER TABLE ONLY public.coracle_field_indexes
+    ADD CONSTRAINT coracle_field_indexes_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY public.coracle_keys
     ADD CONSTRAINT coracle_keys_pkey PRIMARY KEY (name);
 ALTER TABLE ONLY public.coracle_log
