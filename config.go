@@ -42,6 +42,14 @@ type Config struct {
 	// used with PostgreSQL: then Start fails until a store is named.
 	Store string
 
+	// EncryptionKeyFile turns on encryption at rest, for Secrets, their history and the server's credentials. It has one
+	// base64 key of 32 bytes to a line, and the first writes. The line "none" in first place turns encryption off again.
+	// Start rewrites what the store has from before, and fails if the file lacks a key that the store needs.
+	EncryptionKeyFile string
+	// EncryptedResources are further resources to encrypt, such as "configmaps" or "widgets.example.com", or "*" for all.
+	// The store remembers them until they are given with a minus sign, as in "-configmaps".
+	EncryptedResources []string
+
 	// Listen is the host and port to serve on. The default is 127.0.0.1:0, where 0 picks a free port.
 	Listen string
 	// Hosts are further names or addresses by which clients reach the server, for its generated certificate.
@@ -181,6 +189,7 @@ func (c Config) withDefaults() (Config, error) {
 	}
 	_, unknownAPI := c.api()
 	return c, errors.Join(unknownAPI, c.admissionPlugins().Check(), c.checkServiceRanges(), c.checkSimulation(),
+		checkEncryptedResources(c.EncryptionKeyFile, c.EncryptedResources),
 		checkHosts(c.Hosts), checkWebhookAddresses(c.WebhookAddresses))
 }
 

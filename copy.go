@@ -20,8 +20,27 @@ import (
 // The source keeps its format, and the copy has the current one.
 // A damaged record is copied without its value, and so stays damaged.
 // The copy is then made, and the error is a [*DamageError].
+// What is encrypted stays so, under the same keys.
 // If progress is not nil, it is told the revision that the copy has reached, and the last one.
-func CopyStore(ctx context.Context, from, to string, progress func(reached, last int64)) (err error) {
+func CopyStore(ctx context.Context, from, to string, progress func(reached, last int64)) error {
+	return CopyStoreWith(ctx, from, to, CopyOptions{Progress: progress})
+}
+
+// CopyOptions are the choices of [CopyStoreWith].
+type CopyOptions struct {
+	// EncryptionKeyFile and EncryptedResources, if set, encrypt the copy as those of [Config] would.
+	// The file must have the source's keys too. Nothing that is to be encrypted reaches the target in the clear.
+	EncryptionKeyFile  string
+	EncryptedResources []string
+	// Progress, if not nil, is told the revision that the copy has reached, and the last one.
+	Progress func(reached, last int64)
+}
+
+// CopyStoreWith is [CopyStore] with options.
+func CopyStoreWith(ctx context.Context, from, to string, options CopyOptions) (err error) {
+	if err := checkEncryptedResources(options.EncryptionKeyFile, options.EncryptedResources); err != nil {
+		return err
+	}
 	source, err := locateStore(from)
 	if err != nil {
 		return err
@@ -49,6 +68,10 @@ func CopyStore(ctx context.Context, from, to string, progress func(reached, last
 	if len(faults) > 0 {
 		return fmt.Errorf("the source is damaged so that a copy could miss objects (%s); run coracle store repair first", faults[0])
 	}
+	atRest, err := unlockToRead(ctx, reading, options.EncryptionKeyFile)
+	if err != nil {
+		return err
+	}
 	if err := holder.lockDataDir(target.DataDir); err != nil {
 		return err
 	}
@@ -67,11 +90,15 @@ func CopyStore(ctx context.Context, from, to string, progress func(reached, last
 				if err == nil && isDamaged(&row) {
 					damaged = append(damaged, damagedRecord(&row))
 				}
-				if progress != nil {
-					progress(row.Revision, content.Position.Revision)
+				if options.Progress != nil {
+					options.Progress(row.Revision, content.Position.Revision)
 				}
 				return yield(row, err)
 			})
+		}
+		content, err := atRest.forCopy(content, options.EncryptedResources)
+		if err != nil {
+			return err
 		}
 		return writing.Import(ctx, content)
 	})

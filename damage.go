@@ -10,6 +10,7 @@ import (
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/builtin"
+	"github.com/coracle/coracle/internal/storage/seal"
 	"github.com/coracle/coracle/internal/storage/store"
 	"github.com/coracle/coracle/internal/storage/store/sqlite"
 )
@@ -29,6 +30,8 @@ type StoreReport struct {
 	Repaired []string `json:"repaired,omitempty"`
 	// OldDatabase is where RepairStore has kept a SQLite file that it had to rebuild.
 	OldDatabase string `json:"oldDatabase,omitempty"`
+	// Encryption is nil unless the store has encrypted values.
+	Encryption *EncryptionReport `json:"encryption,omitempty"`
 }
 
 // Sound reports whether nothing was found.
@@ -74,7 +77,20 @@ func isDamaged(row *store.Row) bool {
 // CheckStore reads every record of a store, and changes none. The store is a data folder or a postgres:// URL.
 // Servers may go on using it. Damage is not an error: see [StoreReport.Sound].
 // If progress is not nil, it is told the revision that the check has reached, and the last one.
-func CheckStore(ctx context.Context, address string, progress func(reached, last int64)) (report *StoreReport, err error) {
+func CheckStore(ctx context.Context, address string, progress func(reached, last int64)) (*StoreReport, error) {
+	return CheckStoreWith(ctx, address, CheckOptions{Progress: progress})
+}
+
+// CheckOptions are the choices of [CheckStoreWith].
+type CheckOptions struct {
+	// EncryptionKeyFile lets the check open what is encrypted. See [EncryptionReport.Opened].
+	EncryptionKeyFile string
+	// Progress, if not nil, is told the revision that the check has reached, and the last one.
+	Progress func(reached, last int64)
+}
+
+// CheckStoreWith is [CheckStore] with options.
+func CheckStoreWith(ctx context.Context, address string, options CheckOptions) (report *StoreReport, err error) {
 	config, err := locateUsedStore(address)
 	if err != nil {
 		return nil, err
@@ -86,7 +102,7 @@ func CheckStore(ctx context.Context, address string, progress func(reached, last
 		return nil, err
 	}
 	report = &StoreReport{}
-	return report, report.inspect(ctx, opened, progress, func(*store.Row, *DamagedRecord) error { return nil })
+	return report, report.inspect(ctx, opened, options, func(*store.Row, *DamagedRecord) error { return nil })
 }
 
 func locateUsedStore(address string) (Config, error) {
@@ -102,7 +118,7 @@ func locateUsedStore(address string) (Config, error) {
 
 // inspect fills in the report. It calls found for each damaged record, which may add to its entry.
 func (r *StoreReport) inspect(
-	ctx context.Context, s store.Durable, progress func(reached, last int64), found func(*store.Row, *DamagedRecord) error,
+	ctx context.Context, s store.Durable, options CheckOptions, found func(*store.Row, *DamagedRecord) error,
 ) error {
 	if s.Heard() == store.FirstRevision {
 		return errors.New("there is nothing to check: no server has used the store")
@@ -115,29 +131,55 @@ func (r *StoreReport) inspect(
 		return err
 	}
 	r.Faults, r.Damaged = append([]string{}, faults...), []DamagedRecord{}
-	secrets := &existingSecrets{Store: s}
-	if _, err := auth.LoadAuthority(ctx, secrets); secrets.failure != nil {
-		return secrets.failure
-	} else if err != nil {
-		r.Credentials = err.Error()
+	atRest, err := r.unlock(ctx, s, options.EncryptionKeyFile)
+	if err != nil {
+		return err
 	}
 	kinds, last := storedKinds(), s.Heard()
 	return s.Inspect(ctx, func(row *store.Row) error {
 		r.Records++
-		if progress != nil {
-			progress(min(row.Revision, last), last)
+		if options.Progress != nil {
+			options.Progress(min(row.Revision, last), last)
 		}
 		if !isDamaged(row) {
-			if !row.Current || !verbs.Unreadable(ctx, kinds[row.Collection], &row.Record) {
+			if !row.Current || row.IsSealed() || !verbs.Unreadable(ctx, kinds[row.Collection], &row.Record) {
 				return ctx.Err()
 			}
 			row.Remains = row.Withhold(store.Undecodable)
 		}
 		entry := damagedRecord(row)
+		if err := atRest.sealRemains(row); err != nil {
+			return err
+		}
 		err := found(row, &entry)
 		r.Damaged = append(r.Damaged, entry)
 		return err
 	})
+}
+
+// unlock reports on the store's encryption, and on its credentials if they can be read with the given key file.
+func (r *StoreReport) unlock(ctx context.Context, s store.Durable, keyFile string) (*encryption, error) {
+	atRest, err := unlockToRead(ctx, s, keyFile)
+	if errors.Is(err, store.ErrDamagedCredentials) || errors.Is(err, sqlite.ErrDamaged) {
+		r.Credentials = err.Error()
+		return &encryption{keys: &seal.Keyring{}}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	r.Encryption = atRest.describe()
+	if atRest.sealing.Key != "" && keyFile == "" {
+		return atRest, nil
+	}
+	return atRest, r.checkCredentials(ctx, s)
+}
+
+func (r *StoreReport) checkCredentials(ctx context.Context, s store.Durable) error {
+	secrets := &existingSecrets{Store: s}
+	if _, err := auth.LoadAuthority(ctx, secrets); err != nil && secrets.failure == nil {
+		r.Credentials = err.Error()
+	}
+	return secrets.failure
 }
 
 func hasChecksums(ctx context.Context, s store.Durable) (has bool, err error) {
@@ -172,7 +214,7 @@ type existingSecrets struct {
 func (s *existingSecrets) Secret(ctx context.Context, name string, _ func() ([]byte, error)) ([]byte, error) {
 	missing := fmt.Errorf("the stored secret %q is missing", name)
 	value, err := s.Store.Secret(ctx, name, func() ([]byte, error) { return nil, missing })
-	if !errors.Is(err, missing) && !errors.Is(err, sqlite.ErrDamaged) {
+	if !errors.Is(err, missing) && !errors.Is(err, sqlite.ErrDamaged) && !errors.Is(err, store.ErrDamagedCredentials) {
 		s.failure = err
 	}
 	return value, err

@@ -23,6 +23,8 @@ type RepairOptions struct {
 	// Into is the folder for the bytes of damaged records. The default is "damaged"
 	// in the data folder, or for PostgreSQL "coracle-damaged" in the working folder.
 	Into string
+	// EncryptionKeyFile lets the search open what is encrypted, as in [CheckOptions]. The saved bytes stay encrypted.
+	EncryptionKeyFile string
 	// Progress, if not nil, is told the revision that the search has reached, and the last one.
 	Progress func(reached, last int64)
 }
@@ -66,6 +68,9 @@ func RepairStore(ctx context.Context, address string, options RepairOptions) (re
 	return r.report, nil
 }
 
+// damagedFolder is where a repair puts the bytes of damaged records, in the data folder.
+const damagedFolder = "damaged"
+
 // repair is one run of RepairStore.
 type repair struct {
 	config  Config
@@ -83,7 +88,8 @@ func (r *repair) saveDamaged(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	return r.report.inspect(ctx, opened, r.options.Progress, func(row *store.Row, entry *DamagedRecord) (err error) {
+	search := CheckOptions{EncryptionKeyFile: r.options.EncryptionKeyFile, Progress: r.options.Progress}
+	return r.report.inspect(ctx, opened, search, func(row *store.Row, entry *DamagedRecord) (err error) {
 		r.records = append(r.records, row.Record)
 		if len(row.Remains) > 0 {
 			entry.File, err = r.save(row)
@@ -99,14 +105,18 @@ func (r *repair) save(row *store.Row) (string, error) {
 	switch {
 	case dir != "":
 	case r.config.Store == SQLite:
-		dir = filepath.Join(r.config.DataDir, "damaged")
+		dir = filepath.Join(r.config.DataDir, damagedFolder)
 	default:
 		dir = "coracle-damaged"
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", err
 	}
-	file, err := os.CreateTemp(dir, fmt.Sprintf("revision-%d-*.json", row.Revision))
+	extension := "json"
+	if store.EncodingOf(row.Remains) == store.Sealed {
+		extension = "sealed"
+	}
+	file, err := os.CreateTemp(dir, fmt.Sprintf("revision-%d-*.%s", row.Revision, extension))
 	if err != nil {
 		return "", err
 	}

@@ -61,6 +61,10 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
+	var atRest encryption
+	if atRest.keys, err = loadKeys(config.EncryptionKeyFile); err != nil {
+		return err
+	}
 	if err := s.lockDataDir(config.DataDir); err != nil {
 		return err
 	}
@@ -78,12 +82,18 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
+	if err := atRest.unlock(ctx, objects); err != nil {
+		return err
+	}
 	if postgres.IsURL(config.Store) {
 		if err := last.checkMove(ctx, objects); err != nil {
 			return err
 		}
 	}
 	last.record(config)
+	if err := atRest.apply(ctx, config); err != nil {
+		return err
+	}
 	if s.authority, err = auth.LoadAuthority(ctx, objects); err != nil {
 		return err
 	}
@@ -95,6 +105,9 @@ func (s *Server) start(ctx context.Context, config Config) error {
 		return err
 	}
 	if err := s.api.apply(ctx, documents); err != nil {
+		return err
+	}
+	if err := warnOfUndefined(ctx, config, objects); err != nil {
 		return err
 	}
 	if database, is := objects.(interface{ Conceal() }); is {

@@ -39,6 +39,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&config.DataDir, "data-dir", "./coracle-data", "the `folder` for the database and the kubeconfig")
 	flags.StringVar(&config.Listen, "listen", "127.0.0.1:6443", "the `address` to serve on; port 0 picks a free one")
 	flags.StringVar(&config.Store, "store", "", "where to keep the objects: sqlite (the default), memory, or a postgres:// URL, which the PG* variables complete")
+	addEncryptionFlags(command, &config.EncryptionKeyFile, &config.EncryptedResources)
 	addApplyFlag(command, &config)
 	flags.StringSliceVar(&config.Hosts, "tls-san", nil, "a further host `name` or address for the generated certificate; repeatable")
 	flags.StringVar(&config.TLSCertFile, "tls-cert-file", "", "serve the certificate in this PEM `file`, not a generated one")

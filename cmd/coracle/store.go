@@ -22,25 +22,31 @@ func storeCommand() *cobra.Command {
 }
 
 func copyStoreCommand() *cobra.Command {
+	var options coracle.CopyOptions
 	var asJSON jsonFlag
 	command := &cobra.Command{
 		Use: "copy FROM TO", Short: "Copy everything between SQLite and PostgreSQL", Args: cobra.ExactArgs(2),
 		Long: "Copy objects, with their UIDs and resourceVersions, history and credentials into a store that has never been used.\n" +
 			"FROM and TO are data folders or postgres:// URLs. A server may be running on FROM: the copy is of one moment.\n" +
-			"Damaged records are named, and copied without their values. The exit status is then 2.",
+			"Damaged records are named, and copied without their values. The exit status is then 2.\n" +
+			"What is encrypted stays so, and needs no key. With a key file, the copy is encrypted with its first key.",
 		Example: "  coracle store copy ./coracle-data postgres://coracle@db.example.com/coracle\n" +
 			"  coracle store copy ./coracle-data ./copy-of-today",
-		RunE: func(command *cobra.Command, args []string) error { return copyStore(command, args[0], args[1], asJSON) },
+		RunE: func(command *cobra.Command, args []string) error {
+			return copyStore(command, args[0], args[1], options, asJSON)
+		},
 	}
+	addEncryptionFlags(command, &options.EncryptionKeyFile, &options.EncryptedResources)
 	asJSON.add(command)
 	return command
 }
 
-func copyStore(command *cobra.Command, from, to string, asJSON jsonFlag) error {
+func copyStore(command *cobra.Command, from, to string, options coracle.CopyOptions, asJSON jsonFlag) error {
 	ctx, stop := interruptible(command.Context())
 	defer stop()
 	progress := &percentage{line: newProgressLine(command), label: "copying"}
-	err := coracle.CopyStore(ctx, from, to, progress.show)
+	options.Progress = progress.show
+	err := coracle.CopyStoreWith(ctx, from, to, options)
 	progress.line.clear()
 	result := copyResult{Revision: progress.last, Damaged: []coracle.DamagedRecord{}}
 	if damage, copied := errors.AsType[*coracle.DamageError](err); copied {
@@ -57,6 +63,7 @@ func copyStore(command *cobra.Command, from, to string, asJSON jsonFlag) error {
 }
 
 func checkStoreCommand() *cobra.Command {
+	var options coracle.CheckOptions
 	var asJSON jsonFlag
 	command := &cobra.Command{
 		Use: "check STORE", Short: "Find damaged records", Args: cobra.ExactArgs(1),
@@ -68,11 +75,13 @@ func checkStoreCommand() *cobra.Command {
 			ctx, stop := interruptible(command.Context())
 			defer stop()
 			progress := &percentage{line: newProgressLine(command), label: "checking"}
-			report, err := coracle.CheckStore(ctx, args[0], progress.show)
+			options.Progress = progress.show
+			report, err := coracle.CheckStoreWith(ctx, args[0], options)
 			progress.line.clear()
 			return finishReport(command, report, err, asJSON, checkSummary)
 		},
 	}
+	addReadingKeyFlag(command, &options.EncryptionKeyFile)
 	asJSON.add(command)
 	return command
 }
@@ -97,6 +106,7 @@ func repairStoreCommand() *cobra.Command {
 			return finishReport(command, report, err, asJSON, repairSummary)
 		},
 	}
+	addReadingKeyFlag(command, &options.EncryptionKeyFile)
 	asJSON.add(command)
 	command.Flags().StringVar(&options.Into, "into", "",
 		"the `folder` for the damaged bytes (default damaged in the data folder, or ./coracle-damaged for PostgreSQL)")

@@ -94,6 +94,7 @@ func reportText(report *coracle.StoreReport) string {
 	if report.OldDatabase != "" {
 		fmt.Fprintf(&text, "The database was rebuilt. The old file is %s.\n", printable.Text(report.OldDatabase))
 	}
+	text.WriteString(encryptionText(report.Encryption))
 	if !report.Checksums {
 		text.WriteString(
 			"This store has no checksums until it is migrated, so a change that leaves well-formed JSON is not seen.\n")

@@ -4,6 +4,8 @@ import (
 	"context"
 	"math"
 	"time"
+
+	"github.com/coracle/coracle/internal/storage/seal"
 )
 
 // Churn tells the earlier states that only machines had a hand in. When history is full, these go before any other,
@@ -88,7 +90,7 @@ func (c *Churn) covers(r Replacement, records []Record) bool {
 	// Without its delete, an earlier record that stays would seem to be of an object that still exists.
 	// A read that has stopped at its limit in bytes may have left such a record out.
 	hasEarlier := count > 2 && records[count-3].Op != Deleted
-	cutShort := count == 2 && len(before.Value)+len(after.Value) >= ReadBytes
+	cutShort := count == 2 && len(before.Value)+len(after.Value)+2*seal.Overhead >= ReadBytes
 	if r.Deleted && (hasEarlier || cutShort) {
 		return false
 	}
@@ -111,7 +113,7 @@ func bridgeGaps(content Content) Content {
 				row.Replaces = (&Write{Record: row.Record, Replaces: earlier}).Replacement()
 			}
 			if !row.Current && row.Op != Deleted && row.Damage == Sound {
-				awaiting[row.Key] = Head{Revision: row.Revision, Size: len(row.Value)}
+				awaiting[row.Key] = Head{Revision: row.Revision, Size: row.ValueSize()}
 			}
 			return yield(row, nil)
 		})

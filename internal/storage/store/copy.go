@@ -14,6 +14,7 @@ var ErrNotEmpty = errors.New("the store is not empty")
 // Durable is a store whose whole content can be moved to another.
 type Durable interface {
 	Store
+	Sealable
 	// Export calls use with one state of the store, while writers go on.
 	Export(ctx context.Context, use func(Content) error) error
 	// Import fills an empty store, whole or not at all.

@@ -21,6 +21,7 @@ const (
 	Malformed
 	Mismatched
 	Unreadable
+	NotAuthentic
 	// No read gives these two. They describe a value that is intact but of no use, and one that has been erased.
 	Undecodable
 	Erased
@@ -36,6 +37,8 @@ func (d Damage) String() string {
 		return "it does not match the name, UID or revision that it is stored under"
 	case Unreadable:
 		return "the database cannot read it"
+	case NotAuthentic:
+		return "its encrypted value has been changed, or belongs to another record"
 	case Undecodable:
 		return "it cannot be decoded as an object of its kind"
 	case Erased:
@@ -73,7 +76,7 @@ func (r *Record) StoredValue() []byte {
 func Verify(r *Record) Damage {
 	value, revision := r.Value, strconv.FormatInt(r.Revision, 10)
 	switch {
-	case r.Lost():
+	case r.Lost(), r.IsSealed():
 		return Sound
 	case value[0] != '{' && value[len(value)-1] != '}':
 		// A Template need not hold an object, but whatever it holds has been filled with the revision.

@@ -12,7 +12,8 @@ type FieldIndexes interface {
 	RangeEntries(ctx context.Context, wanted EntryRange) (state string, entries []Entry, err error)
 	// GetEntries returns the values of those of the keys that an index has.
 	GetEntries(ctx context.Context, index string, keys []string) (map[string]string, error)
-	// EditIndex makes an edit whole or not at all. It fails with ErrConflict if the index has another state.
+	// EditIndex makes an edit whole or not at all. It fails with ErrConflict if the index has another state, and with
+	// ErrSealedIndex if it would create one for an encrypted resource. A name starts with its resource and a space.
 	EditIndex(ctx context.Context, edit IndexEdit) error
 }
 

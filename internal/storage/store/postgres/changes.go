@@ -72,7 +72,7 @@ func (s *Store) queueChanges(batch *pgx.Batch, span store.Span, records, earlier
 		stretch := bounded(`
 			SELECT revision, octet_length(value) AS size FROM coracle_log
 			WHERE revision > $1 AND revision <= $2 ORDER BY revision LIMIT $3`, "ASC")
-		batch.Queue(s.recordsAt(stretch), span.After, span.Through, limit).Query(collectInto(records, scanRecord))
+		batch.Queue(s.recordsAt(stretch), span.After, span.Through, limit).Query(collectInto(records, s.scanRecord))
 		return
 	}
 	stretch := bounded(`
@@ -81,8 +81,8 @@ func (s *Store) queueChanges(batch *pgx.Batch, span store.Span, records, earlier
 		FROM `+changesBetween("$3", "$4")+` LIMIT $5`, "ASC")
 	replaced := `SELECT revision FROM coracle_replaced WHERE revision <= $3 AND successor = ANY (ARRAY(` + stretch + `))`
 	args := []any{span.Collection.Resource, span.Collection.Definition, span.After, span.Through, limit}
-	batch.Queue(s.recordsAt(stretch), args...).Query(collectInto(records, scanRecord))
-	batch.Queue(s.recordsAt(replaced), args...).Query(collectInto(earlier, scanRecord))
+	batch.Queue(s.recordsAt(stretch), args...).Query(collectInto(records, s.scanRecord))
+	batch.Queue(s.recordsAt(replaced), args...).Query(collectInto(earlier, s.scanRecord))
 }
 
 // versionsOf returns the end of a query for the records of one object up to a revision, the latest first.
@@ -96,7 +96,7 @@ func versionsOf(collection, key, through string) string {
 
 // History implements store.Store.
 func (s *Store) History(ctx context.Context, q store.HistoryQuery) ([]store.Record, error) {
-	records, err := query(ctx, s, scanRecord, s.recordsAt(bounded(`
+	records, err := query(ctx, s, s.scanRecord, s.recordsAt(bounded(`
 		SELECT versions.* FROM coracle_collections c, LATERAL (
 			SELECT revision, split, octet_length(value) AS size FROM `+versionsOf("c.id", "$2", "$4")+` LIMIT $5
 		) versions
@@ -108,7 +108,7 @@ func (s *Store) History(ctx context.Context, q store.HistoryQuery) ([]store.Reco
 
 // Caused implements store.Store.
 func (s *Store) Caused(ctx context.Context, cause string, after int64, limit int) ([]store.Record, error) {
-	records, err := query(ctx, s, scanRecord, s.recordsAt(bounded(`
+	records, err := query(ctx, s, s.scanRecord, s.recordsAt(bounded(`
 		SELECT revision, octet_length(value) AS size FROM coracle_log
 		WHERE cause <> '' AND cause = $1 AND revision > $2 ORDER BY revision LIMIT $3`, "ASC")), cause, after, limit)
 	store.LogDamage(s.log, records)

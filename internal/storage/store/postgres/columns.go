@@ -23,7 +23,7 @@ type objectID struct {
 type logColumns struct {
 	revision, transaction, replaces, time, schema                   []int64
 	collection, split, checksum                                     []int32
-	op                                                              []int16
+	op, encoding                                                    []int16
 	terminating                                                     pgtype.FlatArray[bool]
 	key, path, uid, username, impersonator, manager, auditID, value byteas
 	verb, cause                                                     []string
@@ -44,6 +44,7 @@ func (c *logColumns) add(id objectID, r *store.Row) {
 	c.split = append(c.split, int32(len(r.Namespace)))
 	c.checksum = append(c.checksum, sum)
 	c.op = append(c.op, int16(r.Op))
+	c.encoding = append(c.encoding, encodingOf(value))
 	c.terminating = append(c.terminating, r.Terminating)
 	c.key = append(c.key, id.key)
 	c.path = append(c.path, []byte(pathOf(r.Key)))
@@ -59,16 +60,17 @@ func (c *logColumns) add(id objectID, r *store.Row) {
 
 const insertLog = `
 	INSERT INTO coracle_log (revision, transaction, replaces, time, schema, collection, split, checksum, op, terminating,
-		key, path, uid, username, impersonator, manager, audit_id, verb, cause, value)
+		key, path, uid, username, impersonator, manager, audit_id, verb, cause, value, encoding)
 	SELECT unnest($1::bigint[]), unnest($2::bigint[]), unnest($3::bigint[]), unnest($4::bigint[]), unnest($5::bigint[]),
 		unnest($6::integer[]), unnest($7::integer[]), unnest($8::integer[]), unnest($9::smallint[]), unnest($10::boolean[]),
 		unnest($11::bytea[]), unnest($12::bytea[]), unnest($13::bytea[]), unnest($14::bytea[]), unnest($15::bytea[]),
-		unnest($16::bytea[]), unnest($17::bytea[]), unnest($18::text[]), unnest($19::text[]), unnest($20::bytea[])`
+		unnest($16::bytea[]), unnest($17::bytea[]), unnest($18::text[]), unnest($19::text[]), unnest($20::bytea[]),
+		unnest($21::smallint[])`
 
 func (c *logColumns) arguments() []any {
 	return []any{
 		c.revision, c.transaction, c.replaces, c.time, c.schema, c.collection, c.split, c.checksum, c.op, c.terminating,
-		c.key, c.path, c.uid, c.username, c.impersonator, c.manager, c.auditID, c.verb, c.cause, c.value,
+		c.key, c.path, c.uid, c.username, c.impersonator, c.manager, c.auditID, c.verb, c.cause, c.value, c.encoding,
 	}
 }
 
@@ -115,7 +117,7 @@ func (c *objectColumns) add(id objectID, r *store.Row) {
 	c.terms = append(c.terms, packTerms(r.Terms))
 }
 
-func storedSize(r *store.Row) int64 { return int64(len(r.Value) + len(r.Remains)) }
+func storedSize(r *store.Row) int64 { return int64(r.ValueSize() + len(r.Remains)) }
 
 const (
 	insertObjects = `

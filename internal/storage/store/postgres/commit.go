@@ -46,8 +46,12 @@ func (s *Store) Commit(ctx context.Context, batches []store.Batch) ([]store.Outc
 		return outcomes, nil
 	}
 	revision := state.revision + int64(len(writes))
+	changes, err := editOf(state, writes)
+	if err != nil {
+		return nil, err
+	}
 	var rest pgx.Batch
-	editOf(state, writes).queue(&rest)
+	changes.queue(&rest)
 	rest.Queue(`
 		UPDATE coracle_position SET latest = $1, time = $2, replaced_bytes = replaced_bytes + $3 RETURNING pg_notify($4, $5)`,
 		revision, now, replacedBytes(writes), s.channel(), strconv.FormatInt(revision, 10))

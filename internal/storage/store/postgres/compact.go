@@ -86,7 +86,7 @@ func (s replacedRecords) Replacements(ctx context.Context, after, through int64,
 }
 
 func (s replacedRecords) LeadingTo(ctx context.Context, revision int64, limit int) ([]store.Record, error) {
-	found, err := query(ctx, s.Store, scanRecord, s.recordsAt(`SELECT $1::bigint`), revision)
+	found, err := query(ctx, s.Store, s.scanRecord, s.recordsAt(`SELECT $1::bigint`), revision)
 	if err != nil || len(found) == 0 {
 		return nil, err
 	}

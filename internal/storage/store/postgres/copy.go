@@ -28,7 +28,7 @@ func (s *Store) inSnapshot(ctx context.Context, use func(pgx.Tx) error) error {
 func (s *Store) Export(ctx context.Context, use func(store.Content) error) error {
 	var useErr error
 	err := s.inSnapshot(ctx, func(tx pgx.Tx) error {
-		content, err := reader{tx, s.layout}.content(ctx, func(err error) error { return s.explain(ctx, err) })
+		content, err := reader{tx, s.layout, &s.codec}.content(ctx, func(err error) error { return s.explain(ctx, err) })
 		if err != nil {
 			return err
 		}
@@ -103,7 +103,7 @@ func fill(ctx context.Context, tx pgx.Tx, content store.Content) error {
 		content.Position.Revision, content.Position.Compacted, content.Floor,
 		content.Reach.Bytes, store.Nanoseconds(content.Reach.Forgotten))
 	for name, value := range content.Secrets {
-		batch.Queue(`INSERT INTO coracle_keys (name, value) VALUES ($1, $2)`, name, value)
+		batch.Queue(`INSERT INTO coracle_keys (name, encoding, value) VALUES ($1, $2, $3)`, name, encodingOf(value), value)
 	}
 	for collection, floor := range content.Floors {
 		ids.last++

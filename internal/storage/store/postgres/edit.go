@@ -48,7 +48,7 @@ type edit struct {
 func newEdit(ids *collectionIDs) *edit { return &edit{ids: ids, tallies: map[tallyID]store.Tally{}} }
 
 // editOf returns the edit of a commit. An object that it writes several times goes straight to its last state.
-func editOf(state *lockedState, writes []store.Write) *edit {
+func editOf(state *lockedState, writes []store.Write) (*edit, error) {
 	last := make(map[store.Key]int, len(writes))
 	for i := range writes {
 		last[writes[i].Record.Key] = i
@@ -56,6 +56,9 @@ func editOf(state *lockedState, writes []store.Write) *edit {
 	e := newEdit(&state.ids)
 	for i := range writes {
 		row := writes[i].Row()
+		if err := state.sealer.Row(&row); err != nil {
+			return nil, err
+		}
 		id := e.addRecord(&row)
 		if last[row.Key] == i {
 			e.setObject(id, state.objects[row.Key], &row)
@@ -65,7 +68,7 @@ func editOf(state *lockedState, writes []store.Write) *edit {
 			e.removedCauses = append(e.removedCauses, row.Cause)
 		}
 	}
-	return e
+	return e, nil
 }
 
 func (e *edit) collectionID(collection store.Collection) int32 {

@@ -3,7 +3,6 @@ package postgres
 import (
 	"crypto/sha256"
 	"encoding/binary"
-	"fmt"
 	"hash/crc32"
 	"strings"
 
@@ -90,14 +89,8 @@ func checksum(value []byte) int32 {
 	return int32(crc32.Checksum(value, crc32.MakeTable(crc32.Castagnoli)))
 }
 
-// checkEncoding refuses a value that is not stored plain.
-func checkEncoding(encoding int16) error {
-	if encoding == 0 {
-		return nil
-	}
-	return fmt.Errorf("%w (a value has the encoding %d, which this build cannot read); upgrade Coracle",
-		store.ErrTooNew, encoding)
-}
+// encodingOf returns the column encoding for a value as it is stored.
+func encodingOf(stored []byte) int16 { return int16(store.EncodingOf(stored)) }
 
 // text scans a bytea into a string.
 type text struct{ into *string }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/coracle/coracle/internal/storage/seal"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
@@ -44,6 +45,11 @@ func isPassing(code string) bool {
 	return slices.Contains([]string{readOnly, serialization, deadlock, outOfMemory, lockTimeout, cancelled}, code)
 }
 
+// isUndecodable reports whether the database has answered with a value that this server cannot decode.
+func isUndecodable(err error) bool {
+	return errors.Is(err, store.ErrTooNew) || errors.Is(err, seal.ErrMissingKey) || errors.Is(err, store.ErrDamagedCredentials)
+}
+
 // explainCommit is explain for the error of a request that ended in COMMIT.
 func (s *Store) explainCommit(ctx context.Context, err error) error {
 	if refusal(err) != nil || pgconn.SafeToRetry(err) {
@@ -64,7 +70,7 @@ func (s *Store) explain(ctx context.Context, err error) error {
 		return s.report(err)
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case errors.Is(err, store.ErrNotEmpty), errors.Is(err, store.ErrTooNew):
+	case errors.Is(err, store.ErrNotEmpty), isUndecodable(err):
 	case refused == nil, isPassing(refused.Code):
 		s.suspectPrimary()
 		err = fmt.Errorf("%w: %v", store.ErrUnavailable, nameReadOnly(err)) //nolint:errorlint // a timeout in here is not the request's
@@ -86,7 +92,7 @@ func (s *Store) attempt(ctx context.Context, timeout time.Duration, run func(ctx
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	err := run(limited)
-	answered := refusal(err) != nil || errors.Is(err, store.ErrUnavailable) || errors.Is(err, store.ErrTooNew)
+	answered := refusal(err) != nil || errors.Is(err, store.ErrUnavailable) || isUndecodable(err)
 	if err != nil && !answered && ctx.Err() == nil {
 		s.pool.Reset()
 		if limited.Err() == nil {

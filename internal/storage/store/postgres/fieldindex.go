@@ -98,14 +98,14 @@ const (
 		SELECT count(*) FROM updated`
 )
 
-// EditIndex implements store.FieldIndexes. It locks the index's row and not the log, so commits go on meanwhile.
+// EditIndex implements store.FieldIndexes. But for a create, it locks the index's row and not the log, so commits go on meanwhile.
 func (s *Store) EditIndex(ctx context.Context, edit store.IndexEdit) error {
 	sql, args := updateIndex, []any{store.Format, []byte(edit.Index)}
 	switch {
 	case edit.State == "":
 		sql, args = removeIndex, append(args, []byte(edit.Expect))
 	case edit.Expect == "":
-		sql, args = createIndex, append(args, []byte(edit.State))
+		return s.createUnlessSealed(ctx, edit)
 	default:
 		keys, values := make([][]byte, len(edit.Put)), make([][]byte, len(edit.Put))
 		for i, entry := range edit.Put {

@@ -96,7 +96,7 @@ func (s *Store) readVersions(
 	args = append([]any{collection.Resource, collection.Definition, revision}, args...)
 	err = s.readAt(ctx, collection, revision, func(batch *pgx.Batch) {
 		batch.Queue(selection.withValues, args...).Query(func(rows pgx.Rows) (err error) {
-			found, err = scanVersions(rows, collection, most)
+			found, err = s.scanVersions(rows, collection, most)
 			return err
 		})
 	})
@@ -116,7 +116,7 @@ func (s *Store) readVersions(
 	return found, nil
 }
 
-func scanVersions(rows pgx.Rows, collection store.Collection, most int) (found versions, err error) {
+func (s *Store) scanVersions(rows pgx.Rows, collection store.Collection, most int) (found versions, err error) {
 	const mostReserved = 1024
 	var r store.Record
 	var path string
@@ -135,10 +135,10 @@ func scanVersions(rows pgx.Rows, collection store.Collection, most int) (found v
 		}
 		r.Namespace, r.Name = splitPath(path, split)
 		r.Op, r.Damage = store.Op(op), store.Sound
-		r.Withhold(verifyChecksum(r.Value, sum))
+		_, err := s.codec.Decode(&r, store.Encoding(encoding), checksum(r.Value) == sum)
 		found.records = append(found.records, r)
 		found.sizes = append(found.sizes, size+int64(len(path)))
-		return checkEncoding(encoding)
+		return err
 	})
 	return found, err
 }
@@ -166,7 +166,7 @@ func (s *Store) readAroundDamage(
 			for _, each := range all {
 				found.sizes = append(found.sizes, each.size+int64(pathLength(each.Key)))
 			}
-			return reader{tx, s.layout}.salvage(ctx, all, func(row *store.Row) error {
+			return reader{tx, s.layout, &s.codec}.salvage(ctx, all, func(row *store.Row) error {
 				found.records = append(found.records, row.Record)
 				return nil
 			})

@@ -34,7 +34,7 @@ func (s *Store) Faults(ctx context.Context) (faults []string, err error) {
 func (s *Store) Inspect(ctx context.Context, visit func(*store.Row) error) error {
 	var visitErr error
 	err := s.inSnapshot(ctx, func(tx pgx.Tx) error {
-		return reader{tx, s.layout}.visit(ctx, func(row *store.Row) error {
+		return reader{tx, s.layout, &s.codec}.visit(ctx, func(row *store.Row) error {
 			visitErr = visit(row)
 			return visitErr
 		})

@@ -137,11 +137,13 @@ func (s *Store) beat(ctx context.Context, conn *pgx.Conn, process int64) error {
 	var revision, servedBy int64
 	var format int
 	var won bool
+	var sealing []byte
 	floor := s.Heard()
 	err := conn.QueryRow(ctx, `
-		SELECT format, latest, pg_backend_pid(), CASE WHEN $1 THEN pg_try_advisory_lock($2) ELSE false END
+		SELECT format, latest, pg_backend_pid(), CASE WHEN $1 THEN pg_try_advisory_lock($2) ELSE false END,
+			`+s.layout.storedSealing()+`
 		FROM `+s.layout.position+` p`,
-		lead.waiting != nil && lead.lost == nil, s.id).Scan(&format, &revision, &servedBy, &won)
+		lead.waiting != nil && lead.lost == nil, s.id).Scan(&format, &revision, &servedBy, &won, &sealing)
 	if err != nil {
 		return err
 	}
@@ -149,6 +151,9 @@ func (s *Store) beat(ctx context.Context, conn *pgx.Conn, process int64) error {
 		return errPooled
 	}
 	if err := s.checkPosition(format, revision, floor); err != nil {
+		return err
+	}
+	if _, err := s.sealer(sealing); err != nil {
 		return err
 	}
 	if won {

@@ -16,6 +16,7 @@ type lockedState struct {
 	ids            collectionIDs
 	objects        map[store.Key]object
 	claimants      map[string]store.Key
+	sealer         *store.Sealer
 }
 
 func (st *lockedState) Head(key store.Key) (store.Head, error) { return st.objects[key].Head, nil }
@@ -50,10 +51,13 @@ func (s *Store) lock(ctx context.Context, conn *pgxpool.Conn, batches []store.Ba
 	}
 	floor := s.Heard()
 	var format int
+	var sealing []byte
 	var reads pgx.Batch
 	reads.Queue(`BEGIN`)
 	reads.Queue(`SELECT format, latest, time FROM coracle_position FOR UPDATE`).
 		QueryRow(scanInto(&format, &state.revision, &state.time))
+	// This is a statement of its own, so that it sees what was committed while the first waited for the lock.
+	reads.Queue(`SELECT ` + s.layout.storedSealing()).QueryRow(scanInto(&sealing))
 	for _, keys := range wanted {
 		state.queueObjects(&reads, keys)
 	}
@@ -63,7 +67,11 @@ func (s *Store) lock(ctx context.Context, conn *pgxpool.Conn, batches []store.Ba
 	if err := conn.SendBatch(ctx, &reads).Close(); err != nil {
 		return nil, err
 	}
-	return state, s.checkPosition(format, state.revision, floor)
+	err := s.checkPosition(format, state.revision, floor)
+	if err == nil {
+		state.sealer, err = s.sealer(sealing)
+	}
+	return state, err
 }
 
 // queueObjects reads some objects of one collection, and its number. It also reads the highest number in use.

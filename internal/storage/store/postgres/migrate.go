@@ -98,7 +98,7 @@ func (s *Store) rewrite(ctx context.Context, tx pgx.Tx) error {
 	if err := createTables(ctx, tx); err != nil {
 		return err
 	}
-	content, err := reader{tx, format1Layout(asidePrefix)}.content(ctx, func(err error) error { return err })
+	content, err := reader{tx, format1Layout(asidePrefix), nil}.content(ctx, func(err error) error { return err })
 	if err != nil {
 		return err
 	}

@@ -46,6 +46,7 @@ type Store struct {
 	// layout is that of the current format, unless OpenToRead has found an earlier one.
 	layout  layout
 	queries *versionQueries
+	codec   store.Codec
 
 	source source
 	// route leads to the primary. After Open, only followPrimary changes it, when suspicions asks it to look.

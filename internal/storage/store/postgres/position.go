@@ -84,15 +84,20 @@ func (s *Store) readPosition(ctx context.Context, conn *pgx.Conn) (position stor
 	var format int
 	var synchronous bool
 	var started time.Time
+	var sealing []byte
 	floor := s.Heard()
 	err = conn.QueryRow(ctx, `
-		SELECT format, latest, window_start, pg_postmaster_start_time(), `+isSynchronous+` FROM `+s.layout.position+` p`).
-		Scan(&format, &position.Revision, &position.Compacted, &started, &synchronous)
+		SELECT format, latest, window_start, pg_postmaster_start_time(), `+isSynchronous+`, `+s.layout.storedSealing()+`
+		FROM `+s.layout.position+` p`).
+		Scan(&format, &position.Revision, &position.Compacted, &started, &synchronous, &sealing)
 	if err != nil {
 		return position, err
 	}
 	s.replication.synchronous.Store(synchronous)
 	if err := s.checkPosition(format, position.Revision, floor); err != nil {
+		return position, err
+	}
+	if _, err := s.sealer(sealing); err != nil {
 		return position, err
 	}
 	trusted := s.replication.trusted.Load() == started.UnixMicro()

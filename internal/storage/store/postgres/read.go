@@ -95,7 +95,7 @@ const recordHeader = `revision, transaction, resource, definition, path, split, 
 const recordColumns = recordHeader + `, checksum, value`
 
 // scanRow reads recordColumns, and withholds a damaged value.
-func scanRow(row pgx.CollectableRow) (r store.Row, err error) {
+func scanRow(row pgx.CollectableRow, codec *store.Codec) (r store.Row, err error) {
 	var path string
 	var split int32
 	var nanoseconds int64
@@ -112,21 +112,18 @@ func scanRow(row pgx.CollectableRow) (r store.Row, err error) {
 	if sum == nil {
 		// Format 1 has no checksums, so the value has to speak for itself.
 		r.Remains = r.Withhold(store.Verify(&r.Record))
-	} else {
-		r.Remains = r.Withhold(verifyChecksum(r.Value, *sum))
+		return r, nil
 	}
-	return r, checkEncoding(encoding)
+	r.Remains, err = codec.Decode(&r.Record, store.Encoding(encoding), checksum(r.Value) == *sum)
+	return r, err
 }
 
-func verifyChecksum(value []byte, sum int32) store.Damage {
-	if checksum(value) != sum {
-		return store.BadChecksum
-	}
-	return store.Sound
+func rowScanner(codec *store.Codec) pgx.RowToFunc[store.Row] {
+	return func(row pgx.CollectableRow) (store.Row, error) { return scanRow(row, codec) }
 }
 
-func scanRecord(row pgx.CollectableRow) (store.Record, error) {
-	read, err := scanRow(row)
+func (s *Store) scanRecord(row pgx.CollectableRow) (store.Record, error) {
+	read, err := scanRow(row, &s.codec)
 	return read.Record, err
 }
 

@@ -27,6 +27,7 @@ func isCorrupt(err error) bool {
 type reader struct {
 	tx     pgx.Tx
 	layout layout
+	codec  *store.Codec
 }
 
 // listed is a record as the tables beside the log know it.
@@ -48,9 +49,9 @@ func (r reader) content(ctx context.Context, explain func(error) error) (store.C
 		var name string
 		var encoding int16
 		var value []byte
-		_, err := pgx.ForEachRow(rows, []any{&name, &encoding, &value}, func() error {
-			content.Secrets[name] = value
-			return checkEncoding(encoding)
+		_, err := pgx.ForEachRow(rows, []any{&name, &encoding, &value}, func() (err error) {
+			content.Secrets[name], err = r.codec.ExportCredential(name, store.Encoding(encoding), value)
+			return err
 		})
 		return err
 	})
@@ -200,7 +201,7 @@ func (r reader) records(ctx context.Context, columns string, group []listed) (ma
 	var batch pgx.Batch
 	batch.Queue(`SAVEPOINT reading`)
 	batch.Queue(`SELECT `+columns+` FROM `+r.layout.log+` l WHERE revision = ANY ($1)`, revisions).
-		Query(collectInto(&rows, scanRow))
+		Query(collectInto(&rows, rowScanner(r.codec)))
 	batch.Queue(`RELEASE reading`)
 	err := r.tx.SendBatch(ctx, &batch).Close()
 	if isCorrupt(err) {

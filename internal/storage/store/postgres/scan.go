@@ -41,7 +41,7 @@ func scanHeader(row pgx.CollectableRow) (h store.Header, err error) {
 
 // Records implements store.Store.
 func (s *Store) Records(ctx context.Context, revisions []int64) ([]store.Record, error) {
-	records, err := query(ctx, s, scanRecord, s.recordsAt(bounded(`
+	records, err := query(ctx, s, s.scanRecord, s.recordsAt(bounded(`
 		SELECT revision, octet_length(value) AS size FROM coracle_log WHERE revision = ANY ($1)`, "ASC")), revisions)
 	store.LogDamage(s.log, records)
 	return records, err

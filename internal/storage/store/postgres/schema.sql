@@ -1,6 +1,6 @@
 -- Format 2. Times are nanoseconds since 1970. What users can spell as they like is bytea, as text cannot hold a zero
 -- byte. An index entry cannot be long, so such a value is indexed by its key: itself, or its start and its hash.
--- An encoding says how a value is stored; 0 is plain.
+-- An encoding says how a value is stored; 0 is plain, and 1 is encrypted.
 
 -- One row: how far the log reaches. Every write locks it and checks the format, so revision order is commit order.
 CREATE TABLE coracle_position (

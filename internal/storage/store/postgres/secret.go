@@ -22,8 +22,13 @@ func (s *Store) Secret(ctx context.Context, name string, generate func() ([]byte
 		return nil, err
 	}
 	// If another server has been quicker, its value stays.
-	err = s.write(ctx, func(batch *pgx.Batch) {
-		batch.Queue(`INSERT INTO coracle_keys (name, value) VALUES ($1, $2) ON CONFLICT DO NOTHING`, name, value)
+	err = s.writeSealed(ctx, func(ctx context.Context, tx pgx.Tx, sealer *store.Sealer) error {
+		stored, err := sealer.Credential(name, value)
+		if err == nil {
+			_, err = tx.Exec(ctx, `INSERT INTO coracle_keys (name, encoding, value) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`,
+				name, encodingOf(stored), stored)
+		}
+		return err
 	})
 	if err != nil {
 		return nil, err
@@ -53,7 +58,7 @@ func (s *Store) readSecret(ctx context.Context, name string) (value []byte, foun
 		})
 	})
 	if err == nil {
-		err = checkEncoding(encoding)
+		value, err = s.codec.DecodeCredential(name, store.Encoding(encoding), value)
 	}
 	if err != nil {
 		return nil, false, err

@@ -31,10 +31,11 @@ func (s *Store) commit(ctx context.Context, batches []store.Batch) ([]store.Outc
 		writes, planned, err := store.Plan(c, position.Revision, time.Unix(0, s.lastTime), batches)
 		tx.fail(err)
 		outcomes = planned
-		if len(writes) == 0 {
+		sealer := s.sealer(tx)
+		if len(writes) == 0 || sealer == nil {
 			return
 		}
-		kept := c.apply(writes)
+		kept := c.apply(writes, sealer)
 		position.Revision += int64(len(writes))
 		tx.exec(`UPDATE OR FAIL position SET revision = ?, kept = kept + ?, time = ?`, position.Revision, kept, s.lastTime)
 	}, func() { s.position.Store(&position) })
@@ -74,10 +75,11 @@ func (c *commit) Claimant(claim string) (store.Key, bool, error) {
 }
 
 // apply writes consecutive changes, and returns the size of the values that they add to history.
-func (c *commit) apply(writes []store.Write) (kept int64) {
+func (c *commit) apply(writes []store.Write, sealer *store.Sealer) (kept int64) {
 	var replaces, deletes bool
 	for i := range writes {
 		row := writes[i].Row()
+		c.fail(sealer.Row(&row))
 		c.write(&row, int64(writes[i].Replaces.Size))
 		kept += row.Replaces.Size
 		replaces = replaces || row.Op != store.Created
@@ -96,7 +98,7 @@ func (c *commit) apply(writes []store.Write) (kept int64) {
 }
 
 func (c *commit) write(r *store.Row, replacedSize int64) {
-	at, size := c.placeOf(r.Key), int64(len(r.Value))
+	at, size := c.placeOf(r.Key), int64(r.ValueSize())
 	c.appendRecord(at, r, r.StoredValue(), checksum(r.Value))
 	terms := r.Terms
 	switch r.Op {

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"modernc.org/sqlite"
+
+	"github.com/coracle/coracle/internal/storage/store"
 )
 
 // connection is a connection with its prepared statements, for one goroutine at a time.
@@ -92,7 +94,9 @@ type transaction struct {
 	// ctx interrupts statements. That costs a goroutine for each, so only long reads set one that can end.
 	ctx        context.Context
 	connection *connection
-	err        error
+	// codec opens the values that are read. It is nil but in the transactions of readers.
+	codec *store.Codec
+	err   error
 }
 
 func (tx *transaction) fail(err error) {

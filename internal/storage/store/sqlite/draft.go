@@ -21,7 +21,7 @@ var schema string
 func draftOf(path string) string { return path + ".new" }
 
 func discardDraft(path string) (err error) {
-	for _, suffix := range []string{"", "-wal", "-shm"} {
+	for _, suffix := range []string{"", "-wal", "-shm", "-journal"} {
 		err = errors.Join(err, removeIfPresent(draftOf(path)+suffix))
 	}
 	return err

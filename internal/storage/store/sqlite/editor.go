@@ -65,7 +65,7 @@ func (e *editor) appendRecord(at place, r *store.Row, value []byte, sum int64) {
 	e.exec(`INSERT OR FAIL INTO log VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		r.Revision, at.collection, at.path, int64(len(r.Namespace)), int64(r.Op), r.Time.UnixNano(),
 		r.UID, r.Schema, r.Terminating, r.User, r.Verb, r.Cause,
-		r.Transaction, r.Impersonator, r.Manager, r.AuditID, plain, sum, value)
+		r.Transaction, r.Impersonator, r.Manager, r.AuditID, encodingOf(value), sum, value)
 	if old := r.Replaces; old.Revision != 0 {
 		e.exec(`INSERT OR FAIL INTO replaced VALUES (?, ?, ?, ?, ?, ?)`,
 			r.Revision, old.Revision, at.collection, r.Time.UnixNano(), old.Size, old.Deleted)

@@ -44,8 +44,9 @@ func (tx *transaction) content(l *layout, source rowSource) store.Content {
 	}
 	for r := range tx.rows(`SELECT name, encoding, value FROM ` + l.keys) {
 		name := r.text()
-		tx.requirePlain(r.integer())
-		content.Secrets[name] = r.blob()
+		value, err := tx.codec.ExportCredential(name, store.Encoding(r.integer()), r.blob())
+		tx.fail(err)
+		content.Secrets[name] = value
 	}
 	if l.format > 1 {
 		content.Floors = map[store.Collection]int64{}

@@ -70,6 +70,8 @@ func (s *Store) EditIndex(ctx context.Context, edit store.IndexEdit) error {
 		case edit.State == "":
 			tx.exec(`DELETE FROM field_entries WHERE field_index = ?`, id)
 			tx.exec(`DELETE FROM field_indexes WHERE id = ?`, id)
+		case edit.Expect == "" && s.sealsIndex(tx, edit.Index):
+			refusal = store.ErrSealedIndex
 		case edit.Expect == "":
 			tx.exec(`INSERT INTO field_indexes (name, state) VALUES (?, ?)`, []byte(edit.Index), []byte(edit.State))
 		default:

@@ -89,7 +89,7 @@ func (in *importer) write(r *store.Row, floor int64) {
 	}
 	var added store.Tally
 	if r.Current {
-		added = store.Tally{Objects: 1, Bytes: int64(len(value))}
+		added = store.Tally{Objects: 1, Bytes: int64(len(value) - len(r.Value) + r.ValueSize())}
 		in.writeObject(at, r, added.Bytes)
 	}
 	in.count(at, r, added)

@@ -62,7 +62,7 @@ func salvageRows(tx *transaction, l *layout) iter.Seq[store.Row] {
 func (s *Store) Erase(ctx context.Context, record *store.Record) error {
 	return s.explain(s.writer.transact(ctx, func(tx *transaction) {
 		const erase = `UPDATE log SET value = x'', encoding = ?, checksum = ? WHERE revision = ? RETURNING 1`
-		if tx.integer(erase, plain, checksum(nil), record.Revision) == 0 {
+		if tx.integer(erase, encodingOf(nil), checksum(nil), record.Revision) == 0 {
 			tx.fail(fmt.Errorf("%w: there is no record at revision %d", ErrDamaged, record.Revision))
 		}
 	}, nil))

@@ -20,7 +20,8 @@ type layout struct {
 const (
 	recordColumns = `log.revision, resource, definition, log.path, log.namespace_size, op, log.time, log.uid, schema,
 		log.terminating, user, verb, cause, txn, impersonator, manager, audit_id, encoding, checksum, value`
-	withCollection = ` LEFT JOIN collections ON collections.id = log.collection `
+	withCollection  = ` LEFT JOIN collections ON collections.id = log.collection `
+	currentRecordAt = `SELECT ` + recordColumns + ` FROM log` + withCollection + `WHERE log.revision = ?`
 )
 
 func currentLayout() *layout {
@@ -28,7 +29,7 @@ func currentLayout() *layout {
 		format:   2,
 		records:  recordColumns,
 		log:      `log` + withCollection,
-		recordAt: `SELECT ` + recordColumns + ` FROM log` + withCollection + `WHERE log.revision = ?`,
+		recordAt: currentRecordAt,
 		key:      `resource, definition, objects.path AS path, objects.namespace_size AS namespace_size`,
 		listed:   `objects LEFT JOIN collections ON collections.id = objects.collection`,
 		sameObject: `(log.collection, log.path, log.namespace_size, log.uid) =

@@ -37,6 +37,7 @@ type Store struct {
 	readers  *readers
 	writer   *writer
 	budget   budget
+	codec    store.Codec
 	// lastTime is no earlier than the time of the latest change. The writer's turn guards it.
 	lastTime int64
 }
@@ -67,7 +68,8 @@ func newStore(ctx context.Context, path string, log *slog.Logger, open func(*Sto
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{path: path, log: log, layout: currentLayout(), readers: newReaders(path)}
+	s := &Store{path: path, log: log, layout: currentLayout()}
+	s.readers = newReaders(path, &s.codec)
 	if err := open(s, ctx); err != nil {
 		return nil, errors.Join(s.explain(err), s.Close())
 	}
@@ -104,7 +106,7 @@ func (s *Store) open(ctx context.Context) error {
 		if err := s.migrate(ctx, used); err != nil {
 			return err
 		}
-		s.layout, s.readers = currentLayout(), newReaders(s.path)
+		s.layout, s.readers = currentLayout(), newReaders(s.path, &s.codec)
 	}
 	return s.connect(ctx)
 }

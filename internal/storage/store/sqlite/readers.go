@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"sync"
+
+	"github.com/coracle/coracle/internal/storage/store"
 )
 
 // mostReaders bounds the read connections. Each has SQLite's default page cache of 2 MB. A larger one would not
@@ -12,7 +14,8 @@ const mostReaders = 4
 
 // readers is a pool of read connections, which it opens only when those that it has are all in use.
 type readers struct {
-	path string
+	path  string
+	codec *store.Codec
 	// slots holds a token for each read in progress.
 	slots chan struct{}
 
@@ -21,8 +24,8 @@ type readers struct {
 	closed bool
 }
 
-func newReaders(path string) *readers {
-	return &readers{path: path, slots: make(chan struct{}, mostReaders)}
+func newReaders(path string, codec *store.Codec) *readers {
+	return &readers{path: path, codec: codec, slots: make(chan struct{}, mostReaders)}
 }
 
 // snapshot runs read on one state of the database. The context bounds only the wait for a connection.
@@ -41,6 +44,7 @@ func (p *readers) snapshot(ctx context.Context, read func(*transaction)) error {
 		return err
 	}
 	tx := c.session(ctx)
+	tx.codec = p.codec
 	defer p.finish(tx)
 	tx.exec(`BEGIN`)
 	read(tx)

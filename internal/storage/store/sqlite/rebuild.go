@@ -36,7 +36,10 @@ func (tx *transaction) salvagedContent(l *layout) store.Content {
 	content.Rows = func(yield func(store.Row, error) bool) {
 		rows(func(row store.Row, err error) bool {
 			// The stored terms have no checksum, and may be the fault.
-			if row.Current && !row.Lost() {
+			switch {
+			case row.Current && row.IsSealed():
+				row.Terms = store.ConcealTerms(append(row.Terms, store.Unindexed))
+			case row.Current && !row.Lost():
 				row.Terms = store.TermsIn(row.Value)
 			}
 			return yield(row, err)
@@ -51,6 +54,19 @@ var errInUse = errors.New("another program has the database open; stop it, and t
 // replace builds a new database from the old one, and puts it in that one's place. If keepAs is set, the old file
 // gets that name. No connection of this store may be open.
 func (s *Store) replace(ctx context.Context, keepAs string, fill func(old *transaction, l *layout, in *importer)) error {
+	return s.replaceBy(ctx, keepAs, func(old *transaction, l *layout, path string) error {
+		return writeDraft(ctx, path, func(tx *transaction) {
+			fill(old, l, &importer{editor: newEditor(tx)})
+			tx.fail(old.err)
+		})
+	})
+}
+
+// drafter makes a durable draft for a path from the database that is there.
+type drafter func(old *transaction, l *layout, path string) error
+
+// replaceBy is replace for any way to make the new database.
+func (s *Store) replaceBy(ctx context.Context, keepAs string, draft drafter) error {
 	if err := s.requireNoRescue(); err != nil {
 		return err
 	}
@@ -64,7 +80,7 @@ func (s *Store) replace(ctx context.Context, keepAs string, fill func(old *trans
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(draftFrom(ctx, c, path, fill), c.close()); err != nil {
+	if err := errors.Join(draftFrom(ctx, c, path, draft), c.close()); err != nil {
 		return err
 	}
 	if err := retire(path, keepAs); err != nil {
@@ -73,7 +89,7 @@ func (s *Store) replace(ctx context.Context, keepAs string, fill func(old *trans
 	return installDraft(path)
 }
 
-func draftFrom(ctx context.Context, c *connection, path string, fill func(*transaction, *layout, *importer)) error {
+func draftFrom(ctx context.Context, c *connection, path string, draft drafter) error {
 	old := c.session(ctx)
 	l := old.identify()
 	if resultCode(old.err)&primary == codes.SQLITE_BUSY {
@@ -87,10 +103,7 @@ func draftFrom(ctx context.Context, c *connection, path string, fill func(*trans
 		return err
 	}
 	old.ctx = ctx
-	return writeDraft(ctx, path, func(tx *transaction) {
-		fill(old, l, &importer{editor: newEditor(tx)})
-		tx.fail(old.err)
-	})
+	return draft(old, l, path)
 }
 
 // retire durably removes what SQLite keeps beside a closed database, which it would otherwise read with the next file.

@@ -1,27 +1,18 @@
 package sqlite
 
 import (
-	"fmt"
 	"hash/crc32"
 	"time"
 
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
-// plain is the encoding of a value that is stored as it is.
-const plain int64 = 0
+// encodingOf returns the column encoding for a value as it is stored.
+func encodingOf(stored []byte) int64 { return int64(store.EncodingOf(stored)) }
 
 // checksum guards a value, as SQLite checks only the structure of its pages.
 func checksum(value []byte) int64 {
 	return int64(crc32.Checksum(value, crc32.MakeTable(crc32.Castagnoli)))
-}
-
-// requirePlain fails the transaction on an unknown encoding. That is not taken for damage, which a repair would erase.
-func (tx *transaction) requirePlain(encoding int64) {
-	if encoding != plain {
-		tx.fail(fmt.Errorf("%w (a value has the encoding %d, which this build cannot read); upgrade Coracle",
-			store.ErrTooNew, encoding))
-	}
 }
 
 // place reads a path and its namespace_size into a key.
@@ -53,11 +44,9 @@ func (tx *transaction) readValue(r *row, record *store.Record) (remains []byte) 
 	if r.forgive() {
 		return record.Withhold(store.Unreadable)
 	}
-	tx.requirePlain(encoding)
-	if sum != checksum(record.Value) {
-		return record.Withhold(store.BadChecksum)
-	}
-	return record.Withhold(store.Sound)
+	remains, err := tx.codec.Decode(record, store.Encoding(encoding), sum == checksum(record.Value))
+	tx.fail(err)
+	return remains
 }
 
 // readRecord reads the columns of layout.records.

@@ -1,6 +1,6 @@
 -- Format 2. Times are nanoseconds since 1970.
 -- A path is namespace/name, or a name alone. With namespace_size, in bytes, it gives both back whatever they hold.
--- The only encoding so far is 0: the bytes as they are.
+-- An encoding says how a value is stored: 0 is plain, and 1 is encrypted. Sizes are those of the values in the clear.
 
 -- One row: how far the log reaches.
 CREATE TABLE position (
@@ -137,7 +137,7 @@ CREATE TABLE abandoned (
     cause TEXT NOT NULL
 ) STRICT, WITHOUT ROWID;
 
--- The server's credentials.
+-- The server's credentials, and under the name encryption the store's settings for that.
 CREATE TABLE keys (
     name     TEXT    PRIMARY KEY,
     version  INTEGER NOT NULL, -- for compare-and-swap; the first is 1

@@ -1,0 +1,241 @@
+package coracle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/storage/seal"
+	"github.com/coracle/coracle/internal/storage/store"
+)
+
+// loadKeys reads a key file. With no path, it returns a keyring that opens nothing.
+func loadKeys(path string) (*seal.Keyring, error) {
+	if path == "" {
+		return &seal.Keyring{}, nil
+	}
+	return seal.Load(path)
+}
+
+// checkEncryptedResources refuses a name that would seal nothing, and so leave in the clear what its user meant.
+func checkEncryptedResources(keyFile string, resources []string) error {
+	if len(resources) == 0 {
+		return nil
+	}
+	if keyFile == "" {
+		return errors.New("resources to encrypt need an encryption key file")
+	}
+	builtIn := storedKinds()
+	for _, given := range resources {
+		resource := strings.TrimPrefix(given, "-")
+		switch {
+		case given == "-secrets":
+			return errors.New(`secrets are always encrypted with a key; to turn encryption off, start the key file with the line "none"`)
+		case resource == store.AllResources, builtIn[store.Collection{Resource: resource}] != nil:
+		case !couldBeCustom(resource, builtIn):
+			return fmt.Errorf("there is no stored resource %q to encrypt; "+
+				"give the plural name with its group, such as configmaps, deployments.apps or widgets.example.com", resource)
+		}
+	}
+	return nil
+}
+
+// couldBeCustom reports whether a CRD may have a name. Its group has a dot, and is not one of the built-in kinds.
+func couldBeCustom(resource string, builtIn map[store.Collection]*kind.Kind) bool {
+	_, group, _ := strings.Cut(resource, ".")
+	for _, k := range builtIn {
+		if k.Group == group {
+			return false
+		}
+	}
+	// The Events of this group are stored as those of the core group.
+	const events = "events.k8s.io"
+	return group != events && strings.Contains(group, ".") && len(validation.IsDNS1123Subdomain(resource)) == 0
+}
+
+// encryption is a server's keys, with the store that they have unlocked.
+type encryption struct {
+	keys *seal.Keyring
+	// store is nil in memory, where nothing is encrypted.
+	store   store.Sealable
+	sealing store.Sealing
+}
+
+// unlock fails unless the keys are all that the store needs. It writes nothing.
+func (e *encryption) unlock(ctx context.Context, objects store.Store) (err error) {
+	if durable, is := objects.(store.Sealable); is {
+		e.store = durable
+		e.sealing, err = store.Unlock(ctx, durable, e.keys)
+	}
+	return err
+}
+
+// apply brings the store into line with the key file, and returns once all its records are.
+func (e *encryption) apply(ctx context.Context, config Config) (err error) {
+	if e.store == nil || !e.keys.HasFile() {
+		return nil
+	}
+	change := func(current store.Sealing) store.Sealing {
+		return current.With(e.keys.Writer(), config.EncryptedResources, time.Now())
+	}
+	// A start that changes nothing takes no lock, and needs no free space.
+	if change(e.sealing).Generation != e.sealing.Generation {
+		if e.sealing, err = e.store.ChangeSealing(ctx, change); err != nil {
+			return fmt.Errorf("cannot change the store's encryption: %w", err)
+		}
+	}
+	if e.sealing, err = store.FinishSealing(ctx, e.store, e.sealing, config.Logger); err != nil {
+		return fmt.Errorf("the rewrite for encryption has stopped with nothing lost, and the next start goes on with it: %w", err)
+	}
+	e.report(config)
+	return nil
+}
+
+// report logs what is encrypted, which keys can be retired, and which files are not covered.
+func (e *encryption) report(config Config) {
+	log := config.Logger
+	if e.sealing.Key == "" {
+		log.Warn("encryption is off, as the key file starts with none")
+	} else {
+		log.Info("the store is encrypted", "key", e.sealing.Key, "resources", strings.Join(e.sealing.Resources, ","))
+	}
+	for _, key := range e.keys.Keys() {
+		if !slices.Contains(e.sealing.NeededKeys(), key.ID) {
+			log.Info("the store has nothing under this key of the key file", "line", key.Line, "key", key.ID)
+		}
+	}
+	if config.DataDir == "" || e.sealing.Key == "" {
+		return
+	}
+	if isInside(config.DataDir, config.EncryptionKeyFile) {
+		log.Warn("the encryption key file is in the data folder, so whoever has a copy of the folder has the key")
+	}
+	for _, path := range filesFromBefore(config, e.sealing.Since) {
+		log.Warn("this file is older than the encryption, and may hold secrets in the clear; delete it", "file", path)
+	}
+}
+
+func isInside(dir, path string) bool {
+	dir, dirErr := filepath.Abs(dir)
+	path, pathErr := filepath.Abs(path)
+	relative, err := filepath.Rel(dir, path)
+	return errors.Join(dirErr, pathErr, err) == nil && filepath.IsLocal(relative)
+}
+
+// filesFromBefore finds what a repair, a migration or a move to PostgreSQL has left in the data folder before a time.
+// Such a file may be the only copy of something, so it is for a person to delete.
+func filesFromBefore(config Config, since time.Time) (paths []string) {
+	// A folder that cannot be read has nothing to show, and the store has been opened in spite of that.
+	entries, _ := os.ReadDir(config.DataDir)
+	for _, entry := range entries {
+		unused := entry.Name() == databaseName && config.Store != SQLite
+		if unused || strings.HasPrefix(entry.Name(), databaseName+".damaged-") {
+			paths = append(paths, filepath.Join(config.DataDir, entry.Name()))
+		}
+	}
+	saved, _ := os.ReadDir(filepath.Join(config.DataDir, damagedFolder))
+	for _, entry := range saved {
+		paths = append(paths, filepath.Join(config.DataDir, damagedFolder, entry.Name()))
+	}
+	return slices.DeleteFunc(paths, func(path string) bool {
+		info, err := os.Stat(path)
+		return err != nil || info.ModTime().After(since)
+	})
+}
+
+// warnOfUndefined names the custom resources to encrypt that have no CRD, as they may be misspelt.
+func warnOfUndefined(ctx context.Context, config Config, objects store.Store) error {
+	for _, resource := range config.EncryptedResources {
+		if strings.HasPrefix(resource, "-") || !couldBeCustom(resource, storedKinds()) {
+			continue
+		}
+		key := store.Key{Collection: store.Collection{Resource: kind.Definitions}, Name: resource}
+		definition, err := objects.Get(ctx, key, objects.Heard())
+		if err != nil {
+			return err
+		}
+		if definition == nil {
+			config.Logger.Warn("no CRD has the name of this resource to encrypt; it will be encrypted once one has",
+				"resource", resource)
+		}
+	}
+	return nil
+}
+
+// EncryptionReport tells how a store is encrypted.
+type EncryptionReport struct {
+	// Key is the ID of the key that new values are sealed with. It is empty while encryption is being turned off.
+	Key string `json:"key,omitempty"`
+	// Resources are those whose objects are encrypted, beside the credentials.
+	Resources []string `json:"resources,omitempty"`
+	// Finished is false while records from before the last change of these settings may be left.
+	Finished bool `json:"finished"`
+	// NeededKeys has the IDs of the keys without which the store cannot be read. Any other key can be retired.
+	NeededKeys []string `json:"neededKeys"`
+	// Opened is false if no key file was given. The credentials were not checked then,
+	// and the encrypted records only against their checksums.
+	Opened bool `json:"opened"`
+}
+
+// unlockToRead gives a store the keys of a file, if one is named. Without one, sealed values are read as they are stored.
+func unlockToRead(ctx context.Context, s store.Sealable, keyFile string) (*encryption, error) {
+	keys, err := loadKeys(keyFile)
+	if err != nil {
+		return nil, err
+	}
+	e := &encryption{keys: keys, store: s}
+	if keys.HasFile() {
+		e.sealing, err = store.Unlock(ctx, s, keys)
+	} else {
+		e.sealing, err = s.Sealing(ctx)
+	}
+	return e, err
+}
+
+// describe returns nil for a store that has nothing encrypted.
+func (e *encryption) describe() *EncryptionReport {
+	needed := e.sealing.NeededKeys()
+	if len(needed) == 0 {
+		return nil
+	}
+	return &EncryptionReport{
+		Key: e.sealing.Key, Resources: e.sealing.Resources, Finished: !e.sealing.Rewriting, NeededKeys: needed,
+		Opened: e.keys.HasFile(),
+	}
+}
+
+// forCopy returns exported content as a copy is to have it: sealed with the first key of the file, or else unchanged.
+func (e *encryption) forCopy(content store.Content, resources []string) (store.Content, error) {
+	if !e.keys.HasFile() {
+		return content, nil
+	}
+	source, err := store.ParseSealing(content.Secrets[store.SealingName])
+	if err != nil {
+		return content, err
+	}
+	sealer, err := store.NewSealer(e.keys, source.With(e.keys.Writer(), resources, time.Now()))
+	if err != nil {
+		return content, err
+	}
+	return sealer.Content(content)
+}
+
+// sealRemains seals the bytes of a damaged record again, so that a repair does not save them in the clear.
+func (e *encryption) sealRemains(row *store.Row) error {
+	if !e.keys.HasFile() {
+		return nil
+	}
+	sealer, err := store.NewSealer(e.keys, e.sealing)
+	if err != nil {
+		return err
+	}
+	return sealer.Row(row)
+}
