@@ -16,6 +16,7 @@ import (
 	"github.com/coracle/coracle/internal/api/auth/tenancy"
 	"github.com/coracle/coracle/internal/api/catalog"
 	"github.com/coracle/coracle/internal/api/quota"
+	"github.com/coracle/coracle/internal/api/timeline"
 	"github.com/coracle/coracle/internal/api/undo"
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/api/webhook"
@@ -35,6 +36,7 @@ type api struct {
 	catalog   *catalog.Catalog
 	resources *verbs.Service
 	past      *undo.Past
+	timeline  *timeline.Timeline
 	tenancy   *tenancy.Tenancy
 	guard     *auth.Guard
 	// simulation is nil if that is off.
@@ -112,12 +114,13 @@ func (s *Server) assemble(ctx context.Context, config Config, log store.Store, g
 	quotas := &quota.Ledger{Catalog: a.catalog, Maintained: !config.KeepGarbage}
 	a.resources = &verbs.Service{
 		Cache: parts.cache, Feed: parts.feed, Committer: parts.committer,
-		CollectionsIn: log.CollectionsIn, Owners: log.Owners, Claimants: log.Claimants,
+		Scan: log.Scan, CollectionsIn: log.CollectionsIn, Owners: log.Owners, Claimants: log.Claimants,
 		Authorize: guard.Require, Admission: admissionChain(config, a.catalog, webhooks, guard.Roles, quotas),
 		MaxObjectBytes: config.MaxRequestBytes, BookmarkEvery: min(config.WatchWindow/5, time.Minute),
 	}
 	a.resources.Actions = (&action.Actions{Catalog: a.catalog, Resources: a.resources, Guard: guard}).ByPath()
 	a.past = &undo.Past{Catalog: a.catalog, Resources: a.resources, Tenancy: a.tenancy, Log: log, Simulated: config.Simulate}
+	a.timeline = &timeline.Timeline{Log: log, Cache: parts.cache, Catalog: a.catalog}
 	if breakable, is := log.(interface{ Broken() <-chan struct{} }); is {
 		a.broken = breakable.Broken()
 	}

@@ -53,7 +53,8 @@ func (s *Server) serve(config Config, listener net.Listener) {
 	watchesEnding, endWatches := context.WithCancel(stopping)
 	handler := httpapi.New(httpapi.Config{
 		Catalog: s.api.catalog, Resources: s.api.resources, Past: s.api.past, Tenancy: s.api.tenancy, Guard: s.api.guard,
-		Log: config.Logger, Stopping: stopping, WatchesEnding: watchesEnding, Broken: s.api.broken,
+		Timeline: s.api.timeline,
+		Log:      config.Logger, Stopping: stopping, WatchesEnding: watchesEnding, Broken: s.api.broken,
 		MaxBodyBytes: config.MaxRequestBytes, MaxInFlight: config.MaxInFlight, MaxWatchesPerUser: config.MaxWatchesPerUser,
 		StallTimeout: min(stallTimeout, config.WatchWindow), Warnings: config.Warnings, PodLog: kubelet.Log,
 	})

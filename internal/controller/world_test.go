@@ -143,7 +143,7 @@ func (w *world) boot(log slog.Handler) {
 		Catalog: catalog.New(release.API{}, kinds, custom.Environment{}, logger),
 		Resources: &verbs.Service{
 			Cache: cache, Feed: changes, Committer: committer, CollectionsIn: w.store.CollectionsIn, Owners: w.store.Owners,
-			Admission: &admission.Chain{Validating: []admission.Step{w.refuse}}, MaxObjectBytes: 1 << 20,
+			Admission: &admission.Chain{Validating: []admission.Step{w.refuse}}, MaxObjectBytes: 1 << 20, Scan: w.store.Scan,
 		},
 	}
 	w.config.Quotas = &quota.Ledger{Catalog: w.config.Catalog, Maintained: true}

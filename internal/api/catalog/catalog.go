@@ -29,6 +29,7 @@ type Catalog struct {
 	builtins, served []*kind.Kind
 	schemas          *openapi.Definitions
 	documents        documents
+	pasts            pasts
 
 	rebuilding sync.Mutex
 	current    atomic.Pointer[Snapshot]
@@ -37,6 +38,7 @@ type Catalog struct {
 // New returns a catalog of the built-in kinds and of the stored CRDs.
 func New(api release.API, builtins []*kind.Kind, env custom.Environment, log *slog.Logger) *Catalog {
 	c := &Catalog{env: env, log: log, builtins: builtins, schemas: openapi.NewDefinitions(api), documents: documents{api: api}}
+	c.pasts.building = make(chan struct{}, 1)
 	c.served = slices.DeleteFunc(slices.Clone(builtins), func(k *kind.Kind) bool { return k.Withdrawn })
 	c.current.Store(c.newSnapshot(0, nil))
 	return c
@@ -68,19 +70,27 @@ func (c *Catalog) Current(ctx context.Context, views view.Source) (*Snapshot, er
 	if previous.revision >= wanted {
 		return previous, nil
 	}
-	var stored []*storage.Object
-	for crd, err := range v.Range(ctx, view.Query{Collection: definitions}) {
-		if err != nil {
-			return nil, err
-		}
-		stored = append(stored, crd)
+	next, err := c.build(ctx, v, previous)
+	if err != nil {
+		return nil, err
 	}
-	next := c.newSnapshot(v.Revision(), c.parse(stored, previous))
 	c.current.Store(next)
 	for name, definition := range previous.definitions {
 		definition.Retire(next.definitions[name])
 	}
 	return next, nil
+}
+
+// build returns the kinds of a view. It shares with another snapshot the definitions that are the same there.
+func (c *Catalog) build(ctx context.Context, v view.View, other *Snapshot) (*Snapshot, error) {
+	var stored []*storage.Object
+	for crd, err := range v.Range(ctx, view.Query{Collection: store.Collection{Resource: kind.Definitions}}) {
+		if err != nil {
+			return nil, err
+		}
+		stored = append(stored, crd)
+	}
+	return c.newSnapshot(v.Revision(), c.parse(stored, other)), nil
 }
 
 func (c *Catalog) parse(stored []*storage.Object, previous *Snapshot) map[string]*custom.Definition {
@@ -118,6 +128,7 @@ func (c *Catalog) Sweep() {
 		definition.Sweep()
 	}
 	c.documents.sweep()
+	c.pasts.sweep()
 }
 
 // Snapshot is the set of kinds at one revision.

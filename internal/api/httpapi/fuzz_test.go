@@ -44,7 +44,7 @@ func FuzzRequestPath(f *testing.F) {
 			t.Fatalf("%s %s is authorized as %+v, and served as %+v", in.Method, target, got, served)
 		}
 		info, err := upstream.NewRequestInfo(in)
-		if err != nil || parsed.family == ownFamily {
+		if err != nil || parsed.family == ownFamily || parsed.path != in.URL.Path {
 			return
 		}
 		want := authorizer.AttributesRecord{Path: info.Path, Verb: info.Verb}

@@ -21,6 +21,7 @@ import (
 	"github.com/coracle/coracle/internal/api/auth/tenancy"
 	"github.com/coracle/coracle/internal/api/catalog"
 	"github.com/coracle/coracle/internal/api/fairness"
+	"github.com/coracle/coracle/internal/api/timeline"
 	"github.com/coracle/coracle/internal/api/undo"
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/panics"
@@ -37,6 +38,7 @@ type Config struct {
 	Catalog   *catalog.Catalog
 	Resources *verbs.Service
 	Past      *undo.Past
+	Timeline  *timeline.Timeline
 	Tenancy   *tenancy.Tenancy
 	Guard     *auth.Guard
 	Log       *slog.Logger
@@ -105,6 +107,8 @@ type exchange struct {
 	caller auth.Caller
 	// views shows the request every write that was acknowledged before it began.
 	views *view.Fresh
+	// past is what a request under pastPrefix reads.
+	past *timeline.Past
 	// timeout is the one that the request asks for, up to RequestTimeout.
 	timeout time.Duration
 	// authorizedAt is a revision no later than that of the view which authorized the request.
@@ -200,6 +204,11 @@ func (x *exchange) authorize(ctx context.Context, views view.Source) (auth.Calle
 }
 
 func (x *exchange) dispatch(ctx context.Context) error {
+	if x.target.at != "" {
+		if err := x.enterPast(ctx); err != nil {
+			return err
+		}
+	}
 	switch x.target.family {
 	case resourceFamily:
 		return x.serveResource(ctx)

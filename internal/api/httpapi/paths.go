@@ -30,7 +30,7 @@ func (x *exchange) servePath(ctx context.Context) error {
 		x.serveMetrics()
 		return nil
 	}
-	kinds, err := x.Catalog.Current(ctx, x.views)
+	kinds, err := x.kinds(ctx)
 	switch {
 	case err != nil:
 		return err

@@ -20,6 +20,7 @@ import (
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/openapi"
+	"github.com/coracle/coracle/internal/storage/view"
 )
 
 func (x *exchange) serveResource(ctx context.Context) error {
@@ -56,7 +57,7 @@ func (x *exchange) serveResource(ctx context.Context) error {
 
 // route finds the kind that the target names. If there is none, it may answer by itself, and return no kind.
 func (x *exchange) route(ctx context.Context) (verbs.Request, error) {
-	kinds, err := x.Catalog.Current(ctx, x.views)
+	kinds, err := x.kinds(ctx)
 	if err != nil {
 		return verbs.Request{}, err
 	}
@@ -79,6 +80,9 @@ func (x *exchange) route(ctx context.Context) (verbs.Request, error) {
 func (x *exchange) request(k *kind.Kind) verbs.Request {
 	r := x.target.request(k)
 	r.User, r.Impersonator, r.Agent, r.Views = x.caller.User, x.caller.Impersonator, agentOf(x.in), x.guardedViews()
+	if x.past != nil {
+		r.Views, r.Frozen = view.Fixed(x.past.View), true
+	}
 	return r
 }
 

@@ -14,6 +14,7 @@ func ownRoutes() []ownRoute {
 		{method: http.MethodGet, path: object + "/history", verb: undo.Verb, serve: (*exchange).sendHistory},
 		{method: http.MethodGet, path: object + "/undo", verb: undo.Verb, serve: (*exchange).sendPlan},
 		{method: http.MethodPost, path: object + "/undo", verb: undo.Verb, span: untimed, serve: (*exchange).streamUndo},
+		{method: http.MethodGet, path: "at/{name}", width: 1, serve: (*exchange).sendPoint},
 
 		// This row matches every path of three steps, so it stays last.
 		{path: object + "/{action}", verb: undo.Verb, serve: (*exchange).refuseAction},

@@ -33,6 +33,8 @@ type target struct {
 	method string
 	verb   string
 	path   string
+	// at is the moment of a request for the past, whose other fields are those of the same request for the present.
+	at string
 
 	group, version, resource string
 	// namespace holds the objects. It is empty for a Namespace itself, which is cluster-scoped.
@@ -100,7 +102,19 @@ func (t target) ref() history.Ref {
 
 // parseTarget reads a request's method and URL.
 func parseTarget(in *http.Request) target {
-	t := target{method: in.Method, path: in.URL.Path, verb: strings.ToLower(in.Method)}
+	at, path, inPast := cutPast(in.URL.Path)
+	if !inPast {
+		return parsePath(in, in.URL.Path)
+	}
+	t := parsePath(in, path)
+	if !t.isTimeless() {
+		t.at = at
+	}
+	return t
+}
+
+func parsePath(in *http.Request, path string) target {
+	t := target{method: in.Method, path: path, verb: strings.ToLower(in.Method)}
 	steps := strings.Split(strings.Trim(t.path, "/"), "/")
 	switch {
 	case steps[0] == "api" && len(steps) > 2:

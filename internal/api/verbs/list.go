@@ -116,7 +116,7 @@ func (s *Service) viewFor(
 	if err != nil || past == 0 {
 		return v, err
 	}
-	return s.Cache.At(past)
+	return s.viewAt(ctx, r, v, past)
 }
 
 // survey is the first pass.

@@ -34,7 +34,8 @@ type Service struct {
 	Cache     *view.Cache
 	Feed      *feed.Feed
 	Committer *commit.Committer
-	// CollectionsIn, Owners and Claimants are the store's.
+	// Scan, CollectionsIn, Owners and Claimants are the store's.
+	Scan          store.Scan
 	CollectionsIn func(ctx context.Context, namespace string) ([]store.Collection, error)
 	Owners        func(ctx context.Context, uids []string) ([]string, error)
 	Claimants     func(ctx context.Context, claims ...string) (map[string]store.Key, error)
@@ -63,6 +64,8 @@ type Request struct {
 	Impersonator string
 	// Views is where the request reads. If it is nil, the request asks the store for a fresh view of its own.
 	Views view.Source
+	// Frozen is set if Views always gives one view of the past. A read then serves no other revision.
+	Frozen bool
 	// Agent owns the fields of a write that names no field manager.
 	Agent string
 	// Cause, if set, is the delete that this request carries on.
@@ -217,6 +220,9 @@ func (s *Service) viewAtLeast(ctx context.Context, r Request, revision int64) (v
 	v, err := s.viewsOf(r).View(ctx)
 	if err != nil || v.Revision() >= revision {
 		return v, err
+	}
+	if r.Frozen {
+		return nil, notFrozenRevision(revision, v)
 	}
 	const patience = 3 * time.Second
 	waiting, cancel := context.WithTimeout(ctx, patience)

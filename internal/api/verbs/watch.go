@@ -99,10 +99,18 @@ func (w *Watch) Run(ctx context.Context, stop <-chan struct{}, stream Stream) er
 }
 
 func (w *Watch) run(ctx context.Context, stop <-chan struct{}, stream Stream) error {
+	if w.request.Frozen {
+		if err := w.checkFrozen(ctx); err != nil {
+			return err
+		}
+	}
 	if w.startsWithState() {
 		if err := w.sendState(ctx, stream); err != nil {
 			return err
 		}
+	}
+	if w.request.Frozen {
+		return keepQuiet(ctx, stop, stream)
 	}
 	name, _ := w.selected.onlyName()
 	follower := w.service.Feed.Follow(w.request.Kind.Key(w.selected.namespace, name))

@@ -79,6 +79,8 @@ type History interface {
 	Records(ctx context.Context, revisions []int64) ([]Record, error)
 	// Reach tells how much of the past the store holds.
 	Reach(ctx context.Context) (Reach, error)
+	// Floors tells how far back each collection can be read.
+	Floors(ctx context.Context) (Floors, error)
 }
 
 // Compactor keeps a store bounded.

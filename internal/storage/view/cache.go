@@ -96,7 +96,12 @@ func (c *Cache) At(revision int64) (View, error) {
 	if revision < c.feed.WindowStart() {
 		return nil, store.ErrCompacted
 	}
-	return &snapshot{cache: c, revision: revision, images: c.latest.Load().images}, nil
+	return c.InHistory(revision), nil
+}
+
+// InHistory is At for any revision. A read fails with store.ErrCompacted if the store no longer has what it needs.
+func (c *Cache) InHistory(revision int64) View {
+	return &snapshot{cache: c, revision: revision, images: c.latest.Load().images}
 }
 
 // Bytes returns how much of the budget is in use.

@@ -71,7 +71,7 @@ func (c *collection) count(e *entry, sign int64) {
 	}
 }
 
-// prune forgets the dropped records of a name, and the collection once it has none.
+// prune forgets the dropped records of a name, and a custom collection once it has none. See store.Floors.
 func (s *Store) prune(key store.Key) {
 	c := s.collections[key.Collection]
 	found, _ := c.paths.Get(&versions{path: store.Path(key.Namespace, key.Name)})
@@ -79,7 +79,7 @@ func (s *Store) prune(key store.Key) {
 	if len(found.entries) == 0 {
 		c.paths.Delete(found)
 	}
-	if c.paths.Len() == 0 {
+	if c.paths.Len() == 0 && key.Definition != "" {
 		s.floor = max(s.floor, c.floor)
 		delete(s.collections, key.Collection)
 	}

@@ -117,10 +117,10 @@ func (s replacedRecords) Drop(ctx context.Context, replacements []store.Replacem
 			SET replaced_bytes = replaced_bytes - (SELECT coalesce(sum(size), 0) FROM dropped),
 				forgotten = greatest(forgotten, $3)`,
 			successors, append(records, deletes...), store.Nanoseconds(forgotten))
-		// A collection's last record is a delete, which has just become its floor.
+		// A collection's last record is a delete, which has just become its floor. See store.Floors for built-in ones.
 		queueUnlessEmpty(batch, len(deletes), `
 			WITH emptied AS (
-				DELETE FROM coracle_collections c WHERE floor = ANY ($1)
+				DELETE FROM coracle_collections c WHERE floor = ANY ($1) AND definition <> ''
 					AND NOT EXISTS (SELECT FROM coracle_tallies WHERE namespace = '' AND collection = c.id OFFSET 0)
 					AND NOT EXISTS (SELECT FROM coracle_log WHERE op > 0 AND collection = c.id OFFSET 0)
 				RETURNING floor

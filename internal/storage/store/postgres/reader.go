@@ -81,16 +81,7 @@ func (r reader) content(ctx context.Context, explain func(error) error) (store.C
 }
 
 func queueFloorsAndAbandoned(batch *pgx.Batch, content *store.Content) {
-	content.Floors = map[store.Collection]int64{}
-	batch.Queue(`SELECT resource, definition, floor FROM coracle_collections`).Query(func(rows pgx.Rows) error {
-		var collection store.Collection
-		var floor int64
-		_, err := pgx.ForEachRow(rows, []any{&collection.Resource, &collection.Definition, &floor}, func() error {
-			content.Floors[collection] = floor
-			return nil
-		})
-		return err
-	})
+	content.Floors = queueKnownFloors(batch)
 	batch.Queue(`SELECT uid, cause FROM coracle_abandoned a WHERE ` + isOwner("a.uid") + ` ORDER BY uid`).
 		Query(collectInto(&content.Abandoned, scanRemoval))
 }

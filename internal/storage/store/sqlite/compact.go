@@ -144,13 +144,15 @@ func (s replacedRecords) Drop(ctx context.Context, replacements []store.Replacem
 	}, nil)
 }
 
-// raiseFloor drops the departures that no read needs any more, and the collection once it has no record.
+// raiseFloor drops the departures that no read needs any more, and a custom collection once it has no record.
+// A built-in one stays: see store.Floors.
 func (tx *transaction) raiseFloor(collection, floor int64) {
 	tx.exec(`UPDATE collections SET floor = max(floor, ?) WHERE id = ?`, floor, collection)
 	tx.exec(`DELETE FROM departures INDEXED BY departures_by_revision
 		WHERE collection = ? AND revision <= ?`, collection, floor)
 	const inUse = `SELECT EXISTS (SELECT 1 FROM log WHERE collection = ?1)
-		OR EXISTS (SELECT 1 FROM objects WHERE collection = ?1)`
+		OR EXISTS (SELECT 1 FROM objects WHERE collection = ?1)
+		OR EXISTS (SELECT 1 FROM collections WHERE id = ?1 AND definition = '')`
 	if tx.integer(inUse, collection) != 0 {
 		return
 	}

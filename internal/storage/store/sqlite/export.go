@@ -49,11 +49,7 @@ func (tx *transaction) content(l *layout, source rowSource) store.Content {
 		content.Secrets[name] = value
 	}
 	if l.format > 1 {
-		content.Floors = map[store.Collection]int64{}
-		for r := range tx.rows(`SELECT resource, definition, floor FROM collections`) {
-			name := store.Collection{Resource: r.text(), Definition: r.text()}
-			content.Floors[name] = r.integer()
-		}
+		content.Floors = tx.knownFloors()
 		content.Abandoned = tx.abandoned("", -1)
 	}
 	content.Rows = func(yield func(store.Row, error) bool) {

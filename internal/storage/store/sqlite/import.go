@@ -57,8 +57,8 @@ func (in *importer) fill(ctx context.Context, content store.Content) {
 		in.exec(`INSERT OR REPLACE INTO abandoned VALUES (?, ?)`, owner.UID, owner.Cause)
 	}
 	for name, floor := range content.Floors {
-		if id := in.idOf(name); id != 0 {
-			in.exec(`UPDATE collections SET floor = ? WHERE id = ?`, floor, id)
+		if in.idOf(name) != 0 || name.Definition == "" {
+			in.exec(`UPDATE collections SET floor = ? WHERE id = ?`, floor, in.placeOf(store.Key{Collection: name}).collection)
 		} else {
 			in.exec(`UPDATE position SET floor = max(floor, ?)`, floor)
 		}

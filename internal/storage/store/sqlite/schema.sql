@@ -13,7 +13,7 @@ CREATE TABLE position (
     time      INTEGER NOT NULL  -- that of the latest change
 ) STRICT;
 
--- The collections that have a record. The floor is the oldest revision at which one can be read.
+-- The collections that have a record, and built-in ones that had. The floor is the oldest readable revision.
 CREATE TABLE collections (
     resource   TEXT    NOT NULL,
     definition TEXT    NOT NULL,

@@ -23,8 +23,8 @@ func Run(t *testing.T, open func(t *testing.T) store.Store) {
 		"lost value": lostValue, "any text": anyText, "large values": largeValues, "narrow follower": narrowFollower,
 		"model": withCache(largeCache, model), "model with no cache": withCache(tinyCache, model),
 		"two servers": withCache(largeCache, twoServers), "two servers with no cache": withCache(tinyCache, twoServers),
-		"server left behind": serverLeftBehind,
-		"field indexes":      fieldIndexes,
+		"server left behind": serverLeftBehind, "transactions": transactions, "emptied collection": emptiedCollection,
+		"field indexes": fieldIndexes,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
