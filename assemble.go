@@ -6,11 +6,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/utils/clock"
 
 	"github.com/coracle/coracle/internal/api/action"
 	"github.com/coracle/coracle/internal/api/admission"
+	"github.com/coracle/coracle/internal/api/audit"
 	"github.com/coracle/coracle/internal/api/auth"
 	"github.com/coracle/coracle/internal/api/auth/rbac"
 	"github.com/coracle/coracle/internal/api/auth/tenancy"
@@ -39,6 +41,8 @@ type api struct {
 	timeline  *timeline.Timeline
 	tenancy   *tenancy.Tenancy
 	guard     *auth.Guard
+	// collectors returns the metrics of the parts.
+	collectors func() []prometheus.Collector
 	// simulation is nil if that is off.
 	simulation *simulate.Simulation
 	// broken is closed if the store refuses all work until a restart.
@@ -113,7 +117,7 @@ func (s *Server) assemble(ctx context.Context, config Config, log store.Store, g
 	}
 	quotas := &quota.Ledger{Catalog: a.catalog, Maintained: !config.KeepGarbage}
 	a.resources = &verbs.Service{
-		Cache: parts.cache, Feed: parts.feed, Committer: parts.committer,
+		Cache: parts.cache, Feed: parts.feed, Committer: audit.Committer{Next: parts.committer, Recorder: s.recorder},
 		Scan: log.Scan, CollectionsIn: log.CollectionsIn, Owners: log.Owners, Claimants: log.Claimants,
 		Authorize: guard.Require, Admission: admissionChain(config, a.catalog, webhooks, guard.Roles, quotas),
 		MaxObjectBytes: config.MaxRequestBytes, BookmarkEvery: min(config.WatchWindow/5, time.Minute),
@@ -136,6 +140,10 @@ func (s *Server) assemble(ctx context.Context, config Config, log store.Store, g
 		background.Extend, background.IsChurn = a.simulation.Controllers, simulate.IsChurn
 	}
 	controllers := controller.New(background)
+	a.collectors = func() []prometheus.Collector {
+		state := stateMetrics{store: log, cache: parts.cache, controllers: controllers, recorder: s.recorder}
+		return append(webhooks.Collectors(), state)
+	}
 	parts.feed.Observe(controllers)
 	s.background(ctx, parts.feed.Run)
 	s.background(ctx, parts.committer.Run)

@@ -18,6 +18,7 @@ import (
 
 	"github.com/coracle/coracle/internal/release"
 	"github.com/coracle/coracle/internal/storage/store/postgres"
+	"github.com/coracle/coracle/trace"
 )
 
 // The values of [Config.Store].
@@ -132,7 +133,14 @@ type Config struct {
 	// HistoryBytes bounds their size; the oldest go first. The default is 1 GiB, or 256 MiB in memory.
 	HistoryBytes int64
 
-	// Logger gets the server's warnings and errors. The default discards them.
+	// AuditLog, if it has a path, keeps a log of the requests and of the server's own changes.
+	AuditLog AuditLog
+	// Trace, if set, is called with each request just before its answer is sent, and with each step of an undo or a
+	// transaction. Calls are concurrent, and hold up their requests. The slices of a request must not be modified.
+	Trace func(trace.Request)
+
+	// Logger gets the server's warnings and errors, and each request if it takes the debug level at the start.
+	// The default discards them.
 	Logger *slog.Logger
 }
 
@@ -190,7 +198,7 @@ func (c Config) withDefaults() (Config, error) {
 	_, unknownAPI := c.api()
 	return c, errors.Join(unknownAPI, c.admissionPlugins().Check(), c.checkServiceRanges(), c.checkSimulation(),
 		checkEncryptedResources(c.EncryptionKeyFile, c.EncryptedResources),
-		checkHosts(c.Hosts), checkWebhookAddresses(c.WebhookAddresses))
+		c.AuditLog.check(), checkHosts(c.Hosts), checkWebhookAddresses(c.WebhookAddresses))
 }
 
 func (c Config) api() (release.API, error) {

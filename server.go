@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/coracle/coracle/internal/api/audit"
 	"github.com/coracle/coracle/internal/api/auth"
 	"github.com/coracle/coracle/internal/kubeconfig"
 	"github.com/coracle/coracle/internal/storage/store/postgres"
@@ -19,6 +20,7 @@ type Server struct {
 	authority *auth.Authority
 	identity  identity
 	api       *api
+	recorder  *audit.Recorder
 	// closers release what Start acquired, in reverse.
 	closers []func() error
 	close   func() error
@@ -76,6 +78,9 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	}
 	listener, err := s.listen(ctx, config.Listen)
 	if err != nil {
+		return err
+	}
+	if s.recorder, err = s.newRecorder(ctx, config); err != nil {
 		return err
 	}
 	objects, err := s.openStore(ctx, config)

@@ -29,6 +29,7 @@ type Server struct {
 	t         testing.TB
 	server    *coracle.Server
 	simulates bool
+	requests  *requestLog
 }
 
 // Option changes how a server starts.
@@ -56,7 +57,8 @@ func WithStrictApply() Option {
 	return func(config *coracle.Config) { config.StrictApply = true }
 }
 
-// Start runs a server in memory, on a loopback port, until the test ends. The server logs to the test.
+// Start runs a server in memory, on a loopback port, until the test ends. The server logs to the test,
+// and prints the last requests that it refused if the test fails.
 // For a setting that has no option here, pass a function that changes the [coracle.Config].
 func Start(t testing.TB, options ...Option) *Server {
 	t.Helper()
@@ -64,12 +66,17 @@ func Start(t testing.TB, options ...Option) *Server {
 	for _, option := range options {
 		option(&config)
 	}
+	requests := &requestLog{next: config.Trace}
+	config.Trace = requests.add
 	server, err := coracle.Start(context.WithoutCancel(t.Context()), config)
-	s := &Server{t: t, server: server, simulates: config.Simulate}
+	s := &Server{t: t, server: server, simulates: config.Simulate, requests: requests}
 	s.must(err)
 	t.Cleanup(func() {
 		if err := server.Close(); err != nil {
 			t.Errorf("coracletest: %v", err)
+		}
+		if t.Failed() {
+			requests.printRefused(t.Output())
 		}
 	})
 	return s

@@ -58,6 +58,7 @@ func rootCommand() *cobra.Command {
 	})
 	root.AddCommand(serveCommand(), runCommand(), validateCommand(),
 		envtestCommand(), storeCommand(), historyCommand(), undoCommand(), versionCommand())
+	root.AddCommand(traceCommand())
 	root.AddCommand(toolkitCommands()...)
 	return root
 }

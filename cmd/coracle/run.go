@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"io/fs"
-	"log/slog"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -17,7 +16,8 @@ import (
 )
 
 func runCommand() *cobra.Command {
-	config := coracle.Config{Store: coracle.Memory}
+	options := &serverOptions{config: coracle.Config{Store: coracle.Memory}}
+	var tracePath string
 	command := &cobra.Command{
 		Use:                   "run [--apply PATH]... [FLAG]... -- COMMAND [ARG]...",
 		Short:                 "Run a command against a throwaway server",
@@ -30,16 +30,18 @@ func runCommand() *cobra.Command {
 			if len(args) == 0 {
 				return errors.New("name the command to run: coracle run -- COMMAND")
 			}
-			return run(command, config, args)
+			return run(command, options, tracePath, args)
 		},
 	}
 	command.Flags().SetInterspersed(false)
-	addApplyFlag(command, &config)
-	addAPIFlags(command, &config)
+	command.Flags().StringVar(&options.config.Listen, "listen", "127.0.0.1:0", "the `address` to serve on; port 0 picks a free one")
+	command.Flags().StringVar(&tracePath, "trace", "", "write every request into this `file`, for coracle trace rbac")
+	options.add(command)
 	return command
 }
 
-func run(command *cobra.Command, config coracle.Config, args []string) (err error) {
+func run(command *cobra.Command, options *serverOptions, tracePath string, args []string) (err error) {
+	config := &options.config
 	surviveBrokenPipes()
 	// A signal that comes while the server starts waits here for the command.
 	signals := make(chan os.Signal, 8)
@@ -49,13 +51,19 @@ func run(command *cobra.Command, config coracle.Config, args []string) (err erro
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(config.DataDir)) }()
-	config.Stdin = command.InOrStdin()
-	config.Logger = slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
-	server, err := coracle.Start(command.Context(), config)
+	if tracePath != "" {
+		file, failure := createTraceFile(tracePath)
+		if failure != nil {
+			return failure
+		}
+		defer func() { err = afterCommand(err, file.close()) }()
+		config.Trace = file.add
+	}
+	_, stop, err := options.start(command.Context(), command)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, server.Close()) }()
+	defer func() { err = afterCommand(err, stop()) }()
 
 	child := exec.Command(args[0], args[1:]...)
 	child.Stdin, child.Stdout, child.Stderr = command.InOrStdin(), command.OutOrStdout(), command.ErrOrStderr()
@@ -68,6 +76,15 @@ func run(command *cobra.Command, config coracle.Config, args []string) (err erro
 		return &exitError{status: 126, cause: err}
 	}
 	return await(child, signals)
+}
+
+// afterCommand adds a failure of our own to the command's outcome. Its exit status stays, and the failure is still printed.
+func afterCommand(outcome, failure error) error {
+	exit, exited := errors.AsType[*exitError](outcome)
+	if exited && failure != nil {
+		return &exitError{status: exit.status, cause: errors.Join(exit.cause, failure)}
+	}
+	return errors.Join(outcome, failure)
 }
 
 func await(child *exec.Cmd, signals <-chan os.Signal) error {

@@ -2,9 +2,9 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -17,6 +17,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/klog/v2"
 	"modernc.org/sqlite"
 
 	"github.com/coracle/coracle"
@@ -25,29 +26,44 @@ import (
 	"github.com/coracle/coracle/registration"
 )
 
+// serverOptions are the flags that serve and run share.
+type serverOptions struct {
+	config      coracle.Config
+	logging     serverflags.Logging
+	register    bool
+	registering registration.Options
+}
+
 func serveCommand() *cobra.Command {
-	config := coracle.Config{MaxRequestBytes: 3 << 20, CacheBytes: 256 << 20}
-	var register bool
-	var registering registration.Options
+	options := &serverOptions{}
+	config := &options.config
 	command := &cobra.Command{
 		Use: "serve", Short: "Run a server until it is interrupted", Args: cobra.NoArgs,
 		Long:    "Run a server until it is interrupted. Once it is ready, it writes a kubeconfig into its data folder.",
 		Example: "  coracle serve --apply examples/quickstart\n  coracle serve --store memory --listen 127.0.0.1:0",
-		RunE:    func(command *cobra.Command, _ []string) error { return serve(command, config, register, registering) },
+		RunE:    func(command *cobra.Command, _ []string) error { return serve(command, options) },
 	}
 	flags := command.Flags()
 	flags.StringVar(&config.DataDir, "data-dir", "./coracle-data", "the `folder` for the database and the kubeconfig")
 	flags.StringVar(&config.Listen, "listen", "127.0.0.1:6443", "the `address` to serve on; port 0 picks a free one")
 	flags.StringVar(&config.Store, "store", "", "where to keep the objects: sqlite (the default), memory, or a postgres:// URL, which the PG* variables complete")
 	addEncryptionFlags(command, &config.EncryptionKeyFile, &config.EncryptedResources)
-	addApplyFlag(command, &config)
+	options.add(command)
+	return command
+}
+
+// add gives a command all the flags of a server, other than where it listens and where it stores.
+func (o *serverOptions) add(command *cobra.Command) {
+	flags, config := command.Flags(), &o.config
+	config.MaxRequestBytes, config.CacheBytes = 3<<20, 256<<20
+	addApplyFlag(command, config)
 	flags.StringSliceVar(&config.Hosts, "tls-san", nil, "a further host `name` or address for the generated certificate; repeatable")
 	flags.StringVar(&config.TLSCertFile, "tls-cert-file", "", "serve the certificate in this PEM `file`, not a generated one")
 	flags.StringVar(&config.TLSKeyFile, "tls-key-file", "", "the PEM `file` with that certificate's key")
 	flags.StringVar(&config.ClientCAFile, "client-ca-file", "", "also accept the client certificates that an authority in this PEM `file` has signed")
 	flags.StringVar(&config.TokenFile, "token-auth-file", "", "accept the bearer tokens in this `file`, whose lines are token,user,uid,\"group,group\"")
 	flags.StringVar(&config.TokenIssuer, "service-account-issuer", "https://kubernetes.default.svc", "the issuer of service-account tokens, as a `URL`")
-	addAPIFlags(command, &config)
+	addAPIFlags(command, config)
 	flags.DurationVar(&config.EventLifetime, "event-ttl", time.Hour, "how long an Event is kept after its last write")
 	flags.Var((*byteSize)(&config.MaxRequestBytes), "max-request-bytes", "the largest request body, and stored object")
 	flags.Var((*byteSize)(&config.CacheBytes), "cache-size", "the most memory to hold objects in; the rest is read from the store")
@@ -58,9 +74,42 @@ func serveCommand() *cobra.Command {
 		"how long to keep the earlier states of objects, such as 12h or 7d; 0 keeps none")
 	flags.Var((*byteSize)(&config.HistoryBytes), "history-size", "the most of them to keep; the oldest go first (default 1Gi, or 256Mi in memory)")
 	flags.DurationVar(&config.WatchWindow, "watch-window", 5*time.Minute, "how far back a watch can resume and a list can be paged")
-	flags.BoolVar(&register, "register", false, "keep an ApplicationRegistration for every CRD, as coracle register does")
-	addSkipGroupsFlag(command, "register-skip-groups", &registering)
-	return command
+	flags.BoolVar(&o.register, "register", false, "keep an ApplicationRegistration for every CRD, as coracle register does")
+	addSkipGroupsFlag(command, "register-skip-groups", &o.registering)
+	serverflags.Audit(flags, &config.AuditLog)
+	o.logging.Add(flags, "log-format")
+}
+
+// start runs the server that the flags describe. stop ends it, and all that runs beside it.
+func (o *serverOptions) start(ctx context.Context, command *cobra.Command) (_ *coracle.Server, stop func() error, err error) {
+	config := o.config
+	config.History = cmp.Or(config.History, coracle.NoHistory)
+	config.Stdin = command.InOrStdin()
+	config.Logger = o.logging.Logger(command.ErrOrStderr())
+	if o.logging.JSON {
+		klog.SetSlogLogger(config.Logger) // or the libraries would write lines of their own format
+	}
+	server, err := coracle.Start(ctx, config)
+	if err != nil {
+		return nil, nil, err
+	}
+	if !o.register {
+		return server, server.Close, nil
+	}
+	o.registering.Logger = config.Logger
+	controller, err := registration.NewController(server.RESTConfig(), o.registering)
+	if err != nil {
+		return nil, nil, errors.Join(err, server.Close())
+	}
+	_, _ = controller.Sync(ctx) // so that a backup can follow at once; Run logs what fails
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() { controller.Run(ctx) })
+	return server, func() error {
+		cancel()
+		running.Wait()
+		return server.Close()
+	}, nil
 }
 
 // addAPIFlags adds the flags that change what a server answers.
@@ -77,7 +126,8 @@ func addApplyFlag(command *cobra.Command, config *coracle.Config) {
 	command.Flags().StringArrayVar(&config.Apply, "apply", nil, "apply the manifests at `path` first: a file, a folder, or - for standard input; repeatable")
 }
 
-func serve(command *cobra.Command, config coracle.Config, register bool, registering registration.Options) error {
+func serve(command *cobra.Command, options *serverOptions) error {
+	config := options.config
 	defer runtime.KeepAlive(ballast())
 	if config.DataDir == "" {
 		return errors.New("--data-dir must name a folder, as the kubeconfig goes there")
@@ -90,34 +140,31 @@ func serve(command *cobra.Command, config coracle.Config, register bool, registe
 	surviveHangUps()
 	ctx, stopListening := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stopListening()
-	config.History = cmp.Or(config.History, coracle.NoHistory)
-	config.Stdin = command.InOrStdin()
-	config.Logger = slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
 	// As durable, and it does not wait for the file's times. It holds for the process, so the library cannot choose it.
 	_, _ = sqlite.Fdatasync(true) // macOS and Windows have their own calls
-	server, err := coracle.Start(ctx, config)
+	server, stop, err := options.start(ctx, command)
 	if err != nil {
 		return err
 	}
 	var background sync.WaitGroup
-	if register {
-		registering.Logger = config.Logger
-		controller, err := registration.NewController(server.RESTConfig(), registering)
-		if err != nil {
-			return errors.Join(err, server.Close())
-		}
-		_, _ = controller.Sync(ctx) // so that a backup can follow the message below; Run logs what fails
-		background.Go(func() { controller.Run(ctx) })
-	}
 	storeName, _, _ := strings.Cut(cmp.Or(config.Store, coracle.SQLite), ":") // the rest may hold a password
 	background.Go(func() { paceCollector(ctx) })
-	// Nobody may be reading, and that is no reason to stop serving.
-	_, _ = fmt.Fprintf(command.OutOrStdout(), "Coracle is ready at %s (store: %s). To reach it:\n\n  export KUBECONFIG=%s\n  kubectl api-resources\n\n",
-		server.RESTConfig().Host, storeName, shellWord(kubeconfig))
+	out := command.OutOrStdout()
+	if config.AuditLog.Path == "-" {
+		out = command.ErrOrStderr() // so that standard output has nothing but events
+	}
+	if options.logging.JSON {
+		options.logging.Logger(command.ErrOrStderr()).Info("Coracle is ready",
+			"url", server.RESTConfig().Host, "store", storeName, "kubeconfig", kubeconfig)
+	} else {
+		// Nobody may be reading, and that is no reason to stop serving.
+		_, _ = fmt.Fprintf(out, "Coracle is ready at %s (store: %s). To reach it:\n\n  export KUBECONFIG=%s\n  kubectl api-resources\n\n",
+			server.RESTConfig().Host, storeName, shellWord(kubeconfig))
+	}
 	<-ctx.Done()
 	stopListening() // a second signal ends the process at once
 	background.Wait()
-	return server.Close()
+	return stop()
 }
 
 func shellWord(text string) string {

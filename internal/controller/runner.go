@@ -37,6 +37,7 @@ type runner struct {
 type runnable interface {
 	wake(change *storage.Object)
 	stopTimers()
+	depth() (purpose string, ready int)
 }
 
 func newRunner(ctx context.Context, config Config) *runner {

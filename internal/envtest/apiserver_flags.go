@@ -35,6 +35,8 @@ type apiserverFlags struct {
 	privileged                    bool
 	authorization                 []string
 	log                           io.Writer
+	logging                       serverflags.Logging
+	verbosity                     int
 }
 
 func (f *apiserverFlags) address() string { return net.JoinHostPort(f.host, f.port) }
@@ -56,6 +58,9 @@ func (f *apiserverFlags) define() *pflag.FlagSet {
 	serverflags.ServiceRanges(flags, config, "10.0.0.0/24")
 	serverflags.Features(flags, config)
 	serverflags.Simulation(flags, config)
+	serverflags.Audit(flags, &config.AuditLog)
+	f.logging.Add(flags, "logging-format")
+	flags.IntVar(&f.verbosity, "v", 0, "from 3 up, logs every request")
 	flags.String("service-account-key-file", "", "has no effect: tokens are signed with a key in the store")
 	flags.String("service-account-signing-key-file", "", "has no effect")
 	flags.BoolVar(&f.privileged, "allow-privileged", true, "cannot be changed")
@@ -67,10 +72,18 @@ func (f *apiserverFlags) define() *pflag.FlagSet {
 func readAPIServerFlags(args []string, log io.Writer) (*apiserverFlags, error) {
 	f := &apiserverFlags{log: log}
 	config := &f.config
-	*config = coracle.Config{Logger: slog.New(slog.NewTextHandler(log, nil)), KeepGarbage: true, StrictApply: true}
+	*config = coracle.Config{KeepGarbage: true, StrictApply: true}
 	ignored, proceed, err := parse(f.define(), args, log)
 	if !proceed {
 		return nil, err
+	}
+	const requestVerbosity = 3
+	if f.verbosity >= requestVerbosity {
+		f.logging.Level = slog.LevelDebug
+	}
+	config.Logger = f.logging.Logger(log)
+	if config.AuditLog.Path == "" {
+		config.AuditLog.PolicyFile = "" // it may be meant for an audit webhook, whose flag has been reported
 	}
 	for _, name := range ignored {
 		if changesAnswers(name) {

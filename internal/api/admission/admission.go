@@ -10,6 +10,7 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
+	"github.com/coracle/coracle/internal/api/audit"
 	"github.com/coracle/coracle/internal/api/catalog"
 	"github.com/coracle/coracle/internal/api/webhook"
 	"github.com/coracle/coracle/internal/kind"
@@ -95,5 +96,10 @@ type Environment struct {
 func (e *Environment) allows(ctx context.Context, review *Review, action authorizer.AttributesRecord) (bool, error) {
 	action.User, action.ResourceRequest = review.User, true
 	decision, _, err := e.Authorizer(review.View).Authorize(ctx, action)
-	return decision == authorizer.DecisionAllow, err
+	if err != nil {
+		return false, err
+	}
+	allowed := decision == authorizer.DecisionAllow
+	audit.From(ctx).Decided(action, allowed, "")
+	return allowed, nil
 }

@@ -25,15 +25,34 @@ import (
 
 // configuration is a stored webhook configuration of either kind.
 type configuration struct {
-	Webhooks []*hook `json:"webhooks"`
+	Webhooks []*hook
+}
+
+// UnmarshalJSON also tells each webhook the name of its configuration.
+func (c *configuration) UnmarshalJSON(data []byte) error {
+	var stored struct {
+		Metadata struct {
+			Name string `json:"name"`
+		} `json:"metadata"`
+		Webhooks []*hook `json:"webhooks"`
+	}
+	if err := json.Unmarshal(data, &stored); err != nil {
+		return err
+	}
+	for _, h := range stored.Webhooks {
+		h.configuration = stored.Metadata.Name
+	}
+	c.Webhooks = stored.Webhooks
+	return nil
 }
 
 // hook is one webhook. A validating one has the fields of a mutating one, but for reinvocation.
 type hook struct {
 	registrationv1.MutatingWebhook
-	criteria   registrationv1.MatchResources
-	target     webhook.Target
-	conditions func() (admissioncel.ConditionEvaluator, error)
+	configuration string
+	criteria      registrationv1.MatchResources
+	target        webhook.Target
+	conditions    func() (admissioncel.ConditionEvaluator, error)
 }
 
 // UnmarshalJSON also derives what every call needs.
@@ -107,8 +126,8 @@ func (e *Environment) convertedFor(ctx context.Context, h *hook, review *Review)
 	return &v, nil
 }
 
-// call returns a webhook's consent, or its refusal. It returns neither for a failure that is to be ignored.
-func (e *Environment) call(ctx context.Context, h *hook, v *converted) (*admissionv1.AdmissionResponse, error) {
+// ask returns a webhook's response, with an error if that is a refusal. It returns neither for a failure that is to be ignored.
+func (e *Environment) ask(ctx context.Context, h *hook, v *converted) (*admissionv1.AdmissionResponse, error) {
 	request, _ := v.request()
 	request.UID, request.Object.Object, request.OldObject.Object = uuid.NewUUID(), v.object, v.old
 	version := webhook.ReviewVersion(h.AdmissionReviewVersions)
@@ -135,7 +154,7 @@ func (e *Environment) call(ctx context.Context, h *hook, v *converted) (*admissi
 		warning.AddWarning(ctx, "", text)
 	}
 	if !answer.Response.Allowed {
-		return nil, h.refusal(ptr.Deref(answer.Response.Result, metav1.Status{}))
+		return answer.Response, h.refusal(ptr.Deref(answer.Response.Result, metav1.Status{}))
 	}
 	return answer.Response, nil
 }

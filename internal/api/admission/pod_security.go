@@ -12,10 +12,12 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	auditinternal "k8s.io/apiserver/pkg/apis/audit"
 	"k8s.io/apiserver/pkg/warning"
 	standards "k8s.io/pod-security-admission/api"
 	checks "k8s.io/pod-security-admission/policy"
 
+	"github.com/coracle/coracle/internal/api/audit"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/release"
 )
@@ -57,6 +59,9 @@ func (s podSecurity) validate(ctx context.Context, review *Review) error {
 		return nil
 	}
 	levels, _ := levelsOf(namespace.Labels)
+	if err := s.annotate(ctx, levels, metadata, spec, isPod); err != nil {
+		return err
+	}
 	if isPod {
 		result, err := s.evaluate(levels.Enforce, metadata, spec)
 		if err != nil {
@@ -69,6 +74,26 @@ func (s podSecurity) validate(ctx context.Context, review *Review) error {
 	result, err := s.evaluate(levels.Warn, metadata, spec)
 	if err == nil && !result.Allowed {
 		warning.AddWarning(ctx, "", fmt.Sprintf("would violate PodSecurity %q: %s", levels.Warn, result.ForbiddenDetail()))
+	}
+	return err
+}
+
+// annotate tells the audit log which level holds for a Pod, and what the level "audit" would refuse.
+func (s podSecurity) annotate(
+	ctx context.Context, levels standards.Policy, metadata *metav1.ObjectMeta, spec *corev1.PodSpec, isPod bool,
+) error {
+	const prefix = "pod-security.kubernetes.io/"
+	record := audit.From(ctx)
+	if !record.Logs(auditinternal.LevelMetadata) {
+		return nil
+	}
+	if isPod {
+		record.Annotate(prefix+standards.EnforcedPolicyAnnotationKey, levels.Enforce.String())
+	}
+	result, err := s.evaluate(levels.Audit, metadata, spec)
+	if err == nil && !result.Allowed {
+		record.Annotate(prefix+standards.AuditViolationsAnnotationKey,
+			fmt.Sprintf("would violate PodSecurity %q: %s", levels.Audit, result.ForbiddenDetail()))
 	}
 	return err
 }

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apiserver/pkg/warning"
 	"k8s.io/utils/ptr"
 
+	"github.com/coracle/coracle/internal/api/audit"
 	"github.com/coracle/coracle/internal/kind/expression"
 	"github.com/coracle/coracle/internal/storage/view"
 )
@@ -27,27 +28,32 @@ type policyBinding = registrationv1.ValidatingAdmissionPolicyBinding
 // policy is a stored ValidatingAdmissionPolicy. It is compiled when a write first matches it.
 type policy struct {
 	registrationv1.ValidatingAdmissionPolicy
-	compiling  sync.Once
-	err        error
-	conditions admissioncel.ConditionEvaluator
-	rules      admissioncel.ConditionEvaluator
-	messages   admissioncel.ConditionEvaluator
+	compiling   sync.Once
+	err         error
+	conditions  admissioncel.ConditionEvaluator
+	rules       admissioncel.ConditionEvaluator
+	messages    admissioncel.ConditionEvaluator
+	annotations admissioncel.ConditionEvaluator
 }
 
 func (p *policy) compile() error {
 	p.compiling.Do(func() {
 		compiler := expression.NewCompiler(p.Spec.ParamKind != nil)
-		var rules, messages []string
+		var rules, messages, annotations []string
 		for _, variable := range p.Spec.Variables {
 			p.err = errors.Join(p.err, compiler.Define(variable.Name, variable.Expression))
 		}
 		for _, rule := range p.Spec.Validations {
 			rules, messages = append(rules, rule.Expression), append(messages, cmp.Or(rule.MessageExpression, `""`))
 		}
-		var errs [3]error
+		for _, annotation := range p.Spec.AuditAnnotations {
+			annotations = append(annotations, annotation.ValueExpression)
+		}
+		var errs [4]error
 		p.conditions, errs[0] = compileConditions(compiler, p.Spec.MatchConditions)
 		p.rules, errs[1] = compiler.Conditions(rules...)
 		p.messages, errs[2] = compiler.Messages(messages...)
+		p.annotations, errs[3] = compiler.AuditValues(annotations...)
 		p.err = errors.Join(p.err, errors.Join(errs[:]...))
 	})
 	return p.err
@@ -57,6 +63,10 @@ func (p *policy) compile() error {
 type violation struct {
 	message string
 	reason  metav1.StatusReason
+	// index is that of the validation.
+	index int
+	// denies is set if the write is refused whatever the binding's actions.
+	denies bool
 }
 
 // failure applies the failure policy to an error.
@@ -84,8 +94,12 @@ func (e *Environment) applyValidatingPolicies(ctx context.Context, review *Revie
 		}
 		source := fmt.Sprintf("ValidatingAdmissionPolicy '%s' with binding '%s'", binding.Spec.PolicyName, binding.Name)
 		for _, found := range violations {
-			if first == nil && (misconfigured || slices.Contains(binding.Spec.ValidationActions, registrationv1.Deny)) {
+			if !misconfigured && !found.denies && slices.Contains(binding.Spec.ValidationActions, registrationv1.Audit) {
+				annotateViolation(ctx, binding, found)
+			}
+			if first == nil && (misconfigured || found.denies || slices.Contains(binding.Spec.ValidationActions, registrationv1.Deny)) {
 				first = deny(review, source, found)
+				audit.From(ctx).DeniedBy(binding.Spec.PolicyName)
 			} else if slices.Contains(binding.Spec.ValidationActions, registrationv1.Warn) {
 				warning.AddWarning(ctx, "", fmt.Sprintf("Validation failed for %s: %s", source, found.message))
 			}
@@ -160,7 +174,10 @@ func (e *Environment) check(ctx context.Context, p *policy, v converted, in inpu
 	})
 	for i, result := range results {
 		if result.Error != nil || result.EvalResult == types.True {
-			violations = append(violations, p.failure(result.Error)...)
+			for _, failure := range p.failure(result.Error) {
+				failure.index = i
+				violations = append(violations, failure)
+			}
 			continue
 		}
 		rule := p.Spec.Validations[i]
@@ -170,10 +187,10 @@ func (e *Environment) check(ctx context.Context, p *policy, v converted, in inpu
 				strings.TrimSpace(rule.Message),
 				"failed expression: "+strings.TrimSpace(rule.Expression),
 			),
-			reason: ptr.Deref(rule.Reason, ""),
+			reason: ptr.Deref(rule.Reason, ""), index: i,
 		})
 	}
-	return violations
+	return append(violations, e.annotateByPolicy(ctx, p, v, in)...)
 }
 
 func messageAt(results []admissioncel.EvaluationResult, i int) string {

@@ -20,11 +20,15 @@ func (e *Environment) callMutating(ctx context.Context, review *Review) error {
 		return err
 	}
 	again := &review.reinvocation
+	round := 0
+	if again.secondPass {
+		round = 1
+	}
 	for i, h := range hooks {
 		if again.secondPass && !again.hookMissedChange(i) {
 			continue
 		}
-		called, err := e.mutate(ctx, h, review)
+		called, err := e.mutate(ctx, h, review, position{round: round, index: i})
 		if err != nil {
 			return err
 		}
@@ -35,12 +39,14 @@ func (e *Environment) callMutating(ctx context.Context, review *Review) error {
 	return nil
 }
 
-func (e *Environment) mutate(ctx context.Context, h *hook, review *Review) (called bool, err error) {
+func (e *Environment) mutate(ctx context.Context, h *hook, review *Review, at position) (called bool, err error) {
 	v, err := e.convertedFor(ctx, h, review)
 	if err != nil || v == nil {
 		return false, err
 	}
-	response, err := e.call(ctx, h, v)
+	before := review.Object
+	defer func() { h.annotateMutation(ctx, at, review.Object != before) }()
+	response, err := e.call(ctx, h, v, at)
 	if response == nil || len(response.Patch) == 0 {
 		return true, err
 	}
@@ -61,6 +67,7 @@ func (e *Environment) mutate(ctx context.Context, h *hook, review *Review) (call
 	if err != nil {
 		return true, apierrors.NewInternalError(err)
 	}
+	h.annotatePatch(ctx, at, patch)
 	review.replaceObject(patched)
 	return true, nil
 }
@@ -78,12 +85,15 @@ func (e *Environment) callValidating(ctx context.Context, review *Review) error 
 		}
 	}
 	var calls errgroup.Group
+	called := 0
 	for i, v := range views {
 		if v != nil {
+			at := position{index: called}
+			called++
 			// The handler's own recovery does not reach this goroutine.
 			calls.Go(func() error {
 				return panics.Catch(func() error {
-					_, err := e.call(ctx, hooks[i], v)
+					_, err := e.call(ctx, hooks[i], v, at)
 					return err
 				})
 			})

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
+	"github.com/coracle/coracle/internal/api/audit"
 	"github.com/coracle/coracle/internal/api/auth/rbac"
 	"github.com/coracle/coracle/internal/storage/view"
 )
@@ -68,6 +69,7 @@ func (g *Guard) Check(ctx context.Context, views view.Source, in *http.Request, 
 // Require returns the answer that refuses an action, unless it is allowed.
 func (g *Guard) Require(ctx context.Context, views view.Source, action authorizer.AttributesRecord) error {
 	if rbac.Privileged(action.User) {
+		audit.From(ctx).Decided(action, true, "")
 		return nil
 	}
 	v, err := views.View(ctx)
@@ -75,8 +77,13 @@ func (g *Guard) Require(ctx context.Context, views view.Source, action authorize
 		return err
 	}
 	decision, reason, err := g.Roles.Authorize(ctx, v, action)
-	if err != nil || decision == authorizer.DecisionAllow {
+	if err != nil {
 		return err
+	}
+	allowed := decision == authorizer.DecisionAllow
+	audit.From(ctx).Decided(action, allowed, reason)
+	if allowed {
+		return nil
 	}
 	return forbidden(action, reason)
 }

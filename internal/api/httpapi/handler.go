@@ -11,12 +11,14 @@ import (
 	"sync"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/time/rate"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/coracle/coracle/internal/api/audit"
 	"github.com/coracle/coracle/internal/api/auth"
 	"github.com/coracle/coracle/internal/api/auth/tenancy"
 	"github.com/coracle/coracle/internal/api/catalog"
@@ -42,6 +44,11 @@ type Config struct {
 	Tenancy   *tenancy.Tenancy
 	Guard     *auth.Guard
 	Log       *slog.Logger
+	Recorder  *audit.Recorder
+	// Replica names this server, if others can share its store.
+	Replica string
+	// Collectors returns the metrics of the server's other parts.
+	Collectors func() []prometheus.Collector
 	// Stopping ends when the server begins to shut down.
 	Stopping context.Context
 	// WatchesEnding ends with Stopping, and also when the store breaks, so that watchers move to another replica.
@@ -105,6 +112,8 @@ type exchange struct {
 	in     *http.Request
 	target target
 	caller auth.Caller
+	// record is nil unless the request is logged or traced.
+	record *audit.Entry
 	// views shows the request every write that was acknowledged before it began.
 	views *view.Fresh
 	// past is what a request under pastPrefix reads.
@@ -133,13 +142,17 @@ func (h *Handler) ServeHTTP(out http.ResponseWriter, in *http.Request) {
 	x.views = h.Resources.Cache.Fresh()
 	defer h.metrics.requests.observe(x, time.Now())
 	defer x.abortUnfinished()
+	ctx := x.beginRecord()
+	defer func() { x.record.End(x.code) }()
 	out.Header().Set("Cache-Control", "no-cache, private")
-	err := panics.Catch(func() error { return x.serve(in.Context()) })
+	err := panics.Catch(func() error { return x.serve(ctx) })
 	if caught, is := errors.AsType[*panics.Error](err); is {
+		x.record.Panicked()
 		x.Log.Error("panic while serving a request", "method", in.Method, "path", in.URL.Path, "panic", caught)
 		err = apierrors.NewInternalError(errors.New("the request could not be served; the server's log has the cause"))
 	}
 	if err != nil {
+		x.recordConflict(ctx, err)
 		x.fail(err)
 	}
 }
@@ -155,8 +168,9 @@ func growStack(i int) byte {
 
 func (x *exchange) serve(ctx context.Context) (err error) {
 	x.authorizedAt = x.Resources.Feed.Revision()
-	if x.caller, err = x.authorize(ctx, x.views); err != nil {
-		return x.withhold(err)
+	x.caller, err = x.authorize(ctx, x.views)
+	if err := x.recordCaller(ctx, err); err != nil {
+		return err
 	}
 	if x.caller.User.GetName() != user.Anonymous {
 		for _, text := range x.Warnings {

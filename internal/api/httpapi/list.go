@@ -27,7 +27,12 @@ func (x *exchange) listEncoder(r verbs.Request) verbs.Encoder {
 			data, err := p.metadataItem(item)
 			return bytes.TrimPrefix(data, []byte("{")), err
 		}
-	case r.Kind.Definition != nil:
+	}
+	return jsonItemEncoder(r)
+}
+
+func jsonItemEncoder(r verbs.Request) verbs.Encoder {
+	if r.Kind.Definition != nil {
 		return func(item verbs.Item) ([]byte, error) { return item.JSON[1:], nil }
 	}
 	// The items of a built-in list do not repeat their type.
@@ -49,6 +54,7 @@ func (x *exchange) sendList(r verbs.Request, list *verbs.List) error {
 	// The answer has a timeout of its own, however long the work before it took.
 	ctx, cancel := context.WithTimeout(x.in.Context(), x.timeout)
 	defer cancel()
+	x.recordList(ctx, r, list)
 	of := r.Kind.GroupVersion().WithKind(r.Kind.ListKind)
 	switch p.as.Kind {
 	case tableKind:

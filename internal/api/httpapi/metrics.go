@@ -38,6 +38,7 @@ func newMetrics(h *Handler) *metrics {
 				return int64(waiting)
 			}),
 			gauge("coracle_revision", "The latest revision that this server has seen.", h.Resources.Feed.Revision))
+		registry.MustRegister(h.Collectors()...)
 		return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
 	})
 	return m
@@ -46,6 +47,7 @@ func newMetrics(h *Handler) *metrics {
 func (x *exchange) serveMetrics() {
 	x.metrics.requests.prune()
 	x.code = http.StatusOK
+	x.record.Answering(x.code)
 	defer x.limitWrites(x.timeout)()
 	x.metrics.handler().ServeHTTP(x.out, x.in)
 }

@@ -54,6 +54,7 @@ func (x *exchange) body(ctx context.Context, accepted []string) (verbs.Body, err
 		return verbs.Body{}, unsupportedMediaType(accepted)
 	}
 	body := verbs.Body{MediaType: mediaType, Data: data}
+	x.recordBody(body)
 	return body, x.seatYAML(ctx, body)
 }
 
@@ -78,6 +79,9 @@ func (x *exchange) deleteOptions(ctx context.Context) (options metav1.DeleteOpti
 	}
 	if err == nil && options.Kind != "" && options.Kind != "DeleteOptions" {
 		err = fmt.Errorf("the body of a delete must be DeleteOptions, not %q", options.Kind)
+	}
+	if err == nil {
+		x.recordDeleteOptions(options)
 	}
 	return options, bounds.Shorten(err) // a 500, as from the reference
 }

@@ -54,6 +54,7 @@ func (x *exchange) sendResult(ctx context.Context, r verbs.Request, code int, re
 	}
 	data, err := p.object(ctx, result.JSON)
 	if err == nil {
+		x.record.Returned(result.JSON)
 		x.sendEncoded(code, data)
 	}
 	return err

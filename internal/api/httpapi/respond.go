@@ -22,6 +22,7 @@ func (x *exchange) begin(code int, contentType string) {
 	header.Set("Content-Type", contentType)
 	x.warnings.addTo(header)
 	x.code = code
+	x.record.Answering(code)
 	x.out.WriteHeader(code)
 }
 
@@ -86,6 +87,7 @@ func (x *exchange) sendObject(code int, obj runtime.Object) error {
 
 func (x *exchange) sendStatus(code int, status metav1.Status) error {
 	status.APIVersion, status.Kind = "v1", "Status"
+	x.record.ReturnedStatus(status)
 	return x.sendObject(code, &status)
 }
 

@@ -15,6 +15,10 @@ func ownRoutes() []ownRoute {
 		{method: http.MethodGet, path: object + "/undo", verb: undo.Verb, serve: (*exchange).sendPlan},
 		{method: http.MethodPost, path: object + "/undo", verb: undo.Verb, span: untimed, serve: (*exchange).streamUndo},
 		{method: http.MethodGet, path: "at/{name}", width: 1, serve: (*exchange).sendPoint},
+		{
+			method: http.MethodGet, path: "trace", verb: "watch", resource: "traces.coracle.dev",
+			span: streaming, serve: (*exchange).streamTrace,
+		},
 
 		// This row matches every path of three steps, so it stays last.
 		{path: object + "/{action}", verb: undo.Verb, serve: (*exchange).refuseAction},

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/net/websocket"
 
+	"github.com/coracle/coracle/internal/api/audit"
 	"github.com/coracle/coracle/internal/api/auth"
 )
 
@@ -17,6 +18,7 @@ import (
 func (x *exchange) upgrade(ctx context.Context, serve func(context.Context, *websocket.Conn)) {
 	x.code = http.StatusBadRequest // unless the handshake succeeds
 	server := websocket.Server{Config: websocket.Config{Header: http.Header{}}}
+	server.Header.Set(audit.IDHeader, x.out.Header().Get(audit.IDHeader))
 	x.warnings.addTo(server.Header)
 	server.Handshake = func(config *websocket.Config, _ *http.Request) error {
 		// A browser wants one of the protocols that it has offered back, and that must not be its token.
@@ -26,6 +28,7 @@ func (x *exchange) upgrade(ctx context.Context, serve func(context.Context, *web
 	}
 	server.Handler = func(socket *websocket.Conn) {
 		x.code = http.StatusSwitchingProtocols
+		x.record.Answering(x.code)
 		ctx, cancel := context.WithCancel(ctx)
 		var reading sync.WaitGroup
 		reading.Go(func() {

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apiserver/pkg/warning"
 	"sigs.k8s.io/yaml"
 
+	"github.com/coracle/coracle/internal/api/audit"
 	"github.com/coracle/coracle/internal/bounds"
 	"github.com/coracle/coracle/internal/kind"
 )
@@ -57,6 +58,7 @@ func (w *write) decode(ctx context.Context, body Body) (kind.Object, error) {
 			fmt.Sprintf("the API version in the data (%s) does not match the expected API version (%s)", stated, wanted),
 		)
 	}
+	audit.From(ctx).Decoded(obj)
 	return obj, w.settleNamespace(obj)
 }
 

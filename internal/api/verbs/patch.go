@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/mergepatch"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/coracle/coracle/internal/api/audit"
 	"github.com/coracle/coracle/internal/bounds"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/plainjson"
@@ -70,6 +71,7 @@ func (w *write) apply(ctx context.Context, live kind.Object, data []byte, force 
 		if data, repeated, err = w.yamlToJSON(data); err != nil {
 			return nil, apierrors.NewBadRequest(fmt.Sprintf("error decoding YAML: error converting YAML to JSON: %v", err))
 		}
+		audit.From(ctx).Received(data)
 	}
 	if err := w.checkJSON(data, nil); err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
+	"github.com/coracle/coracle/internal/api/audit"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
@@ -43,7 +44,7 @@ func (w *write) checkProtectedContent(ctx context.Context, container *storage.Ob
 	}
 	// The right to delete a namespace or a CRD is not the right to learn the names in it.
 	of := schema.ParseGroupResource(obj.Resource)
-	err = w.service.Authorize(ctx, view.Fixed(w.view), authorizer.AttributesRecord{
+	err = w.service.Authorize(audit.Aside(ctx), view.Fixed(w.view), authorizer.AttributesRecord{
 		User:            w.User,
 		Verb:            "get",
 		ResourceRequest: true,

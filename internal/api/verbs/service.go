@@ -23,7 +23,6 @@ import (
 	"github.com/coracle/coracle/internal/bounds"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/storage"
-	"github.com/coracle/coracle/internal/storage/commit"
 	"github.com/coracle/coracle/internal/storage/feed"
 	"github.com/coracle/coracle/internal/storage/store"
 	"github.com/coracle/coracle/internal/storage/view"
@@ -33,7 +32,7 @@ import (
 type Service struct {
 	Cache     *view.Cache
 	Feed      *feed.Feed
-	Committer *commit.Committer
+	Committer Committer
 	// Scan, CollectionsIn, Owners and Claimants are the store's.
 	Scan          store.Scan
 	CollectionsIn func(ctx context.Context, namespace string) ([]store.Collection, error)
@@ -53,6 +52,11 @@ type Service struct {
 	contended keyLocks
 	// charging queues the writes that are charged to the quotas of one namespace.
 	charging keyLocks
+}
+
+// Committer makes a batch durable, as commit.Committer does.
+type Committer interface {
+	Commit(ctx context.Context, batch store.Batch) ([]store.Record, error)
 }
 
 // Request addresses a collection, an object or a subresource.

@@ -334,12 +334,13 @@ func (w *write) change(obj kind.Object, saved kind.Saved, current *storage.Objec
 			strings.Clone(obj.GetNamespace()),
 			strings.Clone(obj.GetName()),
 		),
-		Op:         store.Created,
-		Value:      template,
-		Claims:     saved.Claims,
-		Attributes: store.Attributes{UID: strings.Clone(string(obj.GetUID())), Terminating: obj.GetDeletionTimestamp() != nil},
-		Origin:     w.origin(current),
-		Terms:      store.TermsIn(saved.JSON),
+		Op:          store.Created,
+		Value:       template,
+		Claims:      saved.Claims,
+		Attributes:  store.Attributes{UID: strings.Clone(string(obj.GetUID())), Terminating: obj.GetDeletionTimestamp() != nil},
+		Origin:      w.origin(current),
+		Terms:       store.TermsIn(saved.JSON),
+		Subresource: w.Subresource,
 	}
 	if current != nil {
 		change.Op, change.Expect = store.Updated, current.Revision

@@ -45,6 +45,7 @@ type Config struct {
 // Caller keeps the connections to webhooks.
 type Caller struct {
 	Config
+	metrics func() *metrics
 
 	mu    sync.Mutex
 	peers map[Target]*peer
@@ -70,7 +71,7 @@ const idleTimeout = 90 * time.Second
 // New returns a caller, which must be closed.
 func New(config Config) *Caller {
 	return &Caller{
-		Config: config, peers: map[Target]*peer{},
+		Config: config, peers: map[Target]*peer{}, metrics: sync.OnceValue(newMetrics),
 	}
 }
 

@@ -19,6 +19,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/coracle/coracle/internal/bounds"
+	"github.com/coracle/coracle/trace"
 )
 
 // ReviewVersion returns the first of the versions that a webhook accepts that we can send.
@@ -32,6 +33,21 @@ func ReviewVersion(accepted []string) string {
 
 // Convert asks a CRD's webhook for an object in another version.
 func (c *Caller) Convert(
+	ctx context.Context, hook *apiextensionsv1.WebhookConversion, obj *unstructured.Unstructured, apiVersion string,
+) (*unstructured.Unstructured, error) {
+	began := time.Now()
+	converted, err := c.convert(ctx, hook, obj, apiVersion)
+	call := trace.WebhookCall{
+		Name: obj.GroupVersionKind().GroupKind().String(), Type: "conversion", Outcome: trace.Allowed, Duration: time.Since(began),
+	}
+	if err != nil {
+		call.Outcome = trace.Failed
+	}
+	c.Observe(ctx, call, "")
+	return converted, err
+}
+
+func (c *Caller) convert(
 	ctx context.Context,
 	hook *apiextensionsv1.WebhookConversion,
 	obj *unstructured.Unstructured,

@@ -60,22 +60,27 @@ func (c *Compiler) Define(name, text string) error {
 
 // Conditions compiles expressions that are true or false.
 func (c *Compiler) Conditions(texts ...string) (admissioncel.ConditionEvaluator, error) {
-	return c.compile(celgo.BoolType, texts)
+	return c.compile(texts, celgo.BoolType)
 }
 
 // Messages compiles expressions that give strings.
 func (c *Compiler) Messages(texts ...string) (admissioncel.ConditionEvaluator, error) {
-	return c.compile(celgo.StringType, texts)
+	return c.compile(texts, celgo.StringType)
 }
 
-func (c *Compiler) compile(result *celgo.Type, texts []string) (admissioncel.ConditionEvaluator, error) {
+// AuditValues compiles expressions that give strings or null.
+func (c *Compiler) AuditValues(texts ...string) (admissioncel.ConditionEvaluator, error) {
+	return c.compile(texts, celgo.StringType, celgo.NullType)
+}
+
+func (c *Compiler) compile(texts []string, results ...*celgo.Type) (admissioncel.ConditionEvaluator, error) {
 	compiler, err := c.compiler()
 	if err != nil {
 		return nil, err
 	}
 	sources := make([]admissioncel.ExpressionAccessor, len(texts))
 	for i, text := range texts {
-		sources[i] = source{text: text, types: []*celgo.Type{result}}
+		sources[i] = source{text: text, types: results}
 	}
 	evaluator := compiler.CompileCondition(sources, c.options, environment.StoredExpressions)
 	if errs := evaluator.CompilationErrors(); len(errs) > 0 {

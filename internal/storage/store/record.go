@@ -113,6 +113,8 @@ type Change struct {
 	Claims []string
 	// Expires, if set, is when Filter.ExpiredAt starts to find the object.
 	Expires time.Time
+	// Subresource is the one that was written. It is for the audit log, and is not stored.
+	Subresource string
 }
 
 // Preceding is the Expect of a change that replaces the revision that an earlier change of the same batch has given the object.

@@ -20,12 +20,8 @@ const (
 
 // notHeld returns the wanted permissions that are not held, as rules of one verb each, unless that would take too long.
 func notHeld(ctx context.Context, held, wanted []rbacv1.PolicyRule) ([]rbacv1.PolicyRule, error) {
-	// The counts are floats because their product can overflow an integer.
-	var permissions, heldNames float64
-	for _, rule := range wanted {
-		targets := float64(len(rule.APIGroups)) * float64(len(rule.Resources)) * float64(max(1, len(rule.ResourceNames)))
-		permissions += float64(len(rule.Verbs)) * (targets + float64(len(rule.NonResourceURLs)))
-	}
+	permissions := countPermissions(wanted)
+	var heldNames float64
 	for _, rule := range held {
 		heldNames += float64(
 			len(rule.Verbs) + len(rule.APIGroups) + len(rule.Resources) + len(rule.ResourceNames) + len(rule.NonResourceURLs),
@@ -46,4 +42,13 @@ func notHeld(ctx context.Context, held, wanted []rbacv1.PolicyRule) ([]rbacv1.Po
 		}
 	}
 	return lacking, nil
+}
+
+// countPermissions returns a float, because the product can overflow an integer.
+func countPermissions(rules []rbacv1.PolicyRule) (permissions float64) {
+	for _, rule := range rules {
+		targets := float64(len(rule.APIGroups)) * float64(len(rule.Resources)) * float64(max(1, len(rule.ResourceNames)))
+		permissions += float64(len(rule.Verbs)) * (targets + float64(len(rule.NonResourceURLs)))
+	}
+	return permissions
 }

@@ -17,8 +17,11 @@ import (
 // PreventEscalation is the admission step that keeps users from granting what they do not hold.
 // It must see the object as all mutating steps have left it.
 func (a *Authorizer) PreventEscalation(ctx context.Context, review *admission.Review) error {
-	if review.Kind.Group != rbacv1.GroupName || review.Object == nil || Privileged(review.User) ||
-		admission.OnlyOwnershipChanges(review.Object, review.Old) {
+	if review.Kind.Group != rbacv1.GroupName || review.Object == nil || admission.OnlyOwnershipChanges(review.Object, review.Old) {
+		return nil
+	}
+	traceGrant(ctx, review)
+	if Privileged(review.User) {
 		return nil
 	}
 	switch obj := review.Object.(type) {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/utils/lru"
 
+	"github.com/coracle/coracle/internal/api/audit"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
@@ -64,7 +65,7 @@ func (t *Tenancy) allowedEverywhere(ctx context.Context, views view.Source, acti
 		return true, nil
 	}
 	action.Namespace = ""
-	err := t.authorize(ctx, views, action)
+	err := t.authorize(audit.Aside(ctx), views, action)
 	if apierrors.IsForbidden(err) {
 		return false, nil
 	}
