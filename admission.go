@@ -1,6 +1,8 @@
 package coracle
 
 import (
+	"slices"
+
 	"github.com/coracle/coracle/internal/api/admission"
 	"github.com/coracle/coracle/internal/api/auth/rbac"
 	"github.com/coracle/coracle/internal/api/catalog"
@@ -19,5 +21,8 @@ func admissionChain(
 	env := &admission.Environment{API: kinds.API(), Catalog: kinds, Caller: webhooks, Authorizer: roles.At}
 	chain := admission.NewChain(env, config.admissionPlugins(), quotas)
 	chain.Guards = append(chain.Guards, roles.PreventEscalation)
+	if config.RestrictProtection {
+		chain.Validating = slices.Insert(chain.Validating, 0, roles.RestrictProtection)
+	}
 	return chain
 }

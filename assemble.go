@@ -20,6 +20,7 @@ import (
 	"github.com/coracle/coracle/internal/api/quota"
 	"github.com/coracle/coracle/internal/api/timeline"
 	"github.com/coracle/coracle/internal/api/undo"
+	"github.com/coracle/coracle/internal/api/users"
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/api/webhook"
 	"github.com/coracle/coracle/internal/controller"
@@ -41,6 +42,7 @@ type api struct {
 	timeline  *timeline.Timeline
 	tenancy   *tenancy.Tenancy
 	guard     *auth.Guard
+	users     *users.Registry
 	// collectors returns the metrics of the parts.
 	collectors func() []prometheus.Collector
 	// simulation is nil if that is off.
@@ -67,7 +69,8 @@ func (s *Server) assembleStorage(ctx context.Context, config Config, log store.S
 		return parts, err
 	}
 	pinned := slices.Concat([]string{kind.Definitions, kind.Namespaces}, admission.Configuration(),
-		[]string{rbac.Roles, rbac.RoleBindings, rbac.ClusterRoles, rbac.ClusterRoleBindings})
+		[]string{rbac.Roles, rbac.RoleBindings, rbac.ClusterRoles, rbac.ClusterRoleBindings},
+		[]string{auth.UserRecords, auth.KeyRecords})
 	parts.cache = view.New(view.Config{
 		Index: log, Feed: parts.feed, Logger: config.Logger, Bytes: config.CacheBytes - recent,
 		Pinned: func(name store.Collection) bool {
@@ -105,7 +108,11 @@ func (s *Server) assemble(ctx context.Context, config Config, log store.Store, g
 	if err != nil {
 		return nil, err
 	}
-	guard.Accounts, guard.Roles = s.authority.Accounts(config.TokenIssuer), rbac.New(parts.cache)
+	guard.Accounts = &auth.Accounts{Issuer: config.TokenIssuer, Keyring: guard.Keyring}
+	guard.Roles, guard.Sessions = rbac.New(parts.cache), auth.NewSessions(guard, parts.cache)
+	if s.trust, err = newTrust(ctx, s.identity, guard, parts.cache, config.Logger); err != nil {
+		return nil, err
+	}
 	webhooks := webhook.New(webhook.Config{
 		Cache: parts.cache, Addresses: config.WebhookAddresses, Simulated: config.Simulate,
 		MaxCalls: max(config.MaxInFlight/2, 1), MaxAnswerBytes: 4 * config.MaxRequestBytes,
@@ -123,6 +130,7 @@ func (s *Server) assemble(ctx context.Context, config Config, log store.Store, g
 		MaxObjectBytes: config.MaxRequestBytes, BookmarkEvery: min(config.WatchWindow/5, time.Minute),
 	}
 	a.resources.Actions = (&action.Actions{Catalog: a.catalog, Resources: a.resources, Guard: guard}).ByPath()
+	a.users = &users.Registry{Resources: a.resources, Catalog: a.catalog, Guard: guard, Changed: s.trust.catchUp}
 	a.past = &undo.Past{Catalog: a.catalog, Resources: a.resources, Tenancy: a.tenancy, Log: log, Simulated: config.Simulate}
 	a.timeline = &timeline.Timeline{Log: log, Cache: parts.cache, Catalog: a.catalog}
 	if breakable, is := log.(interface{ Broken() <-chan struct{} }); is {
@@ -131,10 +139,10 @@ func (s *Server) assemble(ctx context.Context, config Config, log store.Store, g
 	background := controller.Config{
 		Store: log, Cache: parts.cache, Catalog: a.catalog, Resources: a.resources, Quotas: quotas, Log: config.Logger,
 		Clock: clock.RealClock{}, WatchWindow: config.WatchWindow,
-		History: config.History, HistoryBytes: config.HistoryBytes, KeepGarbage: config.KeepGarbage,
+		History: config.History, HistoryBytes: config.HistoryBytes, KeepGarbage: config.KeepGarbage, Users: a.users,
 	}
 	if config.Simulate {
-		if a.simulation, err = a.newSimulation(config, s.identity.trusted); err != nil {
+		if a.simulation, err = a.newSimulation(config, s.trust.authority); err != nil {
 			return nil, err
 		}
 		background.Extend, background.IsChurn = a.simulation.Controllers, simulate.IsChurn
@@ -144,7 +152,12 @@ func (s *Server) assemble(ctx context.Context, config Config, log store.Store, g
 		state := stateMetrics{store: log, cache: parts.cache, controllers: controllers, recorder: s.recorder}
 		return append(webhooks.Collectors(), state)
 	}
+	if config.Simulate {
+		// The controllers of a new term put the new authority into each namespace.
+		s.trust.authorityChanged = func() { controllers.Reset(0) }
+	}
 	parts.feed.Observe(controllers)
+	s.followCredentials(ctx, parts.feed)
 	s.background(ctx, parts.feed.Run)
 	s.background(ctx, parts.committer.Run)
 	s.background(ctx, controllers.Run)

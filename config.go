@@ -65,6 +65,9 @@ type Config struct {
 	// TokenIssuer is the issuer of service-account tokens, and the audience that
 	// the server accepts. The default is https://kubernetes.default.svc.
 	TokenIssuer string
+	// RestrictProtection requires the RBAC verb "protect" to set or remove the annotation
+	// coracle.dev/protect. The role admin has that verb, and edit does not.
+	RestrictProtection bool
 
 	// KubernetesVersion is the release to stand for, from "1.34" to "1.37", which is the default.
 	// It sets the version that is reported, the kinds that are served, their fields and their rules.
@@ -95,8 +98,8 @@ type Config struct {
 	NodePortRange utilnet.PortRange
 	// EventLifetime is how long an Event is kept after its last write. The default is an hour.
 	EventLifetime time.Duration
-	// KeepGarbage turns off garbage collection, the emptying of deleted namespaces
-	// and the counting of what ResourceQuotas limit, as envtest has none of them.
+	// KeepGarbage turns off garbage collection, the emptying of deleted namespaces, the signing
+	// of certificate requests and the counting of what ResourceQuotas limit, as envtest has none of them.
 	KeepGarbage bool
 
 	// Simulate makes the server behave as a cluster with three Nodes: workloads get Pods, which are scheduled and become

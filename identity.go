@@ -10,10 +10,11 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/util/cert"
 
 	"github.com/coracle/coracle/internal/api/auth"
 )
@@ -25,21 +26,25 @@ const ownName = "coracle.internal"
 type identity struct {
 	generated *auth.ServingCertificate
 	// given is the user's own certificate, if there is one.
-	given *tls.Certificate
-	// rootless is set if the chain of the given certificate lacks its root.
-	rootless bool
+	given atomic.Pointer[givenCertificate]
 	// address is where a client on this machine connects.
 	address string
-	// trusted is what clients check the certificate against, in PEM.
-	trusted []byte
-	// name is set if the certificate is not for the address.
+}
+
+// givenCertificate is the content of Config.TLSCertFile and Config.TLSKeyFile.
+type givenCertificate struct {
+	tls.Certificate
+	// chain is in PEM, and rootless is set if it lacks its root.
+	chain    []byte
+	rootless bool
+	// name is set if the certificate is not for the server's address.
 	name string
 }
 
-func newIdentity(config Config, authority *auth.Authority, listening net.Addr) (identity, error) {
+func newIdentity(config Config, listening net.Addr, files *reloader) (*identity, error) {
 	host, port, err := net.SplitHostPort(listening.String())
 	if err != nil {
-		return identity{}, err
+		return nil, err
 	}
 	if net.ParseIP(host).IsUnspecified() {
 		host = "127.0.0.1"
@@ -48,43 +53,37 @@ func newIdentity(config Config, authority *auth.Authority, listening net.Addr) (
 	if asked, _, _ := net.SplitHostPort(config.Listen); asked != "" && net.ParseIP(asked) == nil {
 		hosts = append(hosts, asked)
 	}
-	id := identity{address: net.JoinHostPort(host, port), trusted: authority.PEM, generated: authority.NewServingCertificate(hosts)}
-	if config.TLSCertFile != "" {
-		err = id.load(config, host)
-	} else {
-		_, err = id.generated.Get()
+	id := &identity{address: net.JoinHostPort(host, port), generated: auth.NewServingCertificate(hosts)}
+	if config.TLSCertFile == "" {
+		return id, nil
 	}
-	return id, err
+	return id, files.watch(func() error { return id.load(config, host) }, config.TLSCertFile, config.TLSKeyFile)
 }
 
 // load takes the user's own certificate.
 func (id *identity) load(config Config, host string) error {
-	given, err := tls.LoadX509KeyPair(config.TLSCertFile, config.TLSKeyFile)
+	pair, err := tls.LoadX509KeyPair(config.TLSCertFile, config.TLSKeyFile)
 	if err != nil {
 		return fmt.Errorf("cannot use the certificate %s with the key %s: %w", config.TLSCertFile, config.TLSKeyFile, err)
 	}
-	id.given = &given
-	switch leaf := given.Leaf; {
+	now := time.Now()
+	if last := id.given.Load(); last != nil && now.After(pair.Leaf.NotAfter) && now.Before(last.Leaf.NotAfter) {
+		return fmt.Errorf("the certificate %s has expired", config.TLSCertFile)
+	}
+	given := &givenCertificate{Certificate: pair, rootless: !slices.ContainsFunc(pair.Certificate, isSelfSigned)}
+	switch leaf := pair.Leaf; {
 	case leaf.VerifyHostname(host) == nil:
 	case len(leaf.DNSNames) > 0:
-		id.name = strings.Replace(leaf.DNSNames[0], "*", "coracle", 1)
+		given.name = strings.Replace(leaf.DNSNames[0], "*", "coracle", 1)
 	case len(leaf.IPAddresses) > 0:
-		id.name = leaf.IPAddresses[0].String()
+		given.name = leaf.IPAddresses[0].String()
 	default:
 		return fmt.Errorf("the certificate %s has no subject alternative name, so no client would accept it", config.TLSCertFile)
 	}
-	var chain []byte
-	for _, der := range given.Certificate {
-		chain = append(chain, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})...)
+	for _, der := range pair.Certificate {
+		given.chain = append(given.chain, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})...)
 	}
-	// Go trusts any certificate that it is given, but OpenSSL, and so Python, only a chain that
-	// ends at a self-signed one. If the file has none, the kubeconfig asks for the generated certificate.
-	id.rootless = !slices.ContainsFunc(given.Certificate, isSelfSigned)
-	if id.rootless {
-		id.trusted, id.name = slices.Concat(id.trusted, chain), ownName
-	} else {
-		id.trusted = chain
-	}
+	id.given.Store(given)
 	return nil
 }
 
@@ -95,40 +94,42 @@ func isSelfSigned(der []byte) bool {
 }
 
 // certificateFor is for the tls.Config field GetCertificate.
-func (id *identity) certificateFor(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
-	if id.given == nil || (id.rootless && hello.ServerName == ownName) {
-		return id.generated.Get()
+func (s *Server) certificateFor(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+	given := s.identity.given.Load()
+	if given == nil || (given.rootless && hello.ServerName == ownName) {
+		return s.identity.generated.Get(s.trust.recentKeys(hello.Context()))
 	}
-	return id.given, nil
+	return &given.Certificate, nil
 }
 
-func (id *identity) restConfig(user auth.Pair) *rest.Config {
+// trusted returns what clients check the certificate against, in PEM, and the name to ask for if that is not the address.
+func (id *identity) trusted(keys *auth.Keys) (authorities []byte, name string) {
+	switch given := id.given.Load(); {
+	case given == nil:
+		return slices.Clone(keys.Authority().PEM), ""
+	case given.rootless:
+		// Go trusts any certificate that it is given, but OpenSSL, and so Python, only a chain that
+		// ends at a self-signed one. If the file has none, the kubeconfig asks for the generated certificate.
+		return slices.Concat(keys.Authority().PEM, given.chain), ownName
+	default:
+		return slices.Clone(given.chain), given.name
+	}
+}
+
+func (id *identity) restConfig(keys *auth.Keys, user auth.Pair) *rest.Config {
 	address, _ := netip.ParseAddrPort(id.address) // a name is not known to be on loopback
+	authorities, name := id.trusted(keys)
 	return &rest.Config{
 		Host: "https://" + id.address, QPS: -1,
 		// On loopback, compression takes longer than it saves.
 		DisableCompression: address.Addr().IsLoopback(),
 		TLSClientConfig: rest.TLSClientConfig{
-			ServerName: id.name,
-			CAData:     slices.Clone(id.trusted),
+			ServerName: name,
+			CAData:     authorities,
 			CertData:   slices.Clone(user.Certificate),
 			KeyData:    slices.Clone(user.Key),
 		},
 	}
-}
-
-// newGuard returns a guard that knows the users of the configured files.
-func newGuard(config Config) (guard *auth.Guard, err error) {
-	guard = &auth.Guard{ClientCAs: x509.NewCertPool()}
-	if config.ClientCAFile != "" {
-		if guard.ClientCAs, err = cert.NewPool(config.ClientCAFile); err != nil {
-			return nil, fmt.Errorf("cannot use the client CA file: %w", err)
-		}
-	}
-	if config.TokenFile != "" {
-		guard.Static, err = auth.ReadStaticTokens(config.TokenFile)
-	}
-	return guard, err
 }
 
 func checkHosts(hosts []string) error {

@@ -1,16 +1,14 @@
 package coracle
 
 import (
-	"bytes"
 	"context"
-	"encoding/base64"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/coracle/coracle/internal/api/auth"
+	"github.com/coracle/coracle/internal/kubeconfig"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
@@ -65,12 +63,8 @@ func (u lastUse) checkMove(ctx context.Context, database store.Store) error {
 		return nil
 	}
 	// A copy has the same credentials, which the folder's kubeconfig holds.
-	authority, err := auth.FindAuthority(ctx, database)
-	if err != nil && !errors.Is(err, auth.ErrNoAuthority) {
+	if isCopy, err := auth.HasAdmin(ctx, database, kubeconfig.Parse(u.kubeconfig).CertData); isCopy || err != nil {
 		return err
-	}
-	if err == nil && bytes.Contains(u.kubeconfig, base64.StdEncoding.AppendEncode(nil, authority.Admin.Certificate)) {
-		return nil
 	}
 	return fmt.Errorf("the data folder %s holds a SQLite store, and the database in --store is not a copy of it; "+
 		"move the objects with \"coracle store copy\", or choose another --data-dir, or take %s out of the folder", u.dir, databaseName)

@@ -53,8 +53,8 @@ func (s *Server) serve(config Config, listener net.Listener) {
 	watchesEnding, endWatches := context.WithCancel(stopping)
 	handler := httpapi.New(httpapi.Config{
 		Catalog: s.api.catalog, Resources: s.api.resources, Past: s.api.past, Tenancy: s.api.tenancy, Guard: s.api.guard,
-		Timeline: s.api.timeline,
-		Log:      config.Logger, Stopping: stopping, WatchesEnding: watchesEnding, Broken: s.api.broken,
+		Timeline: s.api.timeline, Users: s.api.users,
+		Log: config.Logger, Stopping: stopping, WatchesEnding: watchesEnding, Broken: s.api.broken,
 		Recorder: s.recorder, Replica: replicaName(config, listener.Addr()), Collectors: s.api.collectors,
 		MaxBodyBytes: config.MaxRequestBytes, MaxInFlight: config.MaxInFlight, MaxWatchesPerUser: config.MaxWatchesPerUser,
 		StallTimeout: min(stallTimeout, config.WatchWindow), Warnings: config.Warnings, PodLog: kubelet.Log,
@@ -70,7 +70,7 @@ func (s *Server) serve(config Config, listener net.Listener) {
 		}),
 		// The guard checks client certificates, so that a wrong one gets a 401 and not a broken handshake.
 		TLSConfig: &tls.Config{
-			GetCertificate: s.identity.certificateFor,
+			GetCertificate: s.certificateFor,
 			ClientAuth:     tls.RequestClientCert,
 			MinVersion:     tls.VersionTLS12,
 		},

@@ -12,6 +12,7 @@ import (
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apiserver/pkg/authentication/user"
 
+	"github.com/coracle/coracle/internal/api/auth"
 	"github.com/coracle/coracle/internal/api/quota"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/storage/store"
@@ -170,6 +171,8 @@ func reasonToKeep(ctx context.Context, s store.Store, record *store.Record) (str
 	switch {
 	case record.Resource == kind.Namespaces:
 		return "deleting it deletes the objects in it", nil
+	case auth.IsCredentials(record.Collection):
+		return "deleting it brings back revoked credentials; coracle user revoke, add or recover replaces it", nil
 	case record.Resource == kind.Definitions:
 		return "deleting it deletes the objects of its kind", nil
 	case strings.HasSuffix(record.Resource, "."+registrationv1.GroupName),

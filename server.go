@@ -6,21 +6,22 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"k8s.io/client-go/rest"
 
 	"github.com/coracle/coracle/internal/api/audit"
 	"github.com/coracle/coracle/internal/api/auth"
-	"github.com/coracle/coracle/internal/kubeconfig"
 	"github.com/coracle/coracle/internal/storage/store/postgres"
 )
 
 // Server is a running API server.
 type Server struct {
-	authority *auth.Authority
-	identity  identity
-	api       *api
-	recorder  *audit.Recorder
+	identity *identity
+	trust    *trust
+	files    *reloader
+	api      *api
+	recorder *audit.Recorder
 	// closers release what Start acquired, in reverse.
 	closers []func() error
 	close   func() error
@@ -59,8 +60,9 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	guard, err := newGuard(config)
-	if err != nil {
+	guard := &auth.Guard{}
+	s.files = &reloader{log: config.Logger}
+	if err := s.files.watchUsers(config, guard); err != nil {
 		return err
 	}
 	var atRest encryption
@@ -99,11 +101,10 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	if err := atRest.apply(ctx, config); err != nil {
 		return err
 	}
-	if s.authority, err = auth.LoadAuthority(ctx, objects); err != nil {
+	if guard.Keyring, err = auth.OpenKeyring(ctx, objects); err != nil {
 		return err
 	}
-	guard.ClientCAs.AppendCertsFromPEM(s.authority.PEM)
-	if s.identity, err = newIdentity(config, s.authority, listener.Addr()); err != nil {
+	if s.identity, err = newIdentity(config, listener.Addr(), s.files); err != nil {
 		return err
 	}
 	if s.api, err = s.assemble(ctx, config, objects, guard); err != nil {
@@ -122,11 +123,26 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	if config.DataDir == "" {
 		return nil
 	}
-	return kubeconfig.Write(filepath.Join(config.DataDir, kubeconfigName), s.RESTConfig())
+	return s.trust.keepKubeconfig(filepath.Join(config.DataDir, kubeconfigName))
 }
 
 // RESTConfig returns a new configuration for a client that may do everything. It has no rate limit.
-func (s *Server) RESTConfig() *rest.Config { return s.identity.restConfig(s.authority.Admin) }
+// It has the administrator's latest certificate, and so does not work while that user is revoked.
+func (s *Server) RESTConfig() *rest.Config {
+	ctx, cancel := context.WithTimeout(context.Background(), credentialsTimeout)
+	defer cancel()
+	s.trust.recentKeys(ctx) // for what other replicas have rotated
+	s.trust.catchUp(ctx)
+	keys, admin := s.trust.current()
+	return s.identity.restConfig(keys, auth.Pair{Certificate: admin.CertData, Key: admin.KeyData})
+}
+
+// credentialsTimeout bounds the wait for the store in the methods that return credentials, which take no context.
+const credentialsTimeout = 10 * time.Second
+
+// RESTConfigChanged returns a channel that is closed when [Server.RESTConfig] next has something else to
+// return: after a rotation of the administrator or the authority, or a change of the serving certificate's file.
+func (s *Server) RESTConfigChanged() <-chan struct{} { return s.trust.adminChanged.Next() }
 
 // RESTConfigFor returns a configuration with a new client certificate for a
 // user, who may do only what RBAC grants to that name and those groups.
@@ -134,11 +150,13 @@ func (s *Server) RESTConfigFor(user string, groups ...string) (*rest.Config, err
 	if user == "" {
 		return nil, errors.New("a user needs a name")
 	}
-	credentials, err := s.authority.Client(user, groups...)
+	ctx, cancel := context.WithTimeout(context.Background(), credentialsTimeout)
+	defer cancel()
+	credentials, err := s.api.users.Certify(ctx, user, groups)
 	if err != nil {
 		return nil, err
 	}
-	return s.identity.restConfig(credentials), nil
+	return s.identity.restConfig(s.trust.recentKeys(ctx), credentials), nil
 }
 
 // Apply applies the manifests in files and folders, as [Config.Apply] does at the start.

@@ -17,7 +17,7 @@ func (c Config) checkSimulation() error {
 }
 
 // newSimulation returns the simulation of a server whose verbs are ready, and adds its check to their admission.
-func (a *api) newSimulation(config Config, authority []byte) (*simulate.Simulation, error) {
+func (a *api) newSimulation(config Config, authority func() string) (*simulate.Simulation, error) {
 	rules, err := outcome.ParseRules(config.SimulateRules)
 	if err != nil {
 		return nil, err
@@ -31,5 +31,5 @@ func (a *api) newSimulation(config Config, authority []byte) (*simulate.Simulati
 	}
 	chain := a.resources.Admission
 	chain.Guards = append(chain.Guards, simulate.CheckAnnotation)
-	return &simulate.Simulation{Server: server, Rules: rules, Authority: string(authority)}, nil
+	return &simulate.Simulation{Server: server, Rules: rules, Authority: authority}, nil
 }

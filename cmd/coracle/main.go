@@ -59,6 +59,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(serveCommand(), runCommand(), validateCommand(),
 		envtestCommand(), storeCommand(), historyCommand(), undoCommand(), versionCommand())
 	root.AddCommand(traceCommand())
+	root.AddCommand(userCommand())
 	root.AddCommand(toolkitCommands()...)
 	return root
 }

@@ -21,6 +21,7 @@ import (
 	"modernc.org/sqlite"
 
 	"github.com/coracle/coracle"
+	"github.com/coracle/coracle/internal/hangup"
 	"github.com/coracle/coracle/internal/moment"
 	"github.com/coracle/coracle/internal/serverflags"
 	"github.com/coracle/coracle/registration"
@@ -97,14 +98,14 @@ func (o *serverOptions) start(ctx context.Context, command *cobra.Command) (_ *c
 		return server, server.Close, nil
 	}
 	o.registering.Logger = config.Logger
-	controller, err := registration.NewController(server.RESTConfig(), o.registering)
-	if err != nil {
+	own := &ownRegistration{server: server, options: o.registering}
+	if err := own.connect(); err != nil {
 		return nil, nil, errors.Join(err, server.Close())
 	}
-	_, _ = controller.Sync(ctx) // so that a backup can follow at once; Run logs what fails
+	_, _ = own.controller.Sync(ctx) // so that a backup can follow at once; Run logs what fails
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
-	running.Go(func() { controller.Run(ctx) })
+	running.Go(func() { own.run(ctx) })
 	return server, func() error {
 		cancel()
 		running.Wait()
@@ -119,6 +120,7 @@ func addAPIFlags(command *cobra.Command, config *coracle.Config) {
 	serverflags.Features(flags, config)
 	serverflags.Simulation(flags, config)
 	serverflags.ServiceRanges(flags, config, "10.0.0.0/16")
+	flags.BoolVar(&config.RestrictProtection, "restrict-protection", false, "require the verb protect, which admin has and edit lacks, to set or lift protection")
 	flags.BoolVar(&config.StrictApply, "strict-apply", false, "fail a server-side apply across a CRD's versions wherever kube-apiserver does")
 }
 
@@ -161,7 +163,7 @@ func serve(command *cobra.Command, options *serverOptions) error {
 		_, _ = fmt.Fprintf(out, "Coracle is ready at %s (store: %s). To reach it:\n\n  export KUBECONFIG=%s\n  kubectl api-resources\n\n",
 			server.RESTConfig().Host, storeName, shellWord(kubeconfig))
 	}
-	<-ctx.Done()
+	hangup.Handle(ctx, server.Reload)
 	stopListening() // a second signal ends the process at once
 	background.Wait()
 	return stop()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/coracle/coracle/internal/api/catalog"
 	"github.com/coracle/coracle/internal/api/quota"
+	"github.com/coracle/coracle/internal/api/users"
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/panics"
 	"github.com/coracle/coracle/internal/storage"
@@ -28,8 +29,10 @@ type Config struct {
 	Catalog   *catalog.Catalog
 	Resources *verbs.Service
 	Quotas    *quota.Ledger
-	Log       *slog.Logger
-	Clock     clock.WithDelayedExecution
+	// Users, if set, signs approved requests for client certificates.
+	Users *users.Registry
+	Log   *slog.Logger
+	Clock clock.WithDelayedExecution
 	// WatchWindow is how far back watches and pages can reach.
 	WatchWindow time.Duration
 	// History is how long replaced values are kept beyond that, up to HistoryBytes of them.
@@ -37,7 +40,7 @@ type Config struct {
 	HistoryBytes int64
 	// IsChurn, if set, tells the replaced values that go first. See store.Churn.
 	IsChurn func(replaced, successor *store.Record) bool
-	// KeepGarbage leaves undone the deleting and the counting that a cluster's controller manager does.
+	// KeepGarbage leaves undone the deleting, the counting and the signing that a cluster's controller manager does.
 	KeepGarbage bool
 	// Extend, if set, returns further controllers for each term of the lead.
 	Extend func(Runner) Extension
@@ -153,6 +156,9 @@ func newControllers(r *runner, config Config) []controller {
 	}
 	if config.KeepGarbage {
 		return append(controllers, newCRDFinalizer(r, api, find, nil))
+	}
+	if config.Users != nil {
+		controllers = append(controllers, newSigner(r, api, config.Users))
 	}
 	garbage := newCollector(r, api, find, config.Store)
 	return append(controllers,

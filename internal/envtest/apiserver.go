@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/coracle/coracle"
+	"github.com/coracle/coracle/internal/hangup"
 )
 
 func runAPIServer(ctx context.Context, args []string, log io.Writer) error {
@@ -28,7 +29,7 @@ func runAPIServer(ctx context.Context, args []string, log io.Writer) error {
 	if err != nil {
 		return err
 	}
-	<-ctx.Done()
+	hangup.Handle(ctx, server.Reload)
 	return server.Close()
 }
 

@@ -15,18 +15,7 @@ import (
 // Write writes by rename, so that whoever waits for the file never reads half of it.
 // If there is no room for a second file, it writes over the old one.
 func Write(path string, client *rest.Config) error {
-	const name = "coracle"
-	data, err := yaml.Marshal(api.Config{
-		APIVersion: "v1", Kind: "Config", CurrentContext: name,
-		Contexts: []api.NamedContext{{Name: name, Context: api.Context{Cluster: name, AuthInfo: name}}},
-		Clusters: []api.NamedCluster{{Name: name, Cluster: api.Cluster{
-			Server: client.Host, TLSServerName: client.ServerName, CertificateAuthorityData: client.CAData,
-			DisableCompression: client.DisableCompression,
-		}}},
-		AuthInfos: []api.NamedAuthInfo{{Name: name, AuthInfo: api.AuthInfo{
-			ClientCertificateData: client.CertData, ClientKeyData: client.KeyData,
-		}}},
-	})
+	data, err := marshal(clusterName, api.Context{AuthInfo: clusterName}, client)
 	if err != nil {
 		return err
 	}
@@ -34,6 +23,28 @@ func Write(path string, client *rest.Config) error {
 		return fmt.Errorf("cannot write the kubeconfig: %w", err)
 	}
 	return nil
+}
+
+const clusterName = "coracle"
+
+// MarshalFor returns the kubeconfig of a user. Its entries are named so that those of several users can be merged.
+func MarshalFor(user, namespace string, client *rest.Config) ([]byte, error) {
+	return marshal(user+"@"+clusterName, api.Context{AuthInfo: user, Namespace: namespace}, client)
+}
+
+func marshal(name string, context api.Context, client *rest.Config) ([]byte, error) {
+	context.Cluster = clusterName
+	return yaml.Marshal(api.Config{
+		APIVersion: "v1", Kind: "Config", CurrentContext: name,
+		Contexts: []api.NamedContext{{Name: name, Context: context}},
+		Clusters: []api.NamedCluster{{Name: clusterName, Cluster: api.Cluster{
+			Server: client.Host, TLSServerName: client.ServerName, CertificateAuthorityData: client.CAData,
+			DisableCompression: client.DisableCompression, InsecureSkipTLSVerify: client.Insecure,
+		}}},
+		AuthInfos: []api.NamedAuthInfo{{Name: context.AuthInfo, AuthInfo: api.AuthInfo{
+			ClientCertificateData: client.CertData, ClientKeyData: client.KeyData,
+		}}},
+	})
 }
 
 func replace(path string, data []byte) error {

@@ -79,7 +79,9 @@ func (a *Actions) issueToken(ctx context.Context, c call, request *authenticatio
 	}
 	request.Name, request.UID, request.CreationTimestamp = c.Name, types.UID(account.UID), metav1.Now()
 	request.Status.ExpirationTimestamp.Time = request.CreationTimestamp.Add(time.Duration(*spec.ExpirationSeconds) * time.Second)
-	request.Status.Token, err = a.Guard.Accounts.Issue(holder, spec.Audiences, request.Status.ExpirationTimestamp.Time)
+	request.Status.Token, err = a.Guard.Accounts.Issue(
+		ctx, c.Views, holder, spec.Audiences, request.Status.ExpirationTimestamp.Time,
+	)
 	return request, err
 }
 

@@ -3,6 +3,9 @@ package auth
 import (
 	"context"
 	"crypto/ecdsa"
+	"crypto/sha256"
+	"crypto/x509"
+	"encoding/base64"
 	"fmt"
 	"slices"
 	"time"
@@ -21,13 +24,40 @@ import (
 // Accounts issues and checks the tokens of service accounts.
 type Accounts struct {
 	// Issuer is also the audience of the tokens that this server accepts.
-	Issuer string
-	key    *ecdsa.PrivateKey
+	Issuer  string
+	Keyring *Keyring
 }
 
-// Accounts returns the keeper of the tokens that the authority signs.
-func (a *Authority) Accounts(issuer string) *Accounts {
-	return &Accounts{Issuer: issuer, key: a.tokenKey}
+func (a *Accounts) keys(ctx context.Context, views view.Source) (*Keys, error) {
+	v, err := views.View(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return a.Keyring.At(ctx, v)
+}
+
+// KeySet returns the public keys whose tokens are accepted. The one that signs is first.
+func (a *Accounts) KeySet(ctx context.Context, views view.Source) (set jose.JSONWebKeySet, _ error) {
+	keys, err := a.keys(ctx, views)
+	if err != nil {
+		return set, err
+	}
+	for _, key := range keys.tokenKeys {
+		private, err := webKey(key)
+		if err != nil {
+			return set, err
+		}
+		set.Keys = append(set.Keys, private.Public())
+	}
+	return set, nil
+}
+
+// webKey gives a key its ID, which is the hash of its public half.
+func webKey(key *ecdsa.PrivateKey) (jose.JSONWebKey, error) {
+	der, err := x509.MarshalPKIXPublicKey(&key.PublicKey)
+	hash := sha256.Sum256(der)
+	id := base64.RawURLEncoding.EncodeToString(hash[:])
+	return jose.JSONWebKey{Key: key, KeyID: id, Algorithm: string(jose.ES256), Use: "sig"}, err
 }
 
 // Holder is whom a token is for. The token ends with the account, and with the Pod, Secret or Node that it is bound to.
@@ -52,8 +82,18 @@ type claims struct {
 }
 
 // Issue returns a token.
-func (a *Accounts) Issue(holder Holder, audiences []string, expires time.Time) (string, error) {
-	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.ES256, Key: a.key}, nil)
+func (a *Accounts) Issue(
+	ctx context.Context, views view.Source, holder Holder, audiences []string, expires time.Time,
+) (string, error) {
+	keys, err := a.keys(ctx, views)
+	if err != nil {
+		return "", err
+	}
+	key, err := webKey(keys.tokenKeys[0])
+	if err != nil {
+		return "", err
+	}
+	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.ES256, Key: key}, nil)
 	if err != nil {
 		return "", err
 	}
@@ -73,13 +113,26 @@ type Verdict struct {
 	Audiences []string
 	// Problem, if set, is why a token that this server issued is no good.
 	Problem string
+
+	proof proof
 }
 
 func (a *Accounts) check(ctx context.Context, views view.Source, token string, audiences []string) (Verdict, error) {
 	var stated claims
 	parsed, err := jwt.ParseSigned(token, []jose.SignatureAlgorithm{jose.ES256})
-	if err != nil || parsed.Claims(&a.key.PublicKey, &stated) != nil || stated.Issuer != a.Issuer {
+	if err != nil {
 		return Verdict{}, nil //nolint:nilerr // it is not one of ours
+	}
+	keys, err := a.keys(ctx, views)
+	if err != nil {
+		return Verdict{}, err
+	}
+	// Tokens of earlier releases name no key, so each is tried.
+	signer := slices.IndexFunc(keys.tokenKeys, func(key *ecdsa.PrivateKey) bool {
+		return parsed.Claims(&key.PublicKey, &stated) == nil
+	})
+	if signer < 0 || stated.Issuer != a.Issuer {
+		return Verdict{}, nil
 	}
 	common := slices.DeleteFunc(slices.Clone(audiences), func(audience string) bool { return !stated.Audience.Contains(audience) })
 	if len(common) == 0 {
@@ -107,7 +160,8 @@ func (a *Accounts) check(ctx context.Context, views view.Source, token string, a
 		info.NodeName, info.NodeUID = holder.Node.Name, holder.Node.UID
 	}
 	account := info.UserInfo()
-	return Verdict{Audiences: common, User: &user.DefaultInfo{
+	signed := proof{credential: accountToken, generation: keys.TokenKeys[signer].ID}
+	return Verdict{Audiences: common, proof: signed, User: &user.DefaultInfo{
 		Name:   account.GetName(),
 		UID:    account.GetUID(),
 		Groups: withStanding(account.GetName(), account.GetGroups()),

@@ -18,28 +18,32 @@ import (
 
 	"k8s.io/apiserver/pkg/authentication/user"
 
+	"github.com/coracle/coracle/internal/kubeconfig"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
 const (
-	// The credentials are meant to last as long as the data that they guard.
-	authorityLifetime = 100 * 365 * 24 * time.Hour
+	// Lifetime is that of an authority and of the administrator, which are meant to last as long as the data.
+	Lifetime = 100 * 365 * 24 * time.Hour
 	// Apple's clients refuse a serving certificate that lasts longer.
 	servingLifetime = 825 * 24 * time.Hour
 	// clockSkew lets a client whose clock is behind accept a new certificate.
 	clockSkew = 24 * time.Hour
 
-	adminName = "coracle-admin"
+	// AdminName is the user name of the administrator.
+	AdminName = "coracle-admin"
 )
 
 // Pair is a certificate and its key, both in PEM.
 type Pair struct{ Certificate, Key []byte }
 
-// Authority is the certificate authority of a store, and so of every server on it.
+// Authority is one generation of the certificate authority of a store, and so of every server on it.
 type Authority struct {
+	// ID is that of the generation.
+	ID string
 	// PEM is the authority's certificate.
 	PEM []byte
-	// Admin may do everything.
+	// Admin is the first administrator. Like tokenKey, it is set only in the Original generation.
 	Admin Pair
 
 	certificate *x509.Certificate
@@ -48,7 +52,7 @@ type Authority struct {
 	tokenKey *ecdsa.PrivateKey
 }
 
-// LoadAuthority returns the store's authority, which the first server on it makes.
+// LoadAuthority returns the store's original authority, which the first server on it makes.
 func LoadAuthority(ctx context.Context, s store.Keys) (*Authority, error) {
 	bundle, err := s.Secret(ctx, "authority", newBundle)
 	if err != nil {
@@ -93,7 +97,10 @@ func parseBundle(bundle []byte) (*Authority, error) {
 	if len(blocks) != 5 {
 		return nil, errors.New("the stored credentials are damaged")
 	}
-	a := &Authority{PEM: pem.EncodeToMemory(blocks[0]), Admin: Pair{pem.EncodeToMemory(blocks[2]), pem.EncodeToMemory(blocks[3])}}
+	a := &Authority{
+		ID: Original, PEM: pem.EncodeToMemory(blocks[0]),
+		Admin: Pair{pem.EncodeToMemory(blocks[2]), pem.EncodeToMemory(blocks[3])},
+	}
 	var certificateErr, keyErr, tokenErr error
 	a.certificate, certificateErr = x509.ParseCertificate(blocks[0].Bytes)
 	a.key, keyErr = x509.ParseECPrivateKey(blocks[1].Bytes)
@@ -107,18 +114,22 @@ func parseBundle(bundle []byte) (*Authority, error) {
 // newBundle returns, in PEM and in this order, the authority's pair, the admin's pair and the token key.
 func newBundle() ([]byte, error) {
 	a := &Authority{}
-	root, err := a.issue(&x509.Certificate{
-		Subject: pkix.Name{CommonName: "coracle-ca"}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
-	}, authorityLifetime)
+	root, err := a.issueRoot(kubeconfig.AuthorityName)
 	if err != nil {
 		return nil, err
 	}
-	admin, err := a.Client(adminName, user.SystemPrivilegedGroup)
+	admin, err := a.Client(AdminName, user.SystemPrivilegedGroup)
 	if err != nil {
 		return nil, err
 	}
 	_, tokenKey, err := newKey()
 	return slices.Concat(root.Certificate, root.Key, admin.Certificate, admin.Key, tokenKey), err
+}
+
+func (a *Authority) issueRoot(name string) (Pair, error) {
+	return a.issue(&x509.Certificate{
+		Subject: pkix.Name{CommonName: name}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
+	}, time.Now().Add(Lifetime))
 }
 
 func newKey() (*ecdsa.PrivateKey, []byte, error) {
@@ -131,13 +142,13 @@ func newKey() (*ecdsa.PrivateKey, []byte, error) {
 }
 
 // issue signs a certificate for a new key. An authority that has none yet signs its own, and keeps it.
-func (a *Authority) issue(template *x509.Certificate, lifetime time.Duration) (Pair, error) {
+func (a *Authority) issue(template *x509.Certificate, expires time.Time) (Pair, error) {
 	key, keyPEM, err := newKey()
 	if err != nil {
 		return Pair{}, err
 	}
 	template.NotBefore = time.Now().Add(-clockSkew)
-	template.NotAfter = template.NotBefore.Add(lifetime)
+	template.NotAfter = expires
 	template.KeyUsage |= x509.KeyUsageDigitalSignature
 	if a.key == nil {
 		a.certificate, a.key = template, key
@@ -151,9 +162,7 @@ func (a *Authority) issue(template *x509.Certificate, lifetime time.Duration) (P
 
 // Client returns the credentials of a user.
 func (a *Authority) Client(name string, groups ...string) (Pair, error) {
-	return a.issue(&x509.Certificate{
-		Subject: pkix.Name{CommonName: name, Organization: groups}, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
-	}, authorityLifetime)
+	return a.ClientUntil(name, groups, time.Now().Add(Lifetime))
 }
 
 // Serving returns a server's certificate, for loopback and the given host names or addresses.
@@ -169,8 +178,11 @@ func (a *Authority) Serving(hosts []string) (Pair, error) {
 			template.DNSNames = append(template.DNSNames, host)
 		}
 	}
-	return a.issue(template, servingLifetime)
+	return a.issue(template, time.Now().Add(servingLifetime-clockSkew))
 }
+
+// DER returns the bytes of the certificate.
+func (p Pair) DER() []byte { return decodePEM(p.Certificate) }
 
 // TLS returns the pair for a TLS configuration.
 func (p Pair) TLS() (tls.Certificate, error) { return tls.X509KeyPair(p.Certificate, p.Key) }

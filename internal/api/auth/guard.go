@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -21,11 +22,36 @@ import (
 
 // Guard stands before every route.
 type Guard struct {
-	// ClientCAs sign the certificates of users.
-	ClientCAs *x509.CertPool
-	Static    StaticTokens
-	Accounts  *Accounts
-	Roles     *rbac.Authorizer
+	Keyring  *Keyring
+	Accounts *Accounts
+	Roles    *rbac.Authorizer
+	Sessions *Sessions
+
+	clientCAs atomic.Pointer[x509.CertPool]
+	static    atomic.Pointer[StaticTokens]
+}
+
+// SetClientCAs replaces the authorities, other than the store's, whose certificates name users.
+func (g *Guard) SetClientCAs(roots *x509.CertPool) { g.clientCAs.Store(roots) }
+
+// SetStaticTokens replaces the users of the token file.
+func (g *Guard) SetStaticTokens(tokens StaticTokens) { g.static.Store(&tokens) }
+
+func (g *Guard) staticTokens() StaticTokens {
+	if tokens := g.static.Load(); tokens != nil {
+		return *tokens
+	}
+	return nil
+}
+
+// HasStaticToken reports whether the token file has a user.
+func (g *Guard) HasStaticToken(name string) bool {
+	for _, holder := range g.staticTokens() {
+		if holder.GetName() == name {
+			return true
+		}
+	}
+	return false
 }
 
 // Caller is who a request is from.
@@ -36,15 +62,21 @@ type Caller struct {
 	Impersonator string
 	// Authenticated is the one whose credentials the request has. It is set even if the request is then refused.
 	Authenticated user.Info
+
+	proof *proof
+	// reviews is the count of Sessions.Review from before the proof was checked.
+	reviews int64
 }
 
 // Identify returns who a request is from, or the answer that refuses its credentials or its impersonation.
 func (g *Guard) Identify(ctx context.Context, views view.Source, in *http.Request) (Caller, error) {
-	authenticated, err := g.identify(ctx, views, in)
+	reviews := g.Sessions.changes.Load()
+	verified, err := g.identify(ctx, views, in)
 	if err != nil {
 		return Caller{}, err
 	}
-	caller := Caller{Authenticated: authenticated}
+	authenticated := verified.caller()
+	caller := Caller{Authenticated: authenticated, proof: verified, reviews: reviews}
 	caller.User, err = g.impersonate(ctx, views, authenticated, in.Header)
 	if err == nil && caller.User != authenticated {
 		caller.Impersonator = authenticated.GetName()
@@ -52,7 +84,7 @@ func (g *Guard) Identify(ctx context.Context, views view.Source, in *http.Reques
 	return caller, err
 }
 
-// Check returns who a request is from, or the answer that refuses it. It reads the store only if it needs roles or accounts.
+// Check returns who a request is from, or the answer that refuses it.
 func (g *Guard) Check(ctx context.Context, views view.Source, in *http.Request, action authorizer.AttributesRecord) (Caller, error) {
 	caller, err := g.Identify(ctx, views, in)
 	if err != nil {

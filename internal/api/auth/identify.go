@@ -4,12 +4,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"crypto/x509"
-	"fmt"
-	"net"
 	"net/http"
 	"slices"
-	"sync/atomic"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apiserver/pkg/authentication/user"
@@ -17,83 +13,82 @@ import (
 	"github.com/coracle/coracle/internal/storage/view"
 )
 
-// connection remembers whose certificate a connection presented, as checking one costs more than most requests.
-type connection struct{ verified atomic.Pointer[certified] }
+func unauthorized() error { return apierrors.NewUnauthorized("Unauthorized") }
 
-type certified struct {
-	user  user.Info
-	until time.Time
-}
-
-type connectionKey struct{}
-
-// ConnContext is for the http.Server field of that name.
-func ConnContext(ctx context.Context, _ net.Conn) context.Context {
-	return context.WithValue(ctx, connectionKey{}, &connection{})
-}
-
-// identify returns the caller. One who offers no credentials is anonymous; one whose credentials all fail is refused.
-func (g *Guard) identify(ctx context.Context, views view.Source, in *http.Request) (user.Info, error) {
+// identify returns the caller's proof, which is nil for one who offers no credentials. One whose credentials all fail is refused.
+func (g *Guard) identify(ctx context.Context, views view.Source, in *http.Request) (*proof, error) {
 	hasCertificate := in.TLS != nil && len(in.TLS.PeerCertificates) > 0
 	if hasCertificate {
-		if caller := g.certificateUser(ctx, in.TLS.PeerCertificates); caller != nil {
-			return caller, nil
+		if verified, err := g.checkCertificate(ctx, views, in.TLS.PeerCertificates); err != nil || verified != nil {
+			return verified, err
 		}
 	}
 	token, hasToken := bearerToken(in)
 	if token != "" {
 		if verdict, err := g.CheckToken(ctx, views, token, nil); err != nil || verdict.User != nil {
-			return verdict.User, err
+			return &verdict.proof, err
 		}
 	}
 	if !hasCertificate && !hasToken {
-		return &user.DefaultInfo{Name: user.Anonymous, Groups: []string{user.AllUnauthenticated}}, nil
+		return nil, nil
 	}
-	return nil, apierrors.NewUnauthorized("Unauthorized")
+	return nil, unauthorized()
+}
+
+// caller returns the user of a proof, or the anonymous one for nil.
+func (p *proof) caller() user.Info {
+	if p == nil {
+		return &user.DefaultInfo{Name: user.Anonymous, Groups: []string{user.AllUnauthenticated}}
+	}
+	return p.user
+}
+
+// checkCertificate returns nil for a certificate that is not valid.
+func (g *Guard) checkCertificate(ctx context.Context, views view.Source, chain []*x509.Certificate) (*proof, error) {
+	v, err := views.View(ctx)
+	if err != nil {
+		return nil, err
+	}
+	keys, err := g.Keyring.At(ctx, v)
+	if err != nil {
+		return nil, err
+	}
+	verified := g.certificateProof(ctx, keys, chain)
+	if verified == nil {
+		return nil, nil
+	}
+	if valid, err := g.holds(ctx, v, verified); !valid {
+		return nil, err
+	}
+	return verified, nil
 }
 
 // CheckToken tells whose bearer token this is. With no audiences, it must be meant for this server.
 func (g *Guard) CheckToken(ctx context.Context, views view.Source, token string, audiences []string) (Verdict, error) {
+	verdict, err := g.checkToken(ctx, views, token, audiences)
+	if err != nil || verdict.User == nil {
+		return verdict, err
+	}
+	v, err := views.View(ctx)
+	if err != nil {
+		return Verdict{}, err
+	}
+	verdict.proof.user = verdict.User
+	if valid, err := g.holds(ctx, v, &verdict.proof); !valid {
+		return Verdict{}, err
+	}
+	return verdict, nil
+}
+
+// checkToken asks each source of tokens. It does not look for a revocation.
+func (g *Guard) checkToken(ctx context.Context, views view.Source, token string, audiences []string) (Verdict, error) {
 	own := []string{g.Accounts.Issuer}
 	if len(audiences) == 0 {
 		audiences = own
 	}
-	if holder := g.Static[sha256.Sum256([]byte(token))]; holder != nil && slices.Contains(audiences, g.Accounts.Issuer) {
-		return Verdict{User: holder, Audiences: own}, nil
+	hash := sha256.Sum256([]byte(token))
+	if holder := g.staticTokens()[hash]; holder != nil && slices.Contains(audiences, g.Accounts.Issuer) {
+		return Verdict{User: holder, Audiences: own, proof: proof{credential: staticToken, tokenHash: hash}}, nil
 	}
 	return g.Accounts.check(ctx, views, token, audiences)
-}
-
-func (g *Guard) certificateUser(ctx context.Context, chain []*x509.Certificate) user.Info {
-	known, _ := ctx.Value(connectionKey{}).(*connection)
-	if known == nil {
-		known = &connection{}
-	}
-	if verified := known.verified.Load(); verified != nil && time.Now().Before(verified.until) {
-		return verified.user
-	}
-	options := x509.VerifyOptions{
-		Roots:         g.ClientCAs,
-		Intermediates: x509.NewCertPool(),
-		KeyUsages:     []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
-	}
-	for _, intermediate := range chain[1:] {
-		options.Intermediates.AddCert(intermediate)
-	}
-	subject := chain[0].Subject
-	paths, err := chain[0].Verify(options)
-	if err != nil || subject.CommonName == "" {
-		return nil
-	}
-	verified := &certified{until: chain[0].NotAfter, user: &user.DefaultInfo{
-		Name: subject.CommonName, Groups: withStanding(subject.CommonName, subject.Organization),
-		Extra: map[string][]string{user.CredentialIDKey: {fmt.Sprintf("X509SHA256=%x", sha256.Sum256(chain[0].Raw))}},
-	}}
-	for _, link := range paths[0] {
-		if link.NotAfter.Before(verified.until) {
-			verified.until = link.NotAfter
-		}
-	}
-	known.verified.Store(verified)
-	return verified.user
 }

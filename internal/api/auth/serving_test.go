@@ -15,11 +15,12 @@ func TestTheServingCertificateStaysValidForYears(t *testing.T) {
 		}
 		roots := x509.NewCertPool()
 		roots.AppendCertsFromPEM(authority.PEM)
-		serving := authority.NewServingCertificate([]string{"api.example.com"})
+		keys := &Keys{authorities: []*Authority{authority}}
+		serving := NewServingCertificate([]string{"api.example.com"})
 		issued := map[string]bool{}
 		const month = 30 * 24 * time.Hour
 		for months := range 60 {
-			certificate, err := serving.Get()
+			certificate, err := serving.Get(keys)
 			if err != nil {
 				t.Fatal(err)
 			}

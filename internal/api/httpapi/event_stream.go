@@ -34,7 +34,7 @@ type eventStream struct {
 	tenure    *tenancy.Tenure
 	// socket is set if the events go over a WebSocket, and not into the answer's body.
 	socket *websocket.Conn
-	// checked is set once the tenure has been checked for the events that the watch has in hand.
+	// checked is set once the session and the tenure have been checked for the events that the watch has in hand.
 	checked bool
 	// started frees the seats that the watch holds while it sends its initial events.
 	started func()
@@ -49,6 +49,9 @@ type eventStream struct {
 // Send implements verbs.Stream.
 func (s *eventStream) Send(event watch.EventType, item verbs.Item) error {
 	if !s.checked {
+		if err := s.exchange.session.Check(s.ctx); err != nil {
+			return err
+		}
 		if err := s.tenure.Check(s.ctx); err != nil {
 			return err
 		}

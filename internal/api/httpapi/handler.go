@@ -25,6 +25,7 @@ import (
 	"github.com/coracle/coracle/internal/api/fairness"
 	"github.com/coracle/coracle/internal/api/timeline"
 	"github.com/coracle/coracle/internal/api/undo"
+	"github.com/coracle/coracle/internal/api/users"
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/panics"
 	"github.com/coracle/coracle/internal/storage/view"
@@ -43,6 +44,7 @@ type Config struct {
 	Timeline  *timeline.Timeline
 	Tenancy   *tenancy.Tenancy
 	Guard     *auth.Guard
+	Users     *users.Registry
 	Log       *slog.Logger
 	Recorder  *audit.Recorder
 	// Replica names this server, if others can share its store.
@@ -114,6 +116,8 @@ type exchange struct {
 	caller auth.Caller
 	// record is nil unless the request is logged or traced.
 	record *audit.Entry
+	// session ends with the caller's credential.
+	session *auth.Session
 	// views shows the request every write that was acknowledged before it began.
 	views *view.Fresh
 	// past is what a request under pastPrefix reads.
@@ -168,10 +172,13 @@ func growStack(i int) byte {
 
 func (x *exchange) serve(ctx context.Context) (err error) {
 	x.authorizedAt = x.Resources.Feed.Revision()
-	x.caller, err = x.authorize(ctx, x.views)
+	x.caller, err = x.authorize(ctx, x.guardViews())
 	if err := x.recordCaller(ctx, err); err != nil {
 		return err
 	}
+	ctx, x.session = x.Guard.Sessions.Begin(ctx, x.caller)
+	defer x.session.Close()
+	defer func() { err = x.session.Explain(err) }()
 	if x.caller.User.GetName() != user.Anonymous {
 		for _, text := range x.Warnings {
 			x.warnings.AddWarning("", text)

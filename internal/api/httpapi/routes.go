@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/coracle/coracle/internal/api/auth"
 	"github.com/coracle/coracle/internal/api/undo"
 )
 
@@ -19,6 +20,13 @@ func ownRoutes() []ownRoute {
 			method: http.MethodGet, path: "trace", verb: "watch", resource: "traces.coracle.dev",
 			span: streaming, serve: (*exchange).streamTrace,
 		},
+
+		{method: http.MethodGet, path: "users", verb: "list", resource: auth.UserRecords, serve: (*exchange).listUsers},
+		{method: http.MethodPost, path: "users", verb: "create", resource: auth.UserRecords, serve: (*exchange).addUser},
+		{method: http.MethodPut, path: "users/{name}", verb: "update", resource: auth.UserRecords, serve: (*exchange).rotateUser},
+		{method: http.MethodDelete, path: "users/{name}", verb: "delete", resource: auth.UserRecords, serve: (*exchange).revokeUser},
+		{method: http.MethodGet, path: "keys", verb: "list", resource: auth.KeyRecords, serve: (*exchange).listKeys},
+		{method: http.MethodPut, path: "keys/{name}", verb: "update", resource: auth.KeyRecords, serve: (*exchange).rotateKey},
 
 		// This row matches every path of three steps, so it stays last.
 		{path: object + "/{action}", verb: undo.Verb, serve: (*exchange).refuseAction},

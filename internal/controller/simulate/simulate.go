@@ -25,14 +25,15 @@ import (
 type Simulation struct {
 	Server cluster.Server
 	Rules  outcome.Rules
-	// Authority is what clients check the server's certificate against, in PEM.
-	Authority string
+	// Authority returns what clients check the server's certificate against, in PEM.
+	// It is asked once in each term.
+	Authority func() string
 }
 
 // Controllers returns the controllers for one term of the lead.
 func (s *Simulation) Controllers(runner controller.Runner) controller.Extension {
 	c := cluster.New(runner, s.Server)
-	furnishNamespaces(c, s.Authority)
+	furnishNamespaces(c, s.Authority())
 	scheduler.Register(c)
 	kubelet.Register(c, s.Rules)
 	network.Register(c)
@@ -69,6 +70,6 @@ func (s *Simulation) Seeds(ctx context.Context) (seeds []verbs.Seed, _ error) {
 	}
 	return append(seeds,
 		verbs.Seed{Kind: kinds.Builtin("serviceaccounts"), Object: defaultAccount(metav1.NamespaceDefault)},
-		verbs.Seed{Kind: kinds.Builtin("configmaps"), Object: rootAuthority(metav1.NamespaceDefault, s.Authority)},
+		verbs.Seed{Kind: kinds.Builtin("configmaps"), Object: rootAuthority(metav1.NamespaceDefault, s.Authority())},
 	), nil
 }

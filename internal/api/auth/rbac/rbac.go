@@ -61,8 +61,9 @@ func (a *Authorizer) Authorize(ctx context.Context, v view.View, request authori
 	if err != nil {
 		return authorizer.DecisionNoOpinion, "", err
 	}
+	matches := func(rule rbacv1.PolicyRule) bool { return allows(&rule, request) }
 	for _, grant := range held {
-		if slices.ContainsFunc(grant.Rules, func(rule rbacv1.PolicyRule) bool { return allows(&rule, request) }) {
+		if slices.ContainsFunc(grant.Rules, matches) || slices.ContainsFunc(grant.impliedRules(), matches) {
 			return authorizer.DecisionAllow, "RBAC: allowed by " + grant.describe(), nil
 		}
 	}

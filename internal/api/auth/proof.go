@@ -1,0 +1,78 @@
+package auth
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/x509"
+	"slices"
+	"time"
+
+	"k8s.io/apiserver/pkg/authentication/user"
+
+	"github.com/coracle/coracle/internal/storage/view"
+)
+
+// credentialType is what vouches for a user.
+type credentialType int
+
+const (
+	// providerToken is the zero value, so a token of any further source can be barred by name.
+	providerToken credentialType = iota
+	ownCertificate
+	foreignCertificate
+	staticToken
+	accountToken
+)
+
+// proof is a credential whose signature has been verified. It holds until something revokes it.
+type proof struct {
+	credential credentialType
+	user       user.Info
+	// generation is the ID of the authority or the token key that signed it.
+	generation string
+	// fingerprint and until are those of a certificate.
+	fingerprint string
+	until       time.Time
+	// chain is a foreign certificate with its intermediates, and roots the authorities that it was verified against.
+	chain []*x509.Certificate
+	roots *x509.CertPool
+	// tokenHash is that of a static token.
+	tokenHash [sha256.Size]byte
+}
+
+// holds reports whether a proof is still valid in a view. Every request asks, so no cache outlives a revocation.
+func (g *Guard) holds(ctx context.Context, v view.View, p *proof) (bool, error) {
+	if !p.until.IsZero() && time.Now().After(p.until) {
+		return false, nil
+	}
+	keys, err := g.Keyring.At(ctx, v)
+	if err != nil {
+		return false, err
+	}
+	if p.credential == accountToken {
+		_, trusted := Overlaps(keys.TokenKeys, p.generation)
+		return trusted, nil
+	}
+	record, _, err := ReadUser(ctx, v, p.user.GetName())
+	if err != nil {
+		return false, err
+	}
+	switch p.credential {
+	case ownCertificate:
+		_, trusted := Overlaps(keys.Authorities, p.generation)
+		return trusted && record.admits(p.fingerprint), nil
+	case foreignCertificate:
+		roots := g.clientCAs.Load()
+		trusted := roots == p.roots || verifyChain(p.chain, roots) != nil
+		return trusted && !record.Barred && p.chain[0].NotBefore.After(record.Revoked), nil
+	case staticToken:
+		holder := g.staticTokens()[p.tokenHash]
+		return holder != nil && sameUser(holder, p.user) && !record.Barred, nil
+	default:
+		return !record.Barred, nil
+	}
+}
+
+func sameUser(a, b user.Info) bool {
+	return a.GetName() == b.GetName() && a.GetUID() == b.GetUID() && slices.Equal(a.GetGroups(), b.GetGroups())
+}

@@ -1,0 +1,287 @@
+package test
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/coracle/coracle"
+)
+
+const (
+	usersRoute = "/coracle/v1/users"
+	keysRoute  = "/coracle/v1/keys"
+	adminRoute = usersRoute + "/coracle-admin"
+
+	usersRBAC = "/apis/rbac.authorization.k8s.io/v1"
+)
+
+// withIssued returns a client with the credential of an answer, which trusts only that credential's authority.
+func (c *client) withIssued(issued answer) *client {
+	return c.as(func(config *rest.Config) {
+		config.CAData = []byte(issued.get("credential.authority").Str)
+		config.CertData = []byte(issued.get("credential.certificate").Str)
+		config.KeyData = []byte(issued.get("credential.privateKey").Str)
+	})
+}
+
+func (c *client) addUser(body string) *client {
+	c.t.Helper()
+	return c.withIssued(c.expect(200, "POST", usersRoute, body))
+}
+
+// atReplica returns a client with the same credentials for the server of another.
+func (c *client) atReplica(other *client) *client {
+	return c.as(func(config *rest.Config) {
+		*config = *c.config
+		config.Host = other.config.Host
+	})
+}
+
+func (c *client) withRESTConfig(given *rest.Config) *client {
+	return c.as(func(config *rest.Config) { *config = *given })
+}
+
+// printedKubeconfig runs a command whose standard output must be a kubeconfig and nothing else.
+func (c *client) printedKubeconfig(args ...string) *client {
+	c.t.Helper()
+	command := c.command("kubectl")
+	command.Path = must(shared.binary())(c.t)
+	command.Args = append([]string{command.Path}, args...)
+	var summary bytes.Buffer
+	command.Stderr = &summary
+	printed, err := command.Output()
+	if err != nil {
+		c.t.Fatalf("coracle %v: %v\n%s", args, err, &summary)
+	}
+	user := c.withRESTConfig(must(clientcmd.RESTConfigFromKubeConfig(printed))(c.t))
+	user.kubeconfig = filepath.Join(c.t.TempDir(), "kubeconfig")
+	check(c.t, os.WriteFile(user.kubeconfig, printed, 0o600))
+	return user
+}
+
+// expectRevoked requires that a watch ends, and shows no further object first.
+func (s *stream) expectRevoked() {
+	s.t.Helper()
+	for event := s.next(); event.Exists(); event = s.next() {
+		equal(s.t, "an event after the revocation", event.Get("object.code").Int(), 401)
+	}
+}
+
+// onEachStoreWithPeer gives a test two clients, which on PostgreSQL are of different replicas.
+func onEachStoreWithPeer(t *testing.T, test func(t *testing.T, a, b *client)) {
+	t.Parallel()
+	for _, name := range []string{"memory", "sqlite"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			_, c := ownServer(t, coracle.Config{DataDir: t.TempDir(), Store: name})
+			test(t, c, c)
+		})
+	}
+	t.Run("postgres", func(t *testing.T) {
+		t.Parallel()
+		address := emptyDatabase(t)
+		_, a := ownServer(t, coracle.Config{DataDir: t.TempDir(), Store: address})
+		_, b := ownServer(t, coracle.Config{DataDir: t.TempDir(), Store: address, CacheBytes: noCache})
+		test(t, a, b)
+	})
+}
+
+func TestRevokingAndRotatingEndCredentialsAndWatches(t *testing.T) {
+	onEachStoreWithPeer(t, func(t *testing.T, a, b *client) {
+		const maps = defaultNamespace + "/configmaps"
+		ann := a.addUser("{name: ann, groups: [crew], role: edit, namespace: default}").atReplica(b)
+		bo := a.addUser("{name: bo, role: view}").atReplica(b)
+		equal(t, "ann", ann.whoAmI(), `["ann",["crew","system:authenticated"]]`)
+		ann.expect(403, "GET", "/api/v1/configmaps", "")
+		annSees, boSees := ann.watch(maps+"?watch=1"), bo.watch(maps+"?watch=1")
+
+		rotated := a.withIssued(a.expect(200, "PUT", usersRoute+"/ann", "")).atReplica(b)
+		ann.expect(401, "GET", maps, "")
+		ann.expect(401, "GET", "/version", "")
+		rotated.expect(201, "POST", maps, "metadata: {name: first}")
+		annSees.expectRevoked()
+		boSees.expect("ADDED first")
+		equal(t, "ann, rotated", rotated.whoAmI(), `["ann",["crew","system:authenticated"]]`)
+
+		idle := rotated.watch(defaultNamespace + "/secrets?watch=1")
+		contains(t, a.expect(200, "DELETE", usersRoute+"/ann", "").get("notes").Raw, "deleted the RoleBinding")
+		rotated.expect(401, "GET", maps, "")
+		idle.expectRevoked()
+		equal(t, "the list", b.expect(200, "GET", usersRoute, "").get("users.#.[name,state]").Raw,
+			`[["coracle-admin","Active"],["ann","Revoked"],["bo","Active"]]`)
+		a.expect(409, "PUT", usersRoute+"/ann", "")
+
+		const record = "/coracle/v1/users.coracle.dev/ann"
+		past := b.expect(200, "GET", record+"/history", "")
+		equal(t, "the history", past.get("revisions.#.verb").Raw, `["add","rotate","revoke"]`)
+		equal(t, "its author", past.get("revisions.2.user").Str, "coracle-admin")
+		equal(t, "a private key in history", bytes.Contains(past.body, []byte("PRIVATE")), false)
+		a.do("POST", record+"/undo?to="+past.get("revisions.1.revision").Raw+"&latest="+past.get("revisions.2.revision").Raw, "")
+		rotated.expect(401, "GET", maps, "")
+
+		a.addUser("{name: ann}").atReplica(b).expect(403, "GET", maps, "")
+		ann.expect(401, "GET", "/apis", "")
+		rotated.expect(401, "GET", "/apis", "")
+
+		admin := a.withIssued(a.expect(200, "PUT", adminRoute, ""))
+		b.expect(401, "GET", "/apis", "")
+		admin.atReplica(b).expect(201, "POST", maps, "metadata: {name: second}")
+		boSees.expect("ADDED second")
+		a.kubectl("get", "configmap", "second")
+		eventually(t, "the other replica has rewritten its kubeconfig", func() bool {
+			return bytes.Equal(must(clientcmd.BuildConfigFromFlags("", b.kubeconfig))(t).CertData, admin.config.CertData)
+		})
+	})
+}
+
+func TestAWatchEndsWithItsCertificate(t *testing.T) {
+	t.Parallel()
+	_, c := ownServer(t, coracle.Config{})
+	brief := c.addUser("{name: brief, role: view, ttlSeconds: 3}")
+	// On a slow machine the certificate may have expired already, and then the answer is a 401.
+	got := brief.do("GET", defaultNamespace+"/configmaps?watch=1", "")
+	if got.code != 200 && got.code != 401 {
+		t.Fatal(got)
+	}
+	brief.expect(401, "GET", "/apis", "")
+	equal(t, "the state", c.expect(200, "GET", usersRoute, "").get("users.1.state").Str, "Expired")
+}
+
+func TestManagingUsersGrantsNothingThatTheCallerLacks(t *testing.T) {
+	t.Parallel()
+	_, c := ownServer(t, coracle.Config{})
+	c.createNamespace("other")
+	lead := c.addUser("{name: lead, groups: [crew], role: admin, namespace: default}")
+	for _, route := range [][2]string{
+		{"GET", usersRoute}, {"POST", usersRoute}, {"PUT", usersRoute + "/lead"}, {"DELETE", usersRoute + "/lead"},
+		{"GET", keysRoute}, {"PUT", keysRoute + "/token-key"},
+	} {
+		lead.expect(403, route[0], route[1], "")
+	}
+	c.expect(201, "POST", usersRBAC+"/clusterroles",
+		`{metadata: {name: people}, rules: [{apiGroups: [coracle.dev], resources: [users, keys], verbs: ["*"]}]}`)
+	bind := func(path, role, user string) {
+		c.expect(201, "POST", usersRBAC+path,
+			"{metadata: {name: "+user+"}, roleRef: {kind: ClusterRole, name: "+role+"}, subjects: [{kind: User, name: "+user+"}]}")
+	}
+	bind("/clusterrolebindings", "people", "lead")
+	bind("/namespaces/other/rolebindings", "view", "bound")
+	bind("/namespaces/default/rolebindings", "not-yet", "waiting")
+	c.addUser("{name: boss, role: cluster-admin}")
+	c.addUser("{name: ops, groups: [ops]}")
+
+	for body, code := range map[string]int{
+		"{name: x, groups: ['system:masters']}": 403, "{name: x, groups: [ops]}": 403,
+		"{name: x, role: view}": 403, "{name: x, role: view, namespace: other}": 403,
+		"{name: x, role: cluster-admin, namespace: default}": 403, "{name: x, role: none, namespace: default}": 404,
+		"{name: bound}": 403, "{name: waiting}": 403, "{name: boss}": 409, "{name: coracle-admin}": 409,
+		"{name: 'system:serviceaccount:default:robot'}": 422, "{name: 'system:apiserver'}": 422,
+		`{name: "a\eb"}`: 422, "{name: 'boss '}": 422, "{}": 422, "{name: x, ttlSeconds: -1}": 422, "{name: x, group: [a]}": 400,
+	} {
+		equal(t, body, lead.do("POST", usersRoute, body).code, code)
+	}
+	for _, name := range []string{"boss", "ops", "coracle-admin"} {
+		lead.expect(403, "PUT", usersRoute+"/"+name, "")
+	}
+	lead.expect(403, "DELETE", adminRoute, "")
+	lead.expect(403, "PUT", keysRoute+"/authority", "overlapSeconds: 60")
+	c.expect(400, "PUT", keysRoute+"/authority", "")
+	c.expect(400, "DELETE", usersRoute+"/boss?dryRun=All", "")
+	equal(t, "the users", c.expect(200, "GET", usersRoute, "").get("users.#.name").Raw, `["coracle-admin","boss","lead","ops"]`)
+	equal(t, "the bindings", c.expect(200, "GET", usersRBAC+"/namespaces/default/rolebindings", "").get("items.#").Int(), 2)
+
+	lead.addUser("{name: mate, groups: [crew], role: edit, namespace: default}").expect(200, "GET", defaultNamespace+"/secrets", "")
+	lead.expect(200, "PUT", usersRoute+"/mate", "")
+	lead.withIssued(lead.expect(200, "PUT", usersRoute+"/lead", "")).expect(200, "DELETE", usersRoute+"/mate", "")
+}
+
+func TestUserCommands(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	running, c := ownServer(t, coracle.Config{DataDir: dir})
+	c.createNamespace("harbour")
+	ann := c.printedKubeconfig("user", "add", "ann@example.com", "--group", "a,b", "--role", "edit", "-n", "harbour", "--ttl", "2d")
+	ann.kubectl("create", "configmap", "hers")
+	c.expect(200, "GET", "/api/v1/namespaces/harbour/configmaps/hers", "")
+	contains(t, c.mustCoracle("user", "list"), "ann@example.com", "a,b", "edit in harbour", "coracle-admin")
+	output, status := ann.coracle("", "user", "list")
+	contains(t, output, `cannot list resource "users" in API group "coracle.dev"`)
+	equal(t, "status", status, 1)
+	c.printedKubeconfig("user", "rotate", "ann@example.com").kubectl("get", "configmap", "hers")
+	ann.expect(401, "GET", "/apis", "")
+
+	const odd = "https://id.example.com/#100%"
+	unlisted := c.withRESTConfig(must(running.RESTConfigFor(odd, "system:masters"))(t))
+	unlisted.expect(200, "GET", "/apis", "")
+	contains(t, c.mustCoracle("user", "revoke", odd), "Revoked", "check its spelling")
+	unlisted.expect(401, "GET", "/apis", "")
+	equal(t, "its name", gjson.Get(c.mustCoracle("user", "list", "-o", "json"), "users.2.name").Str, odd)
+	c.withRESTConfig(must(running.RESTConfigFor(odd))(t)).expect(200, "GET", "/apis", "")
+
+	c.printedKubeconfig("user", "rotate-authority", "--overlap", "1d").kubectl("get", "namespaces")
+	contains(t, c.mustCoracle("user", "keys"), "original", "trusted until")
+	c.mustCoracle("user", "revoke", "coracle-admin")
+	c.withRESTConfig(running.RESTConfig()).expect(401, "GET", "/apis", "")
+	output, _ = coracleCommand(t, "", "user", "recover", dir)
+	contains(t, output, "in use by another server")
+	check(t, running.Close())
+	recovered := c.printedKubeconfig("user", "recover", dir)
+	_, again := ownServer(t, coracle.Config{DataDir: dir})
+	recovered.atReplica(again).expect(200, "GET", usersRoute, "")
+	again.kubectl("get", "namespaces")
+	c.atReplica(again).expect(401, "GET", "/apis", "")
+}
+
+func TestUserCommandsSayWhenTheServerIsNotCoracle(t *testing.T) {
+	t.Parallel()
+	if !hasReference() {
+		t.Skip("CORACLE_REFERENCE is not set")
+	}
+	c := must(shared.reference())(t).client(t)
+	for _, args := range []string{"user list", "user add ann", "user revoke ann"} {
+		output, status := c.coracle("", strings.Fields(args)...)
+		contains(t, output, "it is not Coracle")
+		equal(t, "status", status, 1)
+	}
+}
+
+func TestTheAdminOfANamespaceHasItsHistoryAndItsProtection(t *testing.T) {
+	t.Parallel()
+	const (
+		path    = defaultNamespace + "/configmaps/notes"
+		past    = "/coracle/v1/namespaces/default/configmaps/notes"
+		protect = `metadata: {annotations: {coracle.dev/protect: "true"}}`
+		lift    = `metadata: {annotations: {coracle.dev/protect: null}}`
+	)
+	for _, restricted := range []bool{false, true} {
+		_, c := ownServer(t, coracle.Config{RestrictProtection: restricted})
+		admin := c.addUser("{name: ann, role: admin, namespace: default}")
+		editor := c.addUser("{name: ed, role: edit, namespace: default}")
+		editor.expect(201, "POST", defaultNamespace+"/configmaps", "{metadata: {name: notes}, data: {a: good}}")
+		editor.expect(200, "PATCH", path, "data: {a: bad}", mergePatch)
+		editor.expect(403, "GET", past+"/history", "")
+		admin.expect(403, "GET", "/coracle/v1/namespaces/kube-system/configmaps/notes/history", "")
+		admin.expect(403, "GET", "/coracle/v1/users.coracle.dev/ann/history", "")
+		revisions := admin.expect(200, "GET", past+"/history", "").get("revisions.#.revision").Array()
+		admin.expect(200, "POST", past+"/undo?to="+revisions[0].Raw+"&latest="+revisions[1].Raw, "")
+		equal(t, "after the undo", editor.expect(200, "GET", path, "").get("data.a").Str, "good")
+
+		code := 200
+		if restricted {
+			code = 403
+		}
+		editor.expect(code, "PATCH", path, protect, mergePatch)
+		admin.expect(200, "PATCH", path, protect, mergePatch)
+		editor.expect(200, "PATCH", path, "data: {a: better}", mergePatch)
+		editor.expect(code, "PUT", path, "metadata: {name: notes}")
+		editor.expect(code, "PATCH", path, lift, mergePatch)
+		admin.expect(200, "PATCH", path, lift, mergePatch)
+	}
+}
