@@ -116,6 +116,7 @@ func comparisons() []named {
 		{"growth-crds", alone(growthInCRDs)}, {"growth-objects", alone(growthInObjects)},
 		{"growth-watchers", alone(growthInWatchers)}, {"growth-steady", alone(steadyUpdates)}, {"growth-backup", alone(growthInBackups)},
 		{"growth-costs", alone(growthInCosts)},
+		{"audit-cost", alone(auditCost)}, {"trace-cost", alone(traceCost)},
 	}
 }
 

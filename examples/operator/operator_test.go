@@ -18,12 +18,17 @@ import (
 	"github.com/coracle/coracle/coracletest"
 )
 
+const operatorAccount = "system:serviceaccount:default:site-operator"
+
 // startOperator runs the operator with only the rights that config/rbac.yaml gives it, and returns an admin's client.
 func startOperator(t *testing.T) client.Client {
+	return startOperatorOn(t, coracletest.Start(t), operatorAccount)
+}
+
+func startOperatorOn(t *testing.T, server *coracletest.Server, user string) client.Client {
 	ctrl.SetLogger(logr.Discard())
-	server := coracletest.Start(t)
 	hooks := server.ApplyWebhooks("config")
-	manager, err := newManager(server.User("system:serviceaccount:default:site-operator"), webhook.Options{Host: hooks.Host, Port: hooks.Port, CertDir: hooks.CertDir})
+	manager, err := newManager(server.User(user), webhook.Options{Host: hooks.Host, Port: hooks.Port, CertDir: hooks.CertDir})
 	check(t, err)
 	var running sync.WaitGroup
 	t.Cleanup(running.Wait)
