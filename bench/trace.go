@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -34,7 +33,10 @@ func compareWrites(ctx context.Context, s settings, dir string, variants []varia
 					}
 					defer finish()
 				}
+				clock := &preparation{meter: m, client: c}
+				before := clock.processorTime()
 				m.add(m.throughput("Creates "+v.name, s.clients, 3*s.objects, c.create))
+				m.add(duration("Their processor time "+v.name, clock.processorTime()-before))
 			})
 			if err != nil {
 				return nil, err
@@ -45,8 +47,9 @@ func compareWrites(ctx context.Context, s settings, dir string, variants []varia
 	}
 	middle := medians(runs)
 	figures := slices.Clone(middle)
-	for i, v := range variants[1:] {
-		figures = append(figures, times(fmt.Sprintf("Those %s, as a share of the first", v.name), middle[i+1], middle[0]))
+	const perVariant = 2
+	for i := perVariant; i < len(middle); i++ {
+		figures = append(figures, times(middle[i].name+", over the first", middle[i], middle[i%perVariant]))
 	}
 	return figures, nil
 }

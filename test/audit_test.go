@@ -87,6 +87,7 @@ func sendAuditedRequests(c *client, h *hooks) (last string) {
 	send(c, 200, "GET", "/api", "", bob)
 	send(c, 404, "GET", "/nothing", "")
 	send(c, 200, "GET", defaultNamespace+"/endpoints", "")
+	send(c, 404, "GET", defaultNamespace+"/endpoints/none", "")
 	send(c.as(func(config *rest.Config) { config.BearerToken = "wrong" }), 401, "GET", maps, "")
 	anonymous := c.as(func(*rest.Config) {})
 	send(anonymous, 403, "GET", "/api", "", bob)
@@ -119,7 +120,7 @@ func TestTheAuditLogHasTheEventsOfTheReference(t *testing.T) {
 	policy := writeAuditPolicy(t, auditPolicyHead+`omitManagedFields: true
 rules:
 - {level: None, users: ["system:apiserver"]}
-- {level: None, resources: [{group: "", resources: [endpoints]}]}
+- {level: None, verbs: [list], resources: [{group: "", resources: [endpoints]}]}
 - {level: Request, resources: [{group: "", resources: [secrets]}], omitStages: [RequestReceived]}
 - {level: RequestResponse, verbs: [patch], omitManagedFields: false}
 - {level: RequestResponse, resources: [{group: "", resources: [configmaps]}]}
@@ -173,6 +174,7 @@ func TestUndoAndBackgroundWorkAreAudited(t *testing.T) {
 	owner := c.expect(201, "POST", maps, "{metadata: {name: owner}, data: {k: plain}}").get("metadata.uid").Str
 	c.expect(201, "POST", secrets, fmt.Sprintf(`{stringData: {k: hunter2}, metadata: {name: owned,
 		ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: owner, uid: %s}]}}`, owner))
+	contains(t, c.expect(422, "PATCH", secrets+"/owned", "data: {k: hunter2!}", mergePatch).String(), "hunter2")
 	c.expect(200, "DELETE", maps+"/owner", "")
 	c.awaitGone(secrets + "/owned")
 

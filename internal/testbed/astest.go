@@ -38,6 +38,7 @@ type standIn struct {
 func (*standIn) Helper()                  {}
 func (*standIn) Context() context.Context { return context.Background() }
 func (*standIn) Output() io.Writer        { return os.Stderr }
+func (t *standIn) Failed() bool           { return t.failures != nil }
 func (t *standIn) Cleanup(cleanup func()) { t.cleanups = append(t.cleanups, cleanup) }
 func (t *standIn) Fatal(args ...any)      { t.Fatalf("%s", fmt.Sprint(args...)) }
 

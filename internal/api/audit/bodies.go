@@ -66,7 +66,7 @@ func (e *Entry) ReturnedStatus(status metav1.Status) {
 		return
 	}
 	e.note(func() { e.status = new(status) })
-	if e.Logs(auditinternal.LevelRequestResponse) {
+	if e.Logs(auditinternal.LevelRequestResponse) && !e.arrival.Compound {
 		data, _ := json.Marshal(status) // it has only plain fields
 		e.note(func() { e.responseObject = e.bounded(data) })
 	}

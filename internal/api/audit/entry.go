@@ -133,6 +133,9 @@ func (e *Entry) event(stage auditinternal.Stage) *event {
 		made.ResponseStatus.Status, made.ResponseStatus.Message = status.Status, status.Message
 		made.ResponseStatus.Reason, made.ResponseStatus.Details = status.Reason, status.Details
 	}
+	if !e.LogsBodies(auditinternal.LevelRequest) && e.mayQuoteSecret() {
+		made.ResponseStatus.Message, made.ResponseStatus.Details = withheld, nil
+	}
 	if ref := made.ObjectRef; ref != nil {
 		ref.complete(e.sent)
 	}

@@ -35,7 +35,9 @@ func (e *Entry) request() *trace.Request {
 	r.Unchanged = writes && r.Resource != "" && !e.arrival.Compound && succeeded(e.code) && !r.DryRun && e.revision == 0
 	if e.status != nil && !succeeded(e.code) {
 		r.Message = own(e.status.Message)
-		if e.mayQuoteSecret() {
+		// A body that was decoded is of its URL's kind. Any other may be a Secret that was sent to the wrong one.
+		misdirected := e.mentionsSecret && e.sent == objectRef{}
+		if e.mayQuoteSecret() || (misdirected && e.mayQuoteInput()) {
 			r.Message = withheld
 		}
 	}
@@ -56,13 +58,18 @@ func (e *Entry) users() (name, impersonator string) {
 // Validation, patches, selectors, policies and webhooks can all quote what they are given.
 func (e *Entry) mayQuoteSecret() bool {
 	action := e.arrival.Action
-	if !e.admitted {
-		return false // it was refused before its body or its query was read
+	return e.mayQuoteInput() && (e.arrival.Compound ||
+		action.Resource == "secrets" || action.Resource == "tokenreviews" || action.Subresource == "token")
+}
+
+// mayQuoteInput is false for a refusal that came before the body and the query were read, and for the server's own
+// answers of 404 and 409, which give only names.
+func (e *Entry) mayQuoteInput() bool {
+	if e.status == nil || succeeded(e.code) || !e.admitted {
+		return false
 	}
-	plainMiss := action.Verb == "get" && e.code == http.StatusNotFound
-	misdirected := e.mentionsSecret && e.sent == objectRef{} // an object that was decoded is of its URL's kind
-	return misdirected || e.arrival.Compound || (action.Resource == "secrets" && !plainMiss) ||
-		action.Resource == "tokenreviews" || action.Subresource == "token"
+	namesOnly := e.code == http.StatusNotFound || e.code == http.StatusConflict
+	return !namesOnly || strings.Contains(e.status.Message, "admission webhook")
 }
 
 func own(text string) string { return strings.Clone(clip(text, longestText)) }

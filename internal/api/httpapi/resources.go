@@ -31,6 +31,9 @@ func (x *exchange) serveResource(ctx context.Context) error {
 	x.routed = true
 	ctx = warning.WithWarningRecorder(ctx, &x.warnings)
 	x.warnings.AddWarning("", r.Kind.Warning)
+	if r.Kind.Warning != "" {
+		x.record.Annotate("k8s.io/deprecated", "true")
+	}
 	if r.Subresource == "log" {
 		return x.sendLog(ctx, r)
 	}

@@ -43,7 +43,7 @@ func (x *exchange) relayTrace(ctx context.Context, reader *audit.Reader) (why st
 	for {
 		events, err := reader.Next(ctx)
 		switch {
-		case err != nil && x.WatchesEnding.Err() != nil:
+		case err != nil && (x.Stopping.Err() != nil || x.WatchesEnding.Err() != nil):
 			return shuttingDown
 		case err != nil:
 			return "the credentials are no longer valid"
