@@ -11,6 +11,7 @@ import (
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/builtin"
 	"github.com/coracle/coracle/internal/storage/seal"
+	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
 	"github.com/coracle/coracle/internal/storage/store/sqlite"
 )
@@ -24,7 +25,7 @@ type StoreReport struct {
 	Damaged   []DamagedRecord `json:"damaged"`
 	// Faults describes the damage that lies outside the records, as in pages and indexes.
 	Faults []string `json:"faults"`
-	// Credentials describes the damage to the store's certificate authority, if it has any. No repair can mend that.
+	// Credentials describes the damage to the store's private keys, if they have any. No repair can mend that.
 	Credentials string `json:"credentials,omitempty"`
 	// Repaired describes the faults that RepairStore has removed.
 	Repaired []string `json:"repaired,omitempty"`
@@ -176,7 +177,11 @@ func (r *StoreReport) unlock(ctx context.Context, s store.Durable, keyFile strin
 
 func (r *StoreReport) checkCredentials(ctx context.Context, s store.Durable) error {
 	secrets := &existingSecrets{Store: s}
-	if _, err := auth.LoadAuthority(ctx, secrets); err != nil && secrets.failure == nil {
+	keyring, err := auth.OpenKeyring(ctx, secrets)
+	if err == nil {
+		err = keyring.Check(ctx, secrets.record(ctx))
+	}
+	if err != nil && secrets.failure == nil {
 		r.Credentials = err.Error()
 	}
 	return secrets.failure
@@ -209,6 +214,17 @@ type existingSecrets struct {
 	store.Store
 	// failure is an error of the store that is no sign of damage.
 	failure error
+}
+
+// record returns a function that reads a current record. One that cannot be read is left to the check of the records.
+func (s *existingSecrets) record(ctx context.Context) func(store.Key) *storage.Object {
+	return func(key store.Key) *storage.Object {
+		found, err := s.Get(ctx, key, s.Heard())
+		if err != nil || found == nil {
+			return nil
+		}
+		return storage.NewObject(*found)
+	}
 }
 
 func (s *existingSecrets) Secret(ctx context.Context, name string, _ func() ([]byte, error)) ([]byte, error) {

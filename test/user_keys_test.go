@@ -165,7 +165,7 @@ func TestApprovedRequestsAreSignedAndCanBeRevoked(t *testing.T) {
 		equal(t, "the failure", approve("server").get("status.conditions.1.[type,reason,message]").Raw,
 			`["Failed","SignerValidationFailure","invalid usage for client certificate: server auth"]`)
 		submit("node", newKey(), "signerName: kubernetes.io/kube-apiserver-client-kubelet, usages: [client auth, digital signature]")
-		contains(t, approve("node").get("status.conditions.1.message").Str, "system:nodes")
+		contains(t, approve("node").get("status.conditions.1.message").Str, "subject organization is not system:nodes")
 
 		a.expect(200, "DELETE", usersRoute+"/cy", "")
 		cy.expect(401, "GET", "/apis", "")
@@ -175,6 +175,32 @@ func TestApprovedRequestsAreSignedAndCanBeRevoked(t *testing.T) {
 		submit("second", key, forClient)
 		holder(approve("second"), key).expect(200, "GET", "/apis", "")
 		cy.expect(401, "GET", "/apis", "")
+	})
+}
+
+func TestDamageBringsNoCredentialBack(t *testing.T) {
+	onSpoiledStores(t, func(t *testing.T, s *spoiledStore) {
+		ann, bo := s.addUser("name: ann"), s.addUser("name: bo")
+		s.expect(200, "DELETE", usersRoute+"/ann", "")
+		s.expect(200, "PUT", keysRoute+"/token-key", "overlapSeconds: 0")
+		s.flip("barred")
+		contains(t, s.storeCommand(2, "repair", s.address()), "brings back revoked credentials")
+		s.start()
+		ann.atReplica(s.client).expect(401, "GET", "/apis", "")
+		bo.atReplica(s.client).expect(200, "GET", "/apis", "")
+		s.addUser("name: ann").expect(200, "GET", "/apis", "")
+		ann.atReplica(s.client).expect(401, "GET", "/apis", "")
+
+		s.flip("generations")
+		_, err := coracle.Start(t.Context(), coracle.Config{DataDir: s.dir, Store: s.url})
+		contains(t, fmt.Sprint(err), "--replace-keys")
+		must(coracle.RecoverAdministrator(t.Context(), s.address(), coracle.RecoverOptions{ReplaceKeys: true}))(t)
+		s.start()
+		s.withIssued(s.expect(200, "PUT", usersRoute+"/bo", "")).expect(200, "GET", "/apis", "")
+		if s.url != "" {
+			check(t, s.database.Exec(t.Context(), s.url, `DELETE FROM coracle_keys WHERE name LIKE 'token-key-%'`))
+			contains(t, s.storeCommand(2, "check", s.url), "credentials: read the token-key")
+		}
 	})
 }
 

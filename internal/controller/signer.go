@@ -81,7 +81,7 @@ func (s *signer) reconcile(ctx context.Context, key store.Key) (result, error) {
 		return s.setStatus(ctx, csr, true, func(live *signingRequest) { live.Status.Certificate = certificate })
 	})
 	answer := func(live *signingRequest) { live.Status.Certificate = certificate }
-	if refusal, final := errors.AsType[users.Unsignable](err); final {
+	if refusal, final := errors.AsType[users.UnsignableError](err); final {
 		answer, err = func(live *signingRequest) { markFailed(live, refusal) }, nil
 	}
 	if err == nil {

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
 	"github.com/coracle/coracle/internal/storage/view"
 )
@@ -59,7 +61,7 @@ func (r *Keyring) At(ctx context.Context, v view.View) (*Keys, error) {
 		if known != nil && known.revision >= wanted && !known.keys.outdated() {
 			return known.keys, nil
 		}
-		next, err := r.advance(ctx, v, known)
+		next, err := r.advance(ctx, v, wanted, known)
 		if err != nil {
 			return nil, err
 		}
@@ -71,12 +73,12 @@ func (r *Keyring) At(ctx context.Context, v view.View) (*Keys, error) {
 
 func (k *Keys) outdated() bool { return !k.until.IsZero() && passed(k.until, time.Now()) }
 
-// advance never goes back to the records of a view that is older than the known keys.
-func (r *Keyring) advance(ctx context.Context, v view.View, known *checkedKeys) (*checkedKeys, error) {
-	next := &checkedKeys{revision: v.Revision()}
+// advance returns the keys of a view whose records last changed at a revision. It never goes back from the known keys.
+func (r *Keyring) advance(ctx context.Context, v view.View, revision int64, known *checkedKeys) (*checkedKeys, error) {
+	next := &checkedKeys{revision: revision}
 	var authorities, tokenKeys *KeyRecord
 	var err error
-	if known != nil && known.revision >= v.Revision() {
+	if known != nil && known.revision >= revision {
 		next.revision = known.revision
 		authorities = &KeyRecord{Generations: known.keys.Authorities}
 		tokenKeys = &KeyRecord{Generations: known.keys.TokenKeys}
@@ -97,10 +99,12 @@ func (r *Keyring) advance(ctx context.Context, v view.View, known *checkedKeys) 
 	return next, r.load(ctx, next.keys)
 }
 
+const replaceKeysAdvice = `run "coracle user recover STORE --replace-keys"`
+
 func readKeyRecord(ctx context.Context, v view.View, name string) (*KeyRecord, error) {
 	record, err := view.Get[KeyRecord](ctx, v, KeyRecords, "", name)
 	if err != nil {
-		return nil, fmt.Errorf("%w; if it is damaged, run \"coracle user recover --replace-keys\"", err)
+		return nil, fmt.Errorf("%w; if it is damaged, %s", err, replaceKeysAdvice)
 	}
 	return record, nil
 }
@@ -131,6 +135,23 @@ func (r *Keyring) load(ctx context.Context, keys *Keys) error {
 		keys.until = earlier(keys.until, generation.Until)
 	}
 	return nil
+}
+
+// Check reads every private key that a store's records name, as a start does. It leaves damaged records to its caller.
+func (r *Keyring) Check(ctx context.Context, read func(store.Key) *storage.Object) error {
+	var trusted [2][]Generation
+	for i, name := range []string{AuthorityKey, TokenKey} {
+		var record *KeyRecord
+		if stored := read(kind.BuiltinKey(KeyRecords, "", name)); stored != nil {
+			record, _ = storage.Parse[KeyRecord](stored)
+		}
+		trusted[i] = record.Trusted(time.Now())
+	}
+	if err := r.load(ctx, &Keys{Authorities: trusted[0], TokenKeys: trusted[1]}); err != nil {
+		return fmt.Errorf("%w; %s", err, replaceKeysAdvice)
+	}
+	_, err := r.adminOf(ctx, ParseUser(read(UserKey(AdminName))))
+	return err
 }
 
 // Authority returns the one that signs.

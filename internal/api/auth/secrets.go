@@ -112,10 +112,19 @@ func (r *Keyring) Admin(ctx context.Context, v view.View) (Pair, error) {
 	if err != nil {
 		return Pair{}, err
 	}
+	return r.adminOf(ctx, record)
+}
+
+func (r *Keyring) adminOf(ctx context.Context, record *UserRecord) (Pair, error) {
 	for _, certificate := range slices.Backward(record.Certificates) {
-		if certificate.Kept {
-			return r.readPair(ctx, adminSecret, certificate.Fingerprint)
+		if !certificate.Kept {
+			continue
 		}
+		pair, err := r.readPair(ctx, adminSecret, certificate.Fingerprint)
+		if err != nil {
+			return Pair{}, fmt.Errorf(`%w; if it is damaged, run "coracle user recover STORE"`, err)
+		}
+		return pair, nil
 	}
 	return r.original.Admin, nil
 }

@@ -10,8 +10,11 @@ import (
 const linesType = "application/x-ndjson"
 
 // sendLines sends each value as a line of JSON and flushes them, beginning the answer if it has not begun.
-// It fails if the client has gone, or does not read them within StallTimeout.
+// It fails if the client has gone, or does not read them within StallTimeout, and if its credential has ended.
 func (x *exchange) sendLines(values ...any) error {
+	if err := x.session.Check(x.in.Context()); err != nil {
+		return err
+	}
 	if x.code == 0 {
 		x.outlastTimeouts()
 		x.begin(http.StatusOK, linesType)

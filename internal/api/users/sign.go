@@ -11,6 +11,7 @@ import (
 	"time"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/coracle/coracle/internal/api/auth"
@@ -25,10 +26,10 @@ const (
 	shortLifetime = 8 * time.Hour
 )
 
-// Unsignable says why a request will never be signed.
-type Unsignable struct{ error }
+// UnsignableError says why a request will never be signed.
+type UnsignableError struct{ error }
 
-func unsignable(format string, args ...any) error { return Unsignable{fmt.Errorf(format, args...)} }
+func unsignable(format string, args ...any) error { return UnsignableError{fmt.Errorf(format, args...)} }
 
 // Signs reports whether the requests of a signer are for client certificates from the store's authority.
 func Signs(signer string) bool {
@@ -46,7 +47,7 @@ func (r *Registry) Sign(
 	}
 	request, err := x509.ParseCertificateRequest(block.Bytes)
 	if err != nil {
-		return nil, Unsignable{err}
+		return nil, UnsignableError{err}
 	}
 	usage, err := checkRequest(csr.Spec, request)
 	if err != nil {
@@ -67,11 +68,11 @@ func (r *Registry) Sign(
 			return unsignable("the user %q has been revoked since this request was made", d.name)
 		}
 		if signed, err = d.keys.Authority().Sign(request, usage, from, until); err != nil {
-			return Unsignable{err}
+			return UnsignableError{err}
 		}
 		listed.Authority, listed.Fingerprint = d.keys.Authority().ID, auth.Fingerprint(auth.Pair{Certificate: signed}.DER())
 		if d.list(listed) != nil {
-			return Unsignable{errTooManyCertificates}
+			return UnsignableError{errTooManyCertificates}
 		}
 		return deliverable(signed)
 	}
@@ -92,7 +93,7 @@ func (r *Registry) signNameless(
 	}
 	signed, err := keys.Authority().Sign(request, usage, from, until)
 	if err != nil {
-		return nil, Unsignable{err}
+		return nil, UnsignableError{err}
 	}
 	return signed, nil
 }
@@ -116,11 +117,8 @@ func checkRequest(spec certificatesv1.CertificateSigningRequestSpec, request *x5
 	}
 	if spec.SignerName == certificatesv1.KubeAPIServerClientKubeletSignerName {
 		if err := checkKubeletRequest(spec.Usages, request); err != nil {
-			return 0, Unsignable{err}
+			return 0, UnsignableError{err}
 		}
-	}
-	if !slices.Contains(spec.Usages, certificatesv1.UsageClientAuth) {
-		return 0, unsignable("missing required usage for client certificate: %s", certificatesv1.UsageClientAuth)
 	}
 	for _, asked := range spec.Usages {
 		switch asked {
@@ -133,19 +131,32 @@ func checkRequest(spec certificatesv1.CertificateSigningRequestSpec, request *x5
 			return 0, unsignable("invalid usage for client certificate: %s", asked)
 		}
 	}
+	if !slices.Contains(spec.Usages, certificatesv1.UsageClientAuth) {
+		return 0, unsignable("missing required usage for client certificate: %s", certificatesv1.UsageClientAuth)
+	}
 	return usage, nil
 }
 
 func checkKubeletRequest(usages []certificatesv1.KeyUsage, request *x509.CertificateRequest) error {
+	allowed := sets.New(certificatesv1.UsageClientAuth, certificatesv1.UsageDigitalSignature, certificatesv1.UsageKeyEncipherment)
+	// Key encipherment is optional, as only RSA keys have it.
+	asked := sets.New(usages...).Insert(certificatesv1.UsageKeyEncipherment)
+	const alternativeNames = "%s subjectAltNames are not allowed"
 	switch {
 	case !slices.Equal(request.Subject.Organization, []string{user.NodesGroup}):
 		return errors.New("subject organization is not " + user.NodesGroup)
-	case len(request.DNSNames)+len(request.EmailAddresses)+len(request.IPAddresses)+len(request.URIs) > 0:
-		return errors.New("a kubelet's client certificate may have no subject alternative name")
+	case len(request.DNSNames) > 0:
+		return fmt.Errorf(alternativeNames, "DNS")
+	case len(request.EmailAddresses) > 0:
+		return fmt.Errorf(alternativeNames, "Email")
+	case len(request.IPAddresses) > 0:
+		return fmt.Errorf(alternativeNames, "IP")
+	case len(request.URIs) > 0:
+		return fmt.Errorf(alternativeNames, "URI")
 	case !strings.HasPrefix(request.Subject.CommonName, "system:node:"):
 		return errors.New("subject common name does not begin with system:node:")
-	case !slices.Contains(usages, certificatesv1.UsageDigitalSignature):
-		return errors.New("a kubelet's client certificate needs the usage digital signature")
+	case !asked.Equal(allowed):
+		return fmt.Errorf("usages did not match %v", sets.List(allowed))
 	}
 	return nil
 }
