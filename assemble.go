@@ -131,8 +131,11 @@ func (s *Server) assemble(ctx context.Context, config Config, log store.Store, g
 	}
 	a.resources.Actions = (&action.Actions{Catalog: a.catalog, Resources: a.resources, Guard: guard}).ByPath()
 	a.users = &users.Registry{Resources: a.resources, Catalog: a.catalog, Guard: guard, Changed: s.trust.catchUp}
-	a.past = &undo.Past{Catalog: a.catalog, Resources: a.resources, Tenancy: a.tenancy, Log: log, Simulated: config.Simulate}
 	a.timeline = &timeline.Timeline{Log: log, Cache: parts.cache, Catalog: a.catalog}
+	a.past = &undo.Past{
+		Catalog: a.catalog, Resources: a.resources, Tenancy: a.tenancy, Roles: guard.Roles, Log: log,
+		Simulated: config.Simulate,
+	}
 	if breakable, is := log.(interface{ Broken() <-chan struct{} }); is {
 		a.broken = breakable.Broken()
 	}

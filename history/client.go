@@ -41,14 +41,19 @@ func (c *Client) request(method string, ref Ref, action string) *rest.Request {
 
 func decode[T any](result rest.Result) (*T, error) {
 	data, err := result.Raw()
-	if apierrors.IsUnexpectedServerError(result.Error()) && apierrors.IsNotFound(err) {
-		return nil, errors.New("this server keeps no history; only Coracle does")
-	}
 	if err != nil {
-		return nil, result.Error()
+		return nil, explainMissingRoute(result.Error())
 	}
 	value := new(T)
 	return value, json.Unmarshal(data, value)
+}
+
+// explainMissingRoute replaces a 404 that is not a Status, which is how other servers answer Coracle's routes.
+func explainMissingRoute(err error) error {
+	if apierrors.IsUnexpectedServerError(err) && apierrors.IsNotFound(err) {
+		return errors.New("this server keeps no history; only Coracle does")
+	}
+	return err
 }
 
 // Options narrow what [Client.Get] returns. The zero value asks for the latest 100 revisions.
@@ -70,25 +75,47 @@ func (c *Client) Get(ctx context.Context, ref Ref, options Options) (*Page, erro
 // PlanOptions say how far to go back. The zero value is one change, where a whole deletion counts as one.
 type PlanOptions struct {
 	// To is one of the object's revisions.
-	To int64
+	To int64 `json:"to,omitempty"`
+	// AsOf, in place of To, is any point in history. If the object did not exist then, the plan is to delete it.
+	AsOf Moment `json:"asOf,omitempty"`
+	// SkipStatus passes over the status-only writes in search of the last change, and lets the object keep its status.
+	SkipStatus bool `json:"skipStatus,omitempty"`
+	// Resume finishes an undo that has brought the object back, and does not take that back.
+	// With To, it leaves alone all that has come back from that revision's deletion.
+	Resume bool `json:"resume,omitempty"`
 	// ShowSecrets gives the values of a Secret, which are masked otherwise.
-	ShowSecrets bool
+	ShowSecrets bool `json:"showSecrets,omitempty"`
+}
+
+func (c *Client) undoRequest(method string, ref Ref, options PlanOptions) *rest.Request {
+	return c.request(method, ref, "undo").
+		Param("to", strconv.FormatInt(options.To, 10)).
+		Param("asOf", string(options.AsOf)).
+		Param("skipStatus", strconv.FormatBool(options.SkipStatus)).
+		Param("resume", strconv.FormatBool(options.Resume)).
+		Param("showSecrets", strconv.FormatBool(options.ShowSecrets))
 }
 
 // Plan tells what an undo would do, and changes nothing.
 func (c *Client) Plan(ctx context.Context, ref Ref, options PlanOptions) (*Plan, error) {
-	return decode[Plan](c.request("GET", ref, "undo").Param("to", strconv.FormatInt(options.To, 10)).
-		Param("showSecrets", strconv.FormatBool(options.ShowSecrets)).Do(ctx))
+	return decode[Plan](c.undoRequest("GET", ref, options).Do(ctx))
 }
 
 // Undo carries out a plan, unless its object has changed since. It returns the steps taken, even with
 // an error, and tells progress of each if that is not nil. One that fails stops only those that depend on
-// it; a new plan with the same To takes up what is left.
+// it; a new plan with Resume, or with the same To, takes up what is left.
 func (c *Client) Undo(ctx context.Context, plan *Plan, progress func(Step)) (steps []Step, err error) {
-	stream, err := c.request("POST", plan.Ref, "undo").
-		Param("latest", strconv.FormatInt(plan.Latest, 10)).
-		Param("to", strconv.FormatInt(plan.To, 10)).
-		Stream(ctx)
+	options := plan.Options
+	if options.AsOf == "" && !options.SkipStatus && !options.Resume {
+		options.To = plan.To
+	}
+	request := c.undoRequest("POST", plan.Ref, options).Param("latest", strconv.FormatInt(plan.Latest, 10))
+	return readSteps(ctx, request, progress)
+}
+
+// readSteps sends the request for an undo, and reads its answer to the end.
+func readSteps(ctx context.Context, request *rest.Request, progress func(Step)) (steps []Step, err error) {
+	stream, err := request.Stream(ctx)
 	if err != nil {
 		return nil, err
 	}

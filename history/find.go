@@ -13,6 +13,7 @@ import (
 
 // Find returns the Ref for a type as kubectl takes it: a plural, singular, kind or short name, with or without
 // its group. A kind whose CRD has gone needs its full name. The namespace counts only for a namespaced kind.
+// The name may be empty, for the options of a feed.
 func (c *Client) Find(ctx context.Context, typeName, namespace, name string) (Ref, error) {
 	typeName = strings.ToLower(typeName)
 	wanted, within, qualified := strings.Cut(typeName, ".")
@@ -44,8 +45,11 @@ func (c *Client) Find(ctx context.Context, typeName, namespace, name string) (Re
 		return Ref{}, fmt.Errorf("the server has no type %q; for a kind whose CRD has gone, give the CRD's full name",
 			typeName)
 	}
-	// Only the history can still tell whether the kind was namespaced.
 	ref := Ref{Resource: typeName, Namespace: namespace, Name: name}
+	if name == "" {
+		return ref, nil
+	}
+	// Only the history can still tell whether the kind was namespaced.
 	_, err := c.Get(ctx, ref, Options{Limit: 1})
 	if apierrors.IsNotFound(err) {
 		if _, err := c.Get(ctx, Ref{Resource: typeName, Name: name}, Options{Limit: 1}); err == nil {

@@ -1,4 +1,4 @@
-// Package history reads the earlier states of objects on a Coracle server, and brings them back.
+// Package history lists the changes on a Coracle server, reads the earlier states of objects, and brings them back.
 // Other Kubernetes servers keep none.
 //
 // Reading needs the RBAC verbs "history" and "get" on the object. An undo also needs those of the writes that it makes.
@@ -35,6 +35,12 @@ type Revision struct {
 	User      string    `json:"user"`
 	Verb      string    `json:"verb"`
 	Operation Operation `json:"operation"`
+	// Impersonator, Manager, AuditID, Transaction and BegunBy are as in a [Change].
+	Impersonator string `json:"impersonator,omitempty"`
+	Manager      string `json:"manager,omitempty"`
+	AuditID      string `json:"auditID,omitempty"`
+	Transaction  int64  `json:"transaction,omitempty"`
+	BegunBy      *Act   `json:"begunBy,omitempty"`
 	// Object is the state after the change, or the last one before a deletion. It is
 	// in the version in which it was stored, and has no managedFields.
 	Object json.RawMessage `json:"object"`
@@ -66,7 +72,7 @@ const (
 	Delete Action = "delete"
 	// Relink points an object that outlived its owner at the restored one.
 	Relink Action = "relink"
-	// Keep leaves an object that has taken the name of a deleted one.
+	// Keep leaves an object that has taken the name of a deleted one, or that is as it should be already.
 	Keep Action = "keep"
 )
 
@@ -91,4 +97,11 @@ type Plan struct {
 	Wanted  json.RawMessage `json:"wanted,omitempty"`
 	// Steps starts with the object's own, and goes on with what its deletion took along.
 	Steps []Step `json:"steps"`
+	Consequences
+	// Options are those that the plan was made with. Its AsOf does not move with the clock.
+	Options PlanOptions `json:"options,omitzero"`
+	// Resumed is set if an earlier undo has brought the object back. Steps has what that left undone, if anything.
+	Resumed bool `json:"resumed,omitempty"`
+	// Transaction is set if the change to take back is one of several in a transaction. See [Selection].
+	Transaction int64 `json:"transaction,omitempty"`
 }

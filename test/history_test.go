@@ -66,7 +66,7 @@ func TestHistoryAndUndoCommands(t *testing.T) {
 	equal(t, "the status", c.expect(200, "GET", teifi, "").get("status.afloat").Bool(), true)
 
 	for problem, args := range map[string][]string{
-		"as TYPE/NAME": {"history", "boat"}, `no type "raft"`: {"history", "raft/a"}, "history reaches back to the first write": {"history", "boat/none"},
+		"as TYPE/NAME": {"undo", "boat"}, `no type "raft"`: {"history", "raft/a"}, "history reaches back to the first write": {"history", "boat/none"},
 		"keep no history": {"history", "lease/a"}, "has no revision 99999": {"undo", "boat/teifi", "--to=99999"},
 	} {
 		output, status := c.coracle("", args...)

@@ -11,64 +11,99 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/coracle/coracle/history"
+	"github.com/coracle/coracle/internal/moment"
 	"github.com/coracle/coracle/internal/printable"
 )
 
-// pastRun is a run of history or undo, on one object.
+// pastRun is a run of history or undo.
 type pastRun struct {
-	command     *cobra.Command
-	client      *history.Client
-	ref         history.Ref
-	json        jsonFlag
-	showSecrets bool
+	command *cobra.Command
+	client  *history.Client
+	// ref is what the arguments name: one object, a type, or else only the namespace, which is empty for all.
+	ref history.Ref
+
+	json                               jsonFlag
+	showSecrets, allNamespaces, status bool
+	since, until                       moment.Moment
+	by                                 string
 }
 
-// withObject gives a command the flags to reach a server, and finds the object that its arguments name.
-func withObject(command *cobra.Command, run func(ctx context.Context, r *pastRun) error) *cobra.Command {
+// withPast gives a command the flags to reach a server and to select changes, and finds what its arguments name.
+func withPast(command *cobra.Command, run func(ctx context.Context, r *pastRun) error) *cobra.Command {
 	r := &pastRun{command: command}
 	var connection connectionFlags
 	connection.add(command)
 	r.json.add(command)
-	command.Flags().StringVarP(&connection.overrides.Context.Namespace, "namespace", "n", "",
-		"the object's `namespace`, in place of the context's")
-	command.Flags().BoolVar(&r.showSecrets, "show-secrets", false, "show the values of a Secret")
+	flags := command.Flags()
+	flags.StringVarP(&connection.overrides.Context.Namespace, "namespace", "n", "",
+		"the `namespace`, in place of the context's")
+	flags.BoolVarP(&r.allNamespaces, "all-namespaces", "A", false, "take all namespaces, and the objects that are in none")
+	flags.Var(&r.since, "since", "take the changes after T: a revision, an age such as 10m or 2d, or a time")
+	flags.Var(&r.until, "until", "take the changes up to T")
+	flags.StringVar(&r.by, "by", "", "take the changes by this `user`, also under another's name, and all that followed")
+	flags.BoolVar(&r.status, "status", false, "take the writes that changed only a status too")
+	flags.BoolVar(&r.showSecrets, "show-secrets", false, "show the values of a Secret")
+	command.MarkFlagsMutuallyExclusive("namespace", "all-namespaces")
 	command.RunE = func(_ *cobra.Command, args []string) error {
-		typeName, name, _ := strings.Cut(strings.Join(args, "/"), "/")
-		if typeName == "" || name == "" || strings.Contains(name, "/") {
+		typeName, name, hasName := strings.Cut(strings.Join(args, "/"), "/")
+		switch {
+		case (len(args) > 0 && typeName == "") || (hasName && name == "") || strings.Contains(name, "/"):
 			return errors.New("name one object as TYPE/NAME, such as deployment/web")
+		case hasName && r.allNamespaces:
+			return errors.New("an object is in one namespace; leave out its name or --all-namespaces")
+		case flags.Changed("by") && r.by == "":
+			return errors.New("--by needs the name of a user")
 		}
-		config, err := connection.restConfig(command)
-		if err != nil {
-			return err
-		}
-		rules := clientcmd.NewDefaultClientConfigLoadingRules()
-		rules.ExplicitPath = connection.file
-		namespace, _, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules,
-			&connection.overrides).Namespace()
-		if err != nil {
-			return err
-		}
-		if r.client, err = history.New(config); err != nil {
+		if err := r.connect(&connection); err != nil {
 			return err
 		}
 		ctx, stop := interruptible(command.Context())
 		defer stop()
-		if r.ref, err = r.client.Find(ctx, typeName, namespace, name); err != nil {
-			return err
+		if typeName != "" {
+			var err error
+			if r.ref, err = r.client.Find(ctx, typeName, r.ref.Namespace, name); err != nil {
+				return err
+			}
 		}
 		return run(ctx, r)
 	}
 	return command
 }
 
+// connect sets the client, and the namespace.
+func (r *pastRun) connect(connection *connectionFlags) error {
+	config, err := connection.restConfig(r.command)
+	if err != nil {
+		return err
+	}
+	config.QPS = -1 // the pages of a feed come one after the other, and the server paces them
+	if r.client, err = history.New(config); err != nil || r.allNamespaces {
+		return err
+	}
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = connection.file
+	r.ref.Namespace, _, err = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &connection.overrides).Namespace()
+	return err
+}
+
+// selectsChanges reports whether a flag picks changes by time or by person.
+func (r *pastRun) selectsChanges() bool { return !r.since.IsZero() || !r.until.IsZero() || r.by != "" }
+
 func historyCommand() *cobra.Command {
 	var options history.Options
-	command := withObject(&cobra.Command{
-		Use: "history TYPE/NAME", Short: "Show how an object has changed, also after its deletion",
-		Example: "  coracle history boat/teifi\n  coracle history crd/boats.example.coracle.dev --limit 3 -o json",
+	var follow bool
+	command := withPast(&cobra.Command{
+		Use: "history [TYPE[/NAME]]", Short: "List who changed what, or show how one object has changed",
+		Long: "List the changes in a namespace or in all, by time and by person, deleted objects included.\n" +
+			"With the name of an object, and no --since, --until, --by or --follow, show its changes as diffs.",
+		Example: "  coracle history -A --since 12h\n  coracle history deployments --by ann --follow\n" +
+			"  coracle history boat/teifi\n  coracle history crd/boats.example.coracle.dev --limit 3 -o json",
 	}, func(ctx context.Context, r *pastRun) error {
 		if options.Limit <= 0 || options.Before < 0 {
 			return errors.New("--limit and --before must be positive")
+		}
+		if r.ref.Name == "" || r.selectsChanges() || follow {
+			return r.printFeed(ctx, options, follow)
 		}
 		options.ShowSecrets = r.showSecrets
 		if r.json {
@@ -80,8 +115,11 @@ func historyCommand() *cobra.Command {
 		}
 		return r.printHistory(ctx, options)
 	})
-	command.Flags().IntVar(&options.Limit, "limit", 20, "how many of the latest revisions to show")
-	command.Flags().Int64Var(&options.Before, "before", 0, "show only the revisions before this `revision`")
+	flags := command.Flags()
+	flags.IntVar(&options.Limit, "limit", 20, "how many of the latest changes to show; --since alone shows all")
+	flags.Int64Var(&options.Before, "before", 0, "show only the changes before this `revision`")
+	flags.BoolVarP(&follow, "follow", "f", false, "go on to show changes as they are made")
+	command.MarkFlagsMutuallyExclusive("before", "until", "follow")
 	return command
 }
 
@@ -99,11 +137,15 @@ func (r *pastRun) printHistory(ctx context.Context, options history.Options) err
 		out.note("There are older revisions; add --before %d.", revisions[0].Revision)
 	case revisions[0].Operation != history.Created:
 		out.note("Older revisions are no longer kept: history reaches back to %s.",
-			page.Since.Local().Format(time.DateTime))
+			localTime(page.Since))
 	}
 	for _, revision := range revisions {
-		out.heading("revision %d, %s: %s by %s (%s)", revision.Revision, revision.Time.Local().Format(time.DateTime),
-			revision.Operation, printable.Text(revision.User), revision.Verb)
+		author := history.Author{User: revision.User, Impersonator: revision.Impersonator}
+		out.heading("revision %d, %s: %s by %s (%s)%s", revision.Revision, localTime(revision.Time),
+			revision.Operation, describeAuthor(author), revision.Verb, describeTool(revision.Manager))
+		if act := revision.BegunBy; act != nil {
+			out.note("It %s, by %s%s.", describeCascade(act), describeAuthor(act.Author), describeTool(act.Manager))
+		}
 		if revision.Operation == history.Created {
 			previous = nil
 		}
@@ -122,4 +164,28 @@ func describe(ref history.Ref) string {
 		return printable.Text(ref.Resource + "/" + ref.Name)
 	}
 	return printable.Text(fmt.Sprintf("%s/%s in %s", ref.Resource, ref.Name, ref.Namespace))
+}
+
+// localTime has the zone, in a form that --since takes.
+func localTime(t time.Time) string { return t.Local().Format(time.RFC3339) }
+
+func describeAuthor(author history.Author) string {
+	if author.Impersonator == "" {
+		return printable.Text(author.User)
+	}
+	return printable.Text(author.Impersonator + " as " + author.User)
+}
+
+func describeTool(manager string) string {
+	if manager == "" {
+		return ""
+	}
+	return " with " + printable.Text(manager)
+}
+
+func describeCascade(act *history.Act) string {
+	if act.Object == nil {
+		return fmt.Sprintf("follows from the delete at revision %d", act.Revision)
+	}
+	return fmt.Sprintf("follows from the delete of %s at revision %d", describe(*act.Object), act.Revision)
 }

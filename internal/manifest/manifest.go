@@ -25,6 +25,8 @@ type Document struct {
 	Exported bool
 	// Notes tell what had to change, if the file holds an old form of CRD. Object is always the v1 form.
 	Notes []string
+	// Sequence is the document's place in the order in which Load has read them, from 0.
+	Sequence int
 	Source
 }
 

@@ -92,6 +92,9 @@ func load(files fileSystem, paths []string, options Options) *Set {
 	if len(paths) == 1 && len(l.set.Documents) == 0 && len(l.set.Errors) == 0 {
 		l.set.fail(fileError(nameOf(paths[0]), errors.New("holds no objects"+l.set.whyEmpty())))
 	}
+	for i := range l.set.Documents {
+		l.set.Documents[i].Sequence = i
+	}
 	Order(l.set.Documents)
 	return l.set
 }

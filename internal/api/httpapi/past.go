@@ -16,7 +16,8 @@ import (
 // pastRequest is a request for the history of one object, or for its undo. docs/history.md has the parameters.
 type pastRequest struct {
 	undo.Request
-	before, limit, latest, to int64
+	before, limit, latest int64
+	options               history.PlanOptions
 }
 
 func (x *exchange) readPastRequest() (pastRequest, error) {
@@ -25,10 +26,13 @@ func (x *exchange) readPastRequest() (pastRequest, error) {
 		Ref: x.target.ref(), User: x.caller.User, Impersonator: x.caller.Impersonator, Views: x.guardedViews(),
 		ShowSecrets: query.Get("showSecrets") == "true",
 	}}
-	if len(validation.IsDNS1123Subdomain(r.Resource)) > 0 {
-		return r, apierrors.NewBadRequest(fmt.Sprintf("%q is not the name of a resource", r.Resource))
+	r.options = history.PlanOptions{
+		AsOf: history.Moment(query.Get("asOf")), SkipStatus: isTrue(query, "skipStatus"), Resume: isTrue(query, "resume"),
 	}
-	numbers := map[string]*int64{"before": &r.before, "limit": &r.limit, "latest": &r.latest, "to": &r.to}
+	if err := checkResourceName(r.Resource); err != nil {
+		return r, err
+	}
+	numbers := map[string]*int64{"before": &r.before, "limit": &r.limit, "latest": &r.latest, "to": &r.options.To}
 	for name, target := range numbers {
 		number, err := strconv.ParseUint(query.Get(name), 10, 62)
 		if err != nil && query.Get(name) != "" {
@@ -37,6 +41,13 @@ func (x *exchange) readPastRequest() (pastRequest, error) {
 		*target = int64(number)
 	}
 	return r, nil
+}
+
+func checkResourceName(resource string) error {
+	if len(validation.IsDNS1123Subdomain(resource)) > 0 {
+		return apierrors.NewBadRequest(fmt.Sprintf("%.300q is not the name of a resource", resource))
+	}
+	return nil
 }
 
 // refuseAction answers a method or an action that no route of an object has.
@@ -66,7 +77,7 @@ func (x *exchange) sendPlan(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	plan, err := x.Past.Plan(ctx, r.Request, r.to)
+	plan, err := x.Past.Plan(ctx, r.Request, r.options)
 	if err != nil {
 		return err
 	}
@@ -75,15 +86,21 @@ func (x *exchange) sendPlan(ctx context.Context) error {
 	return sendValues(x.in.Context(), x, outline, "steps", plan.Steps)
 }
 
-// streamUndo sends a line for each step, and a last one that says that there are no more.
 func (x *exchange) streamUndo(ctx context.Context) error {
 	r, err := x.readPastRequest()
 	if err != nil {
 		return err
 	}
+	return x.streamSteps(func(report func(history.Step)) error {
+		return x.Past.Undo(ctx, r.Request, r.latest, r.options, report)
+	})
+}
+
+// streamSteps sends a line for each step of an undo, and a last one that says that there are no more.
+func (x *exchange) streamSteps(run func(report func(history.Step)) error) error {
 	x.outlastTimeouts()
-	send := func(line any) { _ = x.sendLines(line) } // if the client has gone, ctx ends
-	err = x.Past.Undo(ctx, r.Request, r.latest, r.to, func(step history.Step) { send(step) })
+	send := func(line any) { _ = x.sendLines(line) } // if the client has gone, the undo's context ends
+	err := run(func(step history.Step) { send(step) })
 	if x.code == 0 && err != nil {
 		return err
 	}

@@ -20,6 +20,10 @@ func ownRoutes() []ownRoute {
 			method: http.MethodGet, path: "trace", verb: "watch", resource: "traces.coracle.dev",
 			span: streaming, serve: (*exchange).streamTrace,
 		},
+		{method: http.MethodGet, path: "changes", flag: "follow", span: streaming, serve: (*exchange).followFeed},
+		{method: http.MethodGet, path: "changes", serve: (*exchange).sendFeed},
+		{method: http.MethodPost, path: "undo/plan", serve: (*exchange).sendBulkPlan},
+		{method: http.MethodPost, path: "undo", span: untimed, serve: (*exchange).streamBulkUndo},
 
 		{method: http.MethodGet, path: "users", verb: "list", resource: auth.UserRecords, serve: (*exchange).listUsers},
 		{method: http.MethodPost, path: "users", verb: "create", resource: auth.UserRecords, serve: (*exchange).addUser},

@@ -67,12 +67,18 @@ func (u *undo) authorize(ctx context.Context, i *item) error {
 	if err != nil {
 		return err
 	}
+	return u.authorizeWrite(ctx, u.request, i)
+}
+
+func (p *Past) authorizeWrite(ctx context.Context, r Request, i *item) error {
 	verb := "update"
 	switch i.Action {
+	case history.Keep:
+		return nil
 	case history.Restore:
 		verb = "create"
 	case history.Delete:
 		verb = "delete"
 	}
-	return u.Resources.Authorize(ctx, u.request.Views, actionOn(u.request.User, i.Ref, verb))
+	return p.Resources.Authorize(ctx, r.Views, actionOn(r.User, i.Ref, verb))
 }

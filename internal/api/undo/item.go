@@ -24,6 +24,26 @@ type item struct {
 	owners []metav1.OwnerReference
 	// forgotten is set if history no longer has the state to go back to.
 	forgotten bool
+	// live is the object that a revert or a delete was planned for.
+	live *liveState
+	// keepStatus and keepFinalizers let a reverted object keep what it has today.
+	keepStatus, keepFinalizers bool
+}
+
+// liveState is what a plan has seen of an object that exists.
+type liveState struct {
+	uid      string
+	revision int64
+	// content, if set, lets the step go on over later writes that have changed only the status.
+	content *content
+}
+
+func liveStateOf(record *store.Record, overStatus bool) *liveState {
+	live := &liveState{uid: record.UID, revision: record.Revision}
+	if overStatus && !record.Lost() {
+		live.content = new(digestOf(record.Value).content())
+	}
+	return live
 }
 
 func newItem(record *store.Record, action history.Action) *item {

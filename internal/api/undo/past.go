@@ -7,13 +7,13 @@ import (
 	"iter"
 	"math"
 	"slices"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/coracle/coracle/history"
+	"github.com/coracle/coracle/internal/api/auth/rbac"
 	"github.com/coracle/coracle/internal/api/auth/tenancy"
 	"github.com/coracle/coracle/internal/api/catalog"
 	"github.com/coracle/coracle/internal/api/verbs"
@@ -27,6 +27,7 @@ const Verb = "history"
 // Log is what history and undo need of a store.
 type Log interface {
 	store.History
+	Position(ctx context.Context) (store.Position, error)
 	Search(ctx context.Context, filter store.Filter, after int64, limit int) ([]store.Match, error)
 }
 
@@ -37,10 +38,11 @@ type Past struct {
 	Catalog   *catalog.Catalog
 	Resources *verbs.Service
 	Tenancy   *tenancy.Tenancy
+	Roles     *rbac.Authorizer
 	Log       Log
 }
 
-// Request is a user's question about one object.
+// Request is a user's question about one object, or about many if its Ref is empty.
 type Request struct {
 	history.Ref
 	User         user.Info
@@ -88,6 +90,10 @@ func (p *Past) History(ctx context.Context, r Request, before int64, limit int) 
 	if limit <= 0 {
 		limit = usualLimit
 	}
+	s, err := p.newSight(ctx, r)
+	if err != nil {
+		return nil, err
+	}
 	page, size, shown := &history.Page{Ref: r.Ref}, 0, newViewer(r)
 	for record, err := range p.backward(ctx, r.Ref, before-1, min(limit, step)+1) {
 		if err != nil {
@@ -101,10 +107,11 @@ func (p *Past) History(ctx context.Context, r Request, before int64, limit int) 
 			break
 		}
 		size += len(record.Value)
-		page.Revisions = append(page.Revisions, history.Revision{
-			Revision: record.Revision, Time: record.Time.UTC(), User: record.User, Verb: record.Verb,
-			Operation: operationOf(record.Op), Object: record.Value, Damaged: record.Lost(),
-		})
+		revision, err := s.revisionOf(ctx, &record)
+		if err != nil {
+			return nil, err
+		}
+		page.Revisions = append(page.Revisions, revision)
 	}
 	if len(page.Revisions) == 0 {
 		return nil, p.missing(ctx, r.Ref, visible, before != math.MaxInt64)
@@ -116,6 +123,20 @@ func (p *Past) History(ctx context.Context, r Request, before int64, limit int) 
 		page.Revisions[i].Object, err = shown.show(page.Revisions[i].Object)
 	}
 	return page, err
+}
+
+func (s *sight) revisionOf(ctx context.Context, record *store.Record) (history.Revision, error) {
+	origin, err := s.origin(ctx, record)
+	if err != nil {
+		return history.Revision{}, err
+	}
+	begunBy, err := s.begunBy(ctx, record, origin)
+	return history.Revision{
+		Revision: record.Revision, Time: record.Time.UTC(), User: record.User, Verb: record.Verb,
+		Operation: operationOf(record.Op), Object: record.Value, Damaged: record.Lost(),
+		Impersonator: record.Impersonator, Manager: record.Manager, AuditID: record.AuditID,
+		Transaction: record.Transaction, BegunBy: begunBy,
+	}, err
 }
 
 func operationOf(op store.Op) history.Operation {
@@ -135,10 +156,7 @@ func (p *Past) missing(ctx context.Context, ref history.Ref, visible horizon, ea
 	if err != nil {
 		return err
 	}
-	since := "history reaches back to the first write"
-	if !reach.Forgotten.IsZero() {
-		since = "history reaches back to " + reach.Forgotten.UTC().Format(time.RFC3339)
-	}
+	since := describeReach(reach)
 	if visible.confined {
 		since += fmt.Sprintf(", and what came before today's namespace %q needs rights in all namespaces", ref.Namespace)
 	}

@@ -48,6 +48,15 @@ func (v viewer) show(stored []byte) (json.RawMessage, error) {
 	return json.Marshal(fields)
 }
 
+// showWanted shows what a step makes of an earlier state, given the current one.
+func (v viewer) showWanted(i *item, earlier, current []byte) (json.RawMessage, error) {
+	wanted, err := i.merge(earlier, current)
+	if err != nil {
+		return nil, err
+	}
+	return v.show(wanted)
+}
+
 func (v viewer) mask(values map[string]any, key string) {
 	seen := fmt.Sprintf("%q %v", key, values[key])
 	if v.masks[seen] == 0 {

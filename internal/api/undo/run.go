@@ -3,6 +3,7 @@ package undo
 import (
 	"context"
 	"errors"
+	"maps"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -22,32 +23,45 @@ type run struct {
 	// failed has the handles of the items that could not be restored.
 	failed map[string]bool
 
+	// act, if set, carries out a wave of steps in place of takeEach.
+	act func(ctx context.Context, items []*item, step step) error
+
 	// mu guards report, and successors while a wave is written.
 	mu sync.Mutex
 	// successors takes the UID of a deleted object to that of the one in its place.
 	successors map[string]string
 }
 
-// Undo goes back to a revision, or one change if that is 0, unless latest is no longer the object's last revision.
+// step takes one item's step.
+type step func(context.Context, *item) error
+
+func newRun(u *undo, report func(history.Step)) *run {
+	return &run{
+		undo: u, report: report,
+		taken: map[string]history.Action{}, failed: map[string]bool{}, successors: maps.Clone(u.restored),
+	}
+}
+
+// Undo does what Plan tells for the same options, unless the object has changed since its revision latest.
 // It reports each step once it is taken. If that of the object itself fails, it reports nothing, and nothing has changed.
-func (p *Past) Undo(ctx context.Context, request Request, latest, to int64, report func(history.Step)) error {
+func (p *Past) Undo(
+	ctx context.Context, request Request, latest int64, options history.PlanOptions, report func(history.Step),
+) error {
 	if latest <= 0 {
 		return apierrors.NewBadRequest("an undo needs latest, the revision at which it was planned")
 	}
-	u, err := p.newUndo(ctx, request, latest, to)
+	u, err := p.newUndo(ctx, request, latest, options)
 	if err != nil {
 		return err
 	}
-	r := &run{
-		undo: u, report: report,
-		taken: map[string]history.Action{}, failed: map[string]bool{}, successors: map[string]string{},
-	}
+	r := newRun(u, report)
 	// The collector may still be at work on the deletion, so go on until it has left nothing new.
 	for {
 		items, err := u.items(ctx, r.taken)
 		if err != nil || len(items) == 0 {
 			return err
 		}
+		maps.Copy(r.successors, u.restored)
 		if err := r.round(ctx, items); err != nil {
 			return err
 		}
@@ -59,9 +73,10 @@ func (r *run) round(ctx context.Context, items []*item) error {
 	var written, unlinked []*item
 	for _, each := range items {
 		r.taken[each.uid] = each.Action
-		if each.Action == history.Relink {
+		switch each.Action {
+		case history.Relink:
 			unlinked = append(unlinked, each)
-		} else {
+		default:
 			written = append(written, each)
 		}
 	}
@@ -89,7 +104,7 @@ func (r *run) round(ctx context.Context, items []*item) error {
 func (r *run) noteFailures(wave []*item) {
 	for _, each := range wave {
 		for _, handle := range each.handles() {
-			if each.Error != "" {
+			if each.Error != "" && each.Action == history.Restore {
 				r.failed[handle] = true
 			} else {
 				delete(r.failed, handle)
@@ -101,8 +116,15 @@ func (r *run) noteFailures(wave []*item) {
 // errNothingToDo leaves a step out of the report.
 var errNothingToDo = errors.New("nothing to do")
 
-// take carries out the steps of items, many at a time.
-func (r *run) take(ctx context.Context, items []*item, act func(context.Context, *item) error) error {
+func (r *run) take(ctx context.Context, items []*item, act step) error {
+	if r.act != nil {
+		return r.act(ctx, items, act)
+	}
+	return r.takeEach(ctx, items, act)
+}
+
+// takeEach carries out the steps of items, many at a time. One that fails does not stop the others.
+func (r *run) takeEach(ctx context.Context, items []*item, act step) error {
 	return verbs.EachWithin(ctx, verbs.Values(items), sizeOf, func(ctx context.Context, each *item) error {
 		if each.Error == "" {
 			switch err := act(ctx, each); {

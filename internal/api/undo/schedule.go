@@ -1,5 +1,7 @@
 package undo
 
+import "github.com/coracle/coracle/internal/api/auth/rbac"
+
 // schedule puts items in waves, so that each is written after its parents. It is a topological
 // sort that counts each item's unwritten parents, and takes time linear in the items and their references.
 type schedule struct {
@@ -64,9 +66,10 @@ func (s *schedule) next(root *item) (wave []*item, early bool) {
 
 // The ranks of items, in the order in which those that are ready are written.
 const (
-	// A claim goes before a StatefulSet, whose controller would make an empty one in its place.
 	rankOthers = iota
-	rankStatefulSets
+	// A claim goes before a StatefulSet, whose controller would make an empty one in its place.
+	// A role goes before its binding and an account before its Pod, which admission could refuse without them.
+	rankConsumers
 	// Quotas and LimitRanges could refuse or change the objects that were there before them.
 	rankLimits
 	ranks
@@ -74,8 +77,8 @@ const (
 
 func rankOf(i *item) int {
 	switch i.Resource {
-	case "statefulsets.apps":
-		return rankStatefulSets
+	case "statefulsets.apps", "pods", rbac.RoleBindings, rbac.ClusterRoleBindings:
+		return rankConsumers
 	case "resourcequotas", "limitranges":
 		return rankLimits
 	default:

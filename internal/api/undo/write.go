@@ -22,8 +22,12 @@ import (
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/ownerref"
 	"github.com/coracle/coracle/internal/simulated"
+	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
 )
+
+// agent is the manager of an undo's writes.
+const agent = "coracle-undo"
 
 // address returns the request for an item under today's definition of its kind, in the version that is stored.
 func (r *run) address(ctx context.Context, i *item) (verbs.Request, *catalog.Snapshot, error) {
@@ -50,7 +54,7 @@ func (r *run) address(ctx context.Context, i *item) (verbs.Request, *catalog.Sna
 	}
 	return verbs.Request{
 		Kind: k, Namespace: i.Namespace, Name: i.Name,
-		User: r.request.User, Impersonator: r.request.Impersonator, Views: r.request.Views, Agent: "coracle-undo",
+		User: r.request.User, Impersonator: r.request.Impersonator, Views: r.request.Views, Agent: agent,
 	}, kinds, nil
 }
 
@@ -63,19 +67,65 @@ func (r *run) write(ctx context.Context, i *item) error {
 	if err != nil {
 		return err
 	}
+	if i.Action == history.Restore {
+		return r.writeOver(ctx, request, kinds, i, nil)
+	}
+	// A controller may write the status between the read and the write, again and again.
+	const tries = 16
+	var tried int64
+	for range tries {
+		current, readErr := r.stillAsPlanned(ctx, request, i)
+		if readErr != nil {
+			return readErr
+		}
+		if current.Revision == tried {
+			break
+		}
+		tried, i.Notes = current.Revision, nil
+		err = r.writeOver(ctx, request, kinds, i, current)
+		if !apierrors.IsConflict(err) {
+			break
+		}
+	}
+	return err
+}
+
+// stillAsPlanned returns the object that a revert or a delete is for, unless that has changed since the plan.
+func (r *run) stillAsPlanned(ctx context.Context, request verbs.Request, i *item) (*storage.Object, error) {
+	current, err := r.get(ctx, request.Kind.Key(i.Namespace, i.Name))
+	switch {
+	case err != nil:
+		return nil, err
+	case i.Action == history.Delete && i != r.root && (current == nil || current.Terminating):
+		return nil, errNothingToDo // it has gone with its owner
+	case current == nil:
+	case current.Revision == i.live.revision:
+		return current, nil
+	case i.live.content != nil && !current.Lost() && digestOf(current.Value).content() == *i.live.content:
+		return current, nil
+	}
+	return nil, conflict(i.Ref, "the object has changed since the undo was planned")
+}
+
+// writeOver makes one attempt at a step. current is nil for a restore.
+func (r *run) writeOver(
+	ctx context.Context, request verbs.Request, kinds *catalog.Snapshot, i *item, current *storage.Object,
+) error {
 	if i.Action == history.Delete {
 		_, err := r.Resources.Delete(ctx, request, metav1.DeleteOptions{
 			PropagationPolicy: new(metav1.DeletePropagationBackground),
-			Preconditions:     &metav1.Preconditions{ResourceVersion: new(r.lastVersion())},
+			Preconditions:     &metav1.Preconditions{ResourceVersion: new(versionOf(current))},
 		})
 		return err
 	}
-	obj, err := r.earlierState(ctx, kinds, request.Kind, i)
+	obj, err := r.earlierState(ctx, kinds, request.Kind, i, current)
 	if err != nil {
 		return err
 	}
 	result, err := r.restore(ctx, request, obj)
 	switch {
+	case r.root == nil && apierrors.IsAlreadyExists(err):
+		return conflict(i.Ref, "its name has been taken since the undo was planned")
 	case i == r.root && (apierrors.IsAlreadyExists(err) || (apierrors.IsNotFound(err) && i.Action == history.Revert)):
 		return conflict(i.Ref, "the object has changed since the undo was planned")
 	case i == r.root && apierrors.IsNotFound(err):
@@ -106,14 +156,16 @@ func (r *run) restore(ctx context.Context, request verbs.Request, obj kind.Objec
 	if readErr != nil || current == nil || current.User != simulated.User {
 		return result, err
 	}
-	obj.SetResourceVersion(strconv.FormatInt(current.Revision, 10))
+	obj.SetResourceVersion(versionOf(current))
 	return r.Resources.Restore(ctx, request, obj)
 }
 
-func (r *run) lastVersion() string { return strconv.FormatInt(r.last.Revision, 10) }
+func versionOf(obj *storage.Object) string { return strconv.FormatInt(obj.Revision, 10) }
 
 // earlierState returns the object to write.
-func (r *run) earlierState(ctx context.Context, kinds *catalog.Snapshot, k *kind.Kind, i *item) (kind.Object, error) {
+func (r *run) earlierState(
+	ctx context.Context, kinds *catalog.Snapshot, k *kind.Kind, i *item, current *storage.Object,
+) (kind.Object, error) {
 	record, err := r.load(ctx, i)
 	if err != nil {
 		return nil, err
@@ -125,14 +177,20 @@ func (r *run) earlierState(ctx context.Context, kinds *catalog.Snapshot, k *kind
 	if err != nil {
 		return nil, err
 	}
-	obj, err := rules.Load(ctx, record.Value)
+	value := record.Value
+	if current != nil {
+		if value, err = i.merge(value, current.Value); err != nil {
+			return nil, err
+		}
+	}
+	obj, err := rules.Load(ctx, value)
 	if err != nil {
 		return nil, err
 	}
 	obj.SetUID("")
 	obj.SetResourceVersion("")
 	if i.Action == history.Revert {
-		obj.SetResourceVersion(r.lastVersion())
+		obj.SetResourceVersion(versionOf(current))
 	} else if job, isJob := obj.(*batchv1.Job); isJob && !*job.Spec.ManualSelector {
 		forgetUID(job)
 	}
