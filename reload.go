@@ -70,7 +70,8 @@ func sameState(a, b os.FileInfo) bool {
 	return os.SameFile(a, b) && a.Size() == b.Size() && a.Mode() == b.Mode() && a.ModTime().Equal(b.ModTime())
 }
 
-// poll reports whether the files have changed, and then stayed the same for one interval. That passes over a file that is being written.
+// poll reports whether the files have changed, and then stayed the same for one interval.
+// That passes over a file that is being written.
 func (w *watchedFiles) poll() bool {
 	before := w.polled
 	w.polled = w.stat()

@@ -2,6 +2,9 @@ package test
 
 import (
 	"bytes"
+	"io"
+	"net/http"
+	"net/http/httptrace"
 	"os"
 	"path/filepath"
 	"strings"
@@ -139,6 +142,27 @@ func TestRevokingAndRotatingEndCredentialsAndWatches(t *testing.T) {
 			return bytes.Equal(must(clientcmd.BuildConfigFromFlags("", b.kubeconfig))(t).CertData, admin.config.CertData)
 		})
 	})
+}
+
+func TestARevocationEndsAWriteThatWaitsForItsBody(t *testing.T) {
+	t.Parallel()
+	_, c := ownServer(t, coracle.Config{})
+	ann := c.addUser("{name: ann, role: edit, namespace: default}")
+	// The server asks for the body once it has authorized the request.
+	var revoked answer
+	var revokeErr error
+	ctx := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{
+		Got100Continue: func() { revoked, revokeErr = c.try("DELETE", usersRoute+"/ann", "") },
+	})
+	body, unsent := io.Pipe()
+	defer func() { _ = unsent.Close() }()
+	request := must(http.NewRequestWithContext(ctx, "POST", c.config.Host+defaultNamespace+"/configmaps", body))(t)
+	request.Header.Set("Expect", "100-continue")
+	request.Header.Set("Content-Type", "application/json")
+	response := must(ann.http.Do(request))(t)
+	defer func() { _ = response.Body.Close() }()
+	equal(t, "the revocation", must(revoked, revokeErr)(t).code, 200)
+	equal(t, "the write", response.StatusCode, 401)
 }
 
 func TestAWatchEndsWithItsCertificate(t *testing.T) {

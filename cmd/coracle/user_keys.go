@@ -34,7 +34,8 @@ func listKeysCommand() *cobra.Command {
 func rotateAuthorityCommand() *cobra.Command {
 	command := rotateKeyCommand(auth.AuthorityKey, 30*24*time.Hour)
 	command.Short = "Replace the certificate authority, and print the administrator's new kubeconfig"
-	command.Long = command.Short + ".\nExisting kubeconfigs work until the overlap ends. Run \"user rotate\" for each user before then."
+	command.Long = command.Short + ".\nExisting kubeconfigs work until the overlap ends. " +
+		"Run \"user rotate\" for each user before then."
 	return command
 }
 

@@ -21,6 +21,8 @@ type Keyring struct {
 	secrets  store.Keys
 	original *Authority
 	latest   atomic.Pointer[checkedKeys]
+	// admin is the administrator's pair that was last read.
+	admin atomic.Pointer[Pair]
 }
 
 // checkedKeys are keys that are known to be current up to a revision.

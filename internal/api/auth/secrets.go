@@ -120,10 +120,14 @@ func (r *Keyring) adminOf(ctx context.Context, record *UserRecord) (Pair, error)
 		if !certificate.Kept {
 			continue
 		}
+		if known := r.admin.Load(); known != nil && Fingerprint(known.DER()) == certificate.Fingerprint {
+			return *known, nil
+		}
 		pair, err := r.readPair(ctx, adminSecret, certificate.Fingerprint)
 		if err != nil {
 			return Pair{}, fmt.Errorf(`%w; if it is damaged, run "coracle user recover STORE"`, err)
 		}
+		r.admin.Store(&pair)
 		return pair, nil
 	}
 	return r.original.Admin, nil

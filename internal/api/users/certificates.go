@@ -93,7 +93,9 @@ func (r *Registry) issue(ctx context.Context, by Request, d *draft, wanted issua
 			return nil, err
 		}
 	}
-	return &Credential{Certificate: string(pair.Certificate), PrivateKey: string(pair.Key), Authority: string(wanted.authority.PEM)}, nil
+	return &Credential{
+		Certificate: string(pair.Certificate), PrivateKey: string(pair.Key), Authority: string(wanted.authority.PEM),
+	}, nil
 }
 
 // Certify issues a lasting certificate to the program that runs the server. It writes

@@ -9,13 +9,16 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
+	"github.com/coracle/coracle/internal/api/auth"
 	"github.com/coracle/coracle/internal/storage/store"
 	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // requireIdentity refuses to hand the caller a certificate for a name and groups that would give them a right they lack.
 // It passes over the binding with the key except, which RBAC has already let the caller make.
-func (r *Registry) requireIdentity(ctx context.Context, v view.View, by Request, name string, groups []string, except store.Key) error {
+func (r *Registry) requireIdentity(
+	ctx context.Context, v view.View, by Request, name string, groups []string, except store.Key,
+) error {
 	for _, group := range groups {
 		if err := r.requireGroup(ctx, v, by, name, group); err != nil {
 			return err
@@ -44,6 +47,15 @@ func (r *Registry) requireGroup(ctx context.Context, v view.View, by Request, na
 	}
 	return apierrors.NewForbidden(userResource(), name,
 		fmt.Errorf("user %q is not in the group %q, and may not impersonate it", by.User.GetName(), group))
+}
+
+// requireMayEnd keeps those who manage users from locking out those who may do everything.
+func (r *Registry) requireMayEnd(ctx context.Context, v view.View, by Request, d *draft) error {
+	privileged := func(c auth.Certificate) bool { return slices.Contains(c.Groups, user.SystemPrivilegedGroup) }
+	if !slices.ContainsFunc(d.Certificates, privileged) {
+		return nil
+	}
+	return r.requireGroup(ctx, v, by, d.name, user.SystemPrivilegedGroup)
 }
 
 func (r *Registry) mayImpersonate(ctx context.Context, v view.View, by Request, resource, name string) (bool, error) {

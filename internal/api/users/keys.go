@@ -106,7 +106,8 @@ func overlap(name string, current *storage.Object, wanted KeyRotation) ([]auth.G
 	case wanted.OverlapSeconds == 0:
 		return nil, nil
 	case len(kept) >= maxGenerations:
-		return nil, apierrors.NewConflict(keyResource(), name, errors.New("too many earlier keys are still trusted; finish the overlap first"))
+		return nil, apierrors.NewConflict(keyResource(), name,
+			errors.New("too many earlier keys are still trusted; finish the overlap first"))
 	}
 	until := now().Add(time.Duration(wanted.OverlapSeconds+1) * time.Second) // rounded up
 	for i := range kept {

@@ -105,6 +105,9 @@ func (r *Registry) Rotate(ctx context.Context, by Request, name string, wanted R
 		if err := r.requireIdentity(ctx, v, by, name, next.groups, store.Key{}); err != nil {
 			return err
 		}
+		if err := r.requireMayEnd(ctx, v, by, d); err != nil {
+			return err
+		}
 		next.lifetime = cmp.Or(time.Duration(wanted.TTLSeconds)*time.Second, next.lifetime)
 		d.endCertificates()
 		outcome.Credential, err = r.issue(ctx, by, d, next)
@@ -142,11 +145,8 @@ func (r *Registry) Revoke(ctx context.Context, by Request, name string) (*Outcom
 	var binding *auth.Binding
 	var unknown bool
 	revoked, err := r.edit(ctx, by, "revoke", name, func(v view.View, d *draft) error {
-		// Whoever may revoke users cannot thereby lock out those who may do everything.
-		if slices.ContainsFunc(d.Certificates, isPrivileged) {
-			if err := r.requireGroup(ctx, v, by, name, user.SystemPrivilegedGroup); err != nil {
-				return err
-			}
+		if err := r.requireMayEnd(ctx, v, by, d); err != nil {
+			return err
 		}
 		binding, unknown = d.Binding, d.current == nil && d.latest() == nil
 		d.endCertificates()
@@ -160,7 +160,8 @@ func (r *Registry) Revoke(ctx context.Context, by Request, name string) (*Outcom
 	if _, _, err := serviceaccount.SplitUsername(name); err == nil {
 		outcome.Notes = append(outcome.Notes, "the tokens of a ServiceAccount still work; delete the account to end them")
 	} else if unknown && !r.Guard.HasStaticToken(name) {
-		outcome.Notes = append(outcome.Notes, "no user of that name was listed, so check its spelling; the name is refused from now on")
+		outcome.Notes = append(outcome.Notes,
+			"no user of that name was listed, so check its spelling; the name is refused from now on")
 	}
 	note, err := r.unbind(ctx, by, name, binding)
 	if err != nil {
@@ -170,8 +171,4 @@ func (r *Registry) Revoke(ctx context.Context, by Request, name string) (*Outcom
 		outcome.Notes = append(outcome.Notes, note)
 	}
 	return outcome, nil
-}
-
-func isPrivileged(c auth.Certificate) bool {
-	return slices.Contains(c.Groups, user.SystemPrivilegedGroup)
 }
