@@ -294,6 +294,16 @@ func TestTheAdminOfANamespaceHasItsHistoryAndItsProtection(t *testing.T) {
 		admin.expect(403, "GET", "/coracle/v1/namespaces/kube-system/configmaps/notes/history", "")
 		admin.expect(403, "GET", "/coracle/v1/users.coracle.dev/ann/history", "")
 		revisions := admin.expect(200, "GET", past+"/history", "").get("revisions.#.revision").Array()
+		at := "/coracle/v1/at/" + revisions[0].Raw
+		for _, route := range []string{at, at + "/apis", at + "/api/v1", at + path} {
+			admin.expect(200, "GET", route, "")
+			editor.expect(403, "GET", route, "")
+		}
+		for _, elsewhere := range []string{"/api/v1/configmaps", "/api/v1/namespaces/kube-system/configmaps", "/api/v1/namespaces"} {
+			admin.expect(403, "GET", at+elsewhere, "")
+		}
+		outside := c.expect(201, "POST", "/api/v1/namespaces/kube-system/configmaps", "metadata: {name: notes}").version()
+		admin.expect(403, "POST", "/coracle/v1/namespaces/kube-system/configmaps/notes/undo?latest="+outside, "")
 		admin.expect(200, "POST", past+"/undo?to="+revisions[0].Raw+"&latest="+revisions[1].Raw, "")
 		equal(t, "after the undo", editor.expect(200, "GET", path, "").get("data.a").Str, "good")
 
@@ -307,5 +317,8 @@ func TestTheAdminOfANamespaceHasItsHistoryAndItsProtection(t *testing.T) {
 		editor.expect(code, "PUT", path, "metadata: {name: notes}")
 		editor.expect(code, "PATCH", path, lift, mergePatch)
 		admin.expect(200, "PATCH", path, lift, mergePatch)
+		editor.expect(code, "PATCH", path, `metadata: {annotations: {coracle.dev/protect: "false"}}`, mergePatch)
+		created := editor.do("POST", defaultNamespace+"/configmaps", `metadata: {name: new, annotations: {coracle.dev/protect: ""}}`)
+		equal(t, "a create with the annotation is refused", created.code == 403, restricted)
 	}
 }

@@ -82,7 +82,7 @@ func (a *Actions) reviewOwnRules(
 		ResourceRules:    []authorizationv1.ResourceRule{},
 		NonResourceRules: []authorizationv1.NonResourceRule{},
 	}
-	for _, rule := range held.Rules() {
+	for _, rule := range held.StatedRules() {
 		if len(rule.Resources) > 0 {
 			status.ResourceRules = append(status.ResourceRules, authorizationv1.ResourceRule{
 				Verbs: rule.Verbs, APIGroups: rule.APIGroups,

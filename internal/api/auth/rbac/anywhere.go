@@ -26,11 +26,12 @@ func (a *Authorizer) HoldsAnywhere(ctx context.Context, v view.View, u user.Info
 		return false, err
 	}
 	for _, binding := range bindings {
-		if !slices.ContainsFunc(binding.Subjects, func(subject rbacv1.Subject) bool { return names(subject, binding, u) }) {
+		if !binds(binding, u) {
 			continue
 		}
-		rules, _, err := rulesOf(ctx, v, binding.RoleRef, binding.Namespace)
-		if err != nil || slices.ContainsFunc(rules, grantsVerb) {
+		rules, found, err := rulesOf(ctx, v, binding.RoleRef, binding.Namespace)
+		held := Grants{{Rules: rules, binding: binding, found: found}}
+		if err != nil || slices.ContainsFunc(held.Rules(), grantsVerb) {
 			return err == nil, err
 		}
 	}

@@ -93,7 +93,7 @@ func (a *Authorizer) requireHeld(ctx context.Context, review *admission.Review, 
 	if err != nil {
 		return err
 	}
-	lacking, err := notHeld(ctx, held.effectiveRules(), wanted)
+	lacking, err := notHeld(ctx, held.Rules(), wanted)
 	if err != nil || len(lacking) == 0 {
 		return err
 	}

@@ -21,9 +21,9 @@ func (g Grant) impliedRules() []rbacv1.PolicyRule {
 	return []rbacv1.PolicyRule{{Verbs: []string{HistoryVerb, ProtectVerb}, APIGroups: []string{"*"}, Resources: []string{"*"}}}
 }
 
-// effectiveRules returns the rules of all the grants, and those that they imply.
-func (g Grants) effectiveRules() []rbacv1.PolicyRule {
-	rules := g.Rules()
+// Rules returns all that the grants allow: the rules of their roles, and those that they imply.
+func (g Grants) Rules() []rbacv1.PolicyRule {
+	rules := g.StatedRules()
 	for _, grant := range g {
 		rules = append(rules, grant.impliedRules()...)
 	}

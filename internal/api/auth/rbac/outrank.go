@@ -51,6 +51,6 @@ func (a *Authorizer) holdsBinding(ctx context.Context, v view.View, holder user.
 		return false, err
 	}
 	wanted := Grants{{Rules: rules, binding: binding, found: true}}
-	lacking, err := notHeld(ctx, held.effectiveRules(), wanted.effectiveRules())
+	lacking, err := notHeld(ctx, held.Rules(), wanted.Rules())
 	return err == nil && len(lacking) == 0, err
 }

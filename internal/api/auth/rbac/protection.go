@@ -11,10 +11,11 @@ import (
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
-// RestrictProtection is the admission step that requires ProtectVerb of a write that sets or lifts protection.
-// It must see the object as it is to be stored.
+// RestrictProtection is the admission step that requires ProtectVerb of a write that changes the annotation.
+// A value that protects nothing counts too: a controller that copies it, as from a Deployment to its ReplicaSet,
+// would lift the protection of the copy. The step must see the object as it is to be stored.
 func (a *Authorizer) RestrictProtection(ctx context.Context, review *admission.Review) error {
-	if review.Object == nil || isProtected(review.Object) == isProtected(review.Old) {
+	if review.Object == nil || sameProtection(review.Object, review.Old) {
 		return nil
 	}
 	decision, _, err := a.Authorize(ctx, review.View, authorizer.AttributesRecord{
@@ -28,6 +29,12 @@ func (a *Authorizer) RestrictProtection(ctx context.Context, review *admission.R
 		review.User.GetName(), store.ProtectAnnotation, ProtectVerb))
 }
 
-func isProtected(obj kind.Object) bool {
-	return obj != nil && obj.GetAnnotations()[store.ProtectAnnotation] == "true"
+// sameProtection takes nil for the old object of a create.
+func sameProtection(obj, old kind.Object) bool {
+	value, set := obj.GetAnnotations()[store.ProtectAnnotation]
+	if old == nil {
+		return !set
+	}
+	oldValue, wasSet := old.GetAnnotations()[store.ProtectAnnotation]
+	return value == oldValue && set == wasSet
 }

@@ -85,8 +85,8 @@ type Grant struct {
 // Grants are all that a user holds in one place.
 type Grants []Grant
 
-// Rules returns the rules of all the grants.
-func (g Grants) Rules() (rules []rbacv1.PolicyRule) {
+// StatedRules returns the rules of the grants' roles, for a review to show. A decision goes by Rules.
+func (g Grants) StatedRules() (rules []rbacv1.PolicyRule) {
 	for _, grant := range g {
 		rules = append(rules, grant.Rules...)
 	}
