@@ -32,6 +32,8 @@ type trust struct {
 	mu    sync.Mutex
 	keys  *auth.Keys
 	admin *rest.Config
+	// adminRevoked is set while admin does not work.
+	adminRevoked bool
 	// kubeconfig is the file to keep current, once the server is ready. It holds written.
 	kubeconfig string
 	written    *rest.Config
@@ -119,7 +121,15 @@ func (t *trust) refresh(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	t.keys = keys
+	record, _, err := auth.ReadUser(ctx, v, auth.AdminName)
+	if err != nil {
+		return err
+	}
+	revoked := record.OnlyListed && len(record.Certificates) == 0
+	if revoked && !t.adminRevoked {
+		t.log.Warn(`the administrator is revoked, so its kubeconfig does not work; "coracle user recover STORE" issues another`)
+	}
+	t.keys, t.adminRevoked = keys, revoked
 	if last, next := t.admin, t.identity.restConfig(keys, pair); !reflect.DeepEqual(last, next) {
 		t.admin = next
 		t.adminChanged.Raise()

@@ -121,7 +121,9 @@ func TestCredentialsOfTheReleaseWorkUntilTheyAreRevoked(t *testing.T) {
 	admin := c.withIssued(c.expect(200, "PUT", adminRoute, ""))
 	c.expect(401, "GET", "/apis", "")
 	robot.expect(200, "GET", "/apis", "")
-	admin.expect(200, "PUT", keysRoute+"/token-key", "overlapSeconds: 0")
+	admin.expect(200, "PUT", keysRoute+"/token-key", "overlapSeconds: 3600")
+	robot.expect(200, "GET", "/apis", "")
+	admin.expect(200, "DELETE", usersRoute+"/system:serviceaccount:default:robot", "")
 	robot.expect(401, "GET", "/apis", "")
 }
 

@@ -2,6 +2,8 @@ package test
 
 import (
 	"bytes"
+	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptrace"
@@ -9,12 +11,14 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/coracle/coracle"
+	"github.com/coracle/coracle/trace"
 )
 
 const (
@@ -144,6 +148,93 @@ func TestRevokingAndRotatingEndCredentialsAndWatches(t *testing.T) {
 	})
 }
 
+func TestRevokingAServiceAccountEndsItsTokensAndStreams(t *testing.T) {
+	onEachStoreWithPeer(t, func(t *testing.T, a, b *client) {
+		const watched, account = defaultNamespace + "/configmaps?watch=1", usersRoute + "/system:serviceaccount:default:robot"
+		leaked := a.robotToken().atReplica(b)
+		for range 2 {
+			plain, socket := leaked.watch(watched), must(dialWatch(b, leaked.config.BearerToken, watched, ""))(t)
+			a.expect(200, "DELETE", account, "")
+			leaked.expect(401, "GET", "/apis", "")
+			review := b.expect(201, "POST", authenticationPath+"/tokenreviews", "spec: {token: "+leaked.config.BearerToken+"}")
+			equal(t, "the review", review.get("status.authenticated").Bool(), false)
+			plain.expectRevoked()
+			check(t, socket.SetReadDeadline(time.Now().Add(patience)))
+			equal(t, "what the WebSocket still gets", string(must(io.ReadAll(socket))(t)), "")
+
+			leaked = b.robotToken()
+			leaked.atReplica(a).expect(200, "GET", "/apis", "")
+		}
+	})
+}
+
+func TestARevokedReaderOfTheTraceIsToldWhy(t *testing.T) {
+	onEachStoreWithPeer(t, func(t *testing.T, a, b *client) {
+		ann := a.addUser("{name: ann, role: cluster-admin}").atReplica(b)
+		ctx, cancel := context.WithTimeout(t.Context(), patience)
+		defer cancel()
+		stream := must(trace.Follow(ctx, ann.config, trace.Filter{User: "nobody"}))(t)
+		defer func() { _ = stream.Close() }()
+		a.expect(200, "DELETE", usersRoute+"/ann", "")
+		_, err := stream.Next()
+		contains(t, fmt.Sprint(err), "the credentials are no longer valid")
+	})
+}
+
+func TestThoseWhoManageUsersCannotLockOutThePrivileged(t *testing.T) {
+	t.Parallel()
+	tokens := filepath.Join(t.TempDir(), "tokens.csv")
+	check(t, os.WriteFile(tokens, []byte("one,root,1,system:masters\ntwo,bo,2\n"), 0o600))
+	_, c := ownServer(t, coracle.Config{TokenFile: tokens})
+	lead := c.addUser("name: lead")
+	c.allow("", "lead", `{apiGroups: [coracle.dev], resources: [users], verbs: ["*"]}`)
+	lead.expect(403, "DELETE", usersRoute+"/root", "")
+	lead.expect(403, "DELETE", usersRoute+"/system:coracle:register", "")
+	lead.expect(200, "DELETE", usersRoute+"/bo", "")
+	c.withToken("one").expect(200, "GET", "/apis", "")
+	c.expect(422, "DELETE", usersRoute+"/system:anonymous", "")
+}
+
+func TestChangesToUsersAreAuditedWithoutTheirKeys(t *testing.T) {
+	t.Parallel()
+	log := filepath.Join(t.TempDir(), "audit.log")
+	policy := writeAuditPolicy(t, auditPolicyHead+"rules: [{level: RequestResponse}]\n")
+	running, c := ownServer(t, coracle.Config{AuditLog: coracle.AuditLog{Path: log, PolicyFile: policy}})
+	c.addUser("{name: ann, role: view}")
+	c.expect(200, "PUT", usersRoute+"/ann", "")
+	c.expect(200, "DELETE", usersRoute+"/ann", "")
+	c.expect(200, "PUT", keysRoute+"/authority", "overlapSeconds: 60")
+	check(t, running.Close())
+	var steps []string
+	for _, event := range auditEvents(t, log, `annotations.coracle\.dev/source=="step"`) {
+		if event.Get("objectRef.apiGroup").Str == "coracle.dev" {
+			steps = append(steps, event.Get("objectRef.resource").Str+"/"+event.Get("objectRef.name").Str)
+		}
+	}
+	equal(t, "the changes", strings.Join(steps, " "), "users/ann users/ann users/ann users/coracle-admin keys/authority")
+	equal(t, "a private key in the log", bytes.Contains(must(os.ReadFile(log))(t), []byte("PRIVATE")), false)
+}
+
+func TestACopyOfTheStoreKeepsRevocationsAndRotations(t *testing.T) {
+	t.Parallel()
+	dir, address := t.TempDir(), emptyDatabase(t)
+	running, c := ownServer(t, coracle.Config{DataDir: dir})
+	ann, bo, robot := c.addUser("name: ann"), c.addUser("name: bo"), c.robotToken()
+	c.expect(200, "DELETE", usersRoute+"/ann", "")
+	c.expect(200, "PUT", keysRoute+"/token-key", "overlapSeconds: 0")
+	c.expect(200, "PUT", keysRoute+"/authority", "overlapSeconds: 3600")
+	admin := c.withIssued(c.expect(200, "PUT", adminRoute, ""))
+	check(t, running.Close())
+	check(t, coracle.CopyStore(t.Context(), dir, address, nil))
+	_, copied := ownServer(t, coracle.Config{DataDir: dir, Store: address})
+	for _, ended := range []*client{ann, robot, c} {
+		ended.atReplica(copied).expect(401, "GET", "/apis", "")
+	}
+	for _, valid := range []*client{bo, admin, copied} {
+		valid.atReplica(copied).expect(200, "GET", "/apis", "")
+	}
+}
+
 func TestARevocationEndsAWriteThatWaitsForItsBody(t *testing.T) {
 	t.Parallel()
 	_, c := ownServer(t, coracle.Config{})
@@ -251,7 +342,8 @@ func TestUserCommands(t *testing.T) {
 
 	c.printedKubeconfig("user", "rotate-authority", "--overlap", "1d").kubectl("get", "namespaces")
 	contains(t, c.mustCoracle("user", "keys"), "original", "trusted until")
-	c.mustCoracle("user", "revoke", "coracle-admin")
+	contains(t, c.mustCoracle("history", "users.coracle.dev/ann@example.com"), "rotate", "coracle-admin")
+	contains(t, c.mustCoracle("user", "revoke", "coracle-admin"), "coracle user recover")
 	c.withRESTConfig(running.RESTConfig()).expect(401, "GET", "/apis", "")
 	output, _ = coracleCommand(t, "", "user", "recover", dir)
 	contains(t, output, "in use by another server")

@@ -77,7 +77,8 @@ func revokeUserCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "revoke NAME", Short: "End a user's credentials and watches", Args: cobra.ExactArgs(1),
 		Long: "End every credential of a user name, on all replicas, and delete the binding that \"user add\" made.\n" +
-			"That covers certificates that are not listed, static tokens and OIDC. It cannot be undone; add the user again.",
+			"That covers certificates that are not listed, static tokens, OIDC, and the tokens that a\n" +
+			"ServiceAccount has by now. It cannot be undone; add the user again.",
 		RunE: func(command *cobra.Command, args []string) error {
 			return client.changeUser(command, http.MethodDelete, nil, args[0])
 		},

@@ -79,6 +79,8 @@ type Reference struct {
 type claims struct {
 	jwt.Claims
 	Holder Holder `json:"kubernetes.io"`
+	// Revocation names the last revocation of the account before the token was issued. The next one ends the token.
+	Revocation int64 `json:"coracle.dev/revocation,omitempty"`
 }
 
 // Issue returns a token.
@@ -97,10 +99,19 @@ func (a *Accounts) Issue(
 	if err != nil {
 		return "", err
 	}
+	v, err := views.View(ctx)
+	if err != nil {
+		return "", err
+	}
+	name := serviceaccount.MakeUsername(holder.Namespace, holder.Account.Name)
+	record, _, err := ReadUser(ctx, v, name)
+	if err != nil {
+		return "", err
+	}
 	now := jwt.NewNumericDate(time.Now())
 	// The audience goes as a list even when there is one, as readers of these tokens expect.
-	return jwt.Signed(signer).Claims(claims{Holder: holder, Claims: jwt.Claims{
-		Issuer: a.Issuer, Subject: serviceaccount.MakeUsername(holder.Namespace, holder.Account.Name), ID: string(uuid.NewUUID()),
+	return jwt.Signed(signer).Claims(claims{Holder: holder, Revocation: record.revocation(), Claims: jwt.Claims{
+		Issuer: a.Issuer, Subject: name, ID: string(uuid.NewUUID()),
 		IssuedAt: now, NotBefore: now, Expiry: jwt.NewNumericDate(expires),
 	}}).Claims(map[string]any{"aud": audiences}).Serialize()
 }
@@ -160,7 +171,7 @@ func (a *Accounts) check(ctx context.Context, views view.Source, token string, a
 		info.NodeName, info.NodeUID = holder.Node.Name, holder.Node.UID
 	}
 	account := info.UserInfo()
-	signed := proof{credential: accountToken, generation: keys.TokenKeys[signer].ID}
+	signed := proof{credential: accountToken, generation: keys.TokenKeys[signer].ID, revocation: stated.Revocation}
 	return Verdict{Audiences: common, proof: signed, User: &user.DefaultInfo{
 		Name:   account.GetName(),
 		UID:    account.GetUID(),

@@ -54,6 +54,16 @@ func (g *Guard) HasStaticToken(name string) bool {
 	return false
 }
 
+// HasPrivilegedToken reports whether the token file has a user, as a member of system:masters.
+func (g *Guard) HasPrivilegedToken(name string) bool {
+	for _, holder := range g.staticTokens() {
+		if holder.GetName() == name && rbac.Privileged(holder) {
+			return true
+		}
+	}
+	return false
+}
+
 // Caller is who a request is from.
 type Caller struct {
 	// User is the one whom the request acts as.

@@ -30,6 +30,8 @@ type proof struct {
 	user       user.Info
 	// generation is the ID of the authority or the token key that signed it.
 	generation string
+	// revocation is the claim of that name in a service account's token.
+	revocation int64
 	// fingerprint and until are those of a certificate.
 	fingerprint string
 	until       time.Time
@@ -49,15 +51,14 @@ func (g *Guard) holds(ctx context.Context, v view.View, p *proof) (bool, error) 
 	if err != nil {
 		return false, err
 	}
-	if p.credential == accountToken {
-		_, trusted := Overlaps(keys.TokenKeys, p.generation)
-		return trusted, nil
-	}
 	record, _, err := ReadUser(ctx, v, p.user.GetName())
 	if err != nil {
 		return false, err
 	}
 	switch p.credential {
+	case accountToken:
+		_, trusted := Overlaps(keys.TokenKeys, p.generation)
+		return trusted && p.revocation == record.revocation(), nil
 	case ownCertificate:
 		_, trusted := Overlaps(keys.Authorities, p.generation)
 		return trusted && record.admits(p.fingerprint), nil

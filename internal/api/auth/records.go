@@ -85,6 +85,14 @@ func (r *UserRecord) admits(fingerprint string) bool {
 	return !r.OnlyListed || slices.ContainsFunc(r.Certificates, listed)
 }
 
+// revocation identifies the last revocation, or is 0. It is only compared for equality, so no two clocks need agree.
+func (r *UserRecord) revocation() int64 {
+	if r.Revoked.IsZero() {
+		return 0
+	}
+	return r.Revoked.UnixMicro()
+}
+
 // Fingerprint returns the SHA-256 of a certificate or a public key, in hexadecimal.
 func Fingerprint(der []byte) string { return fmt.Sprintf("%x", sha256.Sum256(der)) }
 

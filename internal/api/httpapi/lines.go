@@ -15,6 +15,15 @@ func (x *exchange) sendLines(values ...any) error {
 	if err := x.session.Check(x.in.Context()); err != nil {
 		return err
 	}
+	return x.writeLines(values)
+}
+
+// sendLastLine says why a stream has ended, also to a client whose credential has. The value must show nothing stored.
+func (x *exchange) sendLastLine(value any) {
+	_ = x.writeLines([]any{value}) // a client that has gone is not there to be told
+}
+
+func (x *exchange) writeLines(values []any) error {
 	if x.code == 0 {
 		x.outlastTimeouts()
 		x.begin(http.StatusOK, linesType)

@@ -29,8 +29,7 @@ func (x *exchange) streamTrace(ctx context.Context) error {
 				"other servers on the same database each have their own")
 		}
 		if x.sendLines() == nil {
-			// A client that has gone is not there to be told.
-			_ = x.sendLines(trace.Event{Ended: x.relayTrace(ctx, reader)})
+			x.sendLastLine(trace.Event{Ended: x.relayTrace(ctx, reader)})
 		}
 		return nil
 	})
@@ -38,7 +37,7 @@ func (x *exchange) streamTrace(ctx context.Context) error {
 
 // relayTrace sends what the reader gets, and returns why it has stopped.
 func (x *exchange) relayTrace(ctx context.Context, reader *audit.Reader) (why string) {
-	const rightLasts = time.Second
+	const rightLasts, revoked = time.Second, "the credentials are no longer valid"
 	authorized := time.Now()
 	for {
 		events, err := reader.Next(ctx)
@@ -46,7 +45,7 @@ func (x *exchange) relayTrace(ctx context.Context, reader *audit.Reader) (why st
 		case err != nil && (x.Stopping.Err() != nil || x.WatchesEnding.Err() != nil):
 			return shuttingDown
 		case err != nil:
-			return "the credentials are no longer valid"
+			return revoked
 		}
 		// The trace shows every tenant's work, so it does not outlast its right as a watch does.
 		if time.Since(authorized) > rightLasts {
@@ -59,7 +58,10 @@ func (x *exchange) relayTrace(ctx context.Context, reader *audit.Reader) (why st
 		for i, event := range events {
 			lines[i] = event
 		}
-		if err := x.sendLines(lines...); err != nil {
+		switch err := x.sendLines(lines...); {
+		case apierrors.IsUnauthorized(err):
+			return revoked
+		case err != nil:
 			return "the client did not read it"
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apiserver/pkg/authentication/user"
@@ -49,10 +50,13 @@ func (r *Registry) requireGroup(ctx context.Context, v view.View, by Request, na
 		fmt.Errorf("user %q is not in the group %q, and may not impersonate it", by.User.GetName(), group))
 }
 
-// requireMayEnd keeps those who manage users from locking out those who may do everything.
+// ownPrefix starts the names of the server's own clients, such as the controller of serve --register.
+const ownPrefix = "system:coracle:"
+
+// requireMayEnd keeps those who manage users from locking out those who are known to be in system:masters.
 func (r *Registry) requireMayEnd(ctx context.Context, v view.View, by Request, d *draft) error {
 	privileged := func(c auth.Certificate) bool { return slices.Contains(c.Groups, user.SystemPrivilegedGroup) }
-	if !slices.ContainsFunc(d.Certificates, privileged) {
+	if !slices.ContainsFunc(d.Certificates, privileged) && !r.Guard.HasPrivilegedToken(d.name) && !strings.HasPrefix(d.name, ownPrefix) {
 		return nil
 	}
 	return r.requireGroup(ctx, v, by, d.name, user.SystemPrivilegedGroup)

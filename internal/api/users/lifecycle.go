@@ -142,6 +142,10 @@ func (r *Registry) Revoke(ctx context.Context, by Request, name string) (*Outcom
 	if len(name) > maxRecordedName {
 		return nil, invalid("User", name, field.ErrorList{field.TooLong(field.NewPath("name"), "", maxRecordedName)})
 	}
+	if name == user.Anonymous {
+		problem := field.Invalid(field.NewPath("name"), name, "has no credentials to revoke; delete its bindings")
+		return nil, invalid("User", name, field.ErrorList{problem})
+	}
 	var binding *auth.Binding
 	var unknown bool
 	revoked, err := r.edit(ctx, by, "revoke", name, func(v view.View, d *draft) error {
@@ -157,9 +161,12 @@ func (r *Registry) Revoke(ctx context.Context, by Request, name string) (*Outcom
 		return nil, err
 	}
 	outcome := &Outcome{User: revoked}
-	if _, _, err := serviceaccount.SplitUsername(name); err == nil {
-		outcome.Notes = append(outcome.Notes, "the tokens of a ServiceAccount still work; delete the account to end them")
-	} else if unknown && !r.Guard.HasStaticToken(name) {
+	switch _, _, notAccount := serviceaccount.SplitUsername(name); {
+	case notAccount == nil:
+		outcome.Notes = append(outcome.Notes, "the ServiceAccount's tokens have ended; any that it is issued from now on will work")
+	case name == auth.AdminName:
+		outcome.Notes = append(outcome.Notes, `to bring the administrator back, rotate that user, or run "coracle user recover STORE"`)
+	case unknown && !r.Guard.HasStaticToken(name):
 		outcome.Notes = append(outcome.Notes,
 			"no user of that name was listed, so check its spelling; the name is refused from now on")
 	}
