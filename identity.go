@@ -62,7 +62,7 @@ func newIdentity(config Config, listening net.Addr, files *reloader) (*identity,
 
 // load takes the user's own certificate.
 func (id *identity) load(config Config, host string) error {
-	pair, err := tls.LoadX509KeyPair(config.TLSCertFile, config.TLSKeyFile)
+	pair, err := readKeyPair(config.TLSCertFile, config.TLSKeyFile)
 	if err != nil {
 		return fmt.Errorf("cannot use the certificate %s with the key %s: %w", config.TLSCertFile, config.TLSKeyFile, err)
 	}

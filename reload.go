@@ -10,8 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/client-go/util/cert"
-
 	"github.com/coracle/coracle/internal/api/auth"
 )
 
@@ -20,7 +18,12 @@ const pollInterval = 500 * time.Millisecond
 
 // Reload reads [Config.TokenFile], [Config.ClientCAFile] and the serving certificate again, as the server does by
 // itself about a second after one changes. A file that cannot be used is logged and returned, and its last good content stays.
-func (s *Server) Reload() error { return s.files.reload(func(*watchedFiles) bool { return true }) }
+func (s *Server) Reload() error {
+	return s.files.reload(func(w *watchedFiles) bool {
+		w.failure = "" // so that it is logged again
+		return true
+	})
+}
 
 // reloader reads the files of a server's configuration again when they change.
 type reloader struct {
@@ -39,6 +42,8 @@ type watchedFiles struct {
 	load func() error
 	// loaded is their state before the last load, and polled that at the last poll.
 	loaded, polled []os.FileInfo
+	// failure is the error of the last load, or empty.
+	failure string
 }
 
 // watch loads files, and has them loaded again whenever they change. A pipe can be read only once, and is not watched.
@@ -70,12 +75,13 @@ func sameState(a, b os.FileInfo) bool {
 	return os.SameFile(a, b) && a.Size() == b.Size() && a.Mode() == b.Mode() && a.ModTime().Equal(b.ModTime())
 }
 
-// poll reports whether the files have changed, and then stayed the same for one interval.
-// That passes over a file that is being written.
+// poll reports whether the files are to be loaded. They must have stayed the same for one interval, which passes over
+// a file that is being written. A failed load is repeated, as its cause, such as the file's owner, may not show in the state.
 func (w *watchedFiles) poll() bool {
 	before := w.polled
 	w.polled = w.stat()
-	return !slices.EqualFunc(w.polled, w.loaded, sameState) && slices.EqualFunc(w.polled, before, sameState)
+	outdated := w.failure != "" || !slices.EqualFunc(w.polled, w.loaded, sameState)
+	return outdated && slices.EqualFunc(w.polled, before, sameState)
 }
 
 func (r *reloader) run(ctx context.Context) {
@@ -103,10 +109,13 @@ func (r *reloader) reload(due func(*watchedFiles) bool) (failed error) {
 		}
 		w.loaded = w.stat()
 		if err := w.load(); err != nil {
-			r.log.Error("cannot read a file again; keeping its earlier content", "file", w.paths[0], "error", err)
-			failed = errors.Join(failed, err)
+			if err.Error() != w.failure {
+				r.log.Error("cannot read a file again; keeping its earlier content", "file", w.paths[0], "error", err)
+			}
+			w.failure, failed = err.Error(), errors.Join(failed, err)
 			continue
 		}
+		w.failure = ""
 		r.changed()
 		r.log.Info("read a file again", "file", w.paths[0])
 	}
@@ -116,7 +125,7 @@ func (r *reloader) reload(due func(*watchedFiles) bool) (failed error) {
 // watchUsers gives a guard the users of the configured files.
 func (r *reloader) watchUsers(config Config, guard *auth.Guard) error {
 	loadAuthorities := func() error {
-		roots, err := cert.NewPool(config.ClientCAFile)
+		roots, err := readAuthorities(config.ClientCAFile)
 		if err != nil {
 			return fmt.Errorf("cannot use the client CA file: %w", err)
 		}

@@ -18,6 +18,7 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/text/encoding/unicode"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
@@ -268,6 +269,54 @@ func TestCredentialFilesAreReadAgain(t *testing.T) {
 	}
 	contains(t, string(running.RESTConfig().CAData), string(second.PEM))
 	c.kubectl("get", "namespaces")
+}
+
+func TestPEMFilesAreUsedWholeOrNotAtAll(t *testing.T) {
+	t.Parallel()
+	first, second := must(auth.NewAuthority())(t), must(auth.NewAuthority())(t)
+	serving := must(first.Serving(nil))(t)
+	dir := t.TempDir()
+	write := func(name string, parts ...[]byte) string {
+		path := filepath.Join(dir, name)
+		check(t, os.WriteFile(path+".new", slices.Concat(parts...), 0o600))
+		check(t, os.Rename(path+".new", path))
+		return path
+	}
+	asNotepadSaves := func(text []byte) []byte { return []byte("\ufeff" + strings.ReplaceAll(string(text), "\n", " \r\n")) }
+	inUTF16 := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder()
+	running, c := ownServer(t, coracle.Config{
+		ClientCAFile: write("ca.crt", asNotepadSaves(first.PEM), asNotepadSaves(second.PEM)),
+		TLSCertFile:  write("tls.crt", asNotepadSaves(serving.Certificate), first.PEM),
+		TLSKeyFile:   write("tls.key", must(inUTF16.Bytes(serving.Key))(t)),
+	})
+	expectBothTrusted := func() {
+		for _, authority := range []*auth.Authority{first, second} {
+			pair := must(authority.Client("ann"))(t)
+			c.as(func(config *rest.Config) { config.CertData, config.KeyData = pair.Certificate, pair.Key }).expect(200, "GET", "/apis", "")
+		}
+	}
+	expectBothTrusted()
+
+	write("ca.crt", first.PEM, second.PEM[:100])
+	write("tls.crt", serving.Certificate, first.PEM[:100])
+	contains(t, fmt.Sprint(running.Reload()), "ca.crt has a PEM block that is cut off", "tls.crt has a PEM block that is cut off")
+	expectBothTrusted()
+	contains(t, string(running.RESTConfig().CAData), string(first.PEM))
+}
+
+func TestAFileThatCouldNotBeUsedIsTriedAgain(t *testing.T) {
+	t.Parallel()
+	tokens := filepath.Join(t.TempDir(), "tokens.csv")
+	write := func(text string) {
+		check(t, os.WriteFile(tokens, []byte(text), 0o600))
+		check(t, os.Chtimes(tokens, time.Unix(1, 0), time.Unix(1, 0)))
+	}
+	write("one,ann,1\n")
+	running, c := ownServer(t, coracle.Config{TokenFile: tokens})
+	write("two,ann;1\n")
+	contains(t, fmt.Sprint(running.Reload()), "line 1")
+	write("two,ann,1\n")
+	eventually(t, "the new token works", func() bool { return c.withToken("two").do("GET", "/apis", "").code == 200 })
 }
 
 func TestAHangUpReadsAFileWhoseChangeDoesNotShow(t *testing.T) {
