@@ -10,8 +10,8 @@ import (
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/builtin"
-	"github.com/coracle/coracle/internal/storage/seal"
 	"github.com/coracle/coracle/internal/storage"
+	"github.com/coracle/coracle/internal/storage/seal"
 	"github.com/coracle/coracle/internal/storage/store"
 	"github.com/coracle/coracle/internal/storage/store/sqlite"
 )

@@ -29,7 +29,9 @@ const (
 // UnsignableError says why a request will never be signed.
 type UnsignableError struct{ error }
 
-func unsignable(format string, args ...any) error { return UnsignableError{fmt.Errorf(format, args...)} }
+func unsignable(format string, args ...any) error {
+	return UnsignableError{fmt.Errorf(format, args...)}
+}
 
 // Signs reports whether the requests of a signer are for client certificates from the store's authority.
 func Signs(signer string) bool {
