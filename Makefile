@@ -11,17 +11,18 @@ FIND_POSTGRES := command -v initdb || ls /usr/lib/postgresql/*/bin/initdb
 FIND_PGBOUNCER := command -v pgbouncer || ls /usr/sbin/pgbouncer
 APT_INSTALL = { sudo=$$(test "$$(id -u)" = 0 || echo sudo -n); $$sudo apt-get update -qq && \
   $$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(1); } >/dev/null 2>&1
+OIDC_PROVIDER := test/testdata/oidc-provider
 # The commit of the last release, whose Go API must keep working.
 RELEASED ?= 15263e0
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-.PHONY: build test test-postgres-18 race robustness lint apidiff bench dist generate clients postgres pgbouncer
+.PHONY: build test test-postgres-18 race robustness lint apidiff bench dist generate clients postgres pgbouncer oidc-provider
 
 # With cgo, kustomize's loader of Go plugins, which is never used, would make the linker keep unused code.
 build:
 	go build -buildvcs=auto -tags kustomize_disable_go_plugin_support -o bin/coracle ./cmd/coracle
 
-test: clients postgres pgbouncer
+test: clients postgres pgbouncer oidc-provider
 	@test -n "$(CORACLE_REFERENCE)" || echo "CORACLE_REFERENCE is not set: skipping the runs against kube-apiserver, and those with helm or k9s unless they are on the PATH"
 	@test -n "$(CORACLE_CORPUS)" || echo "CORACLE_CORPUS is not set: skipping the tests with published CRDs and charts"
 	@test -n "$(CORACLE_POSTGRES_18)" || echo "CORACLE_POSTGRES_18 is not set: skipping the second run of the store's tests, on PostgreSQL 18"
@@ -37,7 +38,7 @@ test-postgres-18: pgbouncer
 # So does the test that fills a namespace with 256 MiB of Pods, which takes the detector minutes. The other tests
 # of the simulation keep every core busy, so they run apart from those whose requests have a minute to finish.
 RACE = PATH="$(CORACLE_REFERENCE):$$PATH" CORACLE_REFERENCE= CORACLE_CORPUS= $(TEST) -race -skip TestCopiesOfALargeTemplate
-race: clients postgres pgbouncer
+race: clients postgres pgbouncer oidc-provider
 	$(RACE) $(or $(PACKAGES),$$(go list ./... | grep -v -e /robustness -e /test/simulation))
 	$(if $(PACKAGES),,$(RACE) ./test/simulation)
 
@@ -80,6 +81,14 @@ postgres:
 pgbouncer: postgres
 	@($(FIND_PGBOUNCER)) >/dev/null 2>&1 || $(call APT_INSTALL,pgbouncer) || \
 	  echo "PgBouncer is not installed, and apt-get could not install it: skipping the tests with a connection pooler"
+
+# npm leaves .package-lock.json in node_modules when it has finished.
+oidc-provider:
+	@{ command -v node && command -v npm; } >/dev/null 2>&1 || $(call APT_INSTALL,nodejs npm) || \
+	  { echo "Node.js is not installed, and apt-get could not install it: skipping the tests with an OIDC provider"; exit 0; }; \
+	cd $(OIDC_PROVIDER) && test -f node_modules/.package-lock.json && ! test package-lock.json -nt node_modules/.package-lock.json || \
+	  npm ci --ignore-scripts --no-audit --no-fund --loglevel error || \
+	  echo "npm could not install oidc-provider: skipping the tests with an OIDC provider"
 
 $(TOOLS)/kubectl: tools/kubectl/go.sum
 	go build -C tools/kubectl -o $@ .

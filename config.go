@@ -65,6 +65,15 @@ type Config struct {
 	// TokenIssuer is the issuer of service-account tokens, and the audience that
 	// the server accepts. The default is https://kubernetes.default.svc.
 	TokenIssuer string
+	// TokenKeysURL is the https:// URL that OIDC discovery gives for the keys of those tokens. The default is the server's own.
+	TokenKeysURL string
+	// OIDC, if set, is an OpenID Connect provider whose ID tokens name users.
+	OIDC OIDC
+	// AuthenticationConfigFile holds an AuthenticationConfiguration of apiserver.config.k8s.io, with any number of
+	// such providers and the settings for anonymous requests. It is read again when it changes.
+	AuthenticationConfigFile string
+	// DisableAnonymous refuses every request that has no credentials, health checks included.
+	DisableAnonymous bool
 	// RestrictProtection requires the RBAC verb "protect" to set or remove the annotation
 	// coracle.dev/protect. The role admin has that verb, and edit does not.
 	RestrictProtection bool
@@ -200,7 +209,7 @@ func (c Config) withDefaults() (Config, error) {
 	}
 	_, unknownAPI := c.api()
 	return c, errors.Join(unknownAPI, c.admissionPlugins().Check(), c.checkServiceRanges(), c.checkSimulation(),
-		checkEncryptedResources(c.EncryptionKeyFile, c.EncryptedResources),
+		checkEncryptedResources(c.EncryptionKeyFile, c.EncryptedResources), checkTokenKeysURL(c.TokenKeysURL),
 		c.AuditLog.check(), checkHosts(c.Hosts), checkWebhookAddresses(c.WebhookAddresses))
 }
 

@@ -16,8 +16,9 @@ import (
 // pollInterval is how often the files are looked at. Polling also notices a swapped link, as in a mounted Secret.
 const pollInterval = 500 * time.Millisecond
 
-// Reload reads [Config.TokenFile], [Config.ClientCAFile] and the serving certificate again, as the server does by
-// itself about a second after one changes. A file that cannot be used is logged and returned, and its last good content stays.
+// Reload reads [Config.TokenFile], [Config.ClientCAFile], [Config.AuthenticationConfigFile], [OIDC.CAFile] and the
+// serving certificate again, as the server does by itself about a second after one changes.
+// A file that cannot be used is logged and returned, and its last good content stays.
 func (s *Server) Reload() error {
 	return s.files.reload(func(w *watchedFiles) bool {
 		w.failure = "" // so that it is logged again

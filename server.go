@@ -65,6 +65,9 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	if err := s.files.watchUsers(config, guard); err != nil {
 		return err
 	}
+	if guard.Providers, err = s.startProviders(ctx, config); err != nil {
+		return err
+	}
 	var atRest encryption
 	if atRest.keys, err = loadKeys(config.EncryptionKeyFile); err != nil {
 		return err

@@ -64,6 +64,7 @@ func (o *serverOptions) add(command *cobra.Command) {
 	flags.StringVar(&config.ClientCAFile, "client-ca-file", "", "also accept the client certificates that an authority in this PEM `file` has signed")
 	flags.StringVar(&config.TokenFile, "token-auth-file", "", "accept the bearer tokens in this `file`, whose lines are token,user,uid,\"group,group\"")
 	flags.StringVar(&config.TokenIssuer, "service-account-issuer", "https://kubernetes.default.svc", "the issuer of service-account tokens, as a `URL`")
+	serverflags.Authentication(flags, config)
 	addAPIFlags(command, config)
 	flags.DurationVar(&config.EventLifetime, "event-ttl", time.Hour, "how long an Event is kept after its last write")
 	flags.Var((*byteSize)(&config.MaxRequestBytes), "max-request-bytes", "the largest request body, and stored object")

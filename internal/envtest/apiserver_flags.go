@@ -56,6 +56,7 @@ func (f *apiserverFlags) define() *pflag.FlagSet {
 	flags.DurationVar(&config.EventLifetime, "event-ttl", 0, "how long an Event is kept")
 	flags.StringVar(&config.KubernetesVersion, "emulated-version", "", "the Kubernetes version to stand for")
 	serverflags.ServiceRanges(flags, config, "10.0.0.0/24")
+	serverflags.Authentication(flags, config)
 	serverflags.Features(flags, config)
 	serverflags.Simulation(flags, config)
 	serverflags.Audit(flags, &config.AuditLog)

@@ -122,7 +122,7 @@ type Verdict struct {
 	User user.Info
 	// Audiences are those that were asked for and that the token has.
 	Audiences []string
-	// Problem, if set, is why a token that this server issued is no good.
+	// Problem, if set, is why a token of this server or of an OIDC provider is no good.
 	Problem string
 
 	proof proof

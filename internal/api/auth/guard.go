@@ -16,6 +16,7 @@ import (
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"github.com/coracle/coracle/internal/api/audit"
+	"github.com/coracle/coracle/internal/api/auth/oidc"
 	"github.com/coracle/coracle/internal/api/auth/rbac"
 	"github.com/coracle/coracle/internal/storage/view"
 )
@@ -26,6 +27,8 @@ type Guard struct {
 	Accounts *Accounts
 	Roles    *rbac.Authorizer
 	Sessions *Sessions
+	// Providers is nil unless OIDC or anonymous requests are configured.
+	Providers *oidc.Providers
 
 	clientCAs atomic.Pointer[x509.CertPool]
 	static    atomic.Pointer[StaticTokens]

@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apiserver/pkg/authentication/user"
 
+	"github.com/coracle/coracle/internal/api/auth/oidc"
 	"github.com/coracle/coracle/internal/storage/view"
 )
 
@@ -29,7 +30,7 @@ func (g *Guard) identify(ctx context.Context, views view.Source, in *http.Reques
 			return &verdict.proof, err
 		}
 	}
-	if !hasCertificate && !hasToken {
+	if !hasCertificate && !hasToken && g.Providers.AllowsAnonymous(in.URL.Path) {
 		return nil, nil
 	}
 	return nil, unauthorized()
@@ -90,5 +91,25 @@ func (g *Guard) checkToken(ctx context.Context, views view.Source, token string,
 	if holder := g.staticTokens()[hash]; holder != nil && slices.Contains(audiences, g.Accounts.Issuer) {
 		return Verdict{User: holder, Audiences: own, proof: proof{credential: staticToken, tokenHash: hash}}, nil
 	}
+	if verdict := g.Providers.Check(ctx, token); verdict.Issuer != "" {
+		return g.providerVerdict(verdict, audiences), nil
+	}
 	return g.Accounts.check(ctx, views, token, audiences)
+}
+
+// providerVerdict accepts a provider's token only for this server, whatever audiences the token itself names.
+func (g *Guard) providerVerdict(verdict oidc.Verdict, audiences []string) Verdict {
+	switch {
+	case !slices.Contains(audiences, g.Accounts.Issuer):
+		return Verdict{}
+	case verdict.User == nil:
+		return Verdict{Problem: verdict.Problem}
+	}
+	name := verdict.User.GetName()
+	return Verdict{
+		User: &user.DefaultInfo{
+			Name: name, UID: verdict.User.GetUID(), Groups: withStanding(name, verdict.User.GetGroups()), Extra: verdict.User.GetExtra(),
+		},
+		Audiences: []string{g.Accounts.Issuer}, proof: proof{credential: providerToken, issuer: verdict.Issuer},
+	}
 }

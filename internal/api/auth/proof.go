@@ -16,7 +16,7 @@ import (
 type credentialType int
 
 const (
-	// providerToken is the zero value, so a token of any further source can be barred by name.
+	// providerToken is the ID token of an OIDC provider.
 	providerToken credentialType = iota
 	ownCertificate
 	foreignCertificate
@@ -40,6 +40,8 @@ type proof struct {
 	roots *x509.CertPool
 	// tokenHash is that of a static token.
 	tokenHash [sha256.Size]byte
+	// issuer is the OIDC provider of a token.
+	issuer string
 }
 
 // holds reports whether a proof is still valid in a view. Every request asks, so no cache outlives a revocation.
@@ -70,7 +72,7 @@ func (g *Guard) holds(ctx context.Context, v view.View, p *proof) (bool, error) 
 		holder := g.staticTokens()[p.tokenHash]
 		return holder != nil && sameUser(holder, p.user) && !record.Barred, nil
 	default:
-		return !record.Barred, nil
+		return g.Providers.Trusts(p.issuer) && !record.Barred, nil
 	}
 }
 

@@ -67,6 +67,8 @@ type Config struct {
 	StallTimeout time.Duration
 	// Warnings go with the answer to every request that is authorized.
 	Warnings []string
+	// TokenKeysURL, if set, is where discovery says that the keys of service-account tokens are.
+	TokenKeysURL string
 	// PodLog returns a container's log, where Pods have that subresource.
 	PodLog func(pod *corev1.Pod, options *corev1.PodLogOptions) (string, error)
 }

@@ -14,6 +14,9 @@ import (
 // servePath serves the URLs that name no resource.
 func (x *exchange) servePath(ctx context.Context) error {
 	steps := strings.Split(strings.Trim(x.target.path, "/"), "/")
+	if path := strings.TrimSuffix(x.target.path, "/"); path == issuerDiscoveryPath || path == issuerKeysPath {
+		return x.serveIssuer(ctx, path)
+	}
 	if !slices.Contains([]string{"", "version", "metrics", "api", "apis", "openapi"}, steps[0]) {
 		x.sendNotFound()
 		return nil
@@ -42,7 +45,7 @@ func (x *exchange) servePath(ctx context.Context) error {
 		x.sendNotFound()
 		return nil
 	default:
-		return x.sendJSON(map[string][]string{"paths": index(kinds)})
+		return x.sendJSON(map[string][]string{"paths": x.index(kinds)})
 	}
 }
 
@@ -57,8 +60,11 @@ func (x *exchange) sendJSON(value any) error {
 	return err
 }
 
-func index(kinds *catalog.Snapshot) []string {
+func (x *exchange) index(kinds *catalog.Snapshot) []string {
 	paths := []string{"/api", "/apis", "/healthz", "/livez", "/metrics", "/openapi/v2", "/openapi/v3", "/readyz", "/version"}
+	if x.isDiscoverable() {
+		paths = append(paths, issuerDiscoveryPath, issuerKeysPath)
+	}
 	for _, group := range kinds.Groups() {
 		if group.Name != "" {
 			paths = append(paths, "/apis/"+group.Name)

@@ -24,6 +24,8 @@ const (
 	// trustBundleReader lets every service account read ClusterTrustBundles, which any Pod can mount anyway.
 	trustBundleReader = "system:cluster-trust-bundle-discovery"
 	trustBundlesSince = 37
+	// issuerReader lets every service account read the public keys of its tokens.
+	issuerReader = "system:service-account-issuer-discovery"
 )
 
 func on(verbs, group, resources string) rbacv1.PolicyRule {
@@ -59,6 +61,7 @@ func DefaultRoles(api release.API) ([]*rbacv1.ClusterRole, error) {
 		role("system:aggregate-to-edit", "edit", editRules()...),
 		role("system:aggregate-to-admin", "admin", on("create", "authorization.k8s.io", "localsubjectaccessreviews"), on(using, rbacv1.GroupName, "rolebindings roles")),
 		role("system:discovery", "", at("get", "/api /api/* /apis /apis/* /healthz /livez /openapi /openapi/* /readyz /version /version/")),
+		role(issuerReader, "", at("get", "/.well-known/openid-configuration /.well-known/openid-configuration/ /openid/v1/jwks /openid/v1/jwks/")),
 		role("system:public-info-viewer", "", at("get", PublicPaths)),
 		role("system:basic-user", "",
 			on("create", "authorization.k8s.io", "selfsubjectaccessreviews selfsubjectrulesreviews"), on("create", "authentication.k8s.io", "selfsubjectreviews")),
@@ -91,6 +94,7 @@ func DefaultBindings(api release.API) []*rbacv1.ClusterRoleBinding {
 	bindings := []*rbacv1.ClusterRoleBinding{
 		bind("cluster-admin", user.SystemPrivilegedGroup), bind("system:basic-user", user.AllAuthenticated), bind("system:discovery", user.AllAuthenticated),
 		bind("system:monitoring", user.MonitoringGroup), bind("system:public-info-viewer", user.AllAuthenticated, user.AllUnauthenticated),
+		bind(issuerReader, serviceaccount.AllServiceAccountsGroup),
 	}
 	if api.Since(trustBundlesSince) {
 		bindings = append(bindings, bind(trustBundleReader, serviceaccount.AllServiceAccountsGroup))
