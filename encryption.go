@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -61,6 +62,16 @@ func couldBeCustom(resource string, builtIn map[store.Collection]*kind.Kind) boo
 	return group != events && strings.Contains(group, ".") && len(validation.IsDNS1123Subdomain(resource)) == 0
 }
 
+// checkRemovals refuses to take away a resource that would stay encrypted, as "*" has no exceptions.
+func checkRemovals(next store.Sealing, resources []string) error {
+	for _, given := range resources {
+		if resource, isRemoval := strings.CutPrefix(given, "-"); isRemoval && next.Covers(resource) {
+			return fmt.Errorf(`%q would stay encrypted; "*" has no exceptions, so give "-*" and then the resources to keep`, resource)
+		}
+	}
+	return nil
+}
+
 // encryption is a server's keys, with the store that they have unlocked.
 type encryption struct {
 	keys *seal.Keyring
@@ -84,7 +95,10 @@ func (e *encryption) apply(ctx context.Context, config Config) (err error) {
 		return nil
 	}
 	change := func(current store.Sealing) store.Sealing {
-		return current.With(e.keys.Writer(), config.EncryptedResources, time.Now())
+		return current.With(e.keys.Writer(), config.EncryptedResources)
+	}
+	if err := checkRemovals(change(e.sealing), config.EncryptedResources); err != nil {
+		return err
 	}
 	// A start that changes nothing takes no lock, and needs no free space.
 	if change(e.sealing).Generation != e.sealing.Generation {
@@ -119,7 +133,7 @@ func (e *encryption) report(config Config) {
 		log.Warn("the encryption key file is in the data folder, so whoever has a copy of the folder has the key")
 	}
 	for _, path := range filesFromBefore(config, e.sealing.Since) {
-		log.Warn("this file is older than the encryption, and may hold secrets in the clear; delete it", "file", path)
+		log.Warn("this file may hold secrets in the clear, or under an earlier key; delete it", "file", path)
 	}
 }
 
@@ -130,25 +144,28 @@ func isInside(dir, path string) bool {
 	return errors.Join(dirErr, pathErr, err) == nil && filepath.IsLocal(relative)
 }
 
-// filesFromBefore finds what a repair, a migration or a move to PostgreSQL has left in the data folder before a time.
-// Such a file may be the only copy of something, so it is for a person to delete.
+// filesFromBefore finds what a repair or a migration has left in the data folder before a time, and what a move to
+// PostgreSQL has left at any time. Such a file may be the only copy of something, so it is for a person to delete.
 func filesFromBefore(config Config, since time.Time) (paths []string) {
-	// A folder that cannot be read has nothing to show, and the store has been opened in spite of that.
-	entries, _ := os.ReadDir(config.DataDir)
-	for _, entry := range entries {
-		unused := entry.Name() == databaseName && config.Store != SQLite
-		if unused || strings.HasPrefix(entry.Name(), databaseName+".damaged-") {
-			paths = append(paths, filepath.Join(config.DataDir, entry.Name()))
+	add := func(dir string, isLeftOver func(fs.FileInfo) bool) {
+		// A folder that cannot be read has nothing to show, and the store has been opened in spite of that.
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			if info, err := entry.Info(); err == nil && isLeftOver(info) {
+				paths = append(paths, filepath.Join(dir, entry.Name()))
+			}
 		}
 	}
-	saved, _ := os.ReadDir(filepath.Join(config.DataDir, damagedFolder))
-	for _, entry := range saved {
-		paths = append(paths, filepath.Join(config.DataDir, damagedFolder, entry.Name()))
-	}
-	return slices.DeleteFunc(paths, func(path string) bool {
-		info, err := os.Stat(path)
-		return err != nil || info.ModTime().After(since)
+	isOlder := func(info fs.FileInfo) bool { return !info.ModTime().After(since) }
+	add(config.DataDir, func(info fs.FileInfo) bool {
+		isKept := strings.HasPrefix(info.Name(), databaseName+".damaged-")
+		if config.Store == SQLite {
+			return isKept && isOlder(info)
+		}
+		return isKept || info.Name() == databaseName || info.Name() == databaseName+"-wal"
 	})
+	add(filepath.Join(config.DataDir, damagedFolder), isOlder)
+	return paths
 }
 
 // warnOfUndefined names the custom resources to encrypt that have no CRD, as they may be misspelt.
@@ -221,7 +238,11 @@ func (e *encryption) forCopy(content store.Content, resources []string) (store.C
 	if err != nil {
 		return content, err
 	}
-	sealer, err := store.NewSealer(e.keys, source.With(e.keys.Writer(), resources, time.Now()))
+	sealing := source.With(e.keys.Writer(), resources)
+	if err := checkRemovals(sealing, resources); err != nil {
+		return content, err
+	}
+	sealer, err := store.NewSealer(e.keys, sealing)
 	if err != nil {
 		return content, err
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/coracle/coracle"
+	"github.com/coracle/coracle/internal/storage/seal"
 	"github.com/coracle/coracle/internal/testbed"
 )
 
@@ -123,15 +124,26 @@ func (v *vault) store(status int, args ...string) string {
 	return output
 }
 
-// sql runs a statement on the log of a store that no server is using. LOG stands for its table.
+// restartWithLog returns what the server has logged until it was ready.
+func (v *vault) restartWithLog(config coracle.Config) string {
+	v.t.Helper()
+	t := v.t
+	log := must(os.Create(filepath.Join(t.TempDir(), "log")))(t)
+	t.Cleanup(func() { check(t, log.Close()) })
+	config.Logger = slog.New(slog.NewTextHandler(log, nil))
+	v.restart(config)
+	return string(must(os.ReadFile(log.Name()))(t))
+}
+
+// sql runs a statement on a store that no server is using. LOG and KEYS stand for those tables.
 func (v *vault) sql(statement string) {
 	v.t.Helper()
 	if v.url != "" {
-		check(v.t, v.database.Exec(v.t.Context(), v.url, strings.ReplaceAll(statement, "LOG", "coracle_log")))
+		check(v.t, v.database.Exec(v.t.Context(), v.url, strings.NewReplacer("LOG", "coracle_log", "KEYS", "coracle_keys").Replace(statement)))
 		return
 	}
 	db := must(sql.Open("sqlite", filepath.Join(v.dir, "coracle.db")))(v.t)
-	must(db.ExecContext(v.t.Context(), strings.ReplaceAll(statement, "LOG", "log")))(v.t)
+	must(db.ExecContext(v.t.Context(), statement))(v.t)
 	check(v.t, db.Close())
 }
 
@@ -239,13 +251,10 @@ func TestEncryptionLeavesNothingInSQLitesFiles(t *testing.T) {
 	v.expectExposed(v.files)
 	check(t, os.WriteFile(filepath.Join(v.dir, "coracle.db.damaged-earlier"), nil, 0o600))
 
-	log := must(os.Create(filepath.Join(t.TempDir(), "log")))(t)
-	t.Cleanup(func() { check(t, log.Close()) })
 	config := v.config(key)
-	config.EncryptedResources, config.Logger = []string{"configmaps", "misspelt.example.com"}, slog.New(slog.NewTextHandler(log, nil))
-	v.restart(config)
+	config.EncryptedResources = []string{"configmaps", "misspelt.example.com"}
+	contains(t, v.restartWithLog(config), "coracle.db.damaged-earlier", "no CRD has the name")
 	v.expectNothingExposed(v.files)
-	contains(t, string(must(os.ReadFile(log.Name()))(t)), "coracle.db.damaged-earlier", "no CRD has the name")
 	v.expect(500, "GET", vaultSecrets+"/large", "")
 	equal(t, "the file's mode", must(os.Stat(filepath.Join(v.dir, "coracle.db")))(t).Mode().Perm(), 0o600)
 
@@ -463,9 +472,100 @@ func TestAnUnfinishedRotationNeedsBothKeysAndIsResumed(t *testing.T) {
 	contains(t, v.store(0, "check", v.dir), "has not finished")
 	v.expectNoStart(v.config(current), "not in the key file")
 	check(t, os.RemoveAll(obstacle))
-	v.restart(v.config(current, old))
+	// What a repair keeps of a store that is half rewritten can have values of the old key.
+	check(t, os.WriteFile(filepath.Join(v.dir, "coracle.db.damaged-meanwhile"), nil, 0o600))
+	contains(t, v.restartWithLog(v.config(current, old)), "coracle.db.damaged-meanwhile")
 	v.restart(v.config(current))
 	equal(t, "the answers", v.answers(before), want)
+}
+
+func TestARotationLeavesNothingOfTheOldKeyInSQLitesFiles(t *testing.T) {
+	t.Parallel()
+	v, old, current := newSQLiteVault(t), newVaultKey(), newVaultKey()
+	// Each sealed value starts with a magic number and the ID of its key.
+	countHeaders := func(key string) (count int) {
+		ring := must(seal.Load(vaultKeyFile(t, key)))(t)
+		header := ring.Keys()[0].Seal(nil, nil)[:seal.HeaderSize]
+		for _, path := range must(filepath.Glob(filepath.Join(v.dir, "coracle.db*")))(t) {
+			count += bytes.Count(must(os.ReadFile(path))(t), header)
+		}
+		return count
+	}
+	v.restart(v.config(old))
+	v.fill(vaultSecrets)
+	v.expect(200, "PUT", keysRoute+"/token-key", "overlapSeconds: 3600")
+	v.stop()
+	equal(t, "the search finds the old key's values", countHeaders(old) > 0, true)
+	v.restart(v.config(current, old))
+	v.stop()
+	equal(t, "values of the old key", countHeaders(old), 0)
+}
+
+func TestRotatedCredentialsAreEncryptedAndTheirDamageStopsNoRotation(t *testing.T) {
+	onVaults(t, func(t *testing.T, v *vault) {
+		first, second, third := newVaultKey(), newVaultKey(), newVaultKey()
+		v.restart(v.config(first))
+		v.expect(200, "PUT", keysRoute+"/token-key", "overlapSeconds: 3600")
+		v.expect(200, "PUT", keysRoute+"/authority", "overlapSeconds: 3600")
+		v.restart(v.config(first))
+		ann, robot := v.addUser("name: ann"), v.robotToken()
+		v.stop()
+		v.expectNothingExposed(v.dir)
+		v.sql(`UPDATE KEYS SET value = substr(value, 1, 100) WHERE name LIKE 'administrator-%'`)
+		v.expectNoStart(v.config(first), "coracle user recover")
+		options := coracle.RecoverOptions{EncryptionKeyFile: vaultKeyFile(t, first)}
+		must(coracle.RecoverAdministrator(t.Context(), v.address(), options))(t)
+
+		copied := newSQLiteVault(t)
+		v.store(0, "copy", v.address(), copied.dir, "--encryption-key-file", vaultKeyFile(t, second, first))
+		v.restart(v.config(second, first))
+		for _, each := range []*vault{v, copied} {
+			each.restart(each.config(third, second))
+			each.restart(each.config(third))
+			ann.atReplica(each.client).expect(200, "GET", "/apis", "")
+			robot.atReplica(each.client).expect(200, "GET", "/apis", "")
+			each.expectNothingExposed(each.dir)
+		}
+	})
+}
+
+func TestEveryResourceCanBeEncrypted(t *testing.T) {
+	onVaults(t, func(t *testing.T, v *vault) {
+		config := v.config(newVaultKey())
+		v.restart(v.config())
+		before, ann := v.fill(vaultSecrets), v.addUser("{name: ann, role: view}")
+		want := v.answers(before)
+		v.fill(vaultMaps)
+		config.EncryptedResources = []string{"*"}
+		v.restart(config)
+		equal(t, "the answers", v.answers(before), want)
+		ann.atReplica(v.client).expect(200, "GET", vaultMaps+"/kept", "")
+		v.createNamespace("brief")
+		v.expect(201, "POST", "/api/v1/namespaces/brief/configmaps", vaultObject("inside", "1"))
+		v.expect(200, "DELETE", "/api/v1/namespaces/brief", "")
+		eventually(t, "the namespace has gone", func() bool { return v.do("GET", "/api/v1/namespaces/brief", "").code == 404 })
+		v.expectNothingExposed(v.dir)
+		v.store(0, "check", v.address())
+		v.store(0, "check", v.address(), "--encryption-key-file", config.EncryptionKeyFile)
+
+		config.EncryptedResources = []string{"-configmaps"}
+		v.expectNoStart(config, "would stay encrypted")
+		config.EncryptedResources = []string{"-*"}
+		contains(t, v.restartWithLog(config), "resources=secrets")
+		found := v.expect(200, "GET", vaultMaps+"?labelSelector=app%3D"+vaultWord+"-2", "")
+		equal(t, "the ConfigMaps by label", found.get("items.#.metadata.name").Raw, `["kept"]`)
+	})
+}
+
+func TestTheSQLiteFilesOfAMovedStoreAreNamed(t *testing.T) {
+	t.Parallel()
+	v, key, url := newSQLiteVault(t), newVaultKey(), emptyDatabase(t)
+	v.restart(v.config())
+	v.store(0, "copy", v.dir, url, "--encryption-key-file", vaultKeyFile(t, key))
+	// The file is younger than the encryption.
+	v.fill(vaultSecrets)
+	v.url = url
+	contains(t, v.restartWithLog(v.config(key)), `delete it" file=`+filepath.Join(v.dir, "coracle.db"))
 }
 
 func TestEncryptionRefusesWhatWouldSealNothing(t *testing.T) {

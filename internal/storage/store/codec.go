@@ -134,13 +134,16 @@ func (c *Codec) DecodeCredential(name string, encoding Encoding, stored []byte) 
 }
 
 // ExportCredential is DecodeCredential for Content.Secrets, which an opaque Codec fills with the values as they are stored.
+//
+// A damaged credential must stop no copy and no rotation, as it may have been replaced long ago. It loses its header,
+// so that it is sealed again like any other value, needs its old key no more, and still fails to parse.
 func (c *Codec) ExportCredential(name string, encoding Encoding, stored []byte) ([]byte, error) {
 	if c.keyring() == nil {
 		return stored, encoding.check()
 	}
 	value, err := c.DecodeCredential(name, encoding, stored)
 	if errors.Is(err, ErrDamagedCredentials) {
-		return stored, nil // it stays damaged, and keeps no check from the records
+		return stored[seal.HeaderSize:], nil
 	}
 	return value, err
 }

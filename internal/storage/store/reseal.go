@@ -80,7 +80,7 @@ func FinishSealing(ctx context.Context, s Sealable, sealing Sealing, log *slog.L
 		passed := sealing.Generation
 		sealing, err = s.ChangeSealing(ctx, func(current Sealing) Sealing {
 			if current.Generation == passed {
-				return current.Finished()
+				return current.Finished(time.Now())
 			}
 			return current
 		})

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/coracle/coracle/internal/storage/seal"
 )
@@ -79,7 +80,7 @@ func (s *Sealer) Content(content Content) (_ Content, err error) {
 			return content, err
 		}
 	}
-	credentials[SealingName] = s.Finished().Stored()
+	credentials[SealingName] = s.Finished(time.Now()).Stored()
 	rows := content.Rows
 	content.Secrets = credentials
 	content.Rows = func(yield func(Row, error) bool) {
@@ -117,7 +118,7 @@ func (s *Sealer) Reseal(r *Record, intact bool) (stillIntact bool, err error) {
 func (s *Sealer) ResealCredential(name string, stored []byte) ([]byte, error) {
 	var codec Codec
 	codec.Unlock(s.keys)
-	value, err := codec.DecodeCredential(name, EncodingOf(stored), stored)
+	value, err := codec.ExportCredential(name, EncodingOf(stored), stored)
 	if err != nil {
 		return nil, err
 	}

@@ -29,7 +29,7 @@ type Sealing struct {
 	Key string `json:"key,omitempty"`
 	// Resources are those whose records are sealed, in order.
 	Resources []string `json:"resources,omitempty"`
-	// Since is when encryption was last turned on, or last gained a resource. Files from before may hold clear values.
+	// Since is when the last rewrite finished. Files from before may hold values in the clear, or under an earlier key.
 	Since time.Time `json:"since,omitzero"`
 	// Rewriting is set until every earlier record has been brought into line. Retiring has the keys that those may need.
 	Rewriting bool     `json:"rewriting,omitempty"`
@@ -74,16 +74,13 @@ func (s Sealing) NeededKeys() []string {
 
 // With returns the Sealing that writes with a key, or in the clear if that is empty. It adds the given resources, and
 // takes away those that have a minus sign. All others stay, so a server that is started without them unseals nothing.
-func (s Sealing) With(key string, resources []string, now time.Time) Sealing {
+func (s Sealing) With(key string, resources []string) Sealing {
 	next := Sealing{Generation: s.Generation + 1, Key: key, Since: s.Since, Rewriting: true}
 	if key != "" {
 		next.Resources = changeResources(s.Resources, resources)
 	}
 	if next.Key == s.Key && slices.Equal(next.Resources, s.Resources) {
 		return s
-	}
-	if slices.ContainsFunc(next.Resources, func(resource string) bool { return !s.Covers(resource) }) {
-		next.Since = now.UTC()
 	}
 	next.Retiring = slices.DeleteFunc(slices.Clone(s.NeededKeys()), func(id string) bool { return id == key })
 	return next
@@ -104,7 +101,7 @@ func changeResources(current, changes []string) []string {
 }
 
 // Finished returns the Sealing once no record is left to rewrite.
-func (s Sealing) Finished() Sealing {
-	s.Rewriting, s.Retiring = false, nil
+func (s Sealing) Finished(now time.Time) Sealing {
+	s.Rewriting, s.Retiring, s.Since = false, nil, now.UTC()
 	return s
 }
