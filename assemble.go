@@ -127,6 +127,7 @@ func (s *Server) assemble(ctx context.Context, config Config, log store.Store, g
 		Cache: parts.cache, Feed: parts.feed, Committer: audit.Committer{Next: parts.committer, Recorder: s.recorder},
 		Scan: log.Scan, CollectionsIn: log.CollectionsIn, Owners: log.Owners, Claimants: log.Claimants,
 		Authorize: guard.Require, Admission: admissionChain(config, a.catalog, webhooks, guard.Roles, quotas),
+		Indexes: log, MaxQueryCost: config.MaxQueryCost,
 		MaxObjectBytes: config.MaxRequestBytes, BookmarkEvery: min(config.WatchWindow/5, time.Minute),
 	}
 	a.resources.Actions = (&action.Actions{Catalog: a.catalog, Resources: a.resources, Guard: guard}).ByPath()

@@ -136,6 +136,9 @@ type Config struct {
 	MaxInFlight int
 	// MaxWatchesPerUser bounds the open watches of each user outside system:masters. The default is 5,000.
 	MaxWatchesPerUser int
+	// MaxQueryCost bounds the work of one query, in units of about one small object that it reads.
+	// The default is 2,000,000.
+	MaxQueryCost int64
 	// WatchWindow is how far back a watch can resume and a list can be paged. The default is 5 minutes.
 	WatchWindow time.Duration
 
@@ -168,6 +171,7 @@ func (c Config) withDefaults() (Config, error) {
 	c.CacheBytes = cmp.Or(c.CacheBytes, 256<<20)
 	c.MaxInFlight = cmp.Or(c.MaxInFlight, 600)
 	c.MaxWatchesPerUser = cmp.Or(c.MaxWatchesPerUser, 5000)
+	c.MaxQueryCost = cmp.Or(c.MaxQueryCost, 2_000_000)
 	c.WatchWindow = cmp.Or(c.WatchWindow, 5*time.Minute)
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	c.TokenIssuer = cmp.Or(c.TokenIssuer, "https://kubernetes.default.svc")
@@ -200,6 +204,8 @@ func (c Config) withDefaults() (Config, error) {
 		return c, fmt.Errorf("the cache size must be positive, not %d bytes", c.CacheBytes)
 	case c.MaxInFlight < 0:
 		return c, fmt.Errorf("the limit of requests in flight must be positive, not %d", c.MaxInFlight)
+	case c.MaxQueryCost < 0:
+		return c, fmt.Errorf("the cost limit of a query must be positive, not %d", c.MaxQueryCost)
 	case c.MaxWatchesPerUser < 0:
 		return c, fmt.Errorf("the limit of watches for each user must be positive, not %d", c.MaxWatchesPerUser)
 	case c.WatchWindow < minWatchWindow:

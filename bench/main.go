@@ -111,6 +111,7 @@ func comparisons() []named {
 		{"watch", inTurn(fanOut)}, {"crds", inTurn(manyCRDs)}, {"postgres", onPostgres}, {"toolkit-factory", factoryInstall},
 		{"deployment", onClusters(firstDeployment)}, {"cluster", onClusters(largeCluster)},
 		{"history-cost", alone(historyCost)}, {"history-read", alone(historyRead)}, {"history-undo", alone(undoOfACRD)},
+		{"query-growth", alone(queryGrowth)}, {"query-reference", queryAgainstList},
 		{"encryption-cost", alone(encryptionCost)},
 		{"reach-sqlite", reachOnSQLite}, {"reach-postgres", reachOnPostgres}, {"reach-namespace", alone(reachOfANamespace)},
 		{"growth-crds", alone(growthInCRDs)}, {"growth-objects", alone(growthInObjects)},

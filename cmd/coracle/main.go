@@ -57,7 +57,7 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
 	})
 	root.AddCommand(serveCommand(), runCommand(), validateCommand(),
-		envtestCommand(), storeCommand(), historyCommand(), undoCommand(), versionCommand())
+		envtestCommand(), storeCommand(), getCommand(), historyCommand(), undoCommand(), versionCommand())
 	root.AddCommand(traceCommand())
 	root.AddCommand(userCommand())
 	root.AddCommand(toolkitCommands()...)

@@ -71,6 +71,8 @@ func (o *serverOptions) add(command *cobra.Command) {
 	flags.Var((*byteSize)(&config.CacheBytes), "cache-size", "the most memory to hold objects in; the rest is read from the store")
 	flags.IntVar(&config.MaxInFlight, "max-requests-inflight", 600, "the most requests to serve at once, other than watches")
 	flags.IntVar(&config.MaxWatchesPerUser, "max-watches-per-user", 5000, "the most watches that a user outside system:masters can have open")
+	flags.Int64Var(&config.MaxQueryCost, "max-query-cost", 2_000_000,
+		"the most work for one query, in units of about one small object that it reads")
 	config.History = 24 * time.Hour
 	flags.Var((*moment.Duration)(&config.History), "history",
 		"how long to keep the earlier states of objects, such as 12h or 7d; 0 keeps none")

@@ -18,6 +18,7 @@ import (
 	"github.com/coracle/coracle/internal/panics"
 	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/feed"
+	"github.com/coracle/coracle/internal/storage/fieldindex"
 	"github.com/coracle/coracle/internal/storage/store"
 	"github.com/coracle/coracle/internal/storage/view"
 )
@@ -50,6 +51,7 @@ type Config struct {
 type Store interface {
 	store.Leader
 	store.Compactor
+	fieldindex.Store
 	searcher
 	collectionLister
 	ownership
@@ -149,6 +151,7 @@ func newControllers(r *runner, config Config) []controller {
 		newNameReviewer(r, api),
 		newLeftoverPurger(r, api, config.Store, config.Cache),
 		newRoleAggregator(r, api),
+		newIndexer(r, api, config.Store, config.Cache.WindowStart),
 		newUnreadableRemover(r, api, find, config),
 	}
 	if config.Extend != nil {

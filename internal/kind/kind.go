@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/coracle/coracle/internal/fieldpath"
 	"github.com/coracle/coracle/internal/lazy"
 	"github.com/coracle/coracle/internal/storage/store"
 )
@@ -79,6 +80,8 @@ type Definition struct {
 	Terminating bool
 	// Retired is closed once the CRD is gone, or its spec has changed.
 	Retired <-chan struct{}
+	// Indexed are the fields that the CRD asks to have indexed.
+	Indexed []fieldpath.Path
 }
 
 // APIVersion returns the group and version, as objects state them.

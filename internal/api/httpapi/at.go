@@ -85,8 +85,8 @@ func checkServedInPast(t target) error {
 	switch {
 	case t.method != http.MethodGet && t.method != http.MethodHead:
 		message = "the past is read-only"
-	case !slices.Contains([]string{"api", "apis", "openapi"}, first):
-		message = "only the Kubernetes API is served as it was in the past"
+	case !t.query && !slices.Contains([]string{"api", "apis", "openapi"}, first):
+		message = "only the Kubernetes API and queries are served as they were in the past"
 	default:
 		return nil
 	}

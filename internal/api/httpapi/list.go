@@ -27,13 +27,18 @@ func (x *exchange) listEncoder(r verbs.Request) verbs.Encoder {
 			data, err := p.metadataItem(item)
 			return bytes.TrimPrefix(data, []byte("{")), err
 		}
+	case x.target.query:
+		return typedItem
 	}
 	return jsonItemEncoder(r)
 }
 
+// typedItem encodes an item of a JSON list that states its type.
+func typedItem(item verbs.Item) ([]byte, error) { return item.JSON[1:], nil }
+
 func jsonItemEncoder(r verbs.Request) verbs.Encoder {
 	if r.Kind.Definition != nil {
-		return func(item verbs.Item) ([]byte, error) { return item.JSON[1:], nil }
+		return typedItem
 	}
 	// The items of a built-in list do not repeat their type.
 	typed := fmt.Appendf(nil, `{"kind":%q,"apiVersion":%q,`, r.Kind.Kind, r.Kind.APIVersion())
@@ -71,6 +76,7 @@ func (x *exchange) sendList(r verbs.Request, list *verbs.List) error {
 	if err != nil {
 		return err
 	}
+	outline = withPlan(outline, list)
 	size := int64(unknownSize)
 	if list.SizeIsFirm() {
 		braces, commas := list.Count, max(list.Count-1, 0)

@@ -24,6 +24,9 @@ import (
 )
 
 func (x *exchange) serveResource(ctx context.Context) error {
+	if x.target.query {
+		return x.serveQuery(ctx)
+	}
 	r, err := x.route(ctx)
 	if err != nil || r.Kind == nil {
 		return err

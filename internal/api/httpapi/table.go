@@ -101,7 +101,7 @@ func (x *exchange) sendTable(ctx context.Context, p *presenter, list *verbs.List
 		}
 		return p.addRows(ctx, batch, add)
 	}
-	return x.sendArray(arrayDocument{outline: outline, key: "rows", elements: rows, size: unknownSize})
+	return x.sendArray(arrayDocument{outline: withPlan(outline, list), key: "rows", elements: rows, size: unknownSize})
 }
 
 func (p *presenter) addRows(ctx context.Context, items [][]byte, add func(...[]byte) error) error {

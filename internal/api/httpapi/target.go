@@ -46,6 +46,8 @@ type target struct {
 	ownNamespace bool
 	// surplus is set if the path goes on after the subresource.
 	surplus bool
+	// query is set if the resource's path follows queryPrefix.
+	query bool
 	// own is the route's row, in ownFamily.
 	own *ownRoute
 }
@@ -123,6 +125,8 @@ func parsePath(in *http.Request, path string) target {
 	case steps[0] == "apis" && len(steps) > 3:
 		t.group, t.version = steps[1], steps[2]
 		t.readResource(in, steps[3:])
+	case isQueryPath(steps):
+		t.readQuery(in, steps)
 	case steps[0] == "coracle" && len(steps) > 2 && steps[1] == "v1":
 		t.readOwnRoute(in, steps[2:])
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
 	"github.com/coracle/coracle/internal/storage/view"
+	"github.com/coracle/coracle/query"
 )
 
 // listHoldBytes bounds the memory in which a list keeps its objects between its two passes.
@@ -30,6 +31,8 @@ type List struct {
 	metav1.ListMeta
 	// Count is the number of items, and Bytes their total size.
 	Count, Bytes int64
+	// Plan is set if the list answers a query that asks to be explained.
+	Plan *query.Plan
 
 	view     view.View
 	selected *selector

@@ -18,6 +18,8 @@ type pageToken struct {
 	Revision  int64  `json:"rv"`
 	Start     string `json:"start"`
 	Remaining int64  `json:"left,omitempty"`
+	// Query is set in the token of a query, whose Start is the last path of the previous page. See queryRun.fingerprint.
+	Query uint32 `json:"query,omitempty"`
 }
 
 func (p pageToken) String() string {

@@ -36,6 +36,8 @@ type selector struct {
 	fields map[string]*fieldRule
 	// inBody names those of the fields that have to be read from an object's JSON.
 	inBody []string
+	// where is nil unless the request has an expression.
+	where *condition
 }
 
 // fieldRule is what the terms of a field selector ask of one field.
@@ -78,6 +80,9 @@ func newSelector(r Request, options *internalversion.ListOptions) (*selector, er
 		return nil, err
 	}
 	s := &selector{kind: r.Kind, namespace: r.Namespace}
+	if r.Where != nil {
+		s.where = &condition{filter: r.Where}
+	}
 	var terms fields.Requirements
 	if options.FieldSelector != nil {
 		terms = options.FieldSelector.Requirements()
@@ -130,7 +135,7 @@ func (s *selector) onlyName() (string, bool) {
 	return "", false
 }
 
-func (s *selector) takesAll() bool { return s.labels == nil && len(s.fields) == 0 }
+func (s *selector) takesAll() bool { return s.labels == nil && len(s.fields) == 0 && s.where == nil }
 
 // matches fails once the caller has left, which ends a list or a watch that is passing over many objects.
 func (s *selector) matches(ctx context.Context, obj *storage.Object) (bool, error) {
@@ -155,7 +160,7 @@ func (s *selector) matches(ctx context.Context, obj *storage.Object) (bool, erro
 			return false, err
 		}
 	}
-	return true, nil
+	return s.where.holds(ctx, s.kind, obj)
 }
 
 // accepts is true of any value for a nil rule.

@@ -22,8 +22,10 @@ import (
 	"github.com/coracle/coracle/internal/api/admission"
 	"github.com/coracle/coracle/internal/bounds"
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/kind/expression"
 	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/feed"
+	"github.com/coracle/coracle/internal/storage/fieldindex"
 	"github.com/coracle/coracle/internal/storage/store"
 	"github.com/coracle/coracle/internal/storage/view"
 )
@@ -45,6 +47,11 @@ type Service struct {
 	MaxObjectBytes int64
 	// BookmarkEvery is how often a watch that asks for bookmarks gets one.
 	BookmarkEvery time.Duration
+	// Indexes holds the indexes of declared fields, and MaxQueryCost bounds the work of one query. See queryMeter.
+	Indexes      fieldindex.Store
+	MaxQueryCost int64
+	// Filters compiles the conditions of queries.
+	Filters expression.Filters
 	// Actions answer the creates that store nothing themselves, by resource and
 	// subresource, such as "pods/eviction".
 	Actions map[string]Action
@@ -70,6 +77,8 @@ type Request struct {
 	Views view.Source
 	// Frozen is set if Views always gives one view of the past. A read then serves no other revision.
 	Frozen bool
+	// Where, if set, is a further condition on the objects of a query or a watch.
+	Where *expression.Filter
 	// Agent owns the fields of a write that names no field manager.
 	Agent string
 	// Cause, if set, is the delete that this request carries on.

@@ -100,7 +100,7 @@ func (f nameFilter) mayMatch(obj *storage.Object) bool {
 
 // isExact reports whether whatever may match does, as no selector asks for more than names.
 func (f nameFilter) isExact() bool {
-	if f.options.LabelSelector != nil && !f.options.LabelSelector.Empty() {
+	if f.request.Where != nil || (f.options.LabelSelector != nil && !f.options.LabelSelector.Empty()) {
 		return false
 	}
 	return !slices.ContainsFunc(f.terms(), func(term fields.Requirement) bool {

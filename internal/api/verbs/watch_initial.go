@@ -78,7 +78,12 @@ func (w *Watch) sendState(ctx context.Context, stream Stream) error {
 	if err != nil {
 		return err
 	}
+	meter := w.selected.where.startMeter(w.service.MaxQueryCost)
+	defer w.selected.where.stopMeter()
 	for obj, err := range state.objects {
+		if err == nil {
+			err = meter.chargeRead(obj)
+		}
 		if err != nil {
 			return err
 		}

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	kubeversion "k8s.io/apimachinery/pkg/version"
 
+	"github.com/coracle/coracle/internal/fieldpath"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/lazy"
 	"github.com/coracle/coracle/internal/storage/store"
@@ -113,6 +114,8 @@ func Parse(record *store.Record, previous *Definition, env Environment) (*Defini
 		return d, nil
 	}
 	link := &kind.Definition{Key: record.Key, Terminating: record.Terminating, Retired: d.spec.retired}
+	annotation := gjson.GetBytes(record.Value, "metadata.annotations."+gjson.Escape(fieldpath.IndexAnnotation))
+	link.Indexed, _ = fieldpath.ParseIndexed(annotation.Str) // the CRD's writer was warned of the problems
 	for _, v := range d.spec.versions {
 		k := v.kind(names, d.Collection, link)
 		if v.Served {

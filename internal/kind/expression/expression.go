@@ -1,6 +1,5 @@
-// Package expression compiles the CEL of admission: the match conditions of
-// webhooks, and the rules of policies. Validation and admission share it, so
-// that what is accepted is what runs.
+// Package expression compiles the CEL of admission (the match conditions of webhooks, and the rules of policies)
+// and of queries. Validation and admission share it, so that what is accepted is what runs.
 package expression
 
 import (

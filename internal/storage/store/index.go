@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"iter"
+	"slices"
 	"time"
 )
 
@@ -41,10 +42,19 @@ type Query struct {
 	Namespace, From string
 	// Terms lets the store leave out objects that lack one of them and do not have the term Unindexed.
 	// A store uses the term that has the fewest objects, so the caller still has to check.
-	Terms    []string
+	Terms []string
+	// Paths, if not nil, makes Range return the objects at those paths alone, and ignore Namespace and Terms.
+	// They are in order, and have at most 1,024 bytes each.
+	Paths    []string
 	Revision int64
 	// Limit, which is positive, is the most records to return. ReadBytes bounds them too.
 	Limit int
+}
+
+// PathsLeft returns those of the query's Paths that do not lie before From.
+func (q Query) PathsLeft() []string {
+	first, _ := slices.BinarySearch(q.Paths, q.From)
+	return q.Paths[first:]
 }
 
 // Page is a run of a query's objects.

@@ -104,6 +104,9 @@ func (c *Cache) InHistory(revision int64) View {
 	return &snapshot{cache: c, revision: revision, images: c.latest.Load().images}
 }
 
+// WindowStart returns the earliest revision that At takes.
+func (c *Cache) WindowStart() int64 { return c.feed.WindowStart() }
+
 // Bytes returns how much of the budget is in use.
 func (c *Cache) Bytes() int64 { return c.used.Bytes() }
 

@@ -105,12 +105,7 @@ func (s *snapshot) Get(ctx context.Context, key store.Key) (*storage.Object, err
 	if !inMemory {
 		return s.getStored(ctx, key)
 	}
-	path := store.Path(key.Namespace, key.Name)
-	obj, changed := earlier[path]
-	if !changed {
-		found, _ := cached.objects.Get(entry{path: path})
-		obj = found.object
-	}
+	obj := cached.find(store.Path(key.Namespace, key.Name), earlier)
 	if obj == nil || obj.Key != key {
 		return nil, nil // a name with a slash is not a namespace and a name
 	}
@@ -136,6 +131,9 @@ func (s *snapshot) Range(ctx context.Context, query Query) iter.Seq2[*storage.Ob
 		switch {
 		case err != nil:
 			yield(nil, err)
+		case inMemory && query.Paths != nil:
+			cached.pick(query, earlier, func(obj *storage.Object) bool { return yield(obj, nil) })
+			s.cache.trimIfOver()
 		case inMemory:
 			cached.walk(query, earlier, func(obj *storage.Object) bool { return yield(obj, nil) })
 			s.cache.trimIfOver() // the caller may have memoized encodings
@@ -143,6 +141,24 @@ func (s *snapshot) Range(ctx context.Context, query Query) iter.Seq2[*storage.Ob
 			s.cache.rangeStored(ctx, query, s.revision, yield)
 		}
 	}
+}
+
+// pick is walk for a query with Paths.
+func (m *image) pick(query Query, earlier map[string]*storage.Object, visit func(*storage.Object) bool) {
+	for _, path := range query.at(0).PathsLeft() {
+		if obj := m.find(path, earlier); obj != nil && !visit(obj) {
+			return
+		}
+	}
+}
+
+// find returns the object at a path, or nil, with those in earlier in place of the image's own.
+func (m *image) find(path string, earlier map[string]*storage.Object) *storage.Object {
+	if obj, changed := earlier[path]; changed {
+		return obj
+	}
+	found, _ := m.objects.Get(entry{path: path})
+	return found.object
 }
 
 // walk visits the objects of a query, with those in earlier in place of the image's own.
@@ -202,7 +218,9 @@ func (c *Cache) rangeStored(ctx context.Context, query Query, revision int64, yi
 }
 
 func (q Query) at(revision int64) store.Query {
-	return store.Query{Collection: q.Collection, Namespace: q.Namespace, From: q.From, Terms: q.Terms, Revision: revision}
+	return store.Query{
+		Collection: q.Collection, Namespace: q.Namespace, From: q.From, Terms: q.Terms, Paths: q.Paths, Revision: revision,
+	}
 }
 
 func (s *snapshot) Count(ctx context.Context, query Query) (count int64, err error) {

@@ -35,6 +35,8 @@ type Query struct {
 	Namespace, From string
 	// Terms lets the store's index leave out objects that lack one of them. The caller still has to check.
 	Terms []string
+	// Paths, if not nil, are the only ones to read. See store.Query.
+	Paths []string
 	// Expect, if set, is about how many objects the caller will take. It sizes the first read of the store.
 	Expect int
 }

@@ -121,9 +121,9 @@ func validateDefinition(ctx context.Context, check *define.Checker, d, old *crd)
 			errs = crdvalidation.ValidateCustomResourceDefinition(ctx, d)
 		} else {
 			errs = crdvalidation.ValidateCustomResourceDefinitionUpdate(ctx, d, old)
-			known = sets.New(schemaWarnings(old)...)
+			known = sets.New(append(schemaWarnings(old), indexWarnings(old)...)...)
 		}
-		for _, text := range schemaWarnings(d) {
+		for _, text := range append(schemaWarnings(d), indexWarnings(d)...) {
 			if len(errs) == 0 && !known.Has(text) {
 				warning.AddWarning(ctx, "", text)
 			}

@@ -136,7 +136,11 @@ func (s *Store) Range(_ context.Context, query store.Query) (page store.Page, er
 		return page, err
 	}
 	size := 0
-	c.ascend(query, func(path string, e *entry) bool {
+	visit := c.ascend
+	if query.Paths != nil {
+		visit, query.Terms = c.pick, nil
+	}
+	visit(query, func(path string, e *entry) bool {
 		switch {
 		case !e.hasTerms(query.Terms):
 		case len(page.Records) == query.Limit || size >= store.ReadBytes:
@@ -148,6 +152,19 @@ func (s *Store) Range(_ context.Context, query store.Query) (page store.Page, er
 		return page.Next == ""
 	})
 	return page, nil
+}
+
+// pick is ascend for a query with Paths.
+func (c *collection) pick(query store.Query, visit func(path string, e *entry) bool) {
+	for _, path := range query.PathsLeft() {
+		found, known := c.paths.Get(&versions{path: path})
+		if !known {
+			continue
+		}
+		if e := found.at(query.Revision); e != nil && !visit(path, e) {
+			return
+		}
+	}
 }
 
 func (e *entry) hasTerms(terms []string) bool {

@@ -31,6 +31,9 @@ func (s *Store) Get(ctx context.Context, key store.Key, revision int64) (*store.
 
 // Range implements store.Index. It takes one round trip, unless it meets paths that are longer than keyPrefix.
 func (s *Store) Range(ctx context.Context, query store.Query) (page store.Page, err error) {
+	if query.Paths != nil {
+		query.Namespace = ""
+	}
 	prefix := store.Path(query.Namespace, "")
 	query.From = max(query.From, prefix)
 	query.Limit = min(query.Limit, math.MaxInt32)
@@ -64,6 +67,11 @@ func (s *Store) Range(ctx context.Context, query store.Query) (page store.Page, 
 // If it stops short of that, it also returns the path at which to go on, or nothing at the end.
 func (s *Store) readRun(ctx context.Context, query store.Query) (run versions, next string, err error) {
 	prefix, limit := store.Path(query.Namespace, ""), query.Limit+1
+	if query.Paths != nil {
+		paths := query.PathsLeft()
+		run, err = s.readVersions(ctx, s.queries.among, query.Collection, query.Revision, len(paths), keysOf(paths))
+		return run, "", err
+	}
 	if len(query.From) > keyPrefix {
 		start := query.From[:keyPrefix]
 		run, err = s.readVersions(ctx, s.queries.byPath, query.Collection, query.Revision, limit,

@@ -23,16 +23,21 @@ const (
 	rareChanges, rareObjects = `200000`, `2000`
 )
 
-// versionByKey selects the object with the key $4. One that is not current at its revision must have a later record.
-func versionByKey() string {
+// versionByKey selects the object with a key. One that is not current at its revision must have a later record.
+func versionByKey(key string) string {
 	return `
 		(SELECT ` + objectVersion + ` FROM coracle_objects
-			WHERE collection = ` + collectionID + ` AND key = $4 AND revision <= $3)
+			WHERE collection = ` + collectionID + ` AND key = ` + key + ` AND revision <= $3)
 		UNION ALL (
 			SELECT ` + objectVersion + `
-			FROM (SELECT op, ` + logVersion + ` FROM ` + versionsOf(collectionID, "$4", "$3") + ` LIMIT 1) past
-			WHERE op <> 3 AND (SELECT revision FROM ` + versionsOf(collectionID, "$4", lastRevision) + ` LIMIT 1) > $3
+			FROM (SELECT op, ` + logVersion + ` FROM ` + versionsOf(collectionID, key, "$3") + ` LIMIT 1) past
+			WHERE op <> 3 AND (SELECT revision FROM ` + versionsOf(collectionID, key, lastRevision) + ` LIMIT 1) > $3
 		) LIMIT 1`
+}
+
+// versionsAmongKeys selects the objects with the keys $4.
+func versionsAmongKeys() string {
+	return `SELECT found.* FROM unnest($4::bytea[]) wanted, LATERAL (` + versionByKey("wanted") + `) found`
 }
 
 // inKeyRange holds for the keys from $4 and below $5.
@@ -147,11 +152,12 @@ func newVersionQuery(versions, order string) versionQuery {
 }
 
 // versionQueries are built once for each store.
-type versionQueries struct{ one, byKey, byTerms, byPath versionQuery }
+type versionQueries struct{ one, among, byKey, byTerms, byPath versionQuery }
 
 func newVersionQueries() *versionQueries {
 	return &versionQueries{
-		one:     newVersionQuery(versionByKey(), "key"),
+		one:     newVersionQuery(versionByKey("$4"), "key"),
+		among:   newVersionQuery(versionsAmongKeys(), "key"),
 		byKey:   newVersionQuery(versionsByKey(false), "key"),
 		byTerms: newVersionQuery(versionsByKey(true), "key"),
 		byPath:  newVersionQuery(versionsByPath(), "path"),

@@ -19,6 +19,10 @@ const (
 func (s *Store) Range(ctx context.Context, query store.Query) (page store.Page, err error) {
 	err = s.read(ctx, func(tx *transaction) {
 		v, paths := s.view(tx, query.Collection, query.Revision), spanOf(query)
+		if query.Paths != nil {
+			page = v.pick(query.PathsLeft(), query.Limit)
+			return
+		}
 		// A page can come out empty where everything is younger than the revision.
 		for tx.err == nil {
 			page = v.page(paths, query.Terms, query.Limit)
@@ -34,6 +38,18 @@ func (s *Store) Range(ctx context.Context, query store.Query) (page store.Page, 
 	}
 	store.LogLost(s.log, page.Records)
 	return page, nil
+}
+
+// pick returns the objects at the first of some paths.
+func (v *view) pick(paths []string, limit int) store.Page {
+	page := pageBuilder{limit: limit}
+	for _, path := range paths {
+		if !page.accepts(path) {
+			break
+		}
+		page.add(v.object(path))
+	}
+	return page.Page
 }
 
 // pageBuilder fills a page within its bounds.

@@ -43,3 +43,26 @@ func fieldIndexes(f *fixture) {
 	f.check(edit(store.IndexEdit{Index: name, State: "1"}))
 	expectRange(all, "1")
 }
+
+func chosenPaths(f *fixture) {
+	a, b := f.put(create("a")), f.put(create("b"))
+	f.put(create("c"))
+	before := f.put(create("d")).Revision
+	f.put(update("a", a.Revision))
+	f.put(remove("b", b.Revision))
+	latest := f.put(create("e")).Revision
+	for revision, want := range map[int64][]string{
+		before: {"a@2.", "b@3.", "d@5."},
+		latest: {"a@6.", "d@5.", "e@8."},
+	} {
+		query := store.Query{
+			Collection: widgets(), Paths: []string{"ns/a", "ns/b", "ns/d", "ns/e", "ns/f"}, Revision: revision, Limit: 2,
+		}
+		var got []string
+		for more := true; more; more = query.From != "" {
+			page, err := f.Range(f.Context(), query)
+			got, query.From = append(got, f.values(page.Records, err)...), page.Next
+		}
+		f.equal("objects", got, want)
+	}
+}
