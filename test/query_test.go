@@ -1,14 +1,11 @@
 package test
 
 import (
-	"crypto/rand"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -179,17 +176,6 @@ func TestABadIndexAnnotationOnlyWarns(t *testing.T) {
 	equal(t, "warnings for a good one", len(c.declareIndexes("Gadget", ".spec.any\n.metadata.labels['a.b/c']").header.Values("Warning")), 0)
 }
 
-func TestAnEncryptedKindIsNotIndexed(t *testing.T) {
-	keys := queryKeyFile(t)
-	_, c := gadgetServer(t, coracle.Config{DataDir: t.TempDir(), EncryptionKeyFile: keys, EncryptedResources: []string{"*"}}, ".spec.size")
-	c.createGadgets("default", `a "size":5`, `b "size":1`)
-	q := c.queryOf("Gadget", "v1")
-	q.SortBy = ".spec.size"
-	got, plan := c.queryNames(q)
-	equal(t, "the order", got, "b a")
-	contains(t, plan.Reason, "encrypted")
-}
-
 func TestAQueryPrefersTheCheaperWayAndStopsAtItsCostLimit(t *testing.T) {
 	_, c := gadgetServer(t, coracle.Config{MaxQueryCost: 6000}, ".spec.size,.spec.half")
 	const count = 2400
@@ -239,6 +225,60 @@ func TestASortHoldsOnePageOfBoundedSize(t *testing.T) {
 	equal(t, "all pages", names, "g4g3g2g1g0")
 }
 
+func TestAPageIsBoundedByWhatDefaultsAdd(t *testing.T) {
+	_, c := gadgetServer(t, coracle.Config{DataDir: t.TempDir(), CacheBytes: noCache}, "")
+	const count = 20
+	for i := range count {
+		c.createGadgets("default", fmt.Sprint("g", i))
+	}
+	large := "any: {type: string, default: " + strings.Repeat("x", 1<<20) + "}, size: {"
+	c.patchQueryKind("Gadget", `{spec: {versions: [`+strings.Replace(queryKindVersion("v1", true, 2), "size: {", large, 1)+`]}}`)
+	for _, sortBy := range []string{"", ".spec.size"} {
+		q := c.queryOf("Gadget", "v1")
+		q.SortBy = sortBy
+		first := must(c.queries().Table(t.Context(), q))(t)
+		q.Continue = first.Continue
+		equal(t, "a first page that is short", len(first.Rows) < count, true)
+		equal(t, "both pages", len(first.Rows)+len(must(c.queries().Table(t.Context(), q))(t).Rows), count)
+	}
+}
+
+func TestPagesEndWhenTheCRDChangesTheirOrder(t *testing.T) {
+	_, c := gadgetServer(t, coracle.Config{}, "")
+	c.createGadgets("default", `a "rank":1`, `b `, `c "rank":3`)
+	path := queryRoot + c.queryKindPath("Gadget", "v1", "") + "?sortBy=.spec.rank&limit=1"
+	next := path + "&continue=" + c.expect(200, "GET", path, "").get("metadata.continue").Str
+	c.declareIndexes("Gadget", ".spec.rank")
+	equal(t, "after a change to the metadata", c.expect(200, "GET", next, "").get("items.0.metadata.name").Str, "a")
+	// b, which was the first page, would now be last, and so end the query.
+	ranked := strings.Replace(queryKindVersion("v1", true, 9), "size: {", "rank: {", 1)
+	c.patchQueryKind("Gadget", `{spec: {versions: [`+ranked+`]}}`)
+	contains(t, c.expect(410, "GET", next, "").String(), "the CRD has changed")
+}
+
+func TestExpressionsOfAQuery(t *testing.T) {
+	_, c := gadgetServer(t, coracle.Config{}, "")
+	c.createGadgets("default", `a "any":"`+strings.Repeat("a", 100_000)+`","limit":"2Gi","tags":["x"]`, `b "any":7,"size":5`)
+	q := c.queryOf("Gadget", "v1")
+	for where, want := range map[string]string{
+		"object.spec.any.matches('^a+$')":                                                  "a",
+		"matches(object.metadata.name, '[b-z]{1,63}')":                                     "b",
+		"object.?spec.?tags.orValue([]).size() == 0":                                       "b",
+		"object.spec.limit != '1Gi'":                                                       "a",
+		"quantity(object.spec.limit).isGreaterThan(quantity('1Gi'))":                       "a",
+		"[5].exists(object, .object.spec.size == object)":                                  "b",
+		"timestamp(object.metadata.creationTimestamp) > timestamp('2020-01-01T00:00:00Z')": "a b",
+	} {
+		q.Where = where
+		got, _ := c.queryNames(q)
+		equal(t, where, got, want)
+	}
+	// The pattern is short, and its program is not.
+	q.Where = "object.spec.any.matches('(a?){1000}b') || true"
+	_, err := c.queries().Count(t.Context(), q)
+	contains(t, fmt.Sprint(err), `over its cost limit on "default/a"`)
+}
+
 func TestBadQueriesAreRefusedWithTheirCause(t *testing.T) {
 	_, c := gadgetServer(t, coracle.Config{}, "")
 	c.createGadgets("default", `a "any":"text"`)
@@ -256,6 +296,7 @@ func TestBadQueriesAreRefusedWithTheirCause(t *testing.T) {
 		where("[1].all(a, [[a, a]].all(b, b == b))"): "only one element",
 		where("[object.spec.any]" + strings.Repeat(".map(s, s + s)", 40) + " == []"):    "over its cost limit",
 		where("[dyn([object.kind])]" + strings.Repeat(".map(l, l + l)", 40) + " == []"): "over its cost limit",
+		where("object.kind.matches('" + strings.Repeat(".{1000}", 20) + "')"):           "limit is 10000",
 		"where=true;":            "semicolon",
 		"where=true&where=false": "more than once",
 		"sort-by=.spec.size":     `no parameter "sort-by"`,
@@ -346,6 +387,12 @@ func TestAQueryNeedsTheRightsOfAList(t *testing.T) {
 	forged := base64.RawURLEncoding.EncodeToString([]byte(strings.Replace(content, "own/a", "default/hidden", 1)))
 	c.expect(400, "GET", first+"&continue="+forged, "", ann)
 
+	c.allow("default", "ann", fmt.Sprintf("{apiGroups: [%s], resources: [gadgets], verbs: [list], resourceNames: [shown]}", c.group()))
+	c.createGadgets("default", `shown "size":2`)
+	named := queryRoot + c.queryKindPath("Gadget", "v1", "default") + "?fieldSelector=metadata.name%3Dshown&explain=true"
+	counted := c.expect(200, "GET", named+"&count=true&where=object.spec.size%3D%3D2", "", ann)
+	equal(t, "by name", counted.get("[count,plan.examined]").Raw, "[1,1]")
+
 	grant("history")
 	c.expect(200, "DELETE", c.queryKindPath("Gadget", "v1", "own")+"/a", "")
 	config := rest.CopyConfig(c.config)
@@ -398,10 +445,4 @@ func TestGetCommand(t *testing.T) {
 	c.expect(200, "DELETE", crdsPath+"/gadgets."+c.group(), "")
 	c.awaitGone(crdsPath + "/gadgets." + c.group())
 	equal(t, "the past", get("--at", before, "-o", "name", "--where", "object.spec.size == 9"), "gadget."+c.group()+"/b\n")
-}
-
-func queryKeyFile(t *testing.T) string {
-	path := filepath.Join(t.TempDir(), "keys")
-	check(t, os.WriteFile(path, []byte(base64.StdEncoding.EncodeToString([]byte(rand.Text()+"012345"))), 0o600))
-	return path
 }

@@ -46,7 +46,7 @@ type target struct {
 	ownNamespace bool
 	// surplus is set if the path goes on after the subresource.
 	surplus bool
-	// query is set if the resource's path follows queryPrefix.
+	// query is set if the resource's path follows /coracle/v1/query.
 	query bool
 	// own is the route's row, in ownFamily.
 	own *ownRoute

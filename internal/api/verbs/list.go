@@ -31,7 +31,7 @@ type List struct {
 	metav1.ListMeta
 	// Count is the number of items, and Bytes their total size.
 	Count, Bytes int64
-	// Plan is set if the list answers a query that asks to be explained.
+	// Plan is set if the list answers a query.
 	Plan *query.Plan
 
 	view     view.View

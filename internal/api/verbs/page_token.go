@@ -20,6 +20,8 @@ type pageToken struct {
 	Remaining int64  `json:"left,omitempty"`
 	// Query is set in the token of a query, whose Start is the last path of the previous page. See queryRun.fingerprint.
 	Query uint32 `json:"query,omitempty"`
+	// Schema is the generation of the CRD under which a query's pages are ordered.
+	Schema int64 `json:"schema,omitempty"`
 }
 
 func (p pageToken) String() string {

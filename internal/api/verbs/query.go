@@ -56,25 +56,41 @@ func (s *Service) Query(ctx context.Context, r Request, options QueryOptions, en
 	}
 	list := &List{view: run.view, selected: run.selected, names: run.names, encode: encode, Plan: &run.plan}
 	list.ResourceVersion = formatRevision(run.view.Revision())
-	for _, each := range run.page.sorted() {
+	more, err := run.encodePage(ctx, list)
+	if err != nil {
+		return nil, err
+	}
+	if more {
+		next := pageToken{Revision: run.view.Revision(), Start: list.last, Query: run.fingerprint(), Schema: r.Kind.Schema}
+		list.Continue = next.String()
+	}
+	run.warn(ctx)
+	return list, nil
+}
+
+// encodePage puts the page's objects into a list, and reports whether more match. The page was sized by the stored
+// bytes, to which defaults and conversion can add any amount, so the list may end sooner.
+func (q *queryRun) encodePage(ctx context.Context, list *List) (more bool, err error) {
+	held := 0
+	for _, each := range q.page.sorted() {
+		if held > listHoldBytes {
+			return true, nil
+		}
 		item, err := list.encodeIfReadable(ctx, each.object)
 		if err != nil {
-			return nil, err
+			return false, err
 		}
 		list.last = each.object.Path()
 		if item == nil {
-			run.damaged.addUndecodable(each.object)
+			q.damaged.addUndecodable(each.object)
 			continue
 		}
 		list.held = append(list.held, listed{each.object, item})
 		list.Count++
 		list.Bytes += int64(len(item))
+		held += costOfHolding(each.object, item)
 	}
-	if run.page.cutoff != "" {
-		list.Continue = pageToken{Revision: run.view.Revision(), Start: list.last, Query: run.fingerprint()}.String()
-	}
-	run.warn(ctx)
-	return list, nil
+	return q.page.cutoff != "", nil
 }
 
 // Count returns how many objects match.
@@ -126,13 +142,16 @@ func (q *queryRun) fingerprint() uint32 {
 }
 
 // resume finds the place of the previous page's last object. A token names only the object, so it stays small and
-// holds no field's value. The object must be one of the results, so a forged token tells nothing of any other.
+// holds no field's value. The caller must be allowed to list the object, so a forged token tells nothing of any other.
 func (q *queryRun) resume(ctx context.Context, token pageToken) error {
 	refusal := apierrors.NewBadRequest("the continue token belongs to another query")
 	if token.Query != q.fingerprint() || token.Revision != q.view.Revision() {
 		return refusal
 	}
 	k := q.selected.kind
+	if token.Schema != k.Schema {
+		return apierrors.NewResourceExpired("the CRD has changed, and with it perhaps the order; start again from the first page")
+	}
 	key := k.Key("", token.Start)
 	if k.Namespaced {
 		key.Namespace, key.Name, _ = strings.Cut(token.Start, "/")
@@ -226,11 +245,16 @@ func (q *queryRun) keepIfMatching(ctx context.Context, obj *storage.Object) erro
 		return err
 	}
 	q.matched++
-	if !q.counts() {
-		// An item that is not the stored bytes is about as large as they are.
-		q.page.add(ranked{position: position, object: obj, size: len(position) + costOfHolding(obj, obj.Value)})
+	if q.counts() {
+		return nil
 	}
-	return nil
+	// An object keeps the JSON that the sort or the filter has asked for, which defaults may have made larger.
+	shown := obj.Value
+	if q.selected.readsContent() || !q.options.SortBy.IsZero() {
+		shown, err = JSONOf(ctx, q.selected.kind, obj)
+	}
+	q.page.add(ranked{position: position, object: obj, size: len(position) + costOfHolding(obj, shown)})
+	return err
 }
 
 func (q *queryRun) warn(ctx context.Context) {

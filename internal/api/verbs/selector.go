@@ -137,6 +137,9 @@ func (s *selector) onlyName() (string, bool) {
 
 func (s *selector) takesAll() bool { return s.labels == nil && len(s.fields) == 0 && s.where == nil }
 
+// readsContent reports whether the selector needs an object's JSON.
+func (s *selector) readsContent() bool { return s.where != nil || len(s.inBody) > 0 }
+
 // matches fails once the caller has left, which ends a list or a watch that is passing over many objects.
 func (s *selector) matches(ctx context.Context, obj *storage.Object) (bool, error) {
 	if s.namespace != "" && obj.Namespace != s.namespace {

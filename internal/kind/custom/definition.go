@@ -98,7 +98,9 @@ func Parse(record *store.Record, previous *Definition, env Environment) (*Defini
 		Established: holds(apiextensionsv1.Established),
 		Conflicted:  !holds(apiextensionsv1.NamesAccepted),
 	}
-	generation := gjson.GetBytes(record.Value, "metadata.generation").Int()
+	// A search of the whole CRD for an annotation that it lacks would go on through its schemas.
+	metadata := gjson.GetBytes(record.Value, "metadata")
+	generation := metadata.Get("generation").Int()
 	names := status.AcceptedNames
 	if previous != nil && previous.Collection == d.Collection && previous.spec.generation == generation &&
 		previous.spec.names.Kind == names.Kind && previous.spec.names.ListKind == names.ListKind {
@@ -114,7 +116,7 @@ func Parse(record *store.Record, previous *Definition, env Environment) (*Defini
 		return d, nil
 	}
 	link := &kind.Definition{Key: record.Key, Terminating: record.Terminating, Retired: d.spec.retired}
-	annotation := gjson.GetBytes(record.Value, "metadata.annotations."+gjson.Escape(fieldpath.IndexAnnotation))
+	annotation := metadata.Get("annotations." + gjson.Escape(fieldpath.IndexAnnotation))
 	link.Indexed, _ = fieldpath.ParseIndexed(annotation.Str) // the CRD's writer was warned of the problems
 	for _, v := range d.spec.versions {
 		k := v.kind(names, d.Collection, link)

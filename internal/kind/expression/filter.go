@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	celgo "github.com/google/cel-go/cel"
@@ -79,19 +80,24 @@ func (f *Filters) Compile(text string) (*Filter, error) {
 	if err := checkBounded(tree, false); err != nil {
 		return nil, err
 	}
+	patterns, err := measurePatterns(tree)
+	if err != nil {
+		return nil, err
+	}
 	filter := &Filter{text: text, root: checked.NativeRep().Expr()}
 	filter.findMembers(tree)
 	const iterationsPerCheck = 100
 	filter.program, err = env.Program(checked,
-		celgo.CostTracking(filterCosts{}), celgo.CostLimit(maxFilterCost),
-		celgo.InterruptCheckFrequency(iterationsPerCheck), celgo.OptimizeRegex(interpreter.MatchesRegexOptimization))
+		celgo.CostTracking(filterCosts{patterns}), celgo.CostLimit(maxFilterCost),
+		celgo.InterruptCheckFrequency(iterationsPerCheck), celgo.OptimizeRegex(patterns.boundedMatches()))
 	return filter, err
 }
 
 // findMembers notes which of the object's members have to be decoded.
 func (f *Filter) findMembers(tree ast.NavigableExpr) {
 	for _, use := range ast.MatchDescendants(tree, ast.KindMatcher(ast.IdentKind)) {
-		if use.AsIdent() != objectVariable {
+		// Within a macro whose variable is also called object, CEL spells this one with a dot before it.
+		if strings.TrimPrefix(use.AsIdent(), ".") != objectVariable {
 			continue
 		}
 		if parent, has := use.Parent(); has && parent.Kind() == ast.SelectKind {

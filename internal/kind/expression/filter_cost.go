@@ -61,14 +61,16 @@ func variableChildren(node ast.NavigableExpr) (count int) {
 
 // filterCosts charges a call by the sizes of its arguments. CEL's own estimate goes by the overload, which is not
 // known for the fields of an untyped object, so it would charge 1 for joining two strings of any length.
-type filterCosts struct{}
+type filterCosts struct{ patterns patternSizes }
 
 // CallCost implements interpreter.ActualCostEstimator.
-func (filterCosts) CallCost(function, _ string, args []ref.Val, _ ref.Val) *uint64 {
-	const bytesPerUnit, patternBytesPerUnit = 10, 4
+func (c filterCosts) CallCost(function, _ string, args []ref.Val, _ ref.Val) *uint64 {
+	const bytesPerUnit = 10
 	cost := uint64(1)
 	if function == overloads.Matches {
-		cost += (1 + deepSize(args[0])/bytesPerUnit) * (1 + deepSize(args[1])/patternBytesPerUnit)
+		text, _ := args[0].(types.String) // any other value fails at once
+		pattern, _ := args[1].(types.String)
+		cost += c.patterns.cost(string(text), string(pattern))
 		return &cost
 	}
 	for i, arg := range args {
