@@ -11,6 +11,7 @@ import (
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/builtin"
 	"github.com/coracle/coracle/internal/storage"
+	"github.com/coracle/coracle/internal/storage/fieldindex"
 	"github.com/coracle/coracle/internal/storage/seal"
 	"github.com/coracle/coracle/internal/storage/store"
 	"github.com/coracle/coracle/internal/storage/store/sqlite"
@@ -103,7 +104,24 @@ func CheckStoreWith(ctx context.Context, address string, options CheckOptions) (
 		return nil, err
 	}
 	report = &StoreReport{}
-	return report, report.inspect(ctx, opened, options, func(*store.Row, *DamagedRecord) error { return nil })
+	if err := report.inspect(ctx, opened, options, func(*store.Row, *DamagedRecord) error { return nil }); err != nil {
+		return report, err
+	}
+	_, err = report.checkFieldIndexes(ctx, opened)
+	return report, err
+}
+
+// checkFieldIndexes adds the damaged indexes of declared fields to the report's faults, and returns them.
+func (r *StoreReport) checkFieldIndexes(ctx context.Context, s store.Durable) ([]fieldindex.Fault, error) {
+	faults, err := fieldindex.Check(ctx, s)
+	if err != nil && (len(r.Faults) == 0 || ctx.Err() != nil) {
+		return nil, err
+	}
+	// Any other error comes of the broken pages that the report already has.
+	for _, fault := range faults {
+		r.Faults = append(r.Faults, fault.String())
+	}
+	return faults, nil
 }
 
 func locateUsedStore(address string) (Config, error) {

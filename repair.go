@@ -15,6 +15,7 @@ import (
 	"github.com/coracle/coracle/internal/api/auth"
 	"github.com/coracle/coracle/internal/api/quota"
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/storage/fieldindex"
 	"github.com/coracle/coracle/internal/storage/store"
 	"github.com/coracle/coracle/internal/storage/store/sqlite"
 )
@@ -60,6 +61,9 @@ func RepairStore(ctx context.Context, address string, options RepairOptions) (re
 			return r.report, err
 		}
 	}
+	if err := r.dropIndexes(ctx, opened); err != nil {
+		return r.report, err
+	}
 	remaining, err := opened.Faults(ctx)
 	if err != nil {
 		return r.report, err
@@ -79,6 +83,8 @@ type repair struct {
 	report  *StoreReport
 	// records has the record of each entry in report.Damaged.
 	records []store.Record
+	// indexes are those of report.Faults that lie in the indexes of declared fields.
+	indexes []fieldindex.Fault
 }
 
 // saveDamaged fills in the report, and changes nothing in the store.
@@ -90,13 +96,32 @@ func (r *repair) saveDamaged(ctx context.Context) (err error) {
 		return err
 	}
 	search := CheckOptions{EncryptionKeyFile: r.options.EncryptionKeyFile, Progress: r.options.Progress}
-	return r.report.inspect(ctx, opened, search, func(row *store.Row, entry *DamagedRecord) (err error) {
+	err = r.report.inspect(ctx, opened, search, func(row *store.Row, entry *DamagedRecord) (err error) {
 		r.records = append(r.records, row.Record)
 		if len(row.Remains) > 0 {
 			entry.File, err = r.save(row)
 		}
 		return err
 	})
+	if err == nil {
+		r.indexes, err = r.report.checkFieldIndexes(ctx, opened)
+	}
+	return err
+}
+
+// dropIndexes removes the damaged indexes of declared fields, which a server then builds again.
+func (r *repair) dropIndexes(ctx context.Context, s store.Store) (err error) {
+	for _, fault := range r.indexes {
+		for more := true; more; {
+			more, err = fieldindex.Drop(ctx, s, fault.Index)
+			if errors.Is(err, store.ErrConflict) {
+				more = true // a server has updated the index meanwhile
+			} else if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // save writes a record's bytes durably into a new file that only its owner can read, as they may be a Secret's.
@@ -131,7 +156,7 @@ func (r *repair) save(row *store.Row) (string, error) {
 // rebuild makes a new SQLite file, if the old one has damage that a change to its rows cannot remove.
 func (r *repair) rebuild(ctx context.Context) error {
 	unreadable := slices.ContainsFunc(r.records, func(record store.Record) bool { return record.Damage == store.Unreadable })
-	if r.config.Store != SQLite || (len(r.report.Faults) == 0 && !unreadable) {
+	if r.config.Store != SQLite || (len(r.report.Faults) == len(r.indexes) && !unreadable) {
 		return nil
 	}
 	path := filepath.Join(r.config.DataDir, databaseName)

@@ -43,7 +43,7 @@ func (e *edit) load(ctx context.Context, records []store.Record) error {
 		return err
 	}
 	for key, stored := range found {
-		e.current[strings.TrimPrefix(key, currentPrefix)], err = parseVersion(stored)
+		e.current[strings.TrimPrefix(key, currentPrefix)], err = parseVersion(store.Entry{Key: key, Value: stored})
 		if err != nil {
 			return err
 		}
@@ -79,7 +79,7 @@ func (e *edit) list(path string, listed version, value string) {
 // purge deletes the version that a retired entry names, and returns the revision at which it was replaced.
 func (e *edit) purge(retired store.Entry) (until int64, err error) {
 	key := strings.TrimPrefix(retired.Key, retiredPrefix)
-	replaced, err := parseVersion(retired.Value)
+	replaced, err := parseVersion(retired)
 	if err != nil || len(key) <= revisionBytes {
 		return 0, errMalformed
 	}
@@ -95,7 +95,7 @@ func (e *edit) commit(ctx context.Context, expect string, next state) error {
 		if value := e.written[key]; value == "" {
 			change.Delete = append(change.Delete, key)
 		} else {
-			change.Put = append(change.Put, store.Entry{Key: key, Value: value})
+			change.Put = append(change.Put, store.Entry{Key: key, Value: withChecksum(key, value)})
 		}
 	}
 	return e.store.EditIndex(ctx, change)

@@ -12,7 +12,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"math"
+	"strconv"
 	"strings"
 
 	"github.com/coracle/coracle/internal/fieldpath"
@@ -40,6 +42,16 @@ func (s Spec) Name() string {
 	return fmt.Sprintf("%s %s %s %d %s", s.Collection.Resource, s.Collection.Definition, s.Version, s.Generation, s.Field)
 }
 
+// parseName returns as much of a spec as it can read, since a stored name may be damaged.
+func parseName(name string) (s Spec) {
+	var parts [5]string
+	copy(parts[:], strings.SplitN(name, " ", len(parts)))
+	s.Collection, s.Version = store.Collection{Resource: parts[0], Definition: parts[1]}, parts[2]
+	s.Generation, _ = strconv.ParseInt(parts[3], 10, 64)
+	s.Field, _ = fieldpath.Parse(parts[4])
+	return s
+}
+
 type phase string
 
 const (
@@ -60,7 +72,11 @@ type state struct {
 
 // parseState takes a state that it cannot read for that of an index to drop, which is then built again.
 func parseState(stored string) (s state) {
-	if stored != "" && json.Unmarshal([]byte(stored), &s) != nil {
+	if stored == "" {
+		return s
+	}
+	content, err := verified(store.Entry{Value: stored})
+	if err != nil || json.Unmarshal([]byte(content), &s) != nil {
 		return state{Phase: dropping}
 	}
 	return s
@@ -68,7 +84,21 @@ func parseState(stored string) (s state) {
 
 func (s state) String() string {
 	data, _ := json.Marshal(s) // numbers and strings cannot fail
-	return string(data)
+	return withChecksum("", string(data))
+}
+
+// withChecksum returns a value as it is stored: followed by a checksum of its key and itself.
+func withChecksum(key, value string) string {
+	return string(binary.BigEndian.AppendUint32([]byte(value), crc32.ChecksumIEEE([]byte(key+value))))
+}
+
+// verified returns an entry's value without its checksum, or errMalformed.
+func verified(entry store.Entry) (string, error) {
+	value := entry.Value[:max(len(entry.Value)-crc32.Size, 0)]
+	if withChecksum(entry.Key, value) != entry.Value {
+		return "", errMalformed
+	}
+	return value, nil
 }
 
 // An index has three kinds of entry. Revisions are eight bytes, big-endian, and a value is a key of package fieldpath.
@@ -78,6 +108,7 @@ func (s state) String() string {
 //	"r" until path                  →  since, value            a value that was replaced, in the order of purging
 //
 // An object has an entry of the first kind in the empty scope, and another in that of its namespace.
+// Each entry, and the state, ends with a checksum.
 const (
 	orderedPrefix = "e"
 	currentPrefix = "o"
@@ -113,8 +144,10 @@ type version struct {
 
 func (v version) String() string { return formatRevision(v.since) + v.value }
 
-func parseVersion(stored string) (version, error) {
-	if len(stored) <= revisionBytes {
+// parseVersion reads an entry of the second or the third kind.
+func parseVersion(entry store.Entry) (version, error) {
+	stored, err := verified(entry)
+	if err != nil || len(stored) <= revisionBytes {
 		return version{}, errMalformed
 	}
 	return version{since: parseRevision(stored[:revisionBytes]), value: stored[revisionBytes:]}, nil
@@ -141,18 +174,21 @@ type listing struct {
 	until int64
 }
 
+func (l listing) holdsAt(revision int64) bool { return l.since <= revision && revision < l.until }
+
 func parseListing(entry store.Entry, scope string) (listing, error) {
-	if len(entry.Value) != revisionBytes+lengthBytes {
+	stored, err := verified(entry)
+	if err != nil || len(stored) != revisionBytes+lengthBytes {
 		return listing{}, errMalformed
 	}
 	key := strings.TrimPrefix(entry.Key, scope)
 	pathEnd := len(key) - len("\x00") - revisionBytes
-	pathStart := pathEnd - int(binary.BigEndian.Uint16([]byte(entry.Value[revisionBytes:])))
+	pathStart := pathEnd - int(binary.BigEndian.Uint16([]byte(stored[revisionBytes:])))
 	if pathStart <= 0 {
 		return listing{}, errMalformed
 	}
 	return listing{
 		version: version{value: key[:pathStart], since: parseRevision(key[len(key)-revisionBytes:])},
-		path:    key[pathStart:pathEnd], until: parseRevision(entry.Value[:revisionBytes]),
+		path:    key[pathStart:pathEnd], until: parseRevision(stored[:revisionBytes]),
 	}, nil
 }

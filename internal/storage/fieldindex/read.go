@@ -28,7 +28,7 @@ const (
 	errBuilding UnusableError = "is still being built"
 	errBehind   UnusableError = "is too far behind the latest writes"
 	errTooEarly UnusableError = "does not reach back to this revision"
-	errDamaged  UnusableError = "cannot be read"
+	errDamaged  UnusableError = "cannot be read; run coracle store check"
 )
 
 // Reader reads the part of an index that lists one namespace, or all, as of one revision.
@@ -186,7 +186,7 @@ func (r *Reader) walkRange(
 			if err != nil {
 				return false, errDamaged
 			}
-			holds := listed.since <= r.indexed && r.indexed < listed.until && r.changed[listed.path] == nil
+			holds := listed.holdsAt(r.indexed) && r.changed[listed.path] == nil
 			if holds && !visit(listed.candidate()) {
 				return false, nil
 			}

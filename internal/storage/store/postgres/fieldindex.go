@@ -28,6 +28,9 @@ func (s *Store) queryMap(ctx context.Context, sql string, args ...any) (map[stri
 
 // IndexStates implements store.FieldIndexes.
 func (s *Store) IndexStates(ctx context.Context) (map[string]string, error) {
+	if s.layout.format == 1 {
+		return map[string]string{}, nil // that format, which only a check or a copy reads, has no such indexes
+	}
 	return s.queryMap(ctx, `SELECT name, state FROM coracle_field_indexes ORDER BY name`)
 }
 

@@ -9,6 +9,9 @@ import (
 // IndexStates implements store.FieldIndexes.
 func (s *Store) IndexStates(ctx context.Context) (map[string]string, error) {
 	states := map[string]string{}
+	if s.layout.format == 1 {
+		return states, nil // that format, which only a check or a copy reads, has no such indexes
+	}
 	err := s.read(ctx, func(tx *transaction) {
 		for r := range tx.rows(`SELECT name, state FROM field_indexes`) {
 			name := string(r.blob())
