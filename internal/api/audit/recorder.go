@@ -114,10 +114,13 @@ const IDHeader = "Audit-Id"
 func requestID(header http.Header) string {
 	const longest = 128
 	chosen := header.Get(IDHeader)
-	if chosen == "" || len(chosen) > longest || strings.ContainsFunc(chosen, func(r rune) bool { return r < ' ' || r > '~' }) {
-		return newID()
+	if chosen != "" && len(chosen) <= longest && !strings.ContainsFunc(chosen, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return strings.Clone(chosen)
 	}
-	return strings.Clone(chosen)
+	if session := header.Get(SessionHeader); session != "" {
+		return newSessionID(session)
+	}
+	return newID()
 }
 
 func newID() string { return string(uuid.NewUUID()) }
