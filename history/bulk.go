@@ -23,7 +23,8 @@ type Selection struct {
 	Objects []Ref `json:"objects,omitempty"`
 	// Ordered says that Objects are in the order in which kubectl applies them, which helps to tell two applies apart.
 	Ordered bool `json:"ordered,omitempty"`
-	// Transaction is the revision of any change of one transaction. It goes with no other field but Status.
+	// Transaction is the revision of any change of one transaction. It goes with no other field but Status, which it
+	// implies. If one of its objects has a conflict, the plan has no steps, unless it is Stepwise.
 	Transaction int64 `json:"transaction,omitempty"`
 	// Status takes back the status-only writes too. Otherwise an object that exists keeps its status.
 	Status bool `json:"status,omitempty"`

@@ -163,6 +163,73 @@ func TestUndoOfABadApply(t *testing.T) {
 	equal(t, "with a conflict", state(), "29 good, 1 bad, 3 plain, 1 ready")
 }
 
+func TestUndoOfFilesTakesBackOneRunOfKubectl(t *testing.T) {
+	t.Parallel()
+	_, c := ownServer(t, coracle.Config{DataDir: t.TempDir()})
+	file := filepath.Join(t.TempDir(), "all.yaml")
+	write := func(colour string, names ...string) {
+		var text string
+		for _, name := range names {
+			text += fmt.Sprintf("---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: %s}, data: {colour: %s}}\n", name, colour)
+		}
+		check(t, os.WriteFile(file, []byte(text), 0o600))
+	}
+	state := func() string {
+		return c.expect(200, "GET", defaultNamespace+"/configmaps", "").get("items.#.[metadata.name,data.colour]").Raw
+	}
+	// By their shape, these two applies are one.
+	write("good", "a")
+	c.kubectl("apply", "--validate=false", "-f", file)
+	write("good", "a", "b")
+	c.kubectl("apply", "--validate=false", "-f", file)
+	write("good", "a", "b", "misspelt")
+	contains(t, c.mustCoracle("undo", "-f", file, "--yes"), `nothing of 1 of the named objects, such as configmaps "default/misspelt"`)
+	equal(t, "after the undo of an addition", state(), `[["a","good"]]`)
+
+	write("bad", "a")
+	c.kubectl("replace", "--force", "--validate=false", "-f", file)
+	c.mustCoracle("undo", "-f", file, "--yes")
+	equal(t, "after the undo of a delete and a create", state(), `[["a","good"]]`)
+}
+
+func TestAnUndoThatIsDoneHasNoConflict(t *testing.T) {
+	t.Parallel()
+	_, c := ownServer(t, coracle.Config{})
+	const service = defaultNamespace + "/services/web"
+	c.expect(201, "POST", defaultNamespace+"/services", "{metadata: {name: web}, spec: {ports: [{port: 80}]}}")
+	past, selection := c.pastAs(""), history.Selection{Since: c.presentMoment(), Manager: "editor"}
+	c.expect(200, "PATCH", service+"?fieldManager=editor", "spec: {type: LoadBalancer}", mergePatch)
+	c.expect(200, "PATCH", service+"/status", "status: {loadBalancer: {ingress: [{ip: 192.0.2.1}]}}", mergePatch)
+	steps := must(past.UndoBulk(t.Context(), must(past.PlanBulk(t.Context(), selection, history.BulkOptions{}))(t), nil))(t)
+	equal(t, "the notes on a status that goes with the type", fmt.Sprint(steps[0].Notes), "[]")
+	equal(t, "the service", c.expect(200, "GET", service, "").get("[spec.type,status.loadBalancer]").Raw, `["ClusterIP",{}]`)
+	c.expect(200, "PATCH", service+"?fieldManager=controller", "metadata: {annotations: {seen: again}}", mergePatch)
+	equal(t, "a second plan", describePlanned(must(past.PlanBulk(t.Context(), selection, history.BulkOptions{}))(t)), "")
+}
+
+func TestBulkUndoLeavesCredentialsAndOthersStatus(t *testing.T) {
+	t.Parallel()
+	_, c := ownServer(t, coracle.Config{})
+	widgets, past := c.widgets(), c.pastAs("")
+	c.allow("", "bo", `{apiGroups: ["*"], resources: ["*"], verbs: ["*"]}`)
+	for _, name := range []string{"alone", "followed"} {
+		c.expect(201, "POST", widgets, c.widget(name, "", ""))
+	}
+	selection := history.Selection{Since: c.presentMoment(), Status: true}
+	for _, name := range []string{"alone", "followed"} {
+		c.expect(200, "PATCH", widgets+"/"+name+"/status", "status: {ready: true}", mergePatch)
+	}
+	c.addUser("{name: ann}")
+	selection.Until = c.presentMoment()
+	c.expect(200, "PATCH", widgets+"/followed/status", "status: {ready: false}", mergePatch, "Impersonate-User: bo")
+	plan := must(past.PlanBulk(t.Context(), selection, history.BulkOptions{}))(t)
+	equal(t, "the plan", describePlanned(plan), "revert alone, conflict followed, conflict ann")
+	equal(t, "who is in the way", plan.Conflicts[0].Change.User, "bo")
+	_, err := past.UndoBulk(t.Context(), plan, nil)
+	contains(t, fmt.Sprint(err), "conflicts have left 2 of 3 objects")
+	equal(t, "the result", c.expect(200, "GET", widgets, "").get("items.#.[metadata.name,status.ready]").Raw, `[["alone"],["followed",false]]`)
+}
+
 // createManyWidgets gives each its number as its size.
 func (c *client) createManyWidgets(path string, count int) {
 	var group errgroup.Group

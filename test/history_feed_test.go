@@ -120,6 +120,7 @@ func TestTheFeedAndBulkUndoKeepToTheCallersRights(t *testing.T) {
 	c.createNamespace("team")
 	c.allow("team", "ann", `{apiGroups: [""], resources: [configmaps], verbs: ["*"]}`)
 	c.allow("team", "ann", `{apiGroups: [""], resources: [secrets], resourceNames: [shown], verbs: [get, history]}`)
+	c.allow("team", "ann", `{apiGroups: [""], resources: [secrets], resourceNames: [""], verbs: [get, history]}`)
 	c.allow("team", "bo", `{apiGroups: ["*"], resources: ["*"], verbs: [get, list, watch]}`)
 	c.expect(201, "POST", defaultNamespace+"/configmaps", "metadata: {name: elsewhere}")
 	c.expect(201, "POST", team+"/secrets", "metadata: {name: shown}")
@@ -147,6 +148,41 @@ func TestTheFeedAndBulkUndoKeepToTheCallersRights(t *testing.T) {
 	c.expect(403, "GET", "/coracle/v1/changes?namespace=default", "", "Impersonate-User: ann")
 	c.expect(403, "POST", "/coracle/v1/undo/plan", "selection: {since: 1d}", "Impersonate-User: bo")
 	c.expect(403, "POST", "/coracle/v1/undo", "{selection: {since: 1d}, digest: "+plan.Digest+"x}", "Impersonate-User: bo")
+}
+
+func TestTheAdminOfANamespaceHasItsFeedAndItsBulkUndo(t *testing.T) {
+	t.Parallel()
+	_, c := ownServer(t, coracle.Config{})
+	const secret = defaultNamespace + "/secrets/s"
+	admin := c.addUser("{name: ann, role: admin, namespace: default}")
+	editor := c.addUser("{name: ed, role: edit, namespace: default}")
+	c.expect(201, "POST", defaultNamespace+"/secrets", "{metadata: {name: s}, data: {k: b25l}}")
+	since := string(c.presentMoment())
+	c.expect(201, "POST", "/api/v1/namespaces/kube-system/secrets", "metadata: {name: elsewhere}")
+	editor.expect(200, "PATCH", secret, "data: {k: dHdv}", mergePatch)
+	for _, query := range []string{"", "&namespace=default"} {
+		path := "/coracle/v1/changes?since=" + since + query
+		equal(t, path, admin.expect(200, "GET", path, "").get("changes.#.[name,user]").Raw, `[["s","ed"]]`)
+		editor.expect(403, "GET", path, "")
+	}
+	past := must(history.New(admin.config))(t)
+	plan := must(past.PlanBulk(t.Context(), history.Selection{Since: history.Moment(since)}, history.BulkOptions{}))(t)
+	equal(t, "the plan", describePlanned(plan), "revert s")
+	shown := string(plan.Steps[0].Current) + string(plan.Steps[0].Wanted)
+	equal(t, "a value is shown", strings.Contains(shown, "b25l") || strings.Contains(shown, "dHdv"), false)
+	must(past.UndoBulk(t.Context(), plan, nil))(t)
+	equal(t, "the value", c.expect(200, "GET", secret, "").get("data.k").Str, "b25l")
+}
+
+func TestTheFeedNamesWhoTookOffAFinalizer(t *testing.T) {
+	t.Parallel()
+	_, c := ownServer(t, coracle.Config{DataDir: t.TempDir()})
+	const held = defaultNamespace + "/configmaps/held"
+	c.allow("default", "bo", `{apiGroups: [""], resources: [configmaps], verbs: [patch]}`)
+	c.expect(201, "POST", defaultNamespace+"/configmaps", "metadata: {name: held, finalizers: [example.com/hold]}")
+	c.expect(200, "DELETE", held, "")
+	c.expect(200, "PATCH", held, "metadata: {finalizers: null}", mergePatch, "Impersonate-User: bo")
+	contains(t, c.mustCoracle("history", "--limit", "1"), "coracle-admin as bo", "deleted", ", by coracle-admin")
 }
 
 func TestAFollowerLosesWhatItsRightsNoLongerCover(t *testing.T) {

@@ -9,11 +9,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
+	"unicode/utf8"
+
+	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/coracle/coracle/history"
 	"github.com/coracle/coracle/internal/printable"
+	"github.com/coracle/coracle/internal/simulated"
 )
 
 // feedPrinter prints the pages of a feed as they come, and sums up what they say of themselves.
@@ -23,7 +26,12 @@ type feedPrinter struct {
 	// summary has no changes.
 	summary history.Feed
 	printed int
+	// widths are those of the table's columns so far, so that a later page lines up with the earlier ones.
+	widths [len(feedLine{}) - 1]int
 }
+
+// feedLine has the cells of a line of the table.
+type feedLine [7]string
 
 func (r *pastRun) printFeed(ctx context.Context, limits history.Options, follow bool) (err error) {
 	const perPage = 1000
@@ -159,9 +167,9 @@ func (p *feedPrinter) print(changes []history.Change) error {
 	if p.json {
 		return p.printJSON(changes)
 	}
-	table := tabwriter.NewWriter(p.command.OutOrStdout(), 0, 0, 2, ' ', 0)
+	var lines []feedLine
 	if p.printed == 0 && len(changes) > 0 {
-		_, _ = fmt.Fprintln(table, "REVISION\tTIME\tWHO\tTOOL\tCHANGE\tOBJECT\tDETAILS") // Flush reports an error
+		lines = append(lines, feedLine{"REVISION", "TIME", "WHO", "TOOL", "CHANGE", "OBJECT", "DETAILS"})
 	}
 	// together has the transactions with changes to several objects.
 	together := map[int64]bool{}
@@ -171,14 +179,33 @@ func (p *feedPrinter) print(changes []history.Change) error {
 		}
 	}
 	for _, change := range changes {
-		_, _ = fmt.Fprintln(table, strings.Join(feedRow(change, together[change.Transaction]), "\t"))
+		lines = append(lines, feedRow(change, together[change.Transaction]))
 	}
 	p.printed += len(changes)
-	return table.Flush()
+	return p.printLines(lines)
 }
 
-// feedRow names, for a part of a cascade, who began it.
-func feedRow(change history.Change, inTransaction bool) []string {
+func (p *feedPrinter) printLines(lines []feedLine) error {
+	// A longer cell pushes the rest of its own line aside, and does not widen all others.
+	const widest = 60
+	for _, line := range lines {
+		for column, width := range p.widths {
+			p.widths[column] = max(width, min(utf8.RuneCountInString(line[column]), widest))
+		}
+	}
+	var text bytes.Buffer
+	for _, line := range lines {
+		for column, width := range p.widths {
+			fmt.Fprintf(&text, "%-*s  ", width, line[column])
+		}
+		text.WriteString(line[len(p.widths)] + "\n")
+	}
+	_, err := text.WriteTo(p.command.OutOrStdout())
+	return err
+}
+
+// feedRow names, for the server's part of a cascade, who began it. A client that takes off a finalizer is named itself.
+func feedRow(change history.Change, inTransaction bool) feedLine {
 	author, operation := change.Author, string(change.Operation)
 	var details []string
 	if change.Terminating && change.Operation == history.Updated {
@@ -189,13 +216,16 @@ func feedRow(change history.Change, inTransaction bool) []string {
 	if change.Verb == "undo" && change.Operation == history.Created {
 		operation = "restored"
 	}
-	if act := change.BegunBy; act != nil {
+	switch act := change.BegunBy; {
+	case act != nil && (change.User == user.APIServerUser || change.User == simulated.User):
 		author = act.Author
 		details = append(details, describeCascade(act))
-	} else if inTransaction {
+	case act != nil:
+		details = append(details, describeCascade(act)+", by "+describeAuthor(act.Author))
+	case inTransaction:
 		details = append(details, fmt.Sprintf("transaction %d", change.Transaction))
 	}
-	return []string{
+	return feedLine{
 		fmt.Sprint(change.Revision), localTime(change.Time), describeAuthor(author),
 		printable.Text(cmp.Or(author.Manager, "-")), operation, describe(change.Ref), cmp.Or(strings.Join(details, "; "), "-"),
 	}

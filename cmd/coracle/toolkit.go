@@ -54,6 +54,7 @@ func (c *connectionFlags) restConfig(command *cobra.Command) (*rest.Config, erro
 	}
 	warnings := rest.NewWarningWriter(command.ErrOrStderr(), rest.WarningWriterOptions{Deduplicate: true})
 	config.WarningHandler = warningPrinter{warnings}
+	config.UserAgent = rest.DefaultKubernetesUserAgent() // history names the tool by it
 	return config, nil
 }
 

@@ -178,10 +178,14 @@ func (u *undoRun) withProgress(
 ) ([]history.Step, error) {
 	progress, done := newProgressLine(u.command), 0
 	defer progress.clear()
-	return run(func(history.Step) {
+	steps, err := run(func(history.Step) {
 		done++
 		progress.show("undoing: %d of %d", done, max(done, planned))
 	})
+	if errors.Is(err, context.Canceled) {
+		err = errors.New("the undo was interrupted, and the server may have come further than is shown")
+	}
+	return steps, err
 }
 
 // printOutcome prints the steps that an undo has taken, and passes on its error. A person has seen the conflicts

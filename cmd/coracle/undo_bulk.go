@@ -127,6 +127,9 @@ func (u *undoRun) undoSelection(ctx context.Context, selection history.Selection
 		err = errors.Join(err, u.printIdle(err, plan.Conflicts))
 		if err == nil && !u.dryRun && len(plan.Conflicts) > 0 {
 			err = errors.New("nothing was changed, as all that is left to undo has a conflict")
+			if selection.Transaction != 0 && !u.stepwise {
+				err = errors.New("nothing was changed, as a part of the transaction has a conflict; to undo the rest, add --stepwise")
+			}
 		}
 		return err
 	}

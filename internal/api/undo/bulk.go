@@ -21,6 +21,8 @@ type bulk struct {
 	act     *history.Act
 	// named has the selection's objects, if it names any.
 	named map[history.Ref]bool
+	// unknown has those of them of which history has nothing, such as a misspelt one.
+	unknown []history.Ref
 
 	// queue has the names that may have a selected change, and queued the same as a set.
 	queue  []history.Ref
@@ -36,17 +38,19 @@ type bulk struct {
 	left      []*item
 	fields    map[*item][]string
 	unchanged int
+	// heldBack counts the steps that are not taken, as they would undo only a part of a transaction.
+	heldBack int
 	// successors takes the UIDs of earlier states to those of the objects that now stand for them.
 	successors map[string]string
 }
 
-func (p *Past) newBulk(ctx context.Context, r Request, selection history.Selection) (*bulk, error) {
+func (p *Past) newBulk(ctx context.Context, r Request, asked history.BulkRequest) (*bulk, error) {
 	s, err := p.newSight(ctx, r)
 	if err != nil {
 		return nil, err
 	}
 	b := &bulk{
-		sight: s, selection: selection, queued: map[history.Ref]bool{}, followed: map[string]bool{},
+		sight: s, selection: asked.Selection, queued: map[history.Ref]bool{}, followed: map[string]bool{},
 		fields: map[*item][]string{}, successors: map[string]string{},
 	}
 	for _, stage := range []func(context.Context) error{
@@ -55,6 +59,9 @@ func (p *Past) newBulk(ctx context.Context, r Request, selection history.Selecti
 		if err := stage(ctx); err != nil {
 			return nil, err
 		}
+	}
+	if b.selection.Transaction != 0 && len(b.conflicts) > 0 && !asked.Stepwise {
+		b.heldBack, b.items = len(b.items), nil
 	}
 	// Compaction may have overtaken the plan.
 	return b, p.requireWhole(ctx, b.start)
@@ -84,7 +91,7 @@ func (b *bulk) digest() string {
 
 // PlanBulk tells what it takes to undo a selection of changes.
 func (p *Past) PlanBulk(ctx context.Context, r Request, asked history.BulkRequest) (*history.BulkPlan, error) {
-	b, err := p.newBulk(ctx, r, asked.Selection)
+	b, err := p.newBulk(ctx, r, asked)
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +115,21 @@ func (p *Past) PlanBulk(ctx context.Context, r Request, asked history.BulkReques
 		}
 	}
 	plan.Consequences, err = b.consequences(ctx, b.items)
+	plan.Warnings = append(plan.Warnings, b.warnings()...)
 	return plan, err
+}
+
+func (b *bulk) warnings() (warnings []string) {
+	if b.heldBack > 0 {
+		warnings = append(warnings, fmt.Sprintf("A transaction is taken back whole or not at all, so its "+
+			"other objects (%d) are left too. A stepwise undo takes those back by themselves.", b.heldBack))
+	}
+	if len(b.unknown) > 0 {
+		first := b.unknown[0]
+		warnings = append(warnings, fmt.Sprintf("History has nothing of %d of the named objects, such as %s %.300q.",
+			len(b.unknown), first.Resource, store.Path(first.Namespace, first.Name)))
+	}
+	return warnings
 }
 
 // addStates gives the first reverts both of their states. The steps are those of the items.

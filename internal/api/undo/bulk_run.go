@@ -26,7 +26,7 @@ func (p *Past) UndoBulk(
 	if asked.Digest == "" {
 		return apierrors.NewBadRequest("an undo needs the digest of its plan")
 	}
-	b, err := p.newBulk(ctx, r, asked.Selection)
+	b, err := p.newBulk(ctx, r, asked)
 	if err != nil {
 		return err
 	}

@@ -109,11 +109,7 @@ func (b *bulk) selectObjects(ctx context.Context) error {
 		case !inScope(key, history.Ref{Namespace: b.selection.Namespace}):
 			continue
 		}
-		if _, err := b.horizonOf(ctx, b.request, ref); err != nil {
-			return err
-		}
-		b.named[ref] = true
-		if err := b.enqueue(ref); err != nil {
+		if err := b.selectObject(ctx, ref); err != nil {
 			return err
 		}
 	}
@@ -123,6 +119,23 @@ func (b *bulk) selectObjects(ctx context.Context) error {
 		}
 	}
 	return b.pinSpan(ctx)
+}
+
+func (b *bulk) selectObject(ctx context.Context, ref history.Ref) error {
+	visible, err := b.horizonOf(ctx, b.request, ref)
+	if err != nil || b.named[ref] {
+		return err
+	}
+	b.named[ref] = true
+	last, err := b.latest(ctx, ref, b.view.Revision(), anyRecord)
+	if err != nil {
+		return err
+	}
+	if !visible.has(last) {
+		b.unknown = append(b.unknown, ref)
+		return nil
+	}
+	return b.enqueue(ref)
 }
 
 func (b *bulk) selectTransaction(ctx context.Context) error {
@@ -149,17 +162,23 @@ func (b *bulk) selectTransaction(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	last := &found[0].Record
+	named := &found[0].Record
+	b.act, b.through = actOf(named), named.Revision
 	for i := range members {
-		if member := &members[i].Record; member.User == last.User {
-			if err := b.enqueueAlong(ctx, member); err != nil {
-				return err
-			}
-			last = member
+		member := &members[i].Record
+		if isServer(member.User) {
+			continue // a charge to a quota, which the server works out again
+		}
+		if err := b.enqueueAlong(ctx, member); err != nil {
+			return err
+		}
+		b.through = member.Revision
+		if b.queued[refOf(member.Key)] {
+			b.act = actOf(member)
 		}
 	}
-	b.act, b.through = actOf(last), last.Revision
-	b.start = point{revision: cmp.Or(last.Transaction, last.Revision) - 1, next: last.Time}
+	b.selection.Status = true // a step that wrote a status is a part of the whole
+	b.start = point{revision: cmp.Or(named.Transaction, named.Revision) - 1, next: named.Time}
 	return b.requireWhole(ctx, b.start)
 }
 

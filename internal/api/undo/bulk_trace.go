@@ -1,6 +1,7 @@
 package undo
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/coracle/coracle/history"
+	"github.com/coracle/coracle/internal/api/auth"
 	"github.com/coracle/coracle/internal/api/auth/rbac"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/simulated"
@@ -24,6 +26,10 @@ type transition struct {
 
 func (t transition) isStatusOnly() bool {
 	return t.change.Op == store.Updated && sameContent(t.before, t.after)
+}
+
+func (t transition) changesStatus() bool {
+	return t.before != nil && t.after != nil && t.before.status != t.after.status
 }
 
 // isUpkeep reports whether the server has made a change by itself, and would make it again.
@@ -86,8 +92,13 @@ type trace struct {
 	later, between, foreign *store.Record
 	// othersFinalizers is set if others have changed the finalizers, and nothing else with them.
 	othersFinalizers, keepFinalizers bool
-	// statusChanged is set if a selected change has changed the status.
+	// statusChanged is set if the status is to go back too.
 	statusChanged bool
+	// othersStatus is the latest change to the status that is not taken back.
+	// overStatus is the same, once it is known to have replaced a selected status-only write.
+	othersStatus, overStatus *store.Record
+	// undone is the latest write of an undo, unless a selected change has followed it.
+	undone *store.Record
 }
 
 // traceAll gives each queued name its step or its conflict. The queue grows as cascades are found.
@@ -112,22 +123,23 @@ func (b *bulk) judge(ctx context.Context, found *trace, t transition) error {
 	if found.last == nil {
 		found.last = t.change
 	}
+	if t.change.Manager == agent && found.undone == nil && found.final == nil {
+		found.undone = t.change
+	}
 	selected, err := b.selects(ctx, t.change)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case t.isStatusOnly() && (!selected || !b.selection.Status):
+	}
+	selected = selected && (b.selection.Status || !t.isStatusOnly())
+	found.judgeStatus(t, selected)
+	switch {
 	case selected:
 		if found.final == nil {
 			found.final, found.later, found.foreign = t.change, found.foreign, nil
 		}
 		found.first, found.between, found.keepFinalizers = t, found.foreign, found.othersFinalizers
-		// What a deletion does to the status is no choice of anyone's, and an object that is back has moved on from it.
-		if t.change.Cause == "" && t.before != nil && t.after != nil && t.before.status != t.after.status {
-			found.statusChanged = true
-		}
 		return b.follow(ctx, t.change)
-	case t.isUpkeep():
+	case t.isStatusOnly() || t.isUpkeep():
 	case t.isFinalizersOnly():
 		found.othersFinalizers = true
 	case found.foreign == nil || (found.foreign.Manager == agent && t.change.Manager != agent):
@@ -136,12 +148,30 @@ func (b *bulk) judge(ctx context.Context, found *trace, t transition) error {
 	return nil
 }
 
+// judgeStatus adds what the next earlier change has done to the status. Others' later status is never overwritten:
+// it is kept, and is a conflict if it has replaced a write whose only purpose was the status.
+func (t *trace) judgeStatus(next transition, selected bool) {
+	switch {
+	case !next.changesStatus() || next.change.Cause != "":
+		// What a deletion does to the status is no choice of anyone's, and an object that is back has moved on from it.
+	case !selected:
+		t.othersStatus = cmp.Or(t.othersStatus, next.change)
+	case t.othersStatus == nil:
+		t.statusChanged = true
+	case next.isStatusOnly() && !isServer(t.othersStatus.User):
+		t.statusChanged, t.overStatus = true, t.othersStatus
+	}
+}
+
 // decide makes the step for a trace, if it needs one.
 func (b *bulk) decide(ctx context.Context, found *trace) error {
 	first, wanted, current := found.first.change, found.first.previous, found.last
 	switch {
 	case first == nil:
 		b.unchanged++
+		return nil
+	case isCredential(first):
+		b.leave(newItem(first, history.Keep), "users and keys are never undone; see coracle user revoke and rotate", nil)
 		return nil
 	case wanted == nil && first.Op != store.Created:
 		return b.missing(ctx, refOf(first.Key), horizon{}, true)
@@ -162,7 +192,8 @@ func (b *bulk) decide(ctx context.Context, found *trace) error {
 	then, now := portableDigest(wanted), portableDigest(current)
 	if i.Action == history.Revert && !current.Terminating {
 		b.successors[wanted.UID] = current.UID
-		if i.isDone(then, now) {
+		// A controller or a person may have changed the object since an earlier run has taken it back.
+		if i.isDone(then, now) || (found.isUndone() && i.isDone(then, portableDigest(found.undone))) {
 			b.unchanged++
 			return nil
 		}
@@ -187,6 +218,14 @@ func (b *bulk) decide(ctx context.Context, found *trace) error {
 	return nil
 }
 
+// isCredential reports whether a record is of a user or a key. These are in the log, and out of reach of the verbs.
+func isCredential(record *store.Record) bool {
+	return record.Definition == "" && (record.Resource == auth.UserRecords || record.Resource == auth.KeyRecords)
+}
+
+// isUndone reports whether an undo has written today's object since the selected changes.
+func (t *trace) isUndone() bool { return t.undone != nil && t.undone.UID == t.last.UID }
+
 // overwritten returns a change by others that would be lost on the way from the state now to the state then, or nil.
 func (t *trace) overwritten(then, now *digest) *store.Record {
 	switch {
@@ -197,6 +236,9 @@ func (t *trace) overwritten(then, now *digest) *store.Record {
 		// The later changes have taken each other back.
 	default:
 		return t.later
+	}
+	if t.overStatus != nil && then != nil && now != nil && then.status != now.status {
+		return t.overStatus
 	}
 	return t.between
 }

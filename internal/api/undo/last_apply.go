@@ -6,27 +6,33 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unique"
 
 	"github.com/tidwall/gjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/coracle/coracle/history"
+	"github.com/coracle/coracle/internal/api/audit"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
-// An apply that is not a transaction is many requests, and nothing in them says that they belong together.
-// It is known by its shape: one user and tool write each object at most once, with no long pause.
+// An apply that is not a transaction is many requests. Unless they name a session, nothing says that they belong
+// together, and the apply is known by its shape: one user and tool write each object at most once, with no long pause.
 const (
 	longestPause = 5 * time.Second
 	// pausePerObject allows for the objects between two writes, which the tool has read and found unchanged.
 	pausePerObject = 100 * time.Millisecond
 )
 
-// edit is a change to the content of one of the selection's objects.
+// writer is who has made an edit, and with what.
+type writer struct{ user, impersonator, manager, session string }
+
+// edit is a change to the content of one of the selection's objects. It is small, as a plan may hold a million.
 type edit struct {
-	// Record has no value.
-	store.Record
+	revision int64
+	time     time.Time
+	by       unique.Handle[writer]
 	// place is that of the object in the selection.
 	place int
 	// applied is set if the change came from a manifest, or was a delete.
@@ -50,25 +56,49 @@ func (b *bulk) findLastApply(ctx context.Context) error {
 	if len(edits) == 0 {
 		return b.noEdits(ctx)
 	}
-	slices.SortFunc(edits, func(a, b edit) int { return cmp.Compare(b.Revision, a.Revision) })
+	slices.SortFunc(edits, func(a, b edit) int { return cmp.Compare(b.revision, a.revision) })
 	// A later edit by hand or by a controller is not the apply. Without any apply, the latest edits will do.
 	edits = edits[max(0, slices.IndexFunc(edits, func(e edit) bool { return e.applied })):]
-	last := edits[0].Record
-	members, err := b.members(ctx, &last)
+	last, err := b.latest(ctx, b.queue[edits[0].place], edits[0].revision, anyRecord)
 	if err != nil {
 		return err
 	}
-	first := last.Transaction
-	if !hasCompany(&last, members) {
-		edits = slices.DeleteFunc(edits, func(e edit) bool {
-			return e.User != last.User || e.Impersonator != last.Impersonator || e.Manager != last.Manager
-		})
-		first = edits[lengthOfApply(edits, b.selection.Ordered)-1].Revision
+	if last == nil || last.Revision != edits[0].revision {
+		return b.noEdits(ctx) // compaction has overtaken the plan
 	}
-	b.act = actOf(&last)
+	members, err := b.members(ctx, last)
+	if err != nil {
+		return err
+	}
+	first, manager := last.Transaction, last.Manager
+	if !hasCompany(last, members) {
+		edits = lastRun(edits, b.selection.Ordered)
+		first = edits[len(edits)-1].revision
+		// A forced replace deletes under one manager and creates under another. Without the delete, the object would go.
+		if slices.ContainsFunc(edits, func(e edit) bool { return e.by != edits[0].by }) {
+			manager = ""
+		}
+	}
+	b.act = actOf(last)
 	b.selection.Since, b.selection.Until = history.AtRevision(first-1), history.AtRevision(last.Revision)
-	b.selection.By, b.selection.Manager = last.User, last.Manager
+	b.selection.By, b.selection.Manager = last.User, manager
 	return nil
+}
+
+// lastRun returns those of some edits, which have the latest first, that one run of a tool has made with the first.
+func lastRun(edits []edit, ordered bool) []edit {
+	last := edits[0].by.Value()
+	edits = slices.DeleteFunc(edits, func(e edit) bool {
+		other := e.by.Value()
+		if last.session != "" {
+			other.manager = last.manager
+		}
+		return other != last
+	})
+	if last.session != "" {
+		return edits
+	}
+	return edits[:lengthOfApply(edits, ordered)]
 }
 
 func (b *bulk) noEdits(ctx context.Context) error {
@@ -85,7 +115,7 @@ func (b *bulk) noEdits(ctx context.Context) error {
 // Those of an undo do not count, so that the same apply is found again after one.
 func (b *bulk) latestEdits(ctx context.Context, ref history.Ref, place int, until int64) (edits []edit, err error) {
 	const mostEdits, mostApplies = 16, 2
-	applies := 0
+	applies, session := 0, ""
 	err = b.eachTransition(ctx, ref, 0, func(t transition) (bool, error) {
 		change, asked := t.change, b.selection
 		if change.Revision > until || t.isStatusOnly() || t.isUpkeep() || change.Manager == agent ||
@@ -97,11 +127,11 @@ func (b *bulk) latestEdits(ctx context.Context, ref history.Ref, place int, unti
 		if err != nil || origin == nil || origin.Revision != change.Revision || (change.Op == store.Updated && t.previous == nil) {
 			return true, err
 		}
-		found := edit{Record: *change, place: place, applied: isApply(change) && (change.Cause != "" || !t.isFinalizersOnly())}
-		found.Value = nil
-		edits = append(edits, found)
-		if found.applied {
-			applies++
+		by := writer{change.User, change.Impersonator, change.Manager, audit.SessionOf(change.AuditID)}
+		applied := isApply(change) && (change.Cause != "" || !t.isFinalizersOnly())
+		edits = append(edits, edit{revision: change.Revision, time: change.Time, by: unique.Make(by), place: place, applied: applied})
+		if applied && (by.session == "" || by.session != session) {
+			applies, session = applies+1, by.session
 		}
 		return applies < mostApplies && len(edits) < mostEdits, nil
 	})
@@ -127,7 +157,7 @@ func lengthOfApply(edits []edit, ordered bool) int {
 	for ordered && inOrder < longest && edits[inOrder].place < edits[inOrder-1].place {
 		inOrder++
 	}
-	if ordered && strings.HasPrefix(edits[0].Manager, "kubectl") {
+	if ordered && strings.HasPrefix(edits[0].by.Value().manager, "kubectl") {
 		return inOrder
 	}
 	if longest == len(edits) || isPause(edits[longest-1], edits[longest]) {
@@ -159,5 +189,5 @@ func withoutRepeat(edits []edit) int {
 
 func isPause(later, earlier edit) bool {
 	between := max(later.place-earlier.place, earlier.place-later.place)
-	return later.Time.Sub(earlier.Time) > longestPause+time.Duration(between)*pausePerObject
+	return later.time.Sub(earlier.time) > longestPause+time.Duration(between)*pausePerObject
 }

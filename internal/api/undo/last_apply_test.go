@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 	"time"
+	"unique"
 )
 
 func TestLengthOfApply(t *testing.T) {
@@ -29,8 +30,7 @@ func TestLengthOfApply(t *testing.T) {
 				now = now.Add(time.Minute)
 				continue
 			}
-			next := edit{place: int(write - '0')}
-			next.Time, next.Manager = now, test.manager
+			next := edit{place: int(write - '0'), time: now, by: unique.Make(writer{manager: test.manager})}
 			edits = slices.Insert(edits, 0, next)
 		}
 		if got := lengthOfApply(edits, test.ordered); got != test.want {

@@ -22,7 +22,7 @@ import (
 )
 
 // Verb is the RBAC verb for reading history. It is not a subresource, which roles that may get "*" would have.
-const Verb = "history"
+const Verb = rbac.HistoryVerb
 
 // Log is what history and undo need of a store.
 type Log interface {

@@ -16,9 +16,9 @@ import (
 
 // restoredFrom returns the delete that an earlier undo has taken back, and makes this undo carry that one on.
 // The log itself says how far it came, so it does not matter where or how it was interrupted.
-func (u *undo) restoredFrom(ctx context.Context) (*store.Record, error) {
+func (u *undo) restoredFrom(ctx context.Context, restore *store.Record) (*store.Record, error) {
 	u.resumed = true
-	return u.stateAt(ctx, u.undone.Revision-1)
+	return u.stateAt(ctx, restore.Revision-1)
 }
 
 // preferResumption returns the rest of an unfinished undo in place of u, if all that u would take back is a

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,6 +11,7 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/coracle/coracle/history"
+	"github.com/coracle/coracle/internal/api/audit"
 	"github.com/coracle/coracle/internal/api/auth/rbac"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/storage/store"
@@ -57,6 +57,10 @@ func (s *sight) horizonFor(ctx context.Context, ref history.Ref) (*horizon, erro
 		clear(s.horizons)
 	}
 	visible, err := s.horizonOf(ctx, s.request, ref)
+	if err == nil && ref.Name == "" {
+		// A rule whose resourceNames has the empty name passes that check, and covers no object. Nor can one be named "/".
+		visible, err = s.horizonOf(audit.Aside(ctx), s.request, history.Ref{Resource: ref.Resource, Namespace: ref.Namespace, Name: "/"})
+	}
 	switch {
 	case apierrors.IsForbidden(err):
 		s.horizons[ref] = nil
@@ -104,9 +108,7 @@ func (s *sight) holdsVerb(ctx context.Context, namespace string) (bool, error) {
 		return s.Roles.HoldsAnywhere(ctx, s.view, s.request.User, Verb)
 	}
 	held, err := s.Roles.Grants(ctx, s.view, s.request.User, namespace)
-	return slices.ContainsFunc(held.Rules(), func(rule rbacv1.PolicyRule) bool {
-		return len(rule.Resources) > 0 && (slices.Contains(rule.Verbs, Verb) || slices.Contains(rule.Verbs, rbacv1.VerbAll))
-	}), err
+	return held.HasVerb(Verb), err
 }
 
 // origin returns the change that a record has followed from: the delete that began its cascade, or else itself.

@@ -95,16 +95,35 @@ func (u *undo) beforeLastChange(ctx context.Context) (_ *store.Record, err error
 	if u.undone, err = u.lastChange(ctx, u.options.SkipStatus); err != nil {
 		return nil, err
 	}
+	first, err := u.firstInTransaction(ctx, u.undone)
 	switch {
-	case u.undone.Op == store.Deleted:
-		return u.undone, nil
-	case u.undone.Op == store.Updated:
-		return u.stateAt(ctx, u.undone.Revision-1)
-	case u.options.Resume && u.undone.Verb == restoreVerb:
-		return u.restoredFrom(ctx)
+	case err != nil:
+		return nil, err
+	case first.Op == store.Deleted:
+		return first, nil
+	case first.Op == store.Updated:
+		return u.stateAt(ctx, first.Revision-1)
+	case u.options.Resume && first.Verb == restoreVerb:
+		return u.restoredFrom(ctx, first)
 	default:
 		return nil, nil
 	}
+}
+
+// firstInTransaction returns the object's first change in the transaction of another.
+// Nobody has seen the states between the two, so an undo does not stop at them.
+func (u *undo) firstInTransaction(ctx context.Context, change *store.Record) (*store.Record, error) {
+	if change.Transaction == 0 || change.Transaction == change.Revision {
+		return change, nil
+	}
+	first := change
+	for record, err := range u.backward(ctx, u.request.Ref, change.Revision-1, recordsPerRead) {
+		if err != nil || record.Transaction != change.Transaction {
+			return first, err
+		}
+		first = &record
+	}
+	return first, nil
 }
 
 // lastChange returns the record of the change that an undo takes back by default. It passes over the updates with

@@ -25,18 +25,21 @@ func (p *Past) members(ctx context.Context, change *store.Record) (members []sto
 	return members, nil
 }
 
-// hasCompany reports whether a client has changed other objects in one transaction with a change.
+// hasCompany reports whether a client has made other changes in one transaction with a change.
 // The server's own part, such as the charge to a quota, does not count.
 func hasCompany(change *store.Record, members []store.Header) bool {
 	for i := range members {
-		if members[i].Key != change.Key && members[i].User == change.User && !isServer(change.User) {
+		other := &members[i]
+		// One delete may mark an object and remove it, which makes two records with one cause.
+		sameWrite := other.Revision == change.Revision || (other.Key == change.Key && other.Cause != "" && other.Cause == change.Cause)
+		if !sameWrite && other.User == change.User && !isServer(change.User) {
 			return true
 		}
 	}
 	return false
 }
 
-// transaction returns that of the change which the undo takes back, if it has changed other objects too.
+// transaction returns that of the change which the undo takes back, if it has other changes too.
 func (u *undo) transaction(ctx context.Context) (int64, error) {
 	change := u.undone
 	if change == nil || u.resumed {

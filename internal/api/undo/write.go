@@ -133,7 +133,7 @@ func (r *run) writeOver(
 	case apierrors.IsAlreadyExists(err):
 		i.Action, i.Notes = history.Keep, nil
 		result.Result, err = r.Resources.Get(ctx, request, "")
-	case err == nil && result.StatusRefused != nil:
+	case err == nil && result.StatusRefused != nil && !i.keepStatus: // a kept status is as any update would leave it
 		if gjson.GetBytes(result.JSON, "metadata.resourceVersion").Str == obj.GetResourceVersion() {
 			return result.StatusRefused // the status was all that there was to undo
 		}
