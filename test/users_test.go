@@ -130,7 +130,8 @@ func TestRevokingAndRotatingEndCredentialsAndWatches(t *testing.T) {
 		equal(t, "the history", past.get("revisions.#.verb").Raw, `["add","rotate","revoke"]`)
 		equal(t, "its author", past.get("revisions.2.user").Str, "coracle-admin")
 		equal(t, "a private key in history", bytes.Contains(past.body, []byte("PRIVATE")), false)
-		a.do("POST", record+"/undo?to="+past.get("revisions.1.revision").Raw+"&latest="+past.get("revisions.2.revision").Raw, "")
+		contains(t, a.expect(400, "GET", record+"/undo", "").get("message").Str, "never undone")
+		a.expect(400, "POST", record+"/undo?to="+past.get("revisions.1.revision").Raw+"&latest="+past.get("revisions.2.revision").Raw, "")
 		rotated.expect(401, "GET", maps, "")
 
 		a.addUser("{name: ann}").atReplica(b).expect(403, "GET", maps, "")
@@ -168,14 +169,19 @@ func TestRevokingAServiceAccountEndsItsTokensAndStreams(t *testing.T) {
 	})
 }
 
-func TestARevokedReaderOfTheTraceIsToldWhy(t *testing.T) {
+func TestARevocationEndsTheTraceAndTheFeed(t *testing.T) {
 	onEachStoreWithPeer(t, func(t *testing.T, a, b *client) {
 		ann := a.addUser("{name: ann, role: cluster-admin}").atReplica(b)
 		ctx, cancel := context.WithTimeout(t.Context(), patience)
 		defer cancel()
 		stream := must(trace.Follow(ctx, ann.config, trace.Filter{User: "nobody"}))(t)
 		defer func() { _ = stream.Close() }()
+		feed := ann.watch("/coracle/v1/changes?follow=1&resource=secrets")
 		a.expect(200, "DELETE", usersRoute+"/ann", "")
+		a.expect(201, "POST", defaultNamespace+"/secrets", "metadata: {name: later}")
+		for page := feed.next(); page.Exists(); page = feed.next() {
+			equal(t, "the changes after the revocation", page.Get("changes.#").Int(), 0)
+		}
 		_, err := stream.Next()
 		contains(t, fmt.Sprint(err), "the credentials are no longer valid")
 	})
@@ -342,7 +348,7 @@ func TestUserCommands(t *testing.T) {
 
 	c.printedKubeconfig("user", "rotate-authority", "--overlap", "1d").kubectl("get", "namespaces")
 	contains(t, c.mustCoracle("user", "keys"), "original", "trusted until")
-	contains(t, c.mustCoracle("history", "users.coracle.dev/ann@example.com"), "rotate", "coracle-admin")
+	contains(t, c.mustCoracle("history", "users.coracle.dev/ann@example.com"), "by coracle-admin (rotate) with coracle")
 	contains(t, c.mustCoracle("user", "revoke", "coracle-admin"), "coracle user recover")
 	c.withRESTConfig(running.RESTConfig()).expect(401, "GET", "/apis", "")
 	output, _ = coracleCommand(t, "", "user", "recover", dir)
@@ -394,6 +400,9 @@ func TestTheAdminOfANamespaceHasItsHistoryAndItsProtection(t *testing.T) {
 		for _, elsewhere := range []string{"/api/v1/configmaps", "/api/v1/namespaces/kube-system/configmaps", "/api/v1/namespaces"} {
 			admin.expect(403, "GET", at+elsewhere, "")
 		}
+		admin.expect(200, "GET", "/coracle/v1/changes?namespace=default", "")
+		admin.expect(403, "GET", "/coracle/v1/changes?namespace=kube-system", "")
+		editor.expect(403, "GET", "/coracle/v1/changes?namespace=default", "")
 		outside := c.expect(201, "POST", "/api/v1/namespaces/kube-system/configmaps", "metadata: {name: notes}").version()
 		admin.expect(403, "POST", "/coracle/v1/namespaces/kube-system/configmaps/notes/undo?latest="+outside, "")
 		admin.expect(200, "POST", past+"/undo?to="+revisions[0].Raw+"&latest="+revisions[1].Raw, "")

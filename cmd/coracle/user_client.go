@@ -43,6 +43,7 @@ func (c *usersClient) connect(command *cobra.Command) (err error) {
 	if err := rest.LoadTLSFiles(c.config); err != nil {
 		return err
 	}
+	c.config.UserAgent = rest.DefaultKubernetesUserAgent() // by which history names the tool
 	scheme := runtime.NewScheme()
 	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
 	c.config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()

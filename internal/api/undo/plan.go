@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/coracle/coracle/history"
+	"github.com/coracle/coracle/internal/api/auth"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/storage/store"
 )
@@ -78,6 +79,9 @@ func (u *undo) checkLast(ctx context.Context, latest int64) error {
 	ref := u.request.Ref
 	if !u.visible.has(u.last) {
 		return u.missing(ctx, ref, u.visible, false)
+	}
+	if auth.IsCredentials(u.last.Collection) {
+		return apierrors.NewBadRequest("users and keys are never undone; see coracle user add, revoke and rotate")
 	}
 	if latest != 0 && latest != u.last.Revision {
 		change, err := u.lastChange(ctx, true)
