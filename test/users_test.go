@@ -179,9 +179,11 @@ func TestARevocationEndsTheTraceAndTheFeed(t *testing.T) {
 		feed := ann.watch("/coracle/v1/changes?follow=1&resource=secrets")
 		a.expect(200, "DELETE", usersRoute+"/ann", "")
 		a.expect(201, "POST", defaultNamespace+"/secrets", "metadata: {name: later}")
-		for page := feed.next(); page.Exists(); page = feed.next() {
+		page := feed.next()
+		for ; page.Exists() && !page.Get("error").Exists(); page = feed.next() {
 			equal(t, "the changes after the revocation", page.Get("changes.#").Int(), 0)
 		}
+		equal(t, "the feed's last line", page.Get("error.code").Int(), 401)
 		_, err := stream.Next()
 		contains(t, fmt.Sprint(err), "the credentials are no longer valid")
 	})

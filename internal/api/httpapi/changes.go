@@ -77,12 +77,12 @@ func (x *exchange) followFeed(ctx context.Context) error {
 	}
 	return x.follow(ctx, func(ctx context.Context, started func()) error {
 		started() // each page takes seats of its own
-		err := x.sendPages(ctx, options)
+		err := x.session.Explain(x.sendPages(ctx, options))
 		if x.code == 0 {
 			return err
 		}
-		if ctx.Err() == nil {
-			_ = x.sendLines(struct { // the client may have gone
+		if ctx.Err() == nil || apierrors.IsUnauthorized(err) {
+			x.sendLastLine(struct {
 				Error metav1.Status `json:"error"`
 			}{statusOf(err)})
 		}
