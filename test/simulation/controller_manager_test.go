@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/coracle/coracle/coracletest"
 	"github.com/coracle/coracle/internal/testbed"
+	"github.com/coracle/coracle/trace"
 )
 
 // TestRealControllersRunOnCoracle has no simulation: the real controller manager and scheduler do the work.
@@ -37,7 +39,7 @@ func TestRealControllersRunOnCoracle(t *testing.T) {
 				t.Errorf("%s has ended", program.Path)
 			default:
 			}
-			for _, line := range errorsInLog(program.Output()) {
+			for _, line := range failuresInLog(program.Output()) {
 				t.Errorf("%s: %s", program.Path, line)
 			}
 		}
@@ -70,18 +72,46 @@ func TestRealControllersRunOnCoracle(t *testing.T) {
 	in("delete", "rc,daemonset,job,cronjob,service", "--all", "--cascade=foreground")
 	in("delete", "namespace", "tour")
 
+	writes := 0
+	for _, r := range c.server.Requests() {
+		if !strings.HasPrefix(r.Agent, "kube-") {
+			continue
+		}
+		if r.Revision > 0 {
+			writes++
+		}
+		if r.Code >= http.StatusBadRequest && !refusedOnAnyServer(r) {
+			t.Errorf("refused: %s", r)
+		}
+	}
+	if writes == 0 {
+		t.Error("the server has recorded no write by the controllers")
+	}
 	if started := strings.Count(programs.Processes[0].Output(), `"Started controller"`); started != len(controllers) {
 		t.Errorf("%d of %d controllers started", started, len(controllers))
 	}
 }
 
-// errorsInLog returns the lines that klog marks as errors. It leaves out those that controllers log on any server,
-// when they act on a cache that lags behind: a conflict, or an object of the test's that has just come or gone.
-func errorsInLog(log string) []string {
-	marked := regexp.MustCompile(`(?m)^([EF]\d{4} |panic: ).*$`).FindAllString(log, -1)
-	conflict := regexp.MustCompile(`the object has been modified|Precondition failed: UID|because it is being terminated`)
-	cameOrWent := regexp.MustCompile(`not found|could not find|already exists|found no controllers`)
-	return slices.DeleteFunc(marked, func(line string) bool {
-		return conflict.MatchString(line) || (cameOrWent.MatchString(line) && strings.Contains(line, "tour"))
-	})
+// failuresInLog returns the lines that tell of a crash, or of an answer that a client could not read. Other errors
+// say little of the server: controllers log them whenever their caches lag behind one another.
+func failuresInLog(log string) []string {
+	return regexp.MustCompile(`(?m)^(F\d{4} |panic: |E\d{4} .*(Failed to watch|decod|unmarshal|panic)).*$`).FindAllString(log, -1)
+}
+
+// refusedOnAnyServer recognizes the answers that a controller gets when it acts on a cache that lags behind.
+func refusedOnAnyServer(r trace.Request) bool {
+	says := func(texts ...string) bool {
+		return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(r.Message, text) })
+	}
+	switch r.Code {
+	case http.StatusConflict:
+		return true
+	case http.StatusNotFound:
+		return says(`" not found`)
+	case http.StatusForbidden:
+		return says("because it is being terminated", "status unknown for quota", `" not found`)
+	case http.StatusUnprocessableEntity:
+		return says("may not change podCIDR", "no new finalizers can be added", "metadata.uid")
+	}
+	return false
 }
