@@ -16,7 +16,7 @@ OIDC_PROVIDER := test/testdata/oidc-provider
 RELEASED ?= 15263e0
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-.PHONY: build test test-postgres-18 race robustness lint apidiff bench dist generate clients postgres pgbouncer oidc-provider
+.PHONY: build test test-postgres-18 race robustness shake lint apidiff bench dist generate clients postgres pgbouncer oidc-provider
 
 # With cgo, kustomize's loader of Go plugins, which is never used, would make the linker keep unused code.
 build:
@@ -44,6 +44,11 @@ race: clients postgres pgbouncer oidc-provider
 
 robustness: postgres
 	go test -timeout 2h ./test/robustness -v -run TestAllFaultsInTurn -rounds $(or $(ROUNDS),10) -seed $(or $(SEED),1)
+
+shake:
+	@test -n "$(CORACLE_REFERENCE)" || { echo "CORACLE_REFERENCE must name the folder with kube-controller-manager" >&2; exit 1; }
+	go test -timeout 2h ./examples/operator -v -run TestShakeFindsNothing -disturbed-runs $(or $(RUNS),500)
+	go test -timeout 2h ./shake -v -run TestNoFalseAlarmOnTheRealControllers -controller-faults 0
 
 # The linter's cache names files by their paths. Shared with another checkout, it reports that one's files without their
 # nolint comments.

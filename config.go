@@ -117,6 +117,9 @@ type Config struct {
 	// SimulateRules choose the outcomes of Pods that lack that annotation. Each is SELECTOR=OUTCOME,
 	// such as "image=nginx=crash" or "app=web=fail after 2s". The first that selects a Pod counts.
 	SimulateRules []string
+	// SimulateWithout names the workloads that the simulation leaves to another controller: deployments,
+	// replicasets, replicationcontrollers, statefulsets, daemonsets, jobs or cronjobs.
+	SimulateWithout []string
 
 	// Apply lists manifests to apply before Start returns: files, folders, or "-" for Stdin.
 	// A folder with a kustomization is built. The files that are skipped in a folder are logged.

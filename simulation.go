@@ -2,15 +2,24 @@ package coracle
 
 import (
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/coracle/coracle/internal/controller/simulate"
 	"github.com/coracle/coracle/internal/controller/simulate/cluster"
 	"github.com/coracle/coracle/internal/controller/simulate/outcome"
+	"github.com/coracle/coracle/internal/simulated"
 )
 
 func (c Config) checkSimulation() error {
 	if len(c.SimulateRules) > 0 && !c.Simulate {
 		return errors.New("the simulation has rules, but is off; turn it on with --simulate")
+	}
+	for _, resource := range c.SimulateWithout {
+		if !slices.Contains(simulated.Workloads(), resource) {
+			return fmt.Errorf("the simulation can leave out %s, but not %q", strings.Join(simulated.Workloads(), ", "), resource)
+		}
 	}
 	_, err := outcome.ParseRules(c.SimulateRules)
 	return err
@@ -31,5 +40,7 @@ func (a *api) newSimulation(config Config, authority func() string) (*simulate.S
 	}
 	chain := a.resources.Admission
 	chain.Guards = append(chain.Guards, simulate.CheckAnnotation)
-	return &simulate.Simulation{Server: server, Rules: rules, Authority: authority}, nil
+	return &simulate.Simulation{
+		Server: server, Rules: rules, Authority: authority, Without: slices.Clone(config.SimulateWithout),
+	}, nil
 }

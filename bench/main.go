@@ -117,6 +117,7 @@ func comparisons() []named {
 		{"growth-crds", alone(growthInCRDs)}, {"growth-objects", alone(growthInObjects)},
 		{"growth-watchers", alone(growthInWatchers)}, {"growth-steady", alone(steadyUpdates)}, {"growth-backup", alone(growthInBackups)},
 		{"growth-costs", alone(growthInCosts)},
+		{"shake-example", shakeExample},
 		{"audit-cost", alone(auditCost)}, {"trace-cost", alone(traceCost)},
 	}
 }

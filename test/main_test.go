@@ -39,6 +39,10 @@ var shared struct {
 }
 
 func TestMain(m *testing.M) {
+	if slices.Equal(os.Args[1:], []string{copierArgument}) {
+		fmt.Fprintln(os.Stderr, runCopier())
+		os.Exit(1)
+	}
 	dir, err := os.MkdirTemp("", "coracle-test-")
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)

@@ -56,7 +56,7 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
 	})
-	root.AddCommand(serveCommand(), runCommand(), validateCommand(),
+	root.AddCommand(serveCommand(), runCommand(), shakeCommand(), validateCommand(),
 		envtestCommand(), storeCommand(), getCommand(), historyCommand(), undoCommand(), versionCommand())
 	root.AddCommand(traceCommand())
 	root.AddCommand(userCommand())

@@ -1,5 +1,5 @@
 // Command operator is a small controller-runtime operator. It publishes each Site's page in a
-// ConfigMap that the Site owns, and keeps a directory of hosts. Its test shows coracletest at work.
+// ConfigMap that the Site owns, and keeps a directory of hosts. Its tests show coracletest and shake at work.
 package main
 
 import (
@@ -24,9 +24,11 @@ import (
 func main() {
 	var serving webhook.Options
 	flag.StringVar(&serving.CertDir, "cert-dir", "", "the `folder` with the webhook's tls.crt and tls.key")
+	flag.StringVar(&serving.Host, "webhook-host", "", "the `address` on which the webhook listens (default all)")
+	flag.IntVar(&serving.Port, "webhook-port", webhook.DefaultPort, "the `port` of the webhook")
 	flag.Parse()
 	ctrl.SetLogger(logr.FromSlogHandler(slog.Default().Handler()))
-	manager, err := newManager(ctrl.GetConfigOrDie(), serving)
+	manager, err := newManager(ctrl.GetConfigOrDie(), ctrl.Log, serving, newReconciler)
 	if err == nil {
 		err = manager.Start(ctrl.SetupSignalHandler())
 	}
@@ -35,7 +37,14 @@ func main() {
 	}
 }
 
-func newManager(config *rest.Config, serving webhook.Options) (ctrl.Manager, error) {
+// reconcilerFactory makes a manager's reconciler. The tests have others, with planted bugs.
+type reconcilerFactory func(ctrl.Manager) reconcile.Reconciler
+
+func newReconciler(manager ctrl.Manager) reconcile.Reconciler {
+	return reconcile.AsReconciler[*Site](manager.GetClient(), reconciler{manager.GetClient()})
+}
+
+func newManager(config *rest.Config, logger logr.Logger, serving webhook.Options, factory reconcilerFactory) (ctrl.Manager, error) {
 	scheme, version := runtime.NewScheme(), schema.GroupVersion{Group: "example.coracle.dev", Version: "v1"}
 	scheme.AddKnownTypes(version, &Site{}, &SiteList{})
 	metav1.AddToGroupVersion(scheme, version)
@@ -43,7 +52,7 @@ func newManager(config *rest.Config, serving webhook.Options) (ctrl.Manager, err
 		return nil, err
 	}
 	manager, err := ctrl.NewManager(config, ctrl.Options{
-		Scheme: scheme, WebhookServer: webhook.NewServer(serving), Metrics: metrics.Options{BindAddress: "0"},
+		Scheme: scheme, Logger: logger, WebhookServer: webhook.NewServer(serving), Metrics: metrics.Options{BindAddress: "0"},
 		LeaderElection: true, LeaderElectionID: "site-operator", LeaderElectionNamespace: metav1.NamespaceDefault, LeaderElectionReleaseOnCancel: true,
 	})
 	if err != nil {
@@ -53,5 +62,5 @@ func newManager(config *rest.Config, serving webhook.Options) (ctrl.Manager, err
 		ctrl.NewWebhookManagedBy(manager, &Site{}).WithValidator(validator{manager.GetAPIReader()}).Complete(),
 		// Each test has a manager of its own, so the controller's name is not unique in the process.
 		ctrl.NewControllerManagedBy(manager).For(&Site{}).Owns(&corev1.ConfigMap{}).WithOptions(controller.Options{SkipNameValidation: new(true)}).
-			Complete(reconcile.AsReconciler[*Site](manager.GetClient(), reconciler{manager.GetClient()})))
+			Complete(factory(manager)))
 }

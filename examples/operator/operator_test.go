@@ -11,6 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
@@ -20,15 +22,17 @@ import (
 
 const operatorAccount = "system:serviceaccount:default:site-operator"
 
-// startOperator runs the operator with only the rights that config/rbac.yaml gives it, and returns an admin's client.
-func startOperator(t *testing.T) client.Client {
-	return startOperatorOn(t, coracletest.Start(t), operatorAccount)
+func TestMain(m *testing.M) {
+	ctrl.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard())
+	m.Run()
 }
 
-func startOperatorOn(t *testing.T, server *coracletest.Server, user string) client.Client {
-	ctrl.SetLogger(logr.Discard())
+// startOperator runs an operator as the user of a configuration, and returns an admin's client.
+func startOperator(t *testing.T, server *coracletest.Server, user *rest.Config, factory reconcilerFactory) client.Client {
 	hooks := server.ApplyWebhooks("config")
-	manager, err := newManager(server.User(user), webhook.Options{Host: hooks.Host, Port: hooks.Port, CertDir: hooks.CertDir})
+	serving := webhook.Options{Host: hooks.Host, Port: hooks.Port, CertDir: hooks.CertDir}
+	manager, err := newManager(user, logr.Discard(), serving, factory)
 	check(t, err)
 	var running sync.WaitGroup
 	t.Cleanup(running.Wait)
@@ -50,7 +54,13 @@ func newSite(name string) *Site {
 }
 
 func TestSiteFromCreationToDeletion(t *testing.T) {
-	admin, ctx, site := startOperator(t), t.Context(), newSite("home")
+	server := coracletest.Start(t)
+	// The operator has only the rights that config/rbac.yaml gives it.
+	createAndDeleteSite(t, startOperator(t, server, server.User(operatorAccount), newReconciler))
+}
+
+func createAndDeleteSite(t *testing.T, admin client.Client) {
+	ctx, site := t.Context(), newSite("home")
 	check(t, admin.Create(ctx, site))
 	eventually(t, "the Site is published", func() bool {
 		return admin.Get(ctx, client.ObjectKeyFromObject(site), site) == nil && site.Status.ObservedGeneration == 1
@@ -66,8 +76,7 @@ func TestSiteFromCreationToDeletion(t *testing.T) {
 
 	check(t, admin.Delete(ctx, site))
 	eventually(t, "the collector has taken the page", func() bool { return apierrors.IsNotFound(admin.Get(ctx, pageKey, page)) })
-	// By then, the finalizer has freed the host.
-	check(t, admin.Create(ctx, newSite("rival")))
+	eventually(t, "the host is free", func() bool { return admin.Create(ctx, newSite("rival")) == nil })
 }
 
 func check(t *testing.T, err error) {

@@ -31,16 +31,34 @@ func (r reconciler) publish(ctx context.Context, site *Site) error {
 	if controllerutil.AddFinalizer(site, finalizer) {
 		return r.Update(ctx, site) // which brings the Site back
 	}
-	page := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: site.Namespace, Name: site.Name + "-page"}}
-	_, err := controllerutil.CreateOrUpdate(ctx, r, page, func() error {
+	if _, err := r.writePage(ctx, site); err != nil {
+		return err
+	}
+	if err := r.listHost(ctx, site); err != nil {
+		return err
+	}
+	return r.writeStatus(ctx, site)
+}
+
+func pageOf(site *Site) *corev1.ConfigMap {
+	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: site.Namespace, Name: site.Name + "-page"}}
+}
+
+func (r reconciler) writePage(ctx context.Context, site *Site) (controllerutil.OperationResult, error) {
+	page := pageOf(site)
+	return controllerutil.CreateOrUpdate(ctx, r, page, func() error {
 		page.Data = map[string]string{"index.html": site.Spec.Page}
 		return controllerutil.SetControllerReference(site, page, r.Scheme())
 	})
-	if err == nil {
-		err = r.editDirectory(ctx, func(hosts map[string]string) { hosts[site.Spec.Host] = client.ObjectKeyFromObject(site).String() })
-	}
-	if err != nil || site.Status.ObservedGeneration == site.Generation {
-		return err
+}
+
+func (r reconciler) listHost(ctx context.Context, site *Site) error {
+	return r.editDirectory(ctx, func(hosts map[string]string) { hosts[site.Spec.Host] = client.ObjectKeyFromObject(site).String() })
+}
+
+func (r reconciler) writeStatus(ctx context.Context, site *Site) error {
+	if site.Status.ObservedGeneration == site.Generation {
+		return nil
 	}
 	site.Status.ObservedGeneration = site.Generation
 	return r.Status().Update(ctx, site)

@@ -19,7 +19,7 @@ import (
 
 // exercise takes the operator through all its work as a user, and returns that user's requests.
 func exercise(t *testing.T, server *coracletest.Server, user string) []trace.Request {
-	admin, ctx, site := startOperatorOn(t, server, user), t.Context(), newSite("home")
+	admin, ctx, site := startOperator(t, server, server.User(user), newReconciler), t.Context(), newSite("home")
 	page, pageKey := &corev1.ConfigMap{}, client.ObjectKey{Namespace: "default", Name: "home-page"}
 	check(t, admin.Create(ctx, site))
 	eventually(t, "the Site is published", func() bool {

@@ -28,6 +28,8 @@ type Simulation struct {
 	// Authority returns what clients check the server's certificate against, in PEM.
 	// It is asked once in each term.
 	Authority func() string
+	// Without names the workloads that get no controller.
+	Without []string
 }
 
 // Controllers returns the controllers for one term of the lead.
@@ -38,8 +40,8 @@ func (s *Simulation) Controllers(runner controller.Runner) controller.Extension 
 	kubelet.Register(c, s.Rules)
 	network.Register(c)
 	volume.Register(c)
-	workload.Register(c)
-	batch.Register(c)
+	workload.Register(c, s.Without)
+	batch.Register(c, s.Without)
 	return c
 }
 

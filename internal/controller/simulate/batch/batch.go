@@ -2,18 +2,24 @@
 package batch
 
 import (
+	"slices"
+
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/coracle/coracle/internal/controller/simulate/cluster"
 )
 
-// Register adds the controllers to a cluster that has yet to start.
-func Register(c *cluster.Cluster) {
-	registerJobs(c)
-	registerFinalizerRemover(c)
+// Register adds the controllers to a cluster that has yet to start, but for those of some resources.
+func Register(c *cluster.Cluster, without []string) {
+	if !slices.Contains(without, "jobs") {
+		registerJobs(c)
+		registerFinalizerRemover(c)
+	}
 	registerExpiry(c)
-	registerCronJobs(c)
+	if !slices.Contains(without, "cronjobs") {
+		registerCronJobs(c)
+	}
 }
 
 // trueCondition returns the first condition that is true and has one of the types, or nil.

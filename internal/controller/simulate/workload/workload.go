@@ -8,6 +8,7 @@ import (
 	"hash/fnv"
 	"maps"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -19,13 +20,18 @@ import (
 	"github.com/coracle/coracle/internal/controller/simulate/cluster"
 )
 
-// Register adds the controllers to a cluster that has yet to start.
-func Register(c *cluster.Cluster) {
-	registerReplicaSets(c)
-	registerReplicationControllers(c)
-	registerDeployments(c)
-	registerStatefulSets(c)
-	registerDaemonSets(c)
+// Register adds the controllers to a cluster that has yet to start, but for those of some resources.
+func Register(c *cluster.Cluster, without []string) {
+	register := func(resource string, add func(*cluster.Cluster)) {
+		if !slices.Contains(without, resource) {
+			add(c)
+		}
+	}
+	register("replicasets", registerReplicaSets)
+	register("replicationcontrollers", registerReplicationControllers)
+	register("deployments", registerDeployments)
+	register("statefulsets", registerStatefulSets)
+	register("daemonsets", registerDaemonSets)
 	registerBudgets(c)
 }
 

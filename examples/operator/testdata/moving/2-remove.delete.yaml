@@ -1,0 +1,4 @@
+apiVersion: example.coracle.dev/v1
+kind: Site
+metadata:
+  name: home

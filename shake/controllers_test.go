@@ -1,0 +1,28 @@
+package shake_test
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/coracle/coracle"
+	"github.com/coracle/coracle/shake"
+)
+
+var controllerFaults = flag.Int("controller-faults", 7, "the `number` of faults to try on the real controllers; 0 for all")
+
+func TestNoFalseAlarmOnTheRealControllers(t *testing.T) {
+	t.Parallel()
+	binaries := os.Getenv("CORACLE_REFERENCE")
+	if binaries == "" {
+		t.Skip("CORACLE_REFERENCE is not set")
+	}
+	shake.Test(t, shake.Config{
+		Operator: shake.Command(filepath.Join(binaries, "kube-controller-manager"),
+			"--kubeconfig={kubeconfig}", "--secure-port=0", "--leader-elect=false", "--controllers=deployment,replicaset,job"),
+		Steps:     "testdata/workloads",
+		Server:    coracle.Config{KubernetesVersion: "1.34", SimulateWithout: []string{"deployments", "replicasets", "jobs"}},
+		MaxFaults: *controllerFaults,
+	})
+}
