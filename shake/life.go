@@ -46,7 +46,7 @@ type waking struct {
 }
 
 func (t *trial) startOperator(ctx context.Context) error {
-	env := Environment{WebhookHost: webhooks.Host, WebhookPort: t.webhookPort, Log: &t.logs}
+	env := Environment{WebhookHost: webhooks.Host, WebhookPort: t.webhookPort, output: &t.logs}
 	var err error
 	if env.TempDir, err = os.MkdirTemp(t.dir, "life-"); err != nil {
 		return err
@@ -62,6 +62,7 @@ func (t *trial) startOperator(ctx context.Context) error {
 	}
 	l := &life{ended: make(chan struct{})}
 	l.killed, l.kill = context.WithCancel(context.WithoutCancel(ctx))
+	env.Log = untilKilled{log: &t.logs, killed: l.killed.Done()}
 	t.life.Store(l)
 	t.waking = &waking{since: time.Now()}
 	if t.base != nil {

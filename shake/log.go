@@ -37,3 +37,16 @@ func (t *tail) String() string {
 	defer t.mu.Unlock()
 	return strings.ToValidUTF8(string(t.data[max(0, len(t.data)-maxLogBytes):]), "\uFFFD")
 }
+
+// untilKilled is the log of one life. A killed process prints nothing more, but a function logs its shutdown.
+type untilKilled struct {
+	log    *tail
+	killed <-chan struct{}
+}
+
+func (u untilKilled) Write(data []byte) (int, error) {
+	if isClosed(u.killed) {
+		return len(data), nil
+	}
+	return u.log.Write(data)
+}

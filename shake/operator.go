@@ -1,6 +1,7 @@
 package shake
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
@@ -32,8 +33,11 @@ type Environment struct {
 	WebhookHost string
 	WebhookPort int
 	CertDir     string
-	// Log takes what a finding shows as the operator's log.
+	// Log takes what a finding shows as the operator's log. After a kill it drops what it gets.
 	Log io.Writer
+
+	// output is the log for a program, whose last lines may still be in a pipe when it is killed.
+	output io.Writer
 }
 
 // Command returns an operator that is a program. It runs in a process group of its own, which a kill ends.
@@ -48,7 +52,8 @@ func Command(name string, args ...string) Operator {
 			return err
 		}
 		command := exec.Command(name, expanded...)
-		command.Stdout, command.Stderr = env.Log, env.Log
+		output := cmp.Or(env.output, env.Log)
+		command.Stdout, command.Stderr = output, output
 		// In a Pod, as many CI jobs are, these variables would lead the operator to the real cluster.
 		command.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
 			return strings.HasPrefix(variable, "KUBERNETES_SERVICE_") || strings.HasPrefix(variable, "KUBERNETES_MASTER=")
