@@ -61,7 +61,7 @@ func (w *write) create(ctx context.Context, read func() (kind.Object, error)) (R
 	// A generated name may be taken. So many tries all fail only when the names are used up.
 	const nameTries = 8
 	tries := 0
-	return w.commit(ctx, func() (Prepared, error) {
+	return w.commit(ctx, func(ctx context.Context) (Prepared, error) {
 		obj, err := read()
 		if err != nil {
 			return Prepared{}, err

@@ -51,7 +51,7 @@ func (s *Service) deleteOne(ctx context.Context, r Request, options metav1.Delet
 	if options.PropagationPolicy == nil && options.OrphanDependents == nil { //nolint:staticcheck // old clients still send it
 		warning.AddWarning(ctx, "", w.rules.Deletion.OrphanWarning)
 	}
-	return w.commit(ctx, func() (Prepared, error) { return w.delete(ctx) })
+	return w.commit(ctx, func(ctx context.Context) (Prepared, error) { return w.delete(ctx) })
 }
 
 func (w *write) delete(ctx context.Context) (Prepared, error) {

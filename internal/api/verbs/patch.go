@@ -59,7 +59,7 @@ func (s *Service) Patch(ctx context.Context, r Request, patch Body, options meta
 		}
 		return obj, w.checkName(obj)
 	}
-	return w.commit(ctx, func() (Prepared, error) { return w.replace(ctx, applying, build) })
+	return w.commit(ctx, func(ctx context.Context) (Prepared, error) { return w.replace(ctx, applying, build) })
 }
 
 func (w *write) apply(ctx context.Context, live kind.Object, data []byte, force bool) (kind.Object, error) {

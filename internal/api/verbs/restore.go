@@ -37,7 +37,7 @@ func (s *Service) Restore(ctx context.Context, r Request, obj kind.Object) (Rest
 		return Restored{}, err
 	}
 	w.restoring = &restoration{earlier: obj}
-	result, err := w.commit(ctx, func() (Prepared, error) {
+	result, err := w.commit(ctx, func(ctx context.Context) (Prepared, error) {
 		if obj.GetResourceVersion() != "" {
 			result, err := w.replace(ctx, false, func(kind.Object) (kind.Object, error) { return kind.Copy(obj), nil })
 			if isUnreadable(err) {

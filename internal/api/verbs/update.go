@@ -30,7 +30,7 @@ func (s *Service) Update(ctx context.Context, r Request, body Body, options meta
 	if err != nil {
 		return Result{}, err
 	}
-	return w.commit(ctx, func() (Prepared, error) {
+	return w.commit(ctx, func(ctx context.Context) (Prepared, error) {
 		obj, err := w.decode(ctx, body)
 		if err != nil {
 			return Prepared{}, err
@@ -65,7 +65,7 @@ func (s *Service) Modify(ctx context.Context, r Request, dryRun bool, edit func(
 		return Result{}, err
 	}
 	w.dryRun = dryRun
-	return w.commit(ctx, func() (Prepared, error) {
+	return w.commit(ctx, func(ctx context.Context) (Prepared, error) {
 		return w.replace(ctx, false, func(live kind.Object) (kind.Object, error) {
 			obj := kind.Copy(live)
 			if err := edit(obj); err != nil {

@@ -78,12 +78,13 @@ func (w *write) authorize(ctx context.Context, verb, subresource, name string) e
 	})
 }
 
-// commit is Service.Commit for a prepare that reads w.view.
-func (w *write) commit(ctx context.Context, prepare func() (Prepared, error)) (Result, error) {
+// commit is Service.Commit for a prepare that reads w.view. It must use the context that it is given, which within a
+// transaction has the overlay.
+func (w *write) commit(ctx context.Context, prepare func(context.Context) (Prepared, error)) (Result, error) {
 	var kept []store.Key
-	result, err := w.service.Commit(ctx, w.service.viewsOf(w.Request), w.key(), func(_ context.Context, v view.View) (Prepared, error) {
+	result, err := w.service.Commit(ctx, w.service.viewsOf(w.Request), w.key(), func(ctx context.Context, v view.View) (Prepared, error) {
 		w.view, w.saved = v, nil
-		prepared, err := prepare()
+		prepared, err := prepare(ctx)
 		if w.Decoded != nil && w.saved != nil && err == nil {
 			change := prepared.Changes[0]
 			kept = append(kept, change.Key)
