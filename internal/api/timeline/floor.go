@@ -15,6 +15,22 @@ import (
 	"github.com/coracle/coracle/internal/storage/view"
 )
 
+// checkRevision refuses one that lies before the floor of history.
+func (t *Timeline) checkRevision(ctx context.Context, revision int64, reach store.Reach, latest int64) error {
+	if reach.Forgotten.IsZero() {
+		return nil
+	}
+	// This saves most requests the search for the floor.
+	if at, err := t.TimeOf(ctx, revision); err != nil || at.After(reach.Forgotten) {
+		return err
+	}
+	floor, err := t.revisionAt(ctx, reach.Forgotten, reach, latest)
+	if err != nil || revision >= floor {
+		return err
+	}
+	return t.tooEarly(ctx, fmt.Sprintf("revision %d is too far back", revision), latest)
+}
+
 // tooEarly returns the answer to a moment before the floor of history.
 func (t *Timeline) tooEarly(ctx context.Context, problem string, latest int64) error {
 	reach, err := t.Log.Reach(ctx)

@@ -77,11 +77,7 @@ func (t *Timeline) resolve(ctx context.Context, at moment.Moment, latest int64) 
 		return 0, err
 	}
 	if at.Revision != 0 {
-		next, err := t.first(ctx, store.Stretch{After: at.Revision, Through: latest})
-		if err == nil && next != nil && !next.Time.After(reach.Forgotten) {
-			err = t.tooEarly(ctx, fmt.Sprintf("revision %d is too far back", at.Revision), latest)
-		}
-		return at.Revision, err
+		return at.Revision, t.checkRevision(ctx, at.Revision, reach, latest)
 	}
 	if when.Before(reach.Forgotten) {
 		return 0, t.tooEarly(ctx, timeText(when)+" is too far back", latest)
