@@ -29,8 +29,6 @@ import (
 	"github.com/coracle/coracle/internal/panics"
 )
 
-const decryptAdvice = "it is encrypted with SOPS; pipe in the output of sops --decrypt"
-
 // readManifests logs what it skips, and the objects that are defined twice.
 func readManifests(paths []string, stdin io.Reader, log *slog.Logger) ([]manifest.Document, error) {
 	set := manifest.Load(paths, manifest.Options{Stdin: stdin})
@@ -38,20 +36,14 @@ func readManifests(paths []string, stdin io.Reader, log *slog.Logger) ([]manifes
 		return nil, err
 	}
 	for _, document := range set.Documents {
-		// An operator that decrypts has a kind of its own, whose schema has SOPS's field.
-		if document.IsEncrypted() && !mayBeCustom(document) {
-			return nil, document.Refused(errors.New(decryptAdvice))
+		if err := document.CheckDecrypted(); err != nil {
+			return nil, err
 		}
 	}
 	for _, text := range set.Warnings() {
 		log.Warn(text)
 	}
 	return set.Documents, nil
-}
-
-func mayBeCustom(document manifest.Document) bool {
-	group := document.Object.GroupVersionKind().Group
-	return strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io")
 }
 
 // apply applies the documents server-side, in order, and stops at the first that is refused.
@@ -70,7 +62,7 @@ func (a *api) apply(ctx context.Context, documents []manifest.Document) error {
 		}
 		err := panics.Catch(func() error { return a.applyOne(warning.WithWarningRecorder(ctx, warnings), document) })
 		if err != nil && document.IsEncrypted() {
-			return fmt.Errorf("%w\n%s", document.Refused(err), decryptAdvice)
+			return fmt.Errorf("%w\n%s", document.Refused(err), manifest.DecryptAdvice)
 		} else if err != nil {
 			return document.Refused(err)
 		}

@@ -60,6 +60,7 @@ func rootCommand() *cobra.Command {
 		envtestCommand(), storeCommand(), getCommand(), historyCommand(), undoCommand(), versionCommand())
 	root.AddCommand(traceCommand())
 	root.AddCommand(userCommand())
+	root.AddCommand(applyCommand(), atCommand())
 	root.AddCommand(toolkitCommands()...)
 	return root
 }

@@ -65,9 +65,14 @@ func run(command *cobra.Command, options *serverOptions, tracePath string, args 
 	}
 	defer func() { err = afterCommand(err, stop()) }()
 
+	return runChild(command, args, append(os.Environ(), "KUBECONFIG="+filepath.Join(config.DataDir, "kubeconfig")), signals)
+}
+
+// runChild runs a program to its end, and passes on the signals and its exit status.
+func runChild(command *cobra.Command, args, environment []string, signals <-chan os.Signal) error {
 	child := exec.Command(args[0], args[1:]...)
 	child.Stdin, child.Stdout, child.Stderr = command.InOrStdin(), command.OutOrStdout(), command.ErrOrStderr()
-	child.Env = append(os.Environ(), "KUBECONFIG="+filepath.Join(config.DataDir, "kubeconfig"))
+	child.Env = environment
 	if err := child.Start(); err != nil {
 		// The statuses are a shell's.
 		if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {

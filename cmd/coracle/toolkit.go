@@ -58,6 +58,14 @@ func (c *connectionFlags) restConfig(command *cobra.Command) (*rest.Config, erro
 	return config, nil
 }
 
+// namespace returns that of --namespace, or else of the context.
+func (c *connectionFlags) namespace() (string, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = c.file
+	namespace, _, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &c.overrides).Namespace()
+	return namespace, err
+}
+
 // interruptible returns a context that the first signal ends. A second one ends the process.
 func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)

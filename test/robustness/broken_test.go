@@ -27,6 +27,7 @@ type breakage struct {
 	name     string
 	caughtBy []string
 	query    func(url.Values)
+	request  func(*http.Request)
 	answer   func(*http.Response)
 	// events rewrites the latest line of a watch, given all so far.
 	events func(lines []string) string
@@ -97,6 +98,7 @@ func breakages() []breakage {
 			}
 			return lines[len(lines)-1]
 		}},
+		{name: "half of a transaction is committed", caughtBy: []string{"balanced"}, request: dropLastStep},
 		{name: "watches hang", caughtBy: []string{"caught up"}, events: func([]string) string { return "" }},
 	}
 }
@@ -113,6 +115,9 @@ func (b brokenTransport) RoundTrip(request *http.Request) (*http.Response, error
 	if b.query != nil {
 		b.query(query)
 		request.URL.RawQuery = query.Encode()
+	}
+	if b.request != nil {
+		b.request(request)
 	}
 	response, err := b.next.RoundTrip(request)
 	if err == nil && b.answer != nil {
@@ -151,6 +156,7 @@ func (e *lineEditor) Read(into []byte) (int, error) {
 func (r *run) expectCaught(names ...string) {
 	r.t.Helper()
 	r.awaitWrites(120)
+	eventually(r.t, "a transfer has succeeded", func() bool { return r.transferred.Load() > 0 })
 	h := r.finish(time.Second)
 	for _, name := range names {
 		all := checkers()

@@ -20,7 +20,7 @@ func checkers() []checker {
 		{"ordered", eachStream(checkOrdered)}, {"unique", eachStream(checkUnique)}, {"atomic", eachStream(checkAtomic)},
 		{"reliable", eachStream(checkReliable)}, {"resumable", eachStream(checkResumable)}, {"bookmarkable", eachStream(checkBookmarks)},
 		{"filtered", eachStream(checkFiltered)}, {"faithful", eachStream(checkFaithful)}, {"complete at the start", eachStream(checkInitialState)},
-		{"caught up", checkCaughtUp},
+		{"caught up", checkCaughtUp}, {"balanced", checkBalanced},
 	}
 }
 

@@ -103,6 +103,7 @@ func (s *stream) position() int64 {
 type history struct {
 	operations []operation
 	streams    []*stream
+	audits     []audit
 	// log is what the store committed.
 	log changeLog
 	// final is the revision of the run's last write, and reached how far each watcher got.
@@ -122,8 +123,8 @@ func (h *history) String() string {
 	for _, s := range h.streams {
 		events += len(s.events)
 	}
-	return fmt.Sprintf("%d requests; writes: %d acknowledged, %d refused, %d unknown; %d committed; %d events in %d watches",
-		len(h.operations), writes[done], writes[refused], writes[unknown], len(h.log), events, len(h.streams))
+	return fmt.Sprintf("%d requests; writes: %d acknowledged, %d refused, %d unknown; %d committed; %d events in %d watches; %d audits",
+		len(h.operations), writes[done], writes[refused], writes[unknown], len(h.log), events, len(h.streams), len(h.audits))
 }
 
 // change is an entry of the log, with the contents on both sides of it.

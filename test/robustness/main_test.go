@@ -124,6 +124,7 @@ func survive(t *testing.T, kind storeKind, seed uint64, flags []string, faults .
 		r.awaitReady()
 	}
 	r.awaitWrites(40)
+	r.awaitTransfer()
 	r.awaitCompaction()
 	h := r.finish(patience)
 	t.Logf("seed %d: %s", seed, h)

@@ -24,6 +24,8 @@ type run struct {
 	reached           []atomic.Int64
 	// values gives each write its own. acknowledged counts the writes that succeeded.
 	values, acknowledged atomic.Int64
+	// transferred counts the transactions that succeeded.
+	transferred atomic.Int64
 	// latest is the last revision that a client was told.
 	latest atomic.Int64
 
@@ -43,13 +45,14 @@ func (c *crew) stop() {
 }
 
 func startRun(c *cluster, seed uint64, tamper func(http.RoundTripper) http.RoundTripper) *run {
-	const clients = 6
+	const clients, tellers = 6, 2
 	kinds := []stream{
 		{selector: everything}, {selector: everything, bookmarks: true},
 		{selector: markedOnly}, {selector: markedOnly, bookmarks: true}, {selector: firstOnly, bookmarks: true},
 	}
 	r := &run{cluster: c, random: rand.New(rand.NewPCG(seed, 0)), tamper: tamper, began: time.Now(), journal: c.keepJournal(), reached: make([]atomic.Int64, len(kinds))}
 	ownRandom := func() *rand.Rand { return rand.New(rand.NewPCG(seed, r.random.Uint64())) }
+	opened := c.openAccounts()
 	r.latest.Store(c.replicas[0].insist("GET", cells, "").revision())
 	var working, watching context.Context
 	working, r.clients.cancel = context.WithCancel(c.t.Context())
@@ -62,6 +65,10 @@ func startRun(c *cluster, seed uint64, tamper func(http.RoundTripper) http.Round
 	for i, kind := range kinds {
 		each := &client{run: r, random: ownRandom()}
 		r.watchers.Go(func() { each.watch(watching, kind, &r.reached[i]) })
+	}
+	for range tellers {
+		each := &client{run: r, random: ownRandom()}
+		r.clients.Go(func() { each.tell(working, opened) })
 	}
 	return r
 }
@@ -114,6 +121,7 @@ func (r *run) finish(limit time.Duration) *history {
 	for _, p := range r.replicas {
 		op := operation{verb: list}
 		op.addPage(p.insist("GET", cells, ""))
+		r.noteAudit("the last list of "+p.name, p.insist("GET", accounts, "").get("items").Array())
 		h.replicas, through = append(h.replicas, op), max(through, op.cell.revision)
 	}
 	h.log = replay(r.journal(through))

@@ -75,7 +75,15 @@ func (x *exchange) bodyWidth() int {
 	if x.in.ContentLength < 0 {
 		return streamWidth
 	}
-	return int(1 + min(x.in.ContentLength, x.MaxBodyBytes)/bytesPerSeat)
+	return int(1 + min(x.in.ContentLength, x.bodyLimit())/bytesPerSeat)
+}
+
+// bodyLimit bounds the request's body.
+func (x *exchange) bodyLimit() int64 {
+	if x.target.family == ownFamily {
+		return max(x.target.own.bodyBytes, x.MaxBodyBytes)
+	}
+	return x.MaxBodyBytes
 }
 
 // seatYAML waits for the further seats that a costly YAML body needs. They are held until the request ends.

@@ -98,7 +98,7 @@ func (x *exchange) sendText(code int, text string) {
 
 // readBody reads the request's body, up to the limit and until ctx ends.
 func (x *exchange) readBody(ctx context.Context) ([]byte, error) {
-	tooLarge := apierrors.NewRequestEntityTooLargeError("limit is " + strconv.FormatInt(x.MaxBodyBytes, 10))
+	tooLarge := apierrors.NewRequestEntityTooLargeError("limit is " + strconv.FormatInt(x.bodyLimit(), 10))
 	if x.in.ContentLength == 0 {
 		return nil, nil
 	}
@@ -107,7 +107,7 @@ func (x *exchange) readBody(ctx context.Context) ([]byte, error) {
 		defer close(interrupted)
 		_ = http.NewResponseController(x.out).SetReadDeadline(time.Now()) // it fails only on a closed connection
 	})
-	data, err := io.ReadAll(io.LimitReader(x.in.Body, x.MaxBodyBytes+1))
+	data, err := io.ReadAll(io.LimitReader(x.in.Body, x.bodyLimit()+1))
 	if !stop() {
 		<-interrupted // the writer may not be touched once the handler returns
 		return nil, ctx.Err()
@@ -115,7 +115,7 @@ func (x *exchange) readBody(ctx context.Context) ([]byte, error) {
 	switch {
 	case err != nil:
 		return nil, apierrors.NewBadRequest("cannot read the request's body: " + err.Error())
-	case int64(len(data)) > x.MaxBodyBytes:
+	case int64(len(data)) > x.bodyLimit():
 		return nil, tooLarge
 	}
 	return data, nil

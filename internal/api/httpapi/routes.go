@@ -17,6 +17,10 @@ func ownRoutes() []ownRoute {
 		{method: http.MethodPost, path: object + "/undo", verb: undo.Verb, span: untimed, serve: (*exchange).streamUndo},
 		{method: http.MethodGet, path: "at/{name}", width: 1, serve: (*exchange).sendPoint},
 		{
+			method: http.MethodPost, path: "transactions", width: transactionWidth, bodyBytes: transactionBodyBytes,
+			serve: (*exchange).transact,
+		},
+		{
 			method: http.MethodGet, path: "trace", verb: "watch", resource: "traces.coracle.dev",
 			span: streaming, serve: (*exchange).streamTrace,
 		},
@@ -56,7 +60,9 @@ type ownRoute struct {
 	span span
 	// width is the seats that the request takes, besides those for its body. Zero means collectionWidth.
 	width int
-	serve func(*exchange, context.Context) error
+	// bodyBytes, if larger than Config.MaxBodyBytes, bounds the request's body in place of that.
+	bodyBytes int64
+	serve     func(*exchange, context.Context) error
 }
 
 // span is how long a request may last, which decides the limits that apply to it.
