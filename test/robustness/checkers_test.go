@@ -90,13 +90,20 @@ func checkSnapshots(h *history) error {
 			continue
 		}
 		switch revision := op.cell.revision; {
-		case op.verb == listAt && revision != op.expect, revision > h.replicas[0].cell.revision:
+		case op.verb == listAt && !h.log.mayAnswer(op.expect, revision), revision > h.replicas[0].cell.revision:
 			return fmt.Errorf("%+v is of the wrong revision, or of one that never was", op)
 		case op.contents != h.log.at(revision):
 			return fmt.Errorf("%+v differs from the log's %+v", op, h.log.at(revision))
 		}
 	}
 	return nil
+}
+
+// mayAnswer reports whether a list at an exact revision may have another. One within a transaction moves to
+// its end. No cell changes in a transaction, so the list may neither start from nor pass a change of a cell.
+func (l changeLog) mayAnswer(asked, answered int64) bool {
+	passed := func(c change) bool { return c.cell.revision >= asked && c.cell.revision <= answered }
+	return answered == asked || (answered > asked && !slices.ContainsFunc(l, passed))
 }
 
 func checkAgreed(h *history) error {
