@@ -76,7 +76,7 @@ func (r *Recorder) record(ctx context.Context, c change) {
 	if len(r.listening()) > 0 {
 		r.publish(c.traced(action))
 	}
-	if r.Log == nil {
+	if r.Log == nil || (c.request != nil && c.request.logsSteps) {
 		return
 	}
 	rule := r.Log.policy.EvaluatePolicyRule(action)
@@ -155,14 +155,14 @@ func (c change) event(level auditinternal.Level, action authorizer.AttributesRec
 	made.RequestURI, made.User, made.UserAgent = pathOf(action), userOf(action.User), record.Manager
 	made.ObjectRef.UID, made.ObjectRef.ResourceVersion = record.UID, strconv.FormatInt(record.Revision, 10)
 	made.ResponseStatus = &metav1.Status{Code: int32(c.code())}
-	made.Annotations = map[string]string{"coracle.dev/source": string(c.source())}
+	made.Annotations = map[string]string{sourceAnnotation: string(c.source())}
 	if record.Cause != "" {
 		made.Annotations["coracle.dev/cause"] = record.Cause
 	}
 	if request := c.request; request != nil {
 		in := request.arrival.HTTP
 		made.SourceIPs, made.UserAgent = sourceIPs(in), clip(in.UserAgent(), longestText)
-		made.Annotations["coracle.dev/step-of"] = clip(in.URL.Path, longestURI)
+		made.Annotations[stepOfAnnotation] = clip(in.URL.Path, longestURI)
 		if request.impersonates() {
 			made.ImpersonatedUser = new(userOf(request.acting))
 		}

@@ -25,6 +25,8 @@ type Entry struct {
 	recorder *Recorder
 	id       string
 	arrival  Arrival
+	// stepOf is the entry of the transaction, if this is that of a step.
+	stepOf *Entry
 	// authenticated is nil if the credentials were refused, and acting is nil if an impersonation was.
 	authenticated, acting user.Info
 	// rule is what the audit policy says of the request.

@@ -18,6 +18,12 @@ const (
 	maxAnnotationBytes = 256 << 10
 )
 
+const (
+	methodAnnotation = "coracle.dev/method"
+	sourceAnnotation = "coracle.dev/source"
+	stepOfAnnotation = "coracle.dev/step-of"
+)
+
 // notes is what the parts of the server have told an Entry.
 type notes struct {
 	// identified is set once the request's own action has been decided, and admitted if that was allowed.
@@ -43,6 +49,8 @@ type notes struct {
 	// mentionsSecret is set if the request's body may hold a Secret, whatever its URL names.
 	mentionsSecret bool
 	panicked       bool
+	// logsSteps is set for a transaction, and dryRun if that stores nothing.
+	logsSteps, dryRun bool
 
 	// revision and name are those of the request's last change.
 	revision int64
@@ -59,6 +67,11 @@ func (e *Entry) note(change func()) {
 
 // Decided notes RBAC's answer on a right that the request needs.
 func (e *Entry) Decided(action authorizer.AttributesRecord, allowed bool, reason string) {
+	if whole := e.whole(); whole != e {
+		whole.Decided(action, allowed, reason)
+		// The first decision of a step is on its own action.
+		defer e.note(func() { e.identified, e.admitted = true, e.admitted || allowed })
+	}
 	e.note(func() {
 		if !e.identified && action.Verb != "impersonate" {
 			e.decision, e.reason = "forbid", reason
@@ -97,10 +110,14 @@ func (e *Entry) Traced() (traced bool) {
 }
 
 // DeniedBy notes the ValidatingAdmissionPolicy that refuses the request.
-func (e *Entry) DeniedBy(policy string) { e.note(func() { e.policy = policy }) }
+func (e *Entry) DeniedBy(policy string) {
+	e = e.whole()
+	e.note(func() { e.policy = policy })
+}
 
 // Called notes a call to a webhook.
 func (e *Entry) Called(call trace.WebhookCall) {
+	e = e.whole()
 	e.note(func() {
 		if e.traced && len(e.webhooks) < maxWebhookCalls {
 			call.Name = clip(call.Name, longestText)
@@ -157,7 +174,7 @@ func (e *Entry) eventAnnotations() map[string]string {
 		annotations[truncatedAnnotation] = "true"
 	}
 	if e.arrival.Compound {
-		annotations["coracle.dev/method"] = clip(e.arrival.HTTP.Method, longestText) // the verb does not tell a plan from an undo
+		annotations[methodAnnotation] = clip(e.arrival.HTTP.Method, longestText) // the verb does not tell a plan from an undo
 	}
 	return annotations
 }

@@ -22,7 +22,7 @@ func (e *Entry) request() *trace.Request {
 		Method: own(in.Method), Path: own(in.URL.Path), Action: actionOf(e.arrival.Action), Agent: e.arrival.Agent,
 		Code: e.code, Revision: e.revision, Policy: e.policy, Webhooks: e.webhooks, Conflict: e.conflict,
 		Rights: e.rights, MoreRights: e.rightsBytes > maxRightsBytes,
-		DryRun: strings.Contains(in.URL.RawQuery, "dryRun=All"),
+		DryRun: e.dryRun || strings.Contains(in.URL.RawQuery, "dryRun=All"),
 	}
 	r.User, r.Impersonator = e.users()
 	if r.Verb == "create" && r.Name == "" {

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/coracle/coracle/internal/api/audit"
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/bounds"
 	"github.com/coracle/coracle/internal/storage/store"
@@ -31,10 +33,17 @@ func (x *exchange) transact(ctx context.Context) error {
 		return err
 	}
 	var results []transaction.StepResult
+	var records *audit.Steps
 	committed, err := x.Resources.Transact(ctx, x.views, request.DryRun, func(t *verbs.Transaction) (err error) {
-		results, err = x.takeSteps(ctx, t, request)
+		records = x.record.Steps(request.DryRun)
+		taker := &stepTaker{exchange: x, transaction: t, request: request, records: records, uids: map[ownerName]string{}}
+		results, err = taker.takeAll(ctx)
 		return err
 	})
+	if err == nil {
+		err = settle(results, committed)
+	}
+	records.End(func(i int) audit.StepEnd { return endOfStep(i, results, err) })
 	if failed, inStep := errors.AsType[*stepError](err); inStep {
 		if isOutage(failed.cause) {
 			x.logOutage(failed.cause)
@@ -44,13 +53,6 @@ func (x *exchange) transact(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for i := range results {
-		settled, err := committed.Settle(verbs.Result{JSON: results[i].Object})
-		if err != nil {
-			return err
-		}
-		results[i].Object = settled.JSON
-	}
 	outline := transaction.Result{
 		FirstRevision: committed.First, LastRevision: committed.Last, Steps: []transaction.StepResult{},
 	}
@@ -58,11 +60,46 @@ func (x *exchange) transact(ctx context.Context) error {
 	return sendValues(x.in.Context(), x, outline, "steps", results)
 }
 
-// takeSteps stages all steps of one try.
-func (x *exchange) takeSteps(
-	ctx context.Context, t *verbs.Transaction, request *transaction.Request,
-) ([]transaction.StepResult, error) {
-	base, err := t.View(ctx)
+// settle gives the objects in the results the resourceVersions of the commit.
+func settle(results []transaction.StepResult, committed verbs.Committed) error {
+	for i := range results {
+		settled, err := committed.Settle(verbs.Result{JSON: results[i].Object})
+		if err != nil {
+			return err
+		}
+		results[i].Object = settled.JSON
+	}
+	return nil
+}
+
+// endOfStep describes a step for the audit log. If the transaction has failed, every step has the code of that failure.
+func endOfStep(index int, results []transaction.StepResult, failure error) audit.StepEnd {
+	if failure == nil {
+		result := &results[index]
+		end := audit.StepEnd{Outcome: string(result.Outcome), Status: metav1.Status{Code: http.StatusOK}, Object: result.Object}
+		if result.Outcome == transaction.Created {
+			end.Status.Code = http.StatusCreated
+		}
+		return end
+	}
+	failed, inStep := errors.AsType[*stepError](failure)
+	if inStep {
+		failure = bounds.Shorten(failed.cause)
+	}
+	status := statusOf(failure)
+	switch {
+	case inStep && failed.index == index:
+		return audit.StepEnd{Outcome: "refused", Status: status}
+	case inStep, status.Code < http.StatusInternalServerError, status.Code == http.StatusServiceUnavailable:
+		return audit.StepEnd{Outcome: "aborted", Status: metav1.Status{Code: status.Code}}
+	}
+	return audit.StepEnd{Outcome: "unknown", Status: metav1.Status{Code: status.Code}}
+}
+
+// takeAll stages all steps.
+func (s *stepTaker) takeAll(ctx context.Context) ([]transaction.StepResult, error) {
+	x, request := s.exchange, s.request
+	base, err := s.transaction.View(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -70,11 +107,10 @@ func (x *exchange) takeSteps(
 	if err := x.authorizeAgain(ctx, view.Fixed(base)); err != nil {
 		return nil, err
 	}
-	taker := &stepTaker{exchange: x, transaction: t, request: request, uids: map[ownerName]string{}}
 	results := make([]transaction.StepResult, len(request.Steps))
 	size := 0
 	for i := range request.Steps {
-		if results[i], err = taker.take(ctx, &request.Steps[i]); err != nil {
+		if results[i], err = s.take(ctx, &request.Steps[i]); err != nil {
 			return nil, &stepError{index: i, step: &request.Steps[i], cause: err}
 		}
 		size += len(results[i].Object)

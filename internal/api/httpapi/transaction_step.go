@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/warning"
 
+	"github.com/coracle/coracle/internal/api/audit"
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/openapi"
@@ -29,6 +30,7 @@ type stepTaker struct {
 	exchange    *exchange
 	transaction *verbs.Transaction
 	request     *transaction.Request
+	records     *audit.Steps
 	// uids has those of the objects that the steps so far have named, and that exist.
 	uids map[ownerName]string
 }
@@ -41,7 +43,15 @@ type ownerName struct {
 
 func (s *stepTaker) take(ctx context.Context, step *transaction.Step) (transaction.StepResult, error) {
 	var result transaction.StepResult
-	r, err := s.route(ctx, step)
+	k, err := s.kindOf(ctx, step)
+	if err != nil {
+		return result, err
+	}
+	t := targetOf(step, k, s.request.Namespace)
+	if ctx, err = s.records.Begin(ctx, t.attributes()); err != nil {
+		return result, apierrors.NewInternalError(err)
+	}
+	r, err := s.route(ctx, t, k)
 	if err != nil {
 		return result, err
 	}
@@ -74,26 +84,30 @@ func (s *stepTaker) take(ctx context.Context, step *transaction.Step) (transacti
 	return result, nil
 }
 
-// route authorizes a step as the request that it stands for, by the roles that the earlier steps have left.
-func (s *stepTaker) route(ctx context.Context, step *transaction.Step) (r verbs.Request, err error) {
+// kindOf finds the kind of a step among those that the earlier steps have left.
+func (s *stepTaker) kindOf(ctx context.Context, step *transaction.Step) (*kind.Kind, error) {
 	if err := ctx.Err(); err != nil {
-		return r, err
+		return nil, err
 	}
-	x := s.exchange
-	kinds, err := x.Catalog.Current(ctx, s.transaction)
+	kinds, err := s.exchange.Catalog.Current(ctx, s.transaction)
 	if err != nil {
-		return r, err
+		return nil, err
 	}
 	k := kinds.ByType(schema.FromAPIVersionAndKind(step.APIVersion, step.Kind))
 	switch {
 	case k == nil:
 		missing := apierrors.NewNotFound(schema.GroupResource{}, "")
 		missing.ErrStatus.Message = fmt.Sprintf("the server has no kind %q in %q; its CRD must come first", step.Kind, step.APIVersion)
-		return r, missing
+		return nil, missing
 	case !k.Stored():
-		return r, apierrors.NewBadRequest(fmt.Sprintf("a %s is not stored, so it cannot be part of a transaction", k.Kind))
+		return nil, apierrors.NewBadRequest(fmt.Sprintf("a %s is not stored, so it cannot be part of a transaction", k.Kind))
 	}
-	t := targetOf(step, k, s.request.Namespace)
+	return k, nil
+}
+
+// route authorizes a step as the request that it stands for, by the roles that the earlier steps have left.
+func (s *stepTaker) route(ctx context.Context, t target, k *kind.Kind) (r verbs.Request, err error) {
+	x := s.exchange
 	if k.Namespaced && t.namespace == "" {
 		return r, apierrors.NewBadRequest("the step, its object or the transaction must name a namespace")
 	}
@@ -206,7 +220,7 @@ func (s *stepTaker) linkOwners(object []byte, namespace string) []byte {
 		of := schema.FromAPIVersionAndKind(reference.Get("apiVersion").Str, reference.Get("kind").Str).GroupKind()
 		name := reference.Get("name").Str
 		uid := cmp.Or(s.uids[ownerName{of, namespace, name}], s.uids[ownerName{of, "", name}])
-		if uid == "" {
+		if uid == "" || !reference.IsObject() {
 			return true
 		}
 		quoted, _ := json.Marshal(uid) // a string cannot fail
