@@ -337,3 +337,41 @@ func TestNoListShowsHalfOfATransaction(t *testing.T) {
 		equal(t, "the round in the past", roundOf(past), "0")
 	})
 }
+
+func TestAnUncommittedSchemaLeavesNoTrace(t *testing.T) {
+	t.Parallel()
+	_, c := ownServer(t, coracle.Config{})
+	widgets, name := c.widgets(), "widgets."+c.group()
+	c.expect(201, "POST", widgets, c.widget("a", "", `"size":1`))
+	c.expect(200, "GET", widgets, "") // which loads the cache
+	const spec = "/spec/versions/0/schema/openAPIV3Schema/properties/spec"
+	c.expect(200, "POST", transactionsPath+"?dryRun=All", c.transactionBody(
+		"{verb: patch, apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, name: "+name+
+			", patchType: application/json-patch+json, patch: [{op: add, path: "+spec+"/description, value: tried}]}",
+		"{verb: patch, apiVersion: "+c.group()+"/v1, kind: Widget, name: a, patch: {}}"))
+	// This schema has the generation that the dry run's had.
+	c.expect(200, "PATCH", crdsPath+"/"+name, `[{"op":"add","path":"`+spec+`/properties/added","value":{"type":"string","default":"new"}}]`,
+		"Content-Type: application/json-patch+json")
+	equal(t, "the new default", c.expect(200, "GET", widgets+"/a", "").get("spec.added").Str, "new")
+}
+
+// These transactions look like the single writes that have several records, whose states between those a list does show.
+func TestNoExactListSplitsAShortTransaction(t *testing.T) {
+	t.Parallel()
+	_, c := ownServer(t, coracle.Config{})
+	c.createNamespace(c.id)
+	wantWhole := func(done answer, path string) {
+		t.Helper()
+		for revision := done.get("firstRevision").Int(); revision < done.get("lastRevision").Int(); revision++ {
+			list := c.expect(200, "GET", fmt.Sprint(path, "?resourceVersionMatch=Exact&resourceVersion=", revision), "")
+			equal(t, "the revision of a list", list.version(), done.get("lastRevision").Raw)
+		}
+	}
+	c.expect(201, "POST", c.transactedMaps(), "metadata: {name: held, finalizers: [example.com/hold]}")
+	wantWhole(c.transact(200, mapStep("delete", "held", ""), mapStep("patch", "held", "patch: {metadata: {finalizers: null}}")),
+		c.transactedMaps())
+	quota := func(name string) string {
+		return createStep("v1", "ResourceQuota", "metadata: {name: "+name+"}, spec: {hard: {configmaps: 3}}")
+	}
+	wantWhole(c.transact(200, quota("a"), quota("b"), createMapStep("charged")), "/api/v1/namespaces/"+c.id+"/resourcequotas")
+}

@@ -19,12 +19,16 @@ func (c *Catalog) overlaid(ctx context.Context, overlay *view.Overlay) (*Snapsho
 	if err != nil || !slices.Contains(overlay.Collections(), crds) {
 		return committed, err
 	}
-	return view.Derive(overlay, crds, func() (*Snapshot, error) {
+	return view.Derive(overlay, crds, func(earlier *Snapshot) (*Snapshot, error) {
 		definitions := map[string]*custom.Definition{}
 		maps.Copy(definitions, committed.definitions)
 		for _, crd := range overlay.Changes(crds) {
 			if crd.Op == store.Deleted {
 				delete(definitions, crd.Name)
+				continue
+			}
+			if earlier != nil && crd.Revision <= earlier.revision {
+				definitions[crd.Name] = earlier.definitions[crd.Name]
 				continue
 			}
 			definition, err := custom.Parse(&crd.Record, definitions[crd.Name], c.env)

@@ -21,8 +21,8 @@ func (s *Service) viewAt(ctx context.Context, r Request, current view.View, revi
 	case r.Frozen:
 		return nil, notFrozenRevision(revision, current)
 	}
-	around, err := s.Scan(ctx, store.Stretch{After: revision - 1, Through: current.Revision(), Limit: 3})
-	if err == nil && splitsTransaction(around, revision) {
+	splits, err := s.splitsTransaction(ctx, revision, current.Revision())
+	if splits {
 		revision, err = store.TransactionEnd(ctx, s.Scan, revision, current.Revision())
 	}
 	if err != nil {
@@ -31,22 +31,34 @@ func (s *Service) viewAt(ctx context.Context, r Request, current view.View, revi
 	return s.Cache.At(revision)
 }
 
-// splitsTransaction reports whether the state at a revision would show a part of a transaction, given the next records
-// from that revision on. A single write can have several records too, and kube-apiserver shows the states between those:
+// splitsTransaction reports whether the state at a revision would show a part of a transaction.
+// A single write can have several records too, and kube-apiserver shows the states between those:
 // after the charge to a quota, and after a Pod is marked as terminating and before it goes.
-func splitsTransaction(records []store.Header, revision int64) bool {
+func (s *Service) splitsTransaction(ctx context.Context, revision, latest int64) (bool, error) {
+	next, err := s.Scan(ctx, store.Stretch{After: revision - 1, Through: latest, Limit: 3})
+	if err != nil {
+		return false, err
+	}
 	var at *store.Header
-	if len(records) > 0 && records[0].Revision == revision {
-		at, records = &records[0], records[1:]
+	if len(next) > 0 && next[0].Revision == revision {
+		at, next = &next[0], next[1:]
 	}
-	continues := func(i int) bool { return i < len(records) && records[i].Transaction <= revision }
+	continues := func(i int) bool { return i < len(next) && next[i].Transaction <= revision }
 	if at == nil || !continues(0) {
-		return continues(0)
+		return continues(0), nil
 	}
-	isCharge := at.Resource == quota.Resource && at.User == user.APIServerUser
-	isLoneDelete := at.Transaction == revision && at.Verb == "delete" && at.Key == records[0].Key &&
-		records[0].Op == store.Deleted && !continues(1)
-	return !isCharge && !isLoneDelete
+	if isCharge(at) {
+		// A single write begins with its charges, and a transaction ends with them.
+		first, err := s.Scan(ctx, store.Stretch{After: at.Transaction - 1, Through: revision, Limit: 1})
+		return len(first) > 0 && !isCharge(&first[0]), err
+	}
+	isLoneDelete := at.Transaction == revision && at.Verb == "delete" && at.Key == next[0].Key &&
+		next[0].Op == store.Deleted && next[0].Verb == "delete" && !continues(1)
+	return !isLoneDelete, nil
+}
+
+func isCharge(header *store.Header) bool {
+	return header.Resource == quota.Resource && header.User == user.APIServerUser
 }
 
 // notFrozenRevision is the answer to a request for the past that names another revision. A client then starts again.

@@ -188,7 +188,7 @@ func JSONOf(ctx context.Context, k *kind.Kind, stored *storage.Object) ([]byte, 
 	if settled(k, stored) {
 		return stored.Value, nil
 	}
-	return stored.Encoded(encodingKey(k), func() ([]byte, error) {
+	convert := func() ([]byte, error) {
 		rules, err := k.Rules.Get()
 		if err != nil {
 			return nil, err
@@ -198,7 +198,12 @@ func JSONOf(ctx context.Context, k *kind.Kind, stored *storage.Object) ([]byte, 
 			return stored.Value, nil
 		}
 		return shown.JSON, blame(ctx, k, stored, err)
-	})
+	}
+	// The kind may be that of an uncommitted CRD, whose generation another schema can still take. So nothing is memoized.
+	if view.OverlayOf(ctx) != nil {
+		return convert()
+	}
+	return stored.Encoded(encodingKey(k), convert)
 }
 
 func encodingKey(k *kind.Kind) storage.EncodingKey {

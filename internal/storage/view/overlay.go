@@ -31,7 +31,17 @@ type layer struct {
 	lastChange int64
 
 	deriving sync.Mutex
-	derived  any
+	// derived is what Derive has made of the layer, and inherited what it last made of an earlier one.
+	derived, inherited any
+}
+
+func (l *layer) lastDerived() any {
+	l.deriving.Lock()
+	defer l.deriving.Unlock()
+	if l.derived != nil {
+		return l.derived
+	}
+	return l.inherited
 }
 
 type overlaid struct {
@@ -66,7 +76,7 @@ func (o *Overlay) With(change *store.Change) (*Overlay, *storage.Object) {
 	maps.Copy(next.layers, o.layers)
 	changed := &layer{lastChange: next.revision}
 	if earlier := o.layers[change.Collection]; earlier != nil {
-		changed.changes = earlier.changes.Clone()
+		changed.changes, changed.inherited = earlier.changes.Clone(), earlier.lastDerived()
 	} else {
 		changed.changes = btree.NewG(degree, func(a, b overlaid) bool { return a.path < b.path })
 	}
@@ -217,15 +227,16 @@ func (o *Overlay) CorrectClaimants(committed map[string]store.Key, claims []stri
 }
 
 // Derive returns what build makes of a collection that the overlay has changes of.
-// Later overlays share the result until they change that collection again.
-func Derive[T any](o *Overlay, collection store.Collection, build func() (*T, error)) (*T, error) {
+// Later overlays share the result until they change that collection again. build is given the result before that, or nil.
+func Derive[T any](o *Overlay, collection store.Collection, build func(earlier *T) (*T, error)) (*T, error) {
 	changed := o.layers[collection]
 	changed.deriving.Lock()
 	defer changed.deriving.Unlock()
 	if known, built := changed.derived.(*T); built {
 		return known, nil
 	}
-	value, err := build()
+	earlier, _ := changed.inherited.(*T)
+	value, err := build(earlier)
 	if err == nil {
 		changed.derived = value
 	}
