@@ -43,6 +43,10 @@ func TestApplyCommand(t *testing.T) {
 			c.expect(404, "GET", "/api/v1/namespaces/"+c.id, "")
 			contains(t, apply(0, "--atomic"), widget+"created")
 			contains(t, apply(0, "--atomic", "-o", "json"), `"outcome": "unchanged"`)
+			rival := filepath.Join(dir, "rival.yaml")
+			definition := "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, " + c.widgetsCRD()[1:]
+			check(t, os.WriteFile(rival, []byte(strings.NewReplacer("\t", " ", "widgets", "rivals").Replace(definition)), 0o600))
+			contains(t, apply(1, "--atomic", "-f", rival), "rival.yaml", "not served")
 		}
 		owner := c.expect(200, "GET", "/apis/"+c.group()+"/v1/namespaces/"+c.id+"/widgets/a", "").get("metadata.uid").Str
 		owned := c.expect(200, "GET", "/api/v1/namespaces/"+c.id+"/configmaps/owned", "")

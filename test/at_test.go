@@ -1,6 +1,8 @@
 package test
 
 import (
+	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -16,6 +18,8 @@ import (
 
 	"github.com/creack/pty"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/coracle/coracle"
 	"github.com/coracle/coracle/history"
@@ -234,6 +238,7 @@ func TestWhatKeepsNoHistoryEndsOnlyItsOwnPast(t *testing.T) {
 	c.expect(200, "DELETE", leases+"/a", "")
 	eventually(t, "the lease is forgotten", func() bool { return c.do("GET", past+leases, "").code == 410 })
 	contains(t, c.expect(410, "GET", past+leases+"/a", "").String(), "keep no history")
+	contains(t, c.expect(410, "GET", past+leases, "").header.Get("Warning"), "keep no history")
 	c.expect(201, "POST", defaultNamespace+"/secrets", "metadata: {name: later}")
 	for _, resource := range []string{"/secrets", "/pods"} {
 		equal(t, resource, c.expect(200, "GET", past+defaultNamespace+resource, "").get("items").Raw, "[]")
@@ -298,6 +303,59 @@ func TestClientsReadThePast(t *testing.T) {
 		reading.Wait()
 	}()
 	eventually(t, "k9s lists the boats", func() bool { return shown.shows("severn") && shown.shows("willow") })
+}
+
+func TestOnlyItsCommandCanUseTheRelay(t *testing.T) {
+	t.Parallel()
+	_, c := ownServer(t, coracle.Config{DataDir: t.TempDir()})
+	command := c.inPast(c.presentRevision(), t.TempDir(), "sh", "-c", `echo "$KUBECONFIG"; read -r line; true`)
+	release, printed := must(command.StdinPipe())(t), must(command.StdoutPipe())(t)
+	check(t, command.Start())
+	defer func() { check(t, errors.Join(release.Close(), command.Wait())) }()
+	path := strings.TrimSpace(must(bufio.NewReader(printed).ReadString('\n'))(t))
+	for _, each := range []string{path, filepath.Dir(path)} {
+		equal(t, "what others may do with "+each, must(os.Stat(each))(t).Mode().Perm()&0o077, 0)
+	}
+	config := must(clientcmd.BuildConfigFromFlags("", path))(t)
+	contains(t, config.Host, "https://127.0.0.1:")
+	issued := config.BearerToken
+	for token, code := range map[string]int{issued: 200, "": 401, issued[1:]: 401, c.config.BearerToken: 401} {
+		config.BearerToken = token
+		must(newServer("coracle", config, ""))(t).client(t).expect(code, "GET", defaultNamespace, "")
+	}
+	// The relay's token is no credential of the server's.
+	c.as(func(config *rest.Config) { config.BearerToken = issued }).expect(401, "GET", defaultNamespace, "")
+}
+
+func TestNoRouteOfThePastWrites(t *testing.T) {
+	t.Parallel()
+	_, c := ownServer(t, coracle.Config{})
+	c.widgets()
+	past := pastAt(c.presentRevision())
+	paths := []string{transactionsPath, "/coracle/v1/users", "/coracle/v1/namespaces/default/services/kubernetes/undo"}
+	versions := []string{"/api/v1"}
+	for _, version := range c.expect(200, "GET", past+"/apis", "").get("groups.#.versions.#.groupVersion|@flatten").Array() {
+		versions = append(versions, "/apis/"+version.Str)
+	}
+	for _, version := range versions {
+		for _, resource := range c.expect(200, "GET", past+version, "").get("resources").Array() {
+			name, subresource, _ := strings.Cut(resource.Get("name").Str, "/")
+			if strings.HasPrefix(name, "selfsubject") {
+				continue // these tell of today's rights, and store nothing
+			}
+			collection := version + "/" + name
+			if resource.Get("namespaced").Bool() {
+				collection = version + "/namespaces/default/" + name
+			}
+			paths = append(paths, collection, collection+"/default/"+subresource)
+		}
+	}
+	contains(t, strings.Join(paths, " "), "/default/token", "/default/eviction", "/default/finalize", "/widgets/default/status")
+	for _, path := range paths {
+		for _, method := range []string{"POST", "PUT", "PATCH", "DELETE"} {
+			contains(t, c.expect(405, method, past+path, "{}").String(), "read-only")
+		}
+	}
 }
 
 func TestOnlyCoracleHasAPast(t *testing.T) {

@@ -97,7 +97,8 @@ func (s *stepTaker) kindOf(ctx context.Context, step *transaction.Step) (*kind.K
 	switch {
 	case k == nil:
 		missing := apierrors.NewNotFound(schema.GroupResource{}, "")
-		missing.ErrStatus.Message = fmt.Sprintf("the server has no kind %q in %q; its CRD must come first", step.Kind, step.APIVersion)
+		missing.ErrStatus.Message = fmt.Sprintf(
+			"the server has no kind %q in %q; check the spelling, or put its CRD first", step.Kind, step.APIVersion)
 		return nil, missing
 	case !k.Stored():
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("a %s is not stored, so it cannot be part of a transaction", k.Kind))

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apiserver/pkg/warning"
 
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/storage"
@@ -98,7 +99,10 @@ func (e explained) explain(ctx context.Context, collection store.Collection, cau
 	}
 	problem := fmt.Sprintf("the %s of revision %d are no longer kept", collection.Resource, e.Revision())
 	if kind.Ephemeral(collection.Resource) {
-		return apierrors.NewResourceExpired(problem + "; Leases and Events keep no history")
+		// kubectl describe drops this error and shows the object as if it had no Events. It does print warnings.
+		problem += "; Leases and Events keep no history"
+		warning.AddWarning(ctx, "", problem)
+		return apierrors.NewResourceExpired(problem)
 	}
 	floors, err := e.timeline.Log.Floors(ctx)
 	if err != nil {

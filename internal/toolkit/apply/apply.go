@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/tidwall/gjson"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
@@ -50,6 +52,7 @@ func Check(documents []manifest.Document) error {
 }
 
 // Atomically applies the documents as one transaction. It returns a result for each, or else an error.
+// It returns both if a CRD has been stored and is not served.
 func Atomically(
 	ctx context.Context, config *rest.Config, documents []manifest.Document, options Options,
 ) ([]Result, error) {
@@ -78,14 +81,22 @@ func Atomically(
 	switch {
 	case inStep && refused.Index >= 0 && refused.Index < len(documents):
 		return nil, fmt.Errorf("%w\nnothing was applied", documents[refused.Index].Refused(refused.Err))
+	case apierrors.IsRequestEntityTooLargeError(err):
+		return nil, fmt.Errorf("the objects have too many bytes for one transaction (%w); nothing was applied", err)
 	case errors.Is(err, transaction.ErrUnknownOutcome):
 		return nil, fmt.Errorf("%w; it is safe to apply again", err)
 	case err != nil:
 		return nil, fmt.Errorf("%w; nothing was applied", err)
 	}
 	results := make([]Result, len(committed.Steps))
+	var unserved []error
 	for i, step := range committed.Steps {
 		results[i] = Result{Ref: step.Ref, Outcome: step.Outcome, Warnings: step.Warnings}
+		accepted := gjson.GetBytes(step.Object, `status.conditions.#(type=="NamesAccepted")`)
+		if documents[i].IsDefinition() && accepted.Get("status").Str == "False" {
+			results[i].Error = "spec.names: " + accepted.Get("message").Str + "; the CRD is applied, and not served under these names"
+			unserved = append(unserved, documents[i].Refused(errors.New(results[i].Error)))
+		}
 	}
-	return results, nil
+	return results, errors.Join(unserved...)
 }
