@@ -59,6 +59,10 @@ func (l *requestLog) add(r trace.Request) {
 	}
 	// To look for an object that is not there is how controllers and tests usually work.
 	if r.Code >= http.StatusBadRequest && (r.Code != http.StatusNotFound || r.Verb != "get") {
+		// A controller's retries would push out every other refusal.
+		l.refused = slices.DeleteFunc(l.refused, func(earlier trace.Request) bool {
+			return earlier.User == r.User && earlier.Action == r.Action && earlier.Code == r.Code && earlier.Message == r.Message
+		})
 		l.refused = append(l.refused[max(0, len(l.refused)+1-refusedShown):], r)
 		l.refusals++
 	}
@@ -71,7 +75,7 @@ func (l *requestLog) printRefused(out io.Writer) {
 		return
 	}
 	// The test has failed already, so an error here would add nothing.
-	_, _ = fmt.Fprintf(out, "coracletest: the last refused requests (%d of %d):\n", len(l.refused), l.refusals)
+	_, _ = fmt.Fprintf(out, "coracletest: the last refused requests, without repeats (%d of %d):\n", len(l.refused), l.refusals)
 	for _, r := range l.refused {
 		_, _ = fmt.Fprintln(out, r)
 	}

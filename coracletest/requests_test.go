@@ -38,6 +38,10 @@ func TestOnlyAFailedTestPrintsTheRefusedRequests(t *testing.T) {
 			if err == nil || len(requests) != 1 || requests[0].User != "bob" || requests[0].Missing.Resource != "pods" {
 				t.Errorf("the list ended with %v, and the requests are %v", err, requests)
 			}
+			// Retries must not push the first refusal out.
+			for range 25 {
+				_ = client.Resource(corev1.SchemeGroupVersion.WithResource("nodes")).Delete(t.Context(), "a", metav1.DeleteOptions{})
+			}
 		})
 		const want = `missing rule in a ClusterRole: {apiGroups: [""], resources: ["pods"], verbs: ["list"]}`
 		if strings.Contains(test.output.String(), want) != failed {

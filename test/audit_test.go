@@ -205,10 +205,14 @@ func TestUndoAndBackgroundWorkAreAudited(t *testing.T) {
 
 func TestEveryAnswerHasAnAuditID(t *testing.T) {
 	t.Parallel()
-	_, c := ownServer(t, coracle.Config{})
+	_, c := ownServer(t, coracle.Config{MaxWatchesPerUser: 1})
+	const watch, bob = defaultNamespace + "/pods?watch=1", "Impersonate-User: bob"
+	c.allow("default", "bob", `{apiGroups: [""], resources: [pods], verbs: [watch]}`)
+	c.watch(watch, bob)
 	seen := map[string]bool{}
 	for _, got := range []answer{
 		c.do("GET", "/version", ""), c.do("GET", "/nothing", ""), c.do("GET", "/metrics", ""),
+		c.expect(429, "GET", watch, "", bob), c.as(func(*rest.Config) {}).expect(200, "GET", "/readyz", ""),
 		c.as(func(config *rest.Config) { config.BearerToken = "wrong" }).do("GET", "/api", ""),
 		c.do("GET", "/api", "", "Audit-ID: "+strings.Repeat("x", 129)), c.do("GET", "/api", "", "Audit-ID: é"),
 	} {

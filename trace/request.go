@@ -42,7 +42,9 @@ type Request struct {
 	Revision int64 `json:"revision,omitempty"`
 	// Unchanged is set for a write that succeeded and changed nothing.
 	Unchanged bool `json:"unchanged,omitempty"`
-	// HotLoop counts the times in a row that the user has repeated this action, each within a second of the last.
+	// Incomplete is set for an undo that has failed in part, after its answer began with 200.
+	Incomplete bool `json:"incomplete,omitempty"`
+	// HotLoop counts the times in a row that the user's program has repeated this action, each within a second of the last.
 	// It is zero below twenty.
 	HotLoop int `json:"hotLoop,omitempty"`
 
@@ -67,7 +69,7 @@ type Source string
 const (
 	// Client is a request over HTTP.
 	Client Source = "client"
-	// Step is one change that an undo or a transaction has made.
+	// Step is one change that an undo has made, or one step of a transaction.
 	Step Source = "step"
 	// Background is one change that the server has made by itself, such as a delete by the garbage collector.
 	Background Source = "background"
@@ -146,6 +148,6 @@ func (f Filter) Matches(r Request) bool {
 }
 
 func (r Request) denied() bool {
-	return r.Code == http.StatusUnauthorized || r.Code == http.StatusForbidden || r.Policy != "" ||
+	return r.Code == http.StatusUnauthorized || r.Code == http.StatusForbidden || r.Missing != nil || r.Policy != "" ||
 		slices.ContainsFunc(r.Webhooks, func(call WebhookCall) bool { return call.Outcome == Denied })
 }

@@ -49,6 +49,9 @@ func (r Request) notes() (notes []string) {
 	if r.Unchanged {
 		notes = append(notes, "changed nothing")
 	}
+	if r.Incomplete {
+		notes = append(notes, "some of its steps have failed")
+	}
 	if r.HotLoop > 0 {
 		notes = append(notes, fmt.Sprintf("hot loop: %d times in a row", r.HotLoop))
 	}
@@ -79,7 +82,8 @@ func (a Action) describe() string {
 			object += "/" + part
 		}
 	}
-	if a.Namespace != "" {
+	// RBAC judges a request for a namespace as one inside it.
+	if a.Namespace != "" && (a.Group != "" || a.Resource != "namespaces") {
 		object += " in " + a.Namespace
 	}
 	return printable.Text(a.Verb + " " + object)

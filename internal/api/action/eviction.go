@@ -16,6 +16,7 @@ import (
 	"k8s.io/component-helpers/apps/poddisruptionbudget"
 	"k8s.io/utils/ptr"
 
+	"github.com/coracle/coracle/internal/api/audit"
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/labelmatch"
@@ -46,6 +47,9 @@ func (a *Actions) evict(ctx context.Context, c call, eviction *policyv1.Eviction
 		return nil, errors.New("the dryRun of the request differs from that of its deleteOptions")
 	}
 	c.dryRun = c.dryRun || len(options.DryRun) > 0
+	if c.dryRun {
+		audit.From(ctx).DryRun()
+	}
 	pod, err := view.Get[corev1.Pod](ctx, c.view, "pods", c.Namespace, c.Name)
 	if err != nil {
 		return nil, err

@@ -92,14 +92,17 @@ type Environment struct {
 	Authorizer func(view.View) authorizer.UnconditionalAuthorizer
 }
 
-// allows reports whether the user of a write may also take an action on a resource.
-func (e *Environment) allows(ctx context.Context, review *Review, action authorizer.AttributesRecord) (bool, error) {
-	action.User, action.ResourceRequest = review.User, true
-	decision, _, err := e.Authorizer(review.View).Authorize(ctx, action)
-	if err != nil {
-		return false, err
+// allows reports whether the review's user has a right, or one that can stand in for it.
+// The trace gets the first, which should be the narrowest.
+func (e *Environment) allows(ctx context.Context, review *Review, actions ...authorizer.AttributesRecord) (allowed bool, err error) {
+	for i := 0; i < len(actions) && !allowed; i++ {
+		actions[i].User, actions[i].ResourceRequest = review.User, true
+		decision, _, err := e.Authorizer(review.View).Authorize(ctx, actions[i])
+		if err != nil {
+			return false, err
+		}
+		allowed = decision == authorizer.DecisionAllow
 	}
-	allowed := decision == authorizer.DecisionAllow
-	audit.From(ctx).Decided(action, allowed, "")
+	audit.From(ctx).Decided(actions[0], allowed, "")
 	return allowed, nil
 }

@@ -86,15 +86,12 @@ func OnlyOwnershipChanges(obj, old kind.Object) bool {
 // allowsForSigner reports whether the user has a verb on a signer, or on all the signers of its domain.
 func (e *Environment) allowsForSigner(ctx context.Context, review *Review, verb, signer string) (bool, error) {
 	domain, _, _ := strings.Cut(signer, "/")
-	for _, name := range []string{signer, domain + "/*"} {
-		allowed, err := e.allows(ctx, review, authorizer.AttributesRecord{
-			Verb: verb, APIGroup: certificatesv1.GroupName, APIVersion: "*", Resource: "signers", Name: name,
-		})
-		if allowed || err != nil {
-			return allowed, err
-		}
+	onSigner := authorizer.AttributesRecord{
+		Verb: verb, APIGroup: certificatesv1.GroupName, APIVersion: "*", Resource: "signers", Name: signer,
 	}
-	return false, nil
+	onDomain := onSigner
+	onDomain.Name = domain + "/*"
+	return e.allows(ctx, review, onSigner, onDomain)
 }
 
 // restrictCertificateSubject refuses a request for a client certificate that no role could restrain.

@@ -54,14 +54,16 @@ func (e *Environment) authorizeClaimStatus(ctx context.Context, review *Review) 
 func (e *Environment) requireOnClaims(
 	ctx context.Context, review *Review, blamed *field.Path, subresource, name string, verbs ...string,
 ) error {
-	for _, verb := range verbs {
-		allowed, err := e.allows(ctx, review, authorizer.AttributesRecord{
+	actions := make([]authorizer.AttributesRecord, len(verbs))
+	for i, verb := range verbs {
+		actions[i] = authorizer.AttributesRecord{
 			Verb: verb, APIGroup: resourcev1.GroupName, APIVersion: review.Kind.Version,
 			Resource: review.Kind.Resource, Subresource: subresource, Namespace: review.Namespace, Name: name,
-		})
-		if allowed || err != nil {
-			return err
 		}
+	}
+	slices.Reverse(actions) // the last verb is the narrowest
+	if allowed, err := e.allows(ctx, review, actions...); allowed || err != nil {
+		return err
 	}
 	reason := fmt.Sprintf("user %q needs one of the verbs %q on resourceclaims/%s", review.User.GetName(), verbs, subresource)
 	if name != "" {

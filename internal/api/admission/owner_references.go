@@ -14,6 +14,7 @@ import (
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/utils/ptr"
 
+	"github.com/coracle/coracle/internal/api/audit"
 	"github.com/coracle/coracle/internal/simulated"
 	"github.com/coracle/coracle/internal/storage/view"
 )
@@ -73,10 +74,12 @@ func (e *Environment) authorizeBlocking(ctx context.Context, review *Review, own
 		return nil
 	}
 	// Whoever has the right for every kind may also name an owner whose kind is not served.
-	action := authorizer.AttributesRecord{
+	onEveryKind := authorizer.AttributesRecord{
 		Verb: "update", APIGroup: "*", APIVersion: "*", Resource: "*", Subresource: "finalizers", Name: "*",
 	}
-	if allowed, err := e.allows(ctx, review, action); allowed || err != nil {
+	hasEveryKind, err := e.allows(audit.Aside(ctx), review, onEveryKind)
+	// The trace gets the right to each owner, which is all that the write needs.
+	if err != nil || (hasEveryKind && !audit.From(ctx).Traced()) {
 		return err
 	}
 	kinds, err := e.Catalog.Current(ctx, view.Fixed(review.View))
@@ -86,18 +89,22 @@ func (e *Environment) authorizeBlocking(ctx context.Context, review *Review, own
 	for _, owner := range owners {
 		stated := schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind)
 		k := kinds.ByType(stated)
+		if k == nil && hasEveryKind {
+			continue
+		}
 		if k == nil {
 			return review.Forbid(fmt.Errorf(
 				"cannot set blockOwnerDeletion in this case because cannot find RESTMapping for APIVersion %s Kind %s: %w",
 				owner.APIVersion, owner.Kind,
 				&meta.NoKindMatchError{GroupKind: stated.GroupKind(), SearchedVersions: []string{stated.Version}}))
 		}
+		action := onEveryKind
 		action.APIGroup, action.APIVersion, action.Resource = k.Group, k.Version, k.Resource
-		action.Namespace, action.Name = "", owner.Name
+		action.Name = owner.Name
 		if k.Namespaced {
 			action.Namespace = review.namespace()
 		}
-		allowed, err := e.allows(ctx, review, action)
+		allowed, err := e.allows(ctx, review, action, onEveryKind)
 		if err != nil {
 			return err
 		}

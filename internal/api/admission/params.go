@@ -15,6 +15,7 @@ import (
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/utils/ptr"
 
+	"github.com/coracle/coracle/internal/api/audit"
 	"github.com/coracle/coracle/internal/bounds"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/labelmatch"
@@ -69,6 +70,9 @@ func (e *Environment) paramsFor(
 	}
 	if len(stored) == 0 && *reference.ParameterNotFoundAction == registrationv1.DenyAction {
 		return nil, errors.New("no params found for policy binding with `Deny` parameterNotFoundAction")
+	}
+	if k.Group == "" && k.Resource == "secrets" {
+		audit.From(ctx).ReadsSecret()
 	}
 	rules, err := k.Rules.Get()
 	params = make([]runtime.Object, len(stored))

@@ -49,10 +49,10 @@ func (c Committer) Commit(ctx context.Context, batch store.Batch) ([]store.Recor
 			entry.note(func() { entry.revision, entry.name = made.record.Revision, made.record.Name })
 			if entry.arrival.Compound {
 				made.request = entry
-				c.Recorder.record(ctx, made)
+				c.Recorder.record(made)
 			}
 		case background:
-			c.Recorder.record(ctx, made)
+			c.Recorder.record(made)
 		}
 	}
 	return records, nil
@@ -71,10 +71,14 @@ type change struct {
 	request *Entry
 }
 
-func (r *Recorder) record(ctx context.Context, c change) {
+func (r *Recorder) record(c change) {
 	action := c.action()
 	if len(r.listening()) > 0 {
-		r.publish(c.traced(action))
+		traced := c.traced(action)
+		if c.request != nil {
+			traced.HotLoop = r.loops.observe(traced, "")
+		}
+		r.publish(traced)
 	}
 	if r.Log == nil || (c.request != nil && c.request.logsSteps) {
 		return
@@ -94,7 +98,22 @@ func (r *Recorder) record(ctx context.Context, c change) {
 	default:
 		logged.ResponseObject = value
 	}
-	r.Log.add(ctx, logged, false) // a step is written no later than the end of its request
+	if c.request == nil {
+		r.Log.add(logged)
+	} else {
+		c.request.logStep(logged)
+	}
+}
+
+// logStep adds to the event of a step what it shares with its request, whose end then waits for it to be written.
+func (e *Entry) logStep(step *event) {
+	in := e.arrival.HTTP
+	step.SourceIPs, step.UserAgent = sourceIPs(in), clip(in.UserAgent(), longestText)
+	step.Annotations[stepOfAnnotation] = clip(in.URL.Path, longestURI)
+	if e.impersonates() {
+		step.ImpersonatedUser = new(userOf(e.acting))
+	}
+	e.note(func() { e.stepsWritten = e.recorder.Log.add(step) })
 }
 
 // action describes the change as the request that would have made it alone.
@@ -158,14 +177,6 @@ func (c change) event(level auditinternal.Level, action authorizer.AttributesRec
 	made.Annotations = map[string]string{sourceAnnotation: string(c.source())}
 	if record.Cause != "" {
 		made.Annotations["coracle.dev/cause"] = record.Cause
-	}
-	if request := c.request; request != nil {
-		in := request.arrival.HTTP
-		made.SourceIPs, made.UserAgent = sourceIPs(in), clip(in.UserAgent(), longestText)
-		made.Annotations[stepOfAnnotation] = clip(in.URL.Path, longestURI)
-		if request.impersonates() {
-			made.ImpersonatedUser = new(userOf(request.acting))
-		}
 	}
 	return made
 }

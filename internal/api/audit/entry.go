@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -60,11 +61,16 @@ func (e *Entry) Identified(ctx context.Context, authenticated, acting user.Info,
 	action := e.arrival.Action
 	action.User = authenticated
 	e.rule = log.policy.EvaluatePolicyRule(action)
-	if authenticated == nil || !e.Logs(auditinternal.LevelMetadata) {
+	// The policy may log the steps of an undo that it does not log itself.
+	hasSteps := e.arrival.Lengthy
+	if authenticated == nil || (!e.Logs(auditinternal.LevelMetadata) && !hasSteps) {
 		return nil
 	}
 	if logsStage(e.rule, auditinternal.StageRequestReceived) {
-		log.add(ctx, e.event(auditinternal.StageRequestReceived), log.mode == BlockingStrict)
+		written := log.add(e.event(auditinternal.StageRequestReceived))
+		if log.mode == BlockingStrict {
+			log.await(ctx, written)
+		}
 	}
 	if log.mode == BlockingStrict && log.Failing() {
 		return ErrNotLogged
@@ -107,18 +113,44 @@ func (e *Entry) End(code int) {
 	}
 }
 
-// log waits for the event to be written even if the client has left.
+// log waits for the event, and for those of the request's steps, to be written even if the client has left.
 func (e *Entry) log(stage auditinternal.Stage) {
-	if logsStage(e.rule, stage) {
-		log := e.recorder.Log
-		log.add(context.Background(), e.event(stage), log.mode != Batch)
+	log := e.recorder.Log
+	if log == nil {
+		return
 	}
+	var written <-chan struct{}
+	e.note(func() { written = e.stepsWritten })
+	if logsStage(e.rule, stage) {
+		written = log.add(e.event(stage))
+	}
+	if log.mode != Batch {
+		log.await(context.Background(), written)
+	}
+}
+
+// requestURI leaves out the parameters of a query on Secrets that can hold their values, unless bodies are logged too.
+// A page's token has the value that the query sorts by.
+func (e *Entry) requestURI() string {
+	address := e.arrival.HTTP.URL
+	if e.arrival.Action.Resource != "secrets" || address.RawQuery == "" || e.LogsBodies(auditinternal.LevelRequest) {
+		return address.RequestURI()
+	}
+	pairs := strings.Split(address.RawQuery, "&")
+	sorts := strings.Contains(address.RawQuery, "sortBy=")
+	for i, pair := range pairs {
+		name, _, _ := strings.Cut(pair, "=")
+		if name == "where" || (name == "continue" && sorts) {
+			pairs[i] = name + "=WITHHELD"
+		}
+	}
+	return address.EscapedPath() + "?" + strings.Join(pairs, "&")
 }
 
 func (e *Entry) event(stage auditinternal.Stage) *event {
 	in := e.arrival.HTTP
 	made := newEvent(e.rule.Level, stage, e.id, e.arrival.Time, e.arrival.Action)
-	made.RequestURI, made.User = clip(in.URL.RequestURI(), longestURI), userOf(e.authenticated)
+	made.RequestURI, made.User = clip(e.requestURI(), longestURI), userOf(e.authenticated)
 	made.SourceIPs, made.UserAgent = sourceIPs(in), clip(in.UserAgent(), longestText)
 	if stage == auditinternal.StageRequestReceived {
 		made.StageTimestamp = made.RequestReceivedTimestamp
@@ -157,7 +189,7 @@ func (e *Entry) publish() {
 	}
 	e.mu.Unlock()
 	if request != nil {
-		request.HotLoop = e.recorder.loops.observe(request)
+		request.HotLoop = e.recorder.loops.observe(request, e.selection())
 		e.recorder.publish(request)
 	}
 }

@@ -35,6 +35,8 @@ type File struct {
 	size int64
 	// midLine is set if the last byte written was not the end of a line.
 	midLine bool
+	// stuck is set if the last rotation has failed.
+	stuck bool
 	// checked is when the path was last seen to name the file.
 	checked time.Time
 	// tidying compresses and deletes backups, one pass at a time.
@@ -174,11 +176,24 @@ func (f *File) prepare(lineBytes int) error {
 		return nil
 	}
 	// Windows cannot rename an open file.
-	if err := errors.Join(f.closeFile(), os.Rename(f.path, f.backupPath())); err != nil {
+	if err := f.closeFile(); err != nil {
 		return err
 	}
-	f.tidying.Go(f.tidy)
-	return f.open()
+	failure := os.Rename(f.path, f.backupPath())
+	if err := f.open(); err != nil {
+		return err
+	}
+	if failure == nil {
+		f.stuck = false
+		f.tidying.Go(f.tidy)
+		return nil
+	}
+	// A file that is a mount point, or in a folder that is read-only, keeps growing, which is better than losing events.
+	if !f.stuck {
+		f.logger.Warn("cannot rotate the audit log, so it grows past its limit", "error", failure)
+	}
+	f.stuck, f.size = true, 0 // the next look at the path brings another try
+	return nil
 }
 
 func (f *File) closeFile() error {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -17,6 +18,8 @@ import (
 	upstream "k8s.io/apiserver/pkg/audit"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
+
+	"github.com/coracle/coracle/internal/printable"
 )
 
 // The modes of a log have kube-apiserver's names.
@@ -95,26 +98,33 @@ func OpenLog(config LogConfig) (*Log, error) {
 // Counts returns how many events the log has taken, and how many it has dropped.
 func (l *Log) Counts() (logged, lost int64) { return l.logged.Load(), l.lost.Load() }
 
-// add queues an event. If asked to, it waits until that is written, unless the log is failing.
-func (l *Log) add(ctx context.Context, e *event, wait bool) {
+// add queues an event, and returns a channel for await. That is nil if the event is dropped.
+func (l *Log) add(e *event) (written <-chan struct{}) {
 	line, err := json.Marshal(e)
+	// A log is read on terminals, and encoding/json escapes no control character from DEL upwards.
+	if slices.ContainsFunc(line, func(b byte) bool { return b > '~' }) {
+		line = printable.JSON(line)
+	}
 	l.mu.Lock()
 	if err != nil || l.writing+len(l.pending)+len(line) >= bufferBytes {
 		l.gap++
 		l.lost.Add(1)
-		wait = false
 	} else {
 		l.pending = append(append(l.pending, line...), '\n')
 		l.logged.Add(1)
+		written = l.written
 	}
-	written := l.written
-	wait = wait && !l.failingLocked()
 	l.mu.Unlock()
 	select {
 	case l.wake <- struct{}{}:
 	default:
 	}
-	if !wait {
+	return written
+}
+
+// await waits until an event, and so every earlier one, is written. It does not wait for a log that is failing.
+func (l *Log) await(ctx context.Context, written <-chan struct{}) {
+	if written == nil || l.Failing() {
 		return
 	}
 	timer := time.NewTimer(patience)
@@ -130,10 +140,6 @@ func (l *Log) add(ctx context.Context, e *event, wait bool) {
 func (l *Log) Failing() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.failingLocked()
-}
-
-func (l *Log) failingLocked() bool {
 	return l.failure != nil || l.gap > 0 || (l.writing > 0 && time.Since(l.since) >= patience)
 }
 

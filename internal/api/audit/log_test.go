@@ -60,7 +60,7 @@ func TestAFullDiskTearsNoLineAndMarksWhatIsLost(t *testing.T) {
 		out := &disk{room: 100}
 		log := openLogTo(t, out)
 		for range sent {
-			log.add(t.Context(), &event{UserAgent: strings.Repeat("x", 1<<20)}, true)
+			log.await(t.Context(), log.add(&event{UserAgent: strings.Repeat("x", 1<<20)}))
 		}
 		if !log.Failing() {
 			t.Error("the log does not know that it is failing")
@@ -89,7 +89,7 @@ func TestALogThatHangsHoldsUpRequestsOnlyOnce(t *testing.T) {
 		_, unread := io.Pipe()
 		log, began := openLogTo(t, unread), time.Now()
 		for range 10 {
-			log.add(t.Context(), &event{}, true)
+			log.await(t.Context(), log.add(&event{}))
 		}
 		if waited := time.Since(began); waited != patience {
 			t.Errorf("ten requests have waited %v", waited)
@@ -140,6 +140,21 @@ func TestRotationKeepsTheLatestLinesWhole(t *testing.T) {
 	check(t, err)
 }
 
+func TestAFileThatCannotBeRotatedKeepsEveryLine(t *testing.T) {
+	// The name of a backup would be too long.
+	path := filepath.Join(t.TempDir(), strings.Repeat("a", 250))
+	var warnings bytes.Buffer
+	file, err := OpenFile(path, Rotation{MaxBytes: 20}, slog.New(slog.NewTextHandler(&warnings, nil)))
+	check(t, err)
+	lines := strings.Repeat("a line\n", 12)
+	_, err = io.WriteString(file, lines)
+	check(t, err)
+	check(t, file.Close())
+	if data, _ := os.ReadFile(path); string(data) != lines || strings.Count(warnings.String(), "cannot rotate") != 1 {
+		t.Errorf("the file holds %q, and the warnings are %q", data, &warnings)
+	}
+}
+
 func TestASlowReaderIsToldHowMuchItMissed(t *testing.T) {
 	const sent = 20_000
 	var recorder Recorder
@@ -166,7 +181,7 @@ func TestOnlyQuickRepeatsAreAHotLoop(t *testing.T) {
 		request, got := trace.Request{Time: time.Now(), Action: trace.Action{Verb: "update", Resource: "leases", Name: "a"}}, 0
 		for range 30 {
 			request.Time = request.Time.Add(gap)
-			got = loops.observe(&request)
+			got = loops.observe(&request, "")
 		}
 		if got != want {
 			t.Errorf("30 updates, %v apart, count as %d", gap, got)

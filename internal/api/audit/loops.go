@@ -9,7 +9,7 @@ import (
 	"github.com/coracle/coracle/trace"
 )
 
-// A hot loop is hotLoopRepeats of one action by one user, each within hotLoopGap of the last.
+// A hot loop is hotLoopRepeats of one action by one program of one user, each within hotLoopGap of the last.
 const (
 	hotLoopRepeats = 20
 	hotLoopGap     = time.Second
@@ -31,7 +31,8 @@ type run struct {
 }
 
 // observe returns the length of the hot loop that a request is part of, or 0.
-func (d *loopDetector) observe(r *trace.Request) int {
+// Requests with different selections are different actions.
+func (d *loopDetector) observe(r *trace.Request, selection string) int {
 	// Clients read discovery in bursts, and a create with no name, such as a review, is a new question each time.
 	if r.Resource == "" || (r.Verb == "create" && r.Name == "" && succeeded(r.Code)) {
 		return 0
@@ -47,9 +48,9 @@ func (d *loopDetector) observe(r *trace.Request) int {
 		d.swept = now
 	}
 	key := maphash.Comparable(d.seed, struct {
-		user   string
-		action trace.Action
-	}{r.User, r.Action})
+		user, agent, selection string
+		action                 trace.Action
+	}{r.User, r.Agent, selection, r.Action})
 	current, known := d.runs[key]
 	if !known && len(d.runs) >= maxRuns {
 		return 0

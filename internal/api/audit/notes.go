@@ -3,6 +3,7 @@ package audit
 import (
 	"encoding/json"
 	"maps"
+	"net/http"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	auditinternal "k8s.io/apiserver/pkg/apis/audit"
@@ -48,9 +49,15 @@ type notes struct {
 	status                        *metav1.Status
 	// mentionsSecret is set if the request's body may hold a Secret, whatever its URL names.
 	mentionsSecret bool
-	panicked       bool
-	// logsSteps is set for a transaction, and dryRun if that stores nothing.
-	logsSteps, dryRun bool
+	// readsSecret is set if a Secret is the param of a policy that judges the request.
+	readsSecret bool
+	// dryRun is set if the request's body asks for one.
+	dryRun               bool
+	incomplete, panicked bool
+	// stepsWritten is what Log.add has returned for the last step.
+	stepsWritten <-chan struct{}
+	// logsSteps is set for a transaction.
+	logsSteps bool
 
 	// revision and name are those of the request's last change.
 	revision int64
@@ -79,17 +86,25 @@ func (e *Entry) Decided(action authorizer.AttributesRecord, allowed bool, reason
 				e.decision = "allow"
 			}
 		}
-		if !e.traced {
-			return
-		}
-		right := actionOf(action)
-		if allowed {
-			e.addRight(right)
-		} else if e.missing == nil {
-			e.missing = &right
+		switch {
+		case allowed && e.traced:
+			e.addRight(actionOf(action))
+		case !allowed && e.missing == nil:
+			e.missing = new(actionOf(action))
 		}
 	})
 }
+
+// missingRight returns the right whose lack explains an answer, or nil. Some admission plugins blame a field for that.
+func (n *notes) missingRight(code int) *trace.Action {
+	if code == http.StatusForbidden || code == http.StatusUnprocessableEntity {
+		return n.missing
+	}
+	return nil
+}
+
+// Excused notes that the request goes on without the right that it was denied.
+func (e *Entry) Excused() { e.note(func() { e.missing = nil }) }
 
 func (n *notes) addRight(right trace.Action) {
 	if n.knownRights[right] || n.rightsBytes > maxRightsBytes {
@@ -126,11 +141,23 @@ func (e *Entry) Called(call trace.WebhookCall) {
 	})
 }
 
-// LostTo notes the write that the request is in conflict with.
-func (e *Entry) LostTo(first trace.Write) { e.note(func() { e.conflict = &first }) }
+// LostTo notes the write that the request is in conflict with, or nil.
+func (e *Entry) LostTo(first *trace.Write) { e.note(func() { e.conflict = first }) }
 
 // MentionsSecret notes that the request's body may be a Secret that was sent to the URL of another kind.
 func (e *Entry) MentionsSecret() { e.note(func() { e.mentionsSecret = true }) }
+
+// ReadsSecret notes that a policy is given a Secret as its param, which its messages can quote.
+func (e *Entry) ReadsSecret() {
+	e = e.whole()
+	e.note(func() { e.readsSecret = true })
+}
+
+// DryRun notes that the request's body asks for a dry run.
+func (e *Entry) DryRun() { e.note(func() { e.dryRun = true }) }
+
+// Incomplete notes that a part of the work has failed, although the answer has begun as a success.
+func (e *Entry) Incomplete() { e.note(func() { e.incomplete = true }) }
 
 // Panicked notes that the request has ended in a panic.
 func (e *Entry) Panicked() { e.note(func() { e.panicked = true }) }
@@ -172,6 +199,9 @@ func (e *Entry) eventAnnotations() map[string]string {
 	}
 	if e.truncated {
 		annotations[truncatedAnnotation] = "true"
+	}
+	if e.incomplete {
+		annotations["coracle.dev/incomplete"] = "true"
 	}
 	if e.arrival.Compound {
 		annotations[methodAnnotation] = clip(e.arrival.HTTP.Method, longestText) // the verb does not tell a plan from an undo

@@ -75,9 +75,10 @@ type Arrival struct {
 	Time   time.Time
 	Agent  string
 	Action authorizer.AttributesRecord
-	// Compound is set for Coracle's own routes, whose bodies and errors can quote objects of any kind.
-	// Each of their changes is recorded as a step.
+	// Compound is set for Coracle's own routes. Their bodies are not logged, and each of their changes is recorded as a step.
 	Compound bool
+	// AnyKind is set for those of them whose errors can quote objects of any kind.
+	AnyKind bool
 	// Streams is set for a watch. Lengthy is set if the work goes on after the answer has begun.
 	Streams, Lengthy bool
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"github.com/coracle/coracle/trace"
@@ -22,15 +23,13 @@ func (e *Entry) request() *trace.Request {
 		Method: own(in.Method), Path: own(in.URL.Path), Action: actionOf(e.arrival.Action), Agent: e.arrival.Agent,
 		Code: e.code, Revision: e.revision, Policy: e.policy, Webhooks: e.webhooks, Conflict: e.conflict,
 		Rights: e.rights, MoreRights: e.rightsBytes > maxRightsBytes,
-		DryRun: e.dryRun || strings.Contains(in.URL.RawQuery, "dryRun=All"),
+		DryRun: e.isDryRun(), Incomplete: e.incomplete,
 	}
 	r.User, r.Impersonator = e.users()
 	if r.Verb == "create" && r.Name == "" {
 		r.Name = own(cmp.Or(e.name, e.sent.Name))
 	}
-	if e.code == http.StatusForbidden {
-		r.Missing = e.missing
-	}
+	r.Missing = e.missingRight(e.code)
 	writes := r.Verb == "update" || r.Verb == "patch"
 	r.Unchanged = writes && r.Resource != "" && !e.arrival.Compound && succeeded(e.code) && !r.DryRun && e.revision == 0
 	if e.status != nil && !succeeded(e.code) {
@@ -42,6 +41,27 @@ func (e *Entry) request() *trace.Request {
 		}
 	}
 	return r
+}
+
+// isDryRun goes by the outcome too, as the body of a delete overrides its query.
+func (e *Entry) isDryRun() bool {
+	in := e.arrival.HTTP
+	if e.revision != 0 || in.Method == http.MethodGet {
+		return false
+	}
+	return e.dryRun || (in.URL.RawQuery != "" && in.URL.Query().Has("dryRun"))
+}
+
+// selection tells apart the requests for one collection that ask for different objects, such as the pages of a list.
+func (e *Entry) selection() string {
+	in := e.arrival.HTTP
+	if in.URL.RawQuery == "" {
+		return ""
+	}
+	query := in.URL.Query()
+	return strings.Join([]string{
+		query.Get("labelSelector"), query.Get("fieldSelector"), query.Get("where"), query.Get("continue"),
+	}, "\x00")
 }
 
 func (e *Entry) users() (name, impersonator string) {
@@ -57,19 +77,22 @@ func (e *Entry) users() (name, impersonator string) {
 // mayQuoteSecret reports whether the error of the request could hold a value of a Secret, or a token.
 // Validation, patches, selectors, policies and webhooks can all quote what they are given.
 func (e *Entry) mayQuoteSecret() bool {
-	action := e.arrival.Action
-	return e.mayQuoteInput() && (e.arrival.Compound ||
-		action.Resource == "secrets" || action.Resource == "tokenreviews" || action.Subresource == "token")
+	return e.mayQuoteInput() && (e.arrival.AnyKind || e.readsSecret || holdsSecrets(e.arrival.Action))
 }
 
-// mayQuoteInput is false for a refusal that came before the body and the query were read, and for the server's own
-// answers of 404 and 409, which give only names.
+func holdsSecrets(action authorizer.AttributesRecord) bool {
+	return action.Resource == "secrets" || action.Resource == "tokenreviews" || action.Subresource == "token"
+}
+
+// mayQuoteInput is false for a refusal that came before the body and the query were read.
 func (e *Entry) mayQuoteInput() bool {
-	if e.status == nil || succeeded(e.code) || !e.admitted {
-		return false
-	}
-	namesOnly := e.code == http.StatusNotFound || e.code == http.StatusConflict
-	return !namesOnly || strings.Contains(e.status.Message, "admission webhook")
+	return e.status != nil && !succeeded(e.code) && e.admitted && !givesOnlyNames(e.status)
+}
+
+// givesOnlyNames recognizes the server's own answers of 404 and 409.
+func givesOnlyNames(failure *metav1.Status) bool {
+	isNameError := failure.Code == http.StatusNotFound || failure.Code == http.StatusConflict
+	return isNameError && !strings.Contains(failure.Message, "admission webhook")
 }
 
 func own(text string) string { return strings.Clone(clip(text, longestText)) }

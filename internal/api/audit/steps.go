@@ -95,11 +95,12 @@ func (s *Steps) log(step *Entry, end StepEnd) {
 	made.Annotations["coracle.dev/outcome"] = end.Outcome
 	// The objects of one transaction can be larger than the log's buffer, which drops what does not fit.
 	s.unflushed += len(made.ResponseObject)
-	wait := s.unflushed > bufferBytes/8
-	if wait {
+	written := step.recorder.Log.add(made)
+	s.request.note(func() { s.request.stepsWritten = written })
+	if s.unflushed > bufferBytes/8 {
 		s.unflushed = 0
+		step.recorder.Log.await(context.Background(), written)
 	}
-	step.recorder.Log.add(context.Background(), made, wait)
 }
 
 // whole returns the entry that the trace has, which for a step is that of its request.

@@ -100,7 +100,12 @@ func (x *exchange) streamUndo(ctx context.Context) error {
 func (x *exchange) streamSteps(run func(report func(history.Step)) error) error {
 	x.outlastTimeouts()
 	send := func(line any) { _ = x.sendLines(line) } // if the client has gone, the undo's context ends
-	err := run(func(step history.Step) { send(step) })
+	err := run(func(step history.Step) {
+		if step.Error != "" {
+			x.record.Incomplete()
+		}
+		send(step)
+	})
 	if x.code == 0 && err != nil {
 		return err
 	}
@@ -109,6 +114,7 @@ func (x *exchange) streamSteps(run func(report func(history.Step)) error) error 
 		Error string `json:"error,omitempty"`
 	}{Done: true}
 	if err != nil {
+		x.record.Incomplete()
 		last.Error = statusOf(err).Message
 	}
 	send(last)

@@ -48,11 +48,13 @@ func (x *exchange) transact(ctx context.Context) error {
 		if isOutage(failed.cause) {
 			x.logOutage(failed.cause)
 		}
+		x.traceAttempt(ctx, request, failed.step, failed.cause)
 		return failed.answer()
 	}
 	if err != nil {
 		return err
 	}
+	x.traceIdleSteps(ctx, request, results, committed.First)
 	outline := transaction.Result{
 		FirstRevision: committed.First, LastRevision: committed.Last, Steps: []transaction.StepResult{},
 	}

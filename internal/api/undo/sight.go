@@ -63,6 +63,7 @@ func (s *sight) horizonFor(ctx context.Context, ref history.Ref) (*horizon, erro
 	}
 	switch {
 	case apierrors.IsForbidden(err):
+		audit.From(ctx).Excused() // the request goes on without what it may not read
 		s.horizons[ref] = nil
 	case err != nil:
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
+	"github.com/coracle/coracle/internal/api/audit"
 	"github.com/coracle/coracle/internal/api/auth"
 	"github.com/coracle/coracle/internal/storage/store"
 	"github.com/coracle/coracle/internal/storage/view"
@@ -31,6 +32,7 @@ func (r *Registry) requireIdentity(
 	// Such a name is a service account's or a component's, and has powers that no binding shows.
 	if !isReserved(name) {
 		if holds, err := r.Guard.Roles.HoldsAllOf(ctx, v, by.User, name, except); holds || err != nil {
+			audit.From(ctx).Excused()
 			return err
 		}
 	}

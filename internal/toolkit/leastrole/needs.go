@@ -31,6 +31,9 @@ type Rights map[trace.Action]bool
 
 // Add takes the rights of one request.
 func (n *Needs) Add(r trace.Request) error {
+	if r.Source != trace.Client {
+		return nil // a request has the rights of all its steps
+	}
 	rights := r.Rights
 	if r.Missing != nil {
 		rights = append(slices.Clone(rights), *r.Missing)

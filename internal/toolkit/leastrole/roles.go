@@ -49,7 +49,7 @@ func (r Rights) widen(options Options) Rights {
 
 // objectVerbs are the verbs on ordinary objects, whose names tend to differ from run to run. Rules list them in this order.
 func objectVerbs() []string {
-	return []string{"get", "list", "watch", "create", "update", "patch", "delete", "deletecollection", "history"}
+	return []string{"get", "list", "watch", "create", "update", "patch", "delete", "deletecollection", "history", "protect"}
 }
 
 // Rules returns the least rules that grant the rights, by namespace. Those of a ClusterRole are under the empty one.

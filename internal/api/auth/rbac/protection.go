@@ -7,6 +7,7 @@ import (
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"github.com/coracle/coracle/internal/api/admission"
+	"github.com/coracle/coracle/internal/api/audit"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/storage/store"
 )
@@ -18,12 +19,18 @@ func (a *Authorizer) RestrictProtection(ctx context.Context, review *admission.R
 	if review.Object == nil || sameProtection(review.Object, review.Old) {
 		return nil
 	}
-	decision, _, err := a.Authorize(ctx, review.View, authorizer.AttributesRecord{
+	action := authorizer.AttributesRecord{
 		User: review.User, Verb: ProtectVerb, ResourceRequest: true,
 		APIGroup: review.Kind.Group, Resource: review.Kind.Resource, Namespace: review.Namespace, Name: review.Name,
-	})
-	if err != nil || decision == authorizer.DecisionAllow {
+	}
+	decision, _, err := a.Authorize(ctx, review.View, action)
+	if err != nil {
 		return err
+	}
+	allowed := decision == authorizer.DecisionAllow
+	audit.From(ctx).Decided(action, allowed, "")
+	if allowed {
+		return nil
 	}
 	return review.Forbid(fmt.Errorf("user %q cannot set or remove the annotation %s; that takes the verb %q, which the role admin has",
 		review.User.GetName(), store.ProtectAnnotation, ProtectVerb))
