@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/big"
 	"math/rand/v2"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -112,15 +113,15 @@ func (w *queryWorld) changeRandomObject() {
 	deletes := existed && w.random.IntN(4) == 0
 	w.exists[namespace+"/"+name] = !deletes
 	for _, kind := range []string{"Gadget", "Plain"} {
-		path := w.queryKindPath(kind, "v1", namespace)
+		collection := w.queryKindPath(kind, "v1", namespace)
 		switch {
 		case deletes:
-			w.expect(200, "DELETE", path+"/"+name, "")
+			w.expect(200, "DELETE", collection+"/"+name, "")
 		case existed:
-			w.expect(200, "PATCH", path+"/"+name, `[{"op":"replace","path":"/spec","value":{`+spec+`}}]`,
+			w.expect(200, "PATCH", collection+"/"+name, `[{"op":"replace","path":"/spec","value":{`+spec+`}}]`,
 				"Content-Type: application/json-patch+json")
 		default:
-			w.expect(201, "POST", path, w.queryKindObject(kind, name, spec))
+			w.expect(201, "POST", collection, w.queryKindObject(kind, name, spec))
 		}
 	}
 }
@@ -211,7 +212,7 @@ func TestAQueryEqualsFilteringAndSortingTheList(t *testing.T) {
 	})
 	onEachServer(t, func(t *testing.T, c *client) {
 		if c.name != "reference" {
-			checkQueriesEqualFilteredLists(t, c, seeds[c.name])
+			checkQueriesEqualFilteredLists(t, c, seeds[path.Base(t.Name())])
 			return
 		}
 		output, err := c.run("", must(shared.binary())(t), "get", "namespaces")

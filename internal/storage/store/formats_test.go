@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"os"
@@ -15,7 +16,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/coracle/coracle/internal/fieldpath"
+	"github.com/coracle/coracle/internal/storage/fieldindex"
 	"github.com/coracle/coracle/internal/storage/store"
+	"github.com/coracle/coracle/internal/storage/store/memory"
 	"github.com/coracle/coracle/internal/storage/store/sqlite"
 )
 
@@ -136,5 +140,43 @@ func TestSQLiteMigrationFollowsALink(t *testing.T) {
 	checkSample(t, open(t, link))
 	if target, err := os.Readlink(link); target != path {
 		t.Errorf("the link leads to %q (%v), want %q", target, err, path)
+	}
+}
+
+// An index outlasts an upgrade, so a build that lays one out in another way has to give it another name.
+func TestFieldIndexesAreLaidOutAsInTheirSample(t *testing.T) {
+	s := memory.New()
+	thing := func(name string, expect int64, size string) store.Change {
+		c := change(name, expect, 0)
+		c.Namespace, c.Value = "ns", store.Template{Before: []byte(`{"size":` + size + `,"revision":`), After: []byte("}")}
+		return c
+	}
+	field, err := fieldpath.Parse(".size")
+	check(t, err)
+	spec := fieldindex.Spec{Collection: thing("", 0, "").Collection, Version: "v1", Generation: 3, Field: field}
+	render := func(_ context.Context, record *store.Record) ([]byte, error) { return record.Value, nil }
+	catchUp := func() {
+		for more := true; more; {
+			more, err = fieldindex.Update{Store: s, Spec: spec, Render: render, Target: s.Heard()}.Step(t.Context())
+			check(t, err)
+		}
+	}
+	for i, size := range []string{"1", "null", "false", "true", "-1.5", "9007199254740993", `"a\u0000é"`, "[]"} {
+		commit(t, s, thing(fmt.Sprint("n", i), 0, size))
+	}
+	catchUp()
+	commit(t, s, thing("n0", 2, "2"))
+	catchUp()
+
+	state, entries, err := s.RangeEntries(t.Context(), store.EntryRange{Index: spec.Name(), From: "\x00", To: "\xff", Limit: 100})
+	check(t, err)
+	got := fmt.Sprintf("%+q %+q\n", spec.Name(), state)
+	for _, entry := range entries {
+		got += fmt.Sprintf("%+q %+q\n", entry.Key, entry.Value)
+	}
+	want, err := os.ReadFile("testdata/field-index-2.txt")
+	check(t, err)
+	if got != strings.ReplaceAll(string(want), "\r\n", "\n") {
+		t.Errorf("the index is now:\n%s", got)
 	}
 }

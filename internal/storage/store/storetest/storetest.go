@@ -24,7 +24,7 @@ func Run(t *testing.T, open func(t *testing.T) store.Store) {
 		"model": withCache(largeCache, model), "model with no cache": withCache(tinyCache, model),
 		"two servers": withCache(largeCache, twoServers), "two servers with no cache": withCache(tinyCache, twoServers),
 		"server left behind": serverLeftBehind, "transactions": transactions, "emptied collection": emptiedCollection,
-		"field indexes": fieldIndexes, "chosen paths": chosenPaths,
+		"field indexes": fieldIndexes, "field index model": fieldIndexModel, "chosen paths": chosenPaths,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
