@@ -257,7 +257,7 @@ func TestPreconditionsHoldAtTheCommit(t *testing.T) {
 func TestMalformedTransactions(t *testing.T) {
 	t.Parallel()
 	_, c := ownServer(t, coracle.Config{})
-	c.createNamespace(c.id)
+	widgets := c.widgets()
 	for step, want := range map[string]string{
 		mapStep("require", "a", "resourceversion: '1'"):               "unknown field",
 		mapStep("require", "a", "absent: true, uid: u"):               "absent has no",
@@ -277,13 +277,15 @@ func TestMalformedTransactions(t *testing.T) {
 	contains(t, c.expect(413, "POST", transactionsPath, `{"steps":[`+strings.Repeat("{},", 1000)+`{}]}`).String(), "at most 1000 steps")
 
 	// Small steps on a large object pass the limit on what one transaction stores.
-	c.expect(201, "POST", c.transactedMaps(), `{"metadata":{"name":"large"},"data":{"a":"`+strings.Repeat("x", 1000_000)+`"}}`)
+	c.expect(201, "POST", widgets, c.widget("large", "", `"size":-1,"note":"`+strings.Repeat("x", 1000_000)+`"`))
 	var patches []string
 	for i := range 40 {
-		patches = append(patches, mapStep("patch", "large", fmt.Sprintf("patch: {data: {b: v%d}}", i)))
+		patches = append(patches,
+			fmt.Sprintf("{verb: patch, apiVersion: %s/v1, kind: Widget, name: large, patch: {spec: {size: %d}}}", c.group(), i))
 	}
 	wantRefusedStep(t, c.transact(413, patches...), 33, "bytes together")
-	equal(t, "the objects", c.expect(200, "GET", c.transactedMaps(), "").get("items.#").Int(), 1)
+	equal(t, "the size", c.expect(200, "GET", widgets+"/large", "").get("spec.size").Int(), -1)
+	equal(t, "the objects", c.expect(200, "GET", c.transactedMaps(), "").get("items.#").Int(), 0)
 }
 
 // The transactions take several reads of the log, through which another replica learns of them.

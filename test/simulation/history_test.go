@@ -6,7 +6,10 @@ import (
 	"testing"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 
 	"github.com/coracle/coracle"
 	"github.com/coracle/coracle/coracletest"
@@ -77,7 +80,8 @@ func TestChurnPushesNoPersonsChangeOutOfHistory(t *testing.T) {
 	c.apply(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {replicas: 100, selector: {matchLabels: {app: web}},
   template: {metadata: {labels: {app: web}}, spec: {containers: [{name: app, image: app}]}}}}`)
 	c.awaitOutput("100", "{.status.readyReplicas}", "deployment/web")
-	pods := must(c.CoreV1().Pods("default").List(t.Context(), metav1.ListOptions{}))(t).Items
+	running := must(c.CoreV1().Pods("default").List(t.Context(), metav1.ListOptions{}))(t)
+	pods := running.Items
 	c.kubectl("delete", "deployment/web")
 
 	// A Pod's states take more than a twentieth of the history's size, so all but a few have to go.
@@ -91,8 +95,31 @@ func TestChurnPushesNoPersonsChangeOutOfHistory(t *testing.T) {
 		}
 		return remembered < 50
 	})
+	wantPastWithoutPods(t, c.config, history.Moment(running.ResourceVersion))
 	c.undo(history.Ref{Resource: "configmaps", Namespace: "default", Name: "settings"})
 	c.awaitOutput("first", "{.data.value}", "configmap/settings")
 	c.undo(history.Ref{Resource: "deployments.apps", Namespace: "default", Name: "web"})
 	c.awaitOutput("100", "{.status.readyReplicas}", "deployment/web")
+}
+
+// wantPastWithoutPods checks that the Pods which history still has are not passed off as all, and that the rest answers.
+func wantPastWithoutPods(t *testing.T, config *rest.Config, at history.Moment) {
+	t.Helper()
+	config, point, err := history.ConfigAt(t.Context(), config, at)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !slices.Contains(point.Unavailable, "pods") {
+		t.Errorf("the unavailable resources are %q", point.Unavailable)
+	}
+	core := must(kubernetes.NewForConfig(config))(t).CoreV1()
+	switch pods, err := core.Pods("default").List(t.Context(), metav1.ListOptions{}); {
+	case err == nil && len(pods.Items) != 100: // the feed may still have all the changes
+		t.Errorf("the past has %d Pods", len(pods.Items))
+	case err != nil && !apierrors.IsResourceExpired(err):
+		t.Error(err)
+	}
+	if settings := must(core.ConfigMaps("default").Get(t.Context(), "settings", metav1.GetOptions{}))(t); settings.Data["value"] != "second" {
+		t.Errorf("the past has the settings %v", settings.Data)
+	}
 }
