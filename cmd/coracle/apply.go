@@ -57,6 +57,7 @@ func (f *applyFlags) run(command *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	nameSession(config)
 	if f.Namespace, err = f.connection.namespace(); err != nil {
 		return err
 	}

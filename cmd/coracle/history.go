@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/coracle/coracle/history"
 	"github.com/coracle/coracle/internal/moment"
@@ -80,9 +79,7 @@ func (r *pastRun) connect(connection *connectionFlags) error {
 	if r.client, err = history.New(config); err != nil || r.allNamespaces {
 		return err
 	}
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = connection.file
-	r.ref.Namespace, _, err = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &connection.overrides).Namespace()
+	r.ref.Namespace, err = connection.namespace()
 	return err
 }
 

@@ -170,7 +170,7 @@ func (b *bulk) decide(ctx context.Context, found *trace) error {
 	case first == nil:
 		b.unchanged++
 		return nil
-	case isCredential(first):
+	case auth.IsCredentials(first.Collection):
 		b.leave(newItem(first, history.Keep), "users and keys are never undone; see coracle user revoke and rotate", nil)
 		return nil
 	case wanted == nil && first.Op != store.Created:
@@ -216,11 +216,6 @@ func (b *bulk) decide(ctx context.Context, found *trace) error {
 		b.items = append(b.items, i)
 	}
 	return nil
-}
-
-// isCredential reports whether a record is of a user or a key. These are in the log, and out of reach of the verbs.
-func isCredential(record *store.Record) bool {
-	return record.Definition == "" && (record.Resource == auth.UserRecords || record.Resource == auth.KeyRecords)
 }
 
 // isUndone reports whether an undo has written today's object since the selected changes.
