@@ -12,17 +12,22 @@ FIND_PGBOUNCER := command -v pgbouncer || ls /usr/sbin/pgbouncer
 APT_INSTALL = { sudo=$$(test "$$(id -u)" = 0 || echo sudo -n); $$sudo apt-get update -qq && \
   $$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(1); } >/dev/null 2>&1
 OIDC_PROVIDER := test/testdata/oidc-provider
+NODE_INSTALL = { command -v node && command -v npm; } >/dev/null 2>&1 || $(call APT_INSTALL,nodejs npm)
+# npm leaves .package-lock.json in node_modules when it has finished.
+NPM_INSTALL = (cd $(1) && test -f node_modules/.package-lock.json && ! test package-lock.json -nt node_modules/.package-lock.json || \
+  npm ci --ignore-scripts --no-audit --no-fund --loglevel error)
 # The commit of the last release, whose Go API must keep working.
 RELEASED ?= 15263e0
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-.PHONY: build test test-postgres-18 race robustness shake lint apidiff bench dist generate clients postgres pgbouncer oidc-provider
+.PHONY: build test test-postgres-18 race robustness shake lint lint-console apidiff bench dist generate
+.PHONY: clients postgres pgbouncer oidc-provider chromium
 
 # With cgo, kustomize's loader of Go plugins, which is never used, would make the linker keep unused code.
 build:
 	go build -buildvcs=auto -tags kustomize_disable_go_plugin_support -o bin/coracle ./cmd/coracle
 
-test: clients postgres pgbouncer oidc-provider
+test: clients postgres pgbouncer oidc-provider chromium
 	@test -n "$(CORACLE_REFERENCE)" || echo "CORACLE_REFERENCE is not set: skipping the runs against kube-apiserver, and those with helm or k9s unless they are on the PATH"
 	@test -n "$(CORACLE_CORPUS)" || echo "CORACLE_CORPUS is not set: skipping the tests with published CRDs and charts"
 	@test -n "$(CORACLE_POSTGRES_18)" || echo "CORACLE_POSTGRES_18 is not set: skipping the second run of the store's tests, on PostgreSQL 18"
@@ -34,12 +39,12 @@ test-postgres-18: pgbouncer
 	  { echo "CORACLE_POSTGRES_18 must name the folder of PostgreSQL 18's programs" >&2; exit 1; }
 	CORACLE_POSTGRES="$(CORACLE_POSTGRES_18)" $(TEST) ./internal/storage/store ./internal/storage/store/postgres
 
-# Only the server's own code, in the test's process, can be seen to race. The reference and the corpus stay out of it.
+# Only the server's own code, in the test's process, can be seen to race. The reference, the corpus and the browser stay out of it.
 # So does the test that fills a namespace with 256 MiB of Pods, which takes the detector minutes. The other tests
 # of the simulation keep every core busy, so they run apart from those whose requests have a minute to finish.
 RACE = PATH="$(CORACLE_REFERENCE):$$PATH" CORACLE_REFERENCE= CORACLE_CORPUS= $(TEST) -race -skip TestCopiesOfALargeTemplate
 race: clients postgres pgbouncer oidc-provider
-	$(RACE) $(or $(PACKAGES),$$(go list ./... | grep -v -e /robustness -e /test/simulation))
+	$(RACE) $(or $(PACKAGES),$$(go list ./... | grep -v -e /robustness -e /test/simulation -e /test/console))
 	$(if $(PACKAGES),,$(RACE) ./test/simulation)
 
 robustness: postgres
@@ -53,10 +58,16 @@ shake:
 # The linter's cache names files by their paths. Shared with another checkout, it reports that one's files without their
 # nolint comments.
 lint: export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache
-lint: $(if $(shell command -v golangci-lint),,$(TOOLS)/golangci-lint)
+lint: lint-console $(if $(shell command -v golangci-lint),,$(TOOLS)/golangci-lint)
 	go build ./...
 	go vet ./...
 	golangci-lint run
+
+lint-console:
+	@$(NODE_INSTALL)
+	@$(call NPM_INSTALL,tools/console)
+	tools/console/node_modules/.bin/tsc --project tools/console
+	tools/console/node_modules/.bin/eslint --config tools/console/eslint.config.js --max-warnings 0 internal/console/page
 
 apidiff: $(TOOLS)/apidiff
 	$< $(RELEASED)
@@ -87,13 +98,15 @@ pgbouncer: postgres
 	@($(FIND_PGBOUNCER)) >/dev/null 2>&1 || $(call APT_INSTALL,pgbouncer) || \
 	  echo "PgBouncer is not installed, and apt-get could not install it: skipping the tests with a connection pooler"
 
-# npm leaves .package-lock.json in node_modules when it has finished.
 oidc-provider:
-	@{ command -v node && command -v npm; } >/dev/null 2>&1 || $(call APT_INSTALL,nodejs npm) || \
+	@{ $(NODE_INSTALL); } || \
 	  { echo "Node.js is not installed, and apt-get could not install it: skipping the tests with an OIDC provider"; exit 0; }; \
-	cd $(OIDC_PROVIDER) && test -f node_modules/.package-lock.json && ! test package-lock.json -nt node_modules/.package-lock.json || \
-	  npm ci --ignore-scripts --no-audit --no-fund --loglevel error || \
-	  echo "npm could not install oidc-provider: skipping the tests with an OIDC provider"
+	$(call NPM_INSTALL,$(OIDC_PROVIDER)) || echo "npm could not install oidc-provider: skipping the tests with an OIDC provider"
+
+chromium:
+	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null 2>&1 || \
+	  $(call APT_INSTALL,chromium fonts-dejavu-core) || \
+	  echo "Chromium is not installed, and apt-get could not install it: skipping the console's tests in a browser"
 
 $(TOOLS)/kubectl: tools/kubectl/go.sum
 	go build -C tools/kubectl -o $@ .

@@ -213,6 +213,10 @@ func (c *client) command(program string, args ...string) *exec.Cmd {
 	command := exec.CommandContext(c.t.Context(), tool(c.t, program), args...)
 	home := shared.dir + "/home/" + c.id
 	check(c.t, os.MkdirAll(home, 0o700))
+	// Without the file, a client would turn to its default address, where another server may listen.
+	if _, err := os.Stat(c.kubeconfig); err != nil {
+		c.t.Fatalf("the server has no kubeconfig for %s; give it a DataDir: %v", program, err)
+	}
 	command.Env = []string{"KUBECONFIG=" + c.kubeconfig, "HOME=" + home, "PATH=" + os.Getenv("PATH")}
 	return command
 }

@@ -61,7 +61,11 @@ func TestShakeReportsAndReplaysAFinding(t *testing.T) {
 	}
 
 	id := report.Findings[0].Fault.ID
-	output, status = shakeCopier("--replay", id)
+	pageFile := filepath.Join(t.TempDir(), "report.html")
+	output, status = shakeCopier("--replay", id, "--html", pageFile)
+	for _, want := range []string{"notes-second is missing", ">Undisturbed<", "--replay " + id, "&lt;now&gt;"} {
+		contains(t, string(must(os.ReadFile(pageFile))(t)), want)
+	}
 	for _, want := range []string{"notes-second is missing", "> create configmaps default/notes-first", "copying", "--replay " + id, "Tried 1 of 1"} {
 		if status != 1 || !strings.Contains(output, want) || strings.Contains(output, "\x1b") {
 			t.Errorf("want status 1 and %q, with no escape code; got %d: %s", want, status, output)

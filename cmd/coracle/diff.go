@@ -6,14 +6,10 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
-	"github.com/pmezard/go-difflib/difflib"
 	"golang.org/x/term"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/coracle/coracle/internal/jsonyaml"
+	"github.com/coracle/coracle/internal/objectdiff"
 	"github.com/coracle/coracle/internal/printable"
 )
 
@@ -55,24 +51,18 @@ func (w *diffWriter) flush() error                       { return cmp.Or(w.err, 
 
 // diff takes two states as JSON, of which either may be empty.
 func (w *diffWriter) diff(before, after []byte) {
-	const context = 3
-	old, now := w.lines(before), w.lines(after)
-	write := func(style, mark string, lines []string) {
-		for _, text := range lines {
-			w.line(style, mark+printable.Text(text))
-		}
-	}
-	for i, group := range difflib.NewMatcher(old, now).GetGroupedOpCodes(context) {
-		if i > 0 {
+	lines, err := objectdiff.Compare(before, after)
+	w.err = cmp.Or(w.err, err)
+	for _, line := range lines {
+		switch text := printable.Text(line.Text); line.Change {
+		case objectdiff.Gap:
 			w.line(faint, "  ...")
-		}
-		for _, change := range group {
-			if change.Tag == 'e' {
-				write(plain, "  ", old[change.I1:change.I2])
-			} else {
-				write(red, "- ", old[change.I1:change.I2])
-				write(green, "+ ", now[change.J1:change.J2])
-			}
+		case objectdiff.Kept:
+			w.line(plain, "  "+text)
+		case objectdiff.Removed:
+			w.line(red, "- "+text)
+		case objectdiff.Added:
+			w.line(green, "+ "+text)
 		}
 	}
 	w.line(plain, "")
@@ -81,7 +71,8 @@ func (w *diffWriter) diff(before, after []byte) {
 // excerpt shows the start of a new object, as a CRD can run to thousands of lines.
 func (w *diffWriter) excerpt(state []byte) {
 	const most = 30
-	lines := w.lines(state)
+	lines, err := objectdiff.Lines(state)
+	w.err = cmp.Or(w.err, err)
 	for _, text := range lines[:min(most, len(lines))] {
 		w.line(green, "+ "+printable.Text(text))
 	}
@@ -89,18 +80,4 @@ func (w *diffWriter) excerpt(state []byte) {
 		w.note("  ... and %d more lines", len(lines)-most)
 	}
 	w.line(plain, "")
-}
-
-func (w *diffWriter) lines(state []byte) []string {
-	if len(state) == 0 {
-		return nil
-	}
-	var fields map[string]any
-	w.err = cmp.Or(w.err, json.Unmarshal(state, &fields))
-	// These move by themselves, and would bury the change.
-	unstructured.RemoveNestedField(fields, "metadata", "resourceVersion")
-	unstructured.RemoveNestedField(fields, "metadata", "generation")
-	text, err := jsonyaml.Marshal(fields)
-	w.err = cmp.Or(w.err, err)
-	return strings.Split(strings.TrimSuffix(string(text), "\n"), "\n")
 }

@@ -58,7 +58,7 @@ func rootCommand() *cobra.Command {
 	})
 	root.AddCommand(serveCommand(), runCommand(), shakeCommand(), validateCommand(),
 		envtestCommand(), storeCommand(), getCommand(), historyCommand(), undoCommand(), versionCommand())
-	root.AddCommand(traceCommand())
+	root.AddCommand(traceCommand(), consoleCommand())
 	root.AddCommand(userCommand())
 	root.AddCommand(applyCommand(), atCommand())
 	root.AddCommand(toolkitCommands()...)

@@ -17,10 +17,12 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	"modernc.org/sqlite"
 
 	"github.com/coracle/coracle"
+	"github.com/coracle/coracle/internal/console"
 	"github.com/coracle/coracle/internal/hangup"
 	"github.com/coracle/coracle/internal/moment"
 	"github.com/coracle/coracle/internal/serverflags"
@@ -31,6 +33,7 @@ import (
 type serverOptions struct {
 	config      coracle.Config
 	logging     serverflags.Logging
+	console     bool
 	register    bool
 	registering registration.Options
 }
@@ -49,6 +52,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&config.Listen, "listen", "127.0.0.1:6443", "the `address` to serve on; port 0 picks a free one")
 	flags.StringVar(&config.Store, "store", "", "where to keep the objects: sqlite (the default), memory, or a postgres:// URL, which the PG* variables complete")
 	addEncryptionFlags(command, &config.EncryptionKeyFile, &config.EncryptedResources)
+	flags.BoolVar(&options.console, "console", false, "also serve and open the console, with the administrator's rights")
 	options.add(command)
 	return command
 }
@@ -151,6 +155,13 @@ func serve(command *cobra.Command, options *serverOptions) error {
 	if err != nil {
 		return err
 	}
+	var page *console.Console
+	if options.console {
+		connect := func() (*rest.Config, error) { return server.RESTConfig(), nil }
+		if page, err = console.Start(ctx, console.Options{Connect: connect, Namespace: "default"}); err != nil {
+			return errors.Join(err, stop())
+		}
+	}
 	var background sync.WaitGroup
 	storeName, _, _ := strings.Cut(cmp.Or(config.Store, coracle.SQLite), ":") // the rest may hold a password
 	background.Go(func() { paceCollector(ctx) })
@@ -166,10 +177,18 @@ func serve(command *cobra.Command, options *serverOptions) error {
 		_, _ = fmt.Fprintf(out, "Coracle is ready at %s (store: %s). To reach it:\n\n  export KUBECONFIG=%s\n  kubectl api-resources\n\n",
 			server.RESTConfig().Host, storeName, shellWord(kubeconfig))
 	}
+	if page != nil {
+		// The URL is a credential, so it stays out of the log.
+		_, _ = fmt.Fprintf(out, "The console is at %s\n", page.URL())
+		background.Go(func() { openBrowser(ctx, command, page.URL()) })
+	}
 	hangup.Handle(ctx, server.Reload)
 	stopListening() // a second signal ends the process at once
 	background.Wait()
-	return stop()
+	if page != nil {
+		err = page.Close()
+	}
+	return errors.Join(err, stop())
 }
 
 func shellWord(text string) string {

@@ -24,6 +24,7 @@ type shakeOptions struct {
 	faults         []string
 	output         string
 	junitFile      string
+	htmlFile       string
 	jsonReportFile string
 }
 
@@ -73,6 +74,7 @@ in, and each {port} is a free port. The exit status is 1 for a finding, and 2 if
 	flags.DurationVar(&c.Quiet, "quiet", 0, "the `time` without a change after which an expected state has settled (default 250ms)")
 	flags.DurationVar(&c.Patience, "patience", 0, "the `time` without a change after which a difference is a finding (default 35s)")
 	flags.StringVarP(&o.output, "output", "o", "text", "the `format` of the report: text, json or junit")
+	flags.StringVar(&o.htmlFile, "html", "", "also write the report into this `file`, as a web page")
 	flags.StringVar(&o.junitFile, "junit", "", "also write the report into this `file`, as JUnit XML")
 	flags.StringVar(&o.jsonReportFile, "json", "", "also write the report into this `file`, as JSON")
 	return command

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/coracle/coracle/internal/printable"
+	"github.com/coracle/coracle/internal/shakepage"
 	"github.com/coracle/coracle/shake"
 )
 
@@ -34,7 +35,8 @@ func (o *shakeOptions) openOutputs(stdout io.Writer) (shakeOutputs, error) {
 		return nil, fmt.Errorf("there is no output format %q; use text, json or junit", o.output)
 	}
 	outputs := shakeOutputs{{out: stdout, format: formats[o.output]}}
-	for format, path := range map[string]string{"json": o.jsonReportFile, "junit": o.junitFile} {
+	formats["html"] = shakepage.Write
+	for format, path := range map[string]string{"json": o.jsonReportFile, "junit": o.junitFile, "html": o.htmlFile} {
 		if path == "" {
 			continue
 		}
