@@ -101,8 +101,14 @@ func (r *run) stillAsPlanned(ctx context.Context, request verbs.Request, i *item
 	case current == nil:
 	case current.Revision == i.live.revision:
 		return current, nil
-	case i.live.content != nil && !current.Lost() && digestOf(current.Value).content() == *i.live.content:
-		return current, nil
+	case i.live.content != nil && !current.Lost():
+		now := digestOf(current.Value).content()
+		if i.Action == history.Delete && isServer(current.User) {
+			now.owners = i.live.content.owners // the collector takes off the owners that earlier steps have deleted
+		}
+		if now == *i.live.content {
+			return current, nil
+		}
 	}
 	return nil, conflict(i.Ref, "the object has changed since the undo was planned")
 }
