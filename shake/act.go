@@ -93,11 +93,15 @@ func (t *trial) delete(ctx context.Context, document manifest.Document) error {
 	}
 	target.uid = gjson.GetBytes(live, "metadata.uid").Str
 	t.deleted = append(t.deleted, target)
-	t.current().lingered = t.current().lingered || gjson.GetBytes(live, "metadata.finalizers.0").Exists()
-	if err := t.admin.Delete(ctx, target.Ref); !apierrors.IsNotFound(err) {
-		return err
+	markedAt, err := t.admin.Delete(ctx, target.Ref)
+	if markedAt > 0 {
+		record := t.current()
+		record.lingered, record.markedAt = append(record.lingered, target.GroupResource().String()), markedAt
 	}
-	return nil
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
 }
 
 // checkAbsent refuses, in the first run, to delete what was not there when the step began: that is a slip in its name.

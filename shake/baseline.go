@@ -67,8 +67,10 @@ type stepRecord struct {
 	// watches counts the open ones at the end, and delivered has the resources of which the operator got events.
 	watches   map[string]int
 	delivered []string
-	// lingered is set if an object that the step deleted was held by a finalizer.
-	lingered bool
+	// lingered has the resource of each object that the step deleted and a finalizer held.
+	// markedAt is the revision of the last such delete.
+	lingered []string
+	markedAt int64
 	// pause is the longest time for which nothing happened before something did, and took the whole time.
 	pause, took time.Duration
 }

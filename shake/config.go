@@ -32,7 +32,7 @@ type Config struct {
 	// Server has further settings for the servers. They are always in memory, on a free port, and simulate a cluster.
 	Server coracle.Config
 
-	// Faults chooses the kinds of fault. The default is all of them.
+	// Faults chooses the kinds of fault. The default is all but [Skew].
 	Faults []FaultKind
 	// Replay is the ID of the one fault to try.
 	Replay string
@@ -65,7 +65,10 @@ func (c Config) withDefaults() (Config, error) {
 	c.Quiet = cmp.Or(c.Quiet, 250*time.Millisecond)
 	c.Patience = cmp.Or(c.Patience, max(35*time.Second, 2*c.Quiet))
 	if len(c.Faults) == 0 {
-		c.Faults = faultKinds()
+		c.Faults = defaultKinds()
+		if c.Replay != "" {
+			c.Faults = faultKinds()
+		}
 	}
 	for _, kind := range c.Faults {
 		if !slices.Contains(faultKinds(), kind) {

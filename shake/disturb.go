@@ -31,8 +31,8 @@ func (t *trial) markFault() { t.logs.mark("%s", t.describe(*t.fault).Description
 
 func (t *trial) takeDisturbedStep(ctx context.Context) error {
 	f := t.fault
-	if f.kind == Past || t.step < f.step || t.step > f.lastStep() {
-		if err := t.actAndJudge(ctx); err != nil || f.kind != Past || t.step != f.until {
+	if f.showsPast() || t.step < f.step || t.step > f.lastStep() {
+		if err := t.actAndJudge(ctx); err != nil || !f.showsPast() || t.step != f.until {
 			return err
 		}
 		return t.visitPast(ctx)
@@ -129,7 +129,13 @@ func (t *trial) visitPast(ctx context.Context) error {
 		return err
 	}
 	t.markFault()
-	began, hold := time.Now(), t.proxy.ServePast(revision)
+	var only []string
+	if t.fault.terminating {
+		only = t.records()[t.fault.step].lingered
+	} else if t.fault.kind == Skew {
+		only = t.resourcesOf(0, t.step)
+	}
+	began, hold := time.Now(), t.proxy.ServePast(revision, only...)
 	if err := t.endure(ctx); err != nil {
 		return err
 	}
@@ -153,6 +159,9 @@ func (t *trial) visitPast(ctx context.Context) error {
 
 func (t *trial) pastRevision() (int64, bool) {
 	record := t.records()[t.fault.step]
+	if t.fault.terminating {
+		return record.markedAt, record.markedAt > 0
+	}
 	if !t.fault.hasWrite() {
 		return record.revision, true
 	}

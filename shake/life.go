@@ -109,7 +109,7 @@ func (t *trial) revive(ctx context.Context) error {
 	}
 	// This stands for the time that the dead leader's Lease would take to run out.
 	for _, lock := range t.proxy.Locks() {
-		if err := t.admin.Delete(ctx, lock); err != nil && !apierrors.IsNotFound(err) {
+		if _, err := t.admin.Delete(ctx, lock); err != nil && !apierrors.IsNotFound(err) {
 			return err
 		}
 	}

@@ -54,11 +54,16 @@ type fault struct {
 	write writeID
 	// resource is the one whose events Lag or Hide holds for the whole step. Hide without one holds all.
 	resource string
-	// until is the last step that Hide covers, or the one after which Past restarts the operator.
+	// terminating makes Past show the objects that the step deleted as their finalizers held them, and
+	// the other kinds as they are now.
+	terminating bool
+	// until is the last step that Hide covers, or the one after which Past or Skew restarts the operator.
 	until int
 }
 
 func (f fault) hasWrite() bool { return f.write != writeID{} }
+
+func (f fault) showsPast() bool { return f.kind == Past || f.kind == Skew }
 
 // lastStep is the one by whose end the fault must have happened.
 func (f fault) lastStep() int { return max(f.step, f.until) }
@@ -90,11 +95,15 @@ func (s *scenario) plan(b *baseline) (faults []fault) {
 // faultsOf returns those that begin in a step, as one undisturbed run took it.
 func (s *scenario) faultsOf(step int, record stepRecord, names state.Names) (faults []fault) {
 	changes, watching := record.changes(), len(record.watches) > 0
-	addPast := func(write writeID, firstRestart int) {
+	addPast := func(f fault, firstRestart int) {
+		f.kind, f.step = Past, step
 		// Two steps further on, an object that was deleted can have been created again.
-		for until := firstRestart; watching && until <= step+2 && until < len(s.steps); until++ {
-			faults = append(faults, fault{kind: Past, step: step, write: write, until: until})
+		for f.until = firstRestart; watching && f.until <= step+2 && f.until < len(s.steps); f.until++ {
+			faults = append(faults, f)
 		}
+	}
+	if len(record.lingered) > 0 {
+		addPast(fault{terminating: true}, step+1)
 	}
 	for i, id := range identify(changes, names) {
 		kinds := []FaultKind{Kill, LoseAnswer, Fail}
@@ -108,15 +117,19 @@ func (s *scenario) faultsOf(step int, record stepRecord, names state.Names) (fau
 			faults = append(faults, fault{kind: kind, step: step, write: id})
 		}
 		if step > 0 && (i == 0 || id.verb == "delete" || id.verb == "deletecollection") {
-			addPast(id, step)
+			addPast(fault{write: id}, step)
 		}
 	}
-	addPast(writeID{}, step+1)
+	addPast(fault{}, step+1)
 	if step == 0 {
 		return faults
 	}
+	// Across a deletion, the operator would see an owner that has gone beside the objects of its successor.
+	if next := step + 1; watching && next < len(s.steps) && !s.steps[next].Deletes {
+		faults = append(faults, fault{kind: Skew, step: step, until: next})
+	}
 	// A finalizer makes sure that the operator sees a deletion, which can therefore not be hidden.
-	if watching && s.hasPassingState(step) && !record.lingered {
+	if watching && s.hasPassingState(step) && len(record.lingered) == 0 {
 		faults = append(faults, fault{kind: Hide, step: step, until: step + 1})
 	}
 	for _, resource := range record.delivered {
@@ -149,6 +162,10 @@ func (s *scenario) describe(f fault) Fault {
 		text = fmt.Sprintf("In %q, the operator missed the events of %s, and listed them again after a 410.", step, f.resource)
 	case f.kind == Hide:
 		text = fmt.Sprintf("The operator missed all events of %q and %q, and listed again after a 410.", step, until)
+	case f.kind == Skew:
+		text = fmt.Sprintf("After %q, the operator was restarted, and at first saw only the steps' kinds as of the end of %q.", until, step)
+	case f.terminating:
+		text = fmt.Sprintf("After %q, the operator was restarted, and at first saw the objects of %q as still being deleted.", until, step)
 	default:
 		moment := fmt.Sprintf("the end of %q", step)
 		if f.hasWrite() {

@@ -44,9 +44,16 @@ const (
 	Hide FaultKind = "hide"
 	// Past restarts the operator against a replica that is behind, and then catches up.
 	Past FaultKind = "past"
+	// Skew is Past for only the kinds of the steps, so that the operator sees an earlier spec beside its latest objects.
+	// It is tried only if [Config.Faults] names it, as most operators that delete what a spec no longer asks for fail it.
+	Skew FaultKind = "skew"
 )
 
-func faultKinds() []FaultKind { return []FaultKind{Kill, LoseAnswer, Fail, Conflict, Lag, Hide, Past} }
+func defaultKinds() []FaultKind {
+	return []FaultKind{Kill, LoseAnswer, Fail, Conflict, Lag, Hide, Past}
+}
+
+func faultKinds() []FaultKind { return append(defaultKinds(), Skew) }
 
 // Fault is one disturbance. That of a finding in an undisturbed run has only a description.
 type Fault struct {

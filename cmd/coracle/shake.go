@@ -65,7 +65,7 @@ in, and each {port} is a free port. The exit status is 1 for a finding, and 2 if
 	flags.StringVar(&c.User, "as", "", "run the operator as this `user`, such as system:serviceaccount:NAMESPACE:NAME")
 	flags.IntVar(&c.WebhookPort, "webhook-port", 9443, "the `port` of the operator's webhooks; 0, as with {webhook-port}, picks a free one")
 	flags.StringSliceVar(&c.Server.SimulateWithout, "simulate-without", nil, "leave these `workloads`, such as jobs, to the operator")
-	flags.StringSliceVar(&o.faults, "faults", nil, "try only these `kinds`: kill, lose-answer, fail, conflict, lag, hide, past")
+	flags.StringSliceVar(&o.faults, "faults", nil, "try only these `kinds`: kill, lose-answer, fail, conflict, lag, hide, past, or skew, which is off by default")
 	flags.StringVar(&c.Replay, "replay", "", "try only the fault with this `id`")
 	flags.StringArrayVar(&c.Ignore, "ignore", nil, "a difference that is no finding, as `resource[/name][:field]`; repeatable")
 	flags.IntVar(&c.MaxFaults, "max-faults", 0, "take up at most this `number` of faults, of each kind in turn")

@@ -118,6 +118,15 @@ func (v *variant) createAccessLog(ctx context.Context, site *Site) error {
 	return v.Create(ctx, log)
 }
 
+// pruneLongerPage deletes a page that has more than the Site in its cache asks for, though that may be the older of the two.
+func (v *variant) pruneLongerPage(ctx context.Context, site *Site) error {
+	page := pageOf(site)
+	if v.Get(ctx, client.ObjectKeyFromObject(page), page) == nil && len(page.Data["index.html"]) > len(site.Spec.Page) {
+		return v.Delete(ctx, page, client.Preconditions{UID: &page.UID})
+	}
+	return v.publish(ctx, site)
+}
+
 // ignoreConflict takes a conflict as proof that someone else has made the same change.
 func (v *variant) ignoreConflict(ctx context.Context, site *Site) error {
 	err := v.editDirectory(ctx, func(hosts map[string]string) { delete(hosts, site.Spec.Host) })
@@ -131,6 +140,23 @@ func (v *variant) ignoreConflict(ctx context.Context, site *Site) error {
 // deleteByName deletes whichever page has the name, with no precondition on its UID.
 func (v *variant) deleteByName(ctx context.Context, site *Site) error {
 	if err := v.Delete(ctx, pageOf(site)); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	return v.withdraw(ctx, site)
+}
+
+// emptyBeforeDelete relies on a conflict to keep it from a later Site's page, which a current cache of pages does not cause.
+func (v *variant) emptyBeforeDelete(ctx context.Context, site *Site) error {
+	page := pageOf(site)
+	err := v.Get(ctx, client.ObjectKeyFromObject(page), page)
+	if err == nil {
+		page.Data = nil
+		err = v.Update(ctx, page)
+	}
+	if err == nil {
+		err = v.Delete(ctx, page, client.Preconditions{UID: &page.UID})
+	}
+	if client.IgnoreNotFound(err) != nil {
 		return err
 	}
 	return v.withdraw(ctx, site)

@@ -88,7 +88,15 @@ func TestShakeFindsEachPlantedBug(t *testing.T) {
 		},
 		{
 			name: "a delete by name", operator: plant(publish, (*variant).deleteByName),
-			fault: shake.Past, steps: "testdata/moving", want: "configmaps default/home-page was destroyed",
+			fault: shake.Past, steps: "testdata/moving", faults: 10, want: "configmaps default/home-page was destroyed",
+		},
+		{
+			name: "pruning by an earlier spec", operator: plant((*variant).pruneLongerPage, withdraw),
+			fault: shake.Skew, want: "configmaps default/home-page was destroyed",
+		},
+		{
+			name: "a delete that ignores the owner", operator: plant(publish, (*variant).emptyBeforeDelete),
+			fault: shake.Past, steps: "testdata/moving", faults: 8, want: "configmaps default/home-page was destroyed",
 		},
 	} {
 		t.Run(bug.name, func(t *testing.T) {

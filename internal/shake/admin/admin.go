@@ -121,9 +121,13 @@ func (c *Client) Get(ctx context.Context, ref Ref) ([]byte, error) {
 }
 
 // Delete deletes an object as kubectl does, with its dependents in the background.
-func (c *Client) Delete(ctx context.Context, ref Ref) error {
-	_, err := c.do(ctx, http.MethodDelete, ref.path()+"?propagationPolicy=Background", plainJSON, nil)
-	return err
+// If a finalizer holds the object, it returns the revision at which that was marked as deleted, and else 0.
+func (c *Client) Delete(ctx context.Context, ref Ref) (markedAt int64, _ error) {
+	answer, err := c.do(ctx, http.MethodDelete, ref.path()+"?propagationPolicy=Background", plainJSON, nil)
+	if err != nil || !gjson.GetBytes(answer, "metadata.finalizers.0").Exists() {
+		return 0, err
+	}
+	return strconv.ParseInt(gjson.GetBytes(answer, "metadata.resourceVersion").Str, 10, 64)
 }
 
 // Touch gives an object a new resourceVersion, as another client's write would. It only adds an

@@ -10,6 +10,8 @@ type Hold struct {
 	proxy *Proxy
 	// past, if not 0, is the revision of the lists that accept any. Only their resources are then held.
 	past int64
+	// only, if set, has the resources that a view of the past is for.
+	only []string
 	// took is set once an event was held or, for a view of the past, a list was served from it.
 	took atomic.Bool
 
@@ -29,7 +31,10 @@ func (p *Proxy) Hold(resource string) *Hold {
 
 // ServePast answers as a replica whose watch cache is stuck at a revision. That shows only in a
 // list with resourceVersion=0, and in the watches of that resource, which get no event until the release.
-func (p *Proxy) ServePast(revision int64) *Hold { return p.add(&Hold{past: revision}) }
+// Each resource has a watch cache of its own. If some are named, the others are current.
+func (p *Proxy) ServePast(revision int64, only ...string) *Hold {
+	return p.add(&Hold{past: revision, only: only})
+}
 
 func (p *Proxy) add(h *Hold) *Hold {
 	h.proxy, h.changed = p, make(chan struct{})

@@ -28,7 +28,7 @@ func (x *exchange) turnToPast() *Hold {
 	x.proxy.mu.Lock()
 	defer x.proxy.mu.Unlock()
 	h := x.proxy.pastHold()
-	if h == nil {
+	if h == nil || (len(h.only) > 0 && !slices.Contains(h.only, x.request.resource())) {
 		return nil
 	}
 	if !slices.Contains(h.resources, x.request.resource()) {
