@@ -21,7 +21,7 @@ type cause struct {
 func (e *explorer) attempt(ctx, budgeted context.Context, f fault) (_ Result, reason string) {
 	run, err := e.runInSlot(budgeted, &trial{fault: &f, patience: e.firstPatience()})
 	// Which writes an operator makes can be a matter of chance, so a fault that did not happen gets a second run.
-	if checkFired(run, err) != nil && budgeted.Err() == nil {
+	if checkFired(run, err) != nil && !errors.Is(err, neverStale) && budgeted.Err() == nil {
 		run, err = e.run(budgeted, &trial{fault: &f, patience: e.Patience})
 	}
 	if err := checkFired(run, err); err != nil {

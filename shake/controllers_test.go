@@ -4,6 +4,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/coracle/coracle"
@@ -18,11 +19,16 @@ func TestNoFalseAlarmOnTheRealControllers(t *testing.T) {
 	if binaries == "" {
 		t.Skip("CORACLE_REFERENCE is not set")
 	}
-	shake.Test(t, shake.Config{
+	report := shake.Test(t, shake.Config{
 		Operator: shake.Command(filepath.Join(binaries, "kube-controller-manager"),
 			"--kubeconfig={kubeconfig}", "--secure-port=0", "--leader-elect=false", "--controllers=deployment,replicaset,job"),
 		Steps:     "testdata/workloads",
-		Server:    coracle.Config{KubernetesVersion: "1.34", SimulateWithout: []string{"deployments", "replicasets", "jobs"}},
+		Server:    coracle.Config{KubernetesVersion: "1.34"},
 		MaxFaults: *controllerFaults,
 	})
+	for _, workload := range []string{"deployments", "replicasets", "jobs"} {
+		if !strings.Contains(report.String(), "status of "+workload+", so the simulation leaves them") {
+			t.Errorf("the simulation has competed for the %s", workload)
+		}
+	}
 }

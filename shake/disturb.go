@@ -119,6 +119,8 @@ func (t *trial) takeHeldStep(ctx context.Context) error {
 	return t.judge(ctx)
 }
 
+const neverStale = notTried("the operator makes no list that accepts a stale answer")
+
 // visitPast restarts the operator against a view of the past, and lets that catch up once the operator is quiet.
 func (t *trial) visitPast(ctx context.Context) error {
 	revision, known := t.pastRevision()
@@ -140,7 +142,7 @@ func (t *trial) visitPast(ctx context.Context) error {
 		return err
 	}
 	if !hold.Took() {
-		return notTried("the operator's lists ask for the latest state, and so are never stale")
+		return neverStale
 	}
 	t.disturbance.fired.Store(&began)
 	t.logs.mark("catching up")

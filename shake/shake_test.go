@@ -186,6 +186,24 @@ func TestAShakeThatTriedNothingFailsItsTest(t *testing.T) {
 	}
 }
 
+func TestStepsAreReadInOrderHoweverTheyWereSaved(t *testing.T) {
+	t.Parallel()
+	const notes = "apiVersion: v1\r\nkind: ConfigMap\r\nmetadata: {name: notes}  \r\n"
+	inUTF16 := "\xff\xfe" + strings.Join(strings.Split(notes, ""), "\x00") + "\x00"
+	dir := writeFiles(t, map[string]string{"10.Delete.YAML": notes, "2.yml": "\ufeff" + notes, "9.yaml": inUTF16, "notes.txt": ""})
+	// The steps are read before the operator turns out to be missing.
+	report, err := shake.Run(t.Context(), shake.Config{Operator: shake.Command("testdata/absent"), Steps: dir})
+	if report == nil {
+		t.Fatal(err)
+	}
+	if want := []string{"the start", "2.yml", "9.yaml", "10.Delete.YAML"}; !slices.Equal(report.Steps, want) {
+		t.Errorf("the steps are %q", report.Steps)
+	}
+	if !strings.Contains(report.String(), "notes.txt, which is not a manifest") {
+		t.Errorf("the notes are %q", report.Notes)
+	}
+}
+
 func TestBadInputIsNamed(t *testing.T) {
 	t.Parallel()
 	const notes = "{apiVersion: v1, kind: ConfigMap, metadata: {name: notes}}"
