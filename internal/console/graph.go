@@ -43,7 +43,7 @@ type graph struct {
 	counts map[string]int
 	bytes  int
 	gaps   map[string]failureKind
-	// unsent has the nodes that have changed or gone since the last update.
+	// unsent has the nodes that have changed or gone since the last update, and whether the page has each.
 	unsent map[types.UID]bool
 	stale  bool
 }
@@ -145,7 +145,10 @@ func (g *graph) put(n node) bool {
 		g.counts[n.Resource]++
 	}
 	g.bytes += growth
-	g.nodes[n.UID], g.unsent[n.UID], g.stale = n, true, true
+	g.nodes[n.UID], g.stale = n, true
+	if _, waits := g.unsent[n.UID]; !waits {
+		g.unsent[n.UID] = known
+	}
 	return true
 }
 
@@ -156,7 +159,12 @@ func (g *graph) remove(uid types.UID) {
 		delete(g.nodes, uid)
 		g.counts[old.Resource]--
 		g.bytes -= sizeOf(old)
-		g.unsent[uid], g.stale = true, true
+		// A node that came and went leaves nothing, or unsent would grow for as long as the page does not read.
+		if pageHas, waits := g.unsent[uid]; waits && !pageHas {
+			delete(g.unsent, uid)
+		} else {
+			g.unsent[uid], g.stale = true, true
+		}
 	}
 }
 

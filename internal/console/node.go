@@ -32,6 +32,8 @@ type owner struct {
 	Group string    `json:"group"`
 	Kind  string    `json:"kind"`
 	Name  string    `json:"name"`
+	// Blocks is set if a foreground deletion of the owner waits for the object.
+	Blocks bool `json:"blocks,omitempty"`
 }
 
 // health is empty for an object whose status says nothing of it.
@@ -58,7 +60,10 @@ func nodeOf(k kind, object *unstructured.Unstructured) node {
 	}
 	for _, reference := range object.GetOwnerReferences() {
 		group := schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind).Group
-		n.Owners = append(n.Owners, owner{UID: reference.UID, Group: group, Kind: reference.Kind, Name: reference.Name})
+		n.Owners = append(n.Owners, owner{
+			UID: reference.UID, Group: group, Kind: reference.Kind, Name: reference.Name,
+			Blocks: reference.BlockOwnerDeletion != nil && *reference.BlockOwnerDeletion,
+		})
 	}
 	n.Health, n.Reason = healthOf(object)
 	n.Reason = shorten(n.Reason, longestReason)

@@ -18,7 +18,7 @@ interface QueryPlan { method: "scan" | "index" | "tally"; index?: string; reason
 interface TablePage { kind: Kind; columns: Column[]; rows: Row[]; continue?: string; plan?: QueryPlan }
 
 type Health = "ready" | "waiting" | "failed" | "terminating";
-interface Owner { uid: string; group: string; kind: string; name: string }
+interface Owner { uid: string; group: string; kind: string; name: string; blocks?: boolean }
 interface GraphNode extends Ref {
   uid: string; kind: string; owners?: Owner[]; health?: Health; reason?: string; finalizers?: string[]; protected?: boolean;
 }
@@ -42,14 +42,14 @@ interface Diff { lines: { change: "kept" | "removed" | "added" | "gap"; text: st
 interface EditResult { diff: Diff; conflicts?: string[]; live?: string }
 
 type Operation = "created" | "updated" | "deleted";
-interface Author { user: string; impersonator?: string; manager?: string }
+interface Author { user: string; impersonator?: string; manager?: string; auditID?: string }
 interface Cause extends Author { object?: Ref; revision: number; time: string }
 interface Revision extends Author {
   revision: number; time: string; operation: Operation; damaged?: boolean; diff: Diff; whole?: boolean;
 }
 interface RevisionList { revisions: Revision[]; more?: boolean }
 interface Change extends Ref, Author {
-  uid: string; revision: number; time: string; operation: Operation; transaction?: number; auditID?: string;
+  uid: string; revision: number; time: string; operation: Operation; transaction?: number;
   deletion?: string; begunBy?: Cause; terminating?: boolean; statusOnly?: boolean; fields?: string[];
 }
 interface Feed {
@@ -58,7 +58,7 @@ interface Feed {
 }
 
 interface ChangeSelection {
-  since?: string; until?: string; by?: string; objects?: Ref[]; transaction?: number; status?: boolean;
+  since?: string; until?: string; by?: string; manager?: string; objects?: Ref[]; transaction?: number; status?: boolean;
 }
 interface UndoRequest { object?: Ref; to?: string; selection?: ChangeSelection; stepwise?: boolean }
 interface PlannedStep extends Ref { action: string; fields?: string[]; diff?: Diff }

@@ -30,7 +30,7 @@ type undoPlan struct {
 	Unchanged     int                               `json:"unchanged"`
 	Atomic        bool                              `json:"atomic"`
 	Restricted    bool                              `json:"restricted"`
-	// IsTransaction is set if an object's last change was part of one, and the plan is for all of it.
+	// IsTransaction is set if the plan is for all of one, as it is if an object's last change was part of one.
 	IsTransaction bool `json:"isTransaction"`
 	history.Consequences
 	// Confirmation is what the page sends back to have the plan carried out.
@@ -85,7 +85,7 @@ func (x *call) planUndo(ctx context.Context) (*undoPlan, error) {
 	}
 	shown.Conflicts, shown.ConflictCount = plan.Conflicts[:min(len(plan.Conflicts), mostStepsShown)], len(plan.Conflicts)
 	shown.Unchanged, shown.Atomic, shown.Restricted = plan.Unchanged, plan.Atomic, plan.Restricted
-	shown.IsTransaction, shown.Consequences = asked.Object != nil, plan.Consequences
+	shown.IsTransaction, shown.Consequences = asked.Selection.Transaction != 0, plan.Consequences
 	shown.Confirmation.Bulk = &history.BulkPlan{Selection: plan.Selection, Atomic: plan.Atomic, Digest: plan.Digest}
 	return shown, nil
 }

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/coracle/coracle"
@@ -17,6 +18,7 @@ func TestTheGraphFollowsReadinessAndFoldsLargeFamilies(t *testing.T) {
 	p.sees(".node.failed", "Pod", "worker")
 	p.press(".node", "Deployment", "web")
 	p.sees(".inspector", "A delete would take", "1 × ReplicaSet", "40 × Pod")
+	p.sees(".fold", "40 go too")
 	p.shoot("graph")
 	p.press("button", "Unfold")
 	p.await(`return find(".node.taken", ["Pod"]).length === 40`)
@@ -51,4 +53,27 @@ func TestTheGraphTellsWhatADeleteTakesAndWhatHoldsItUp(t *testing.T) {
 	c.apply(c.configMap("other", "", "hen"))
 	p.visit("graph?resource=configmaps&namespace=default&name=hen")
 	p.sees(".tree ul .node", "other")
+}
+
+func TestTheGraphClaimsNoMoreThanTheCollectorDoes(t *testing.T) {
+	c := start(t, coracle.Config{})
+	c.apply(c.configMap("root", ""))
+	role := strings.Replace(c.configMap("wide", "", "root"), "v1\nkind: ConfigMap", "rbac.authorization.k8s.io/v1\nkind: ClusterRole", 1)
+	loose := strings.Replace(c.configMap("loose", "finalizers: [example.com/idle]", "root"), "Deletion: true", "Deletion: false", 1)
+	c.apply(role + loose + c.configMap("middle", "finalizers: [orphan]", "root") + c.configMap("slow", "finalizers: [example.com/slow]", "root"))
+	c.apply(c.configMap("leaf", "", "middle"))
+
+	p := c.open("graph?ns=default")
+	p.sees(".inspector", "A delete of the namespace would be refused", "default: permanent")
+	p.visit("graph?ns=*&find=root")
+	p.press(".node", "root")
+	p.sees(".inspector", "3 × ConfigMap", "wide: cannot have an owner in a namespace", "leaf: is orphaned")
+
+	c.kubectl("delete", "configmap", "root", "--cascade=foreground", "--wait=false")
+	p.sees(".node", "held by example.com/idle")
+	p.sees(".inspector .notice", "slow: example.com/slow")
+	p.loses(".inspector .notice", "loose")
+	p.loses(".node", "middle")
+	equal(t, "what is left", c.field("configmaps", ".items[*].metadata.name"), "leaf loose root slow")
+	c.kubectl("get", "clusterrole", "wide")
 }

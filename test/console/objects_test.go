@@ -181,4 +181,13 @@ func TestASecretStaysMaskedUntilAskedFor(t *testing.T) {
 	p.visit("objects")
 	p.visit("object?" + key + "&tab=yaml")
 	p.sees(".yaml", "password: (masked)")
+
+	// A Secret of the same name in another namespace is another object, and to visit it is to leave this one.
+	c.apply(secret("hunter-two"), "--namespace=kube-public")
+	p.press("button", "Show values")
+	p.sees(".yaml", "password: bmV3")
+	p.visit("object?resource=secrets&namespace=kube-public&name=key&tab=yaml")
+	p.sees(".yaml", "namespace: kube-public", "password: (masked)")
+	evaluate[bool](p, `history.back(); return true`)
+	p.sees(".yaml", "namespace: default", "password: (masked)")
 }

@@ -4,11 +4,14 @@ import (
 	"context"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/chromedp/chromedp"
+	"k8s.io/client-go/rest"
 
 	"github.com/coracle/coracle"
+	"github.com/coracle/coracle/internal/console"
 	"github.com/coracle/coracle/internal/testbed"
 )
 
@@ -83,6 +86,37 @@ func TestLiveViewsOutlastARestartOfTheServer(t *testing.T) {
 	p.sees("[data-state=unreachable]")
 	start(t, config)
 	p.sees("tbody a", "teifi")
+}
+
+// A view draws by a timer, which must not outlive its stream and pass the view off as live again.
+func TestAFailureJustAfterAnUpdateStaysInSight(t *testing.T) {
+	p := start(t, coracle.Config{}).open("objects")
+	p.sees(".kinds")
+	evaluate[bool](p, `Promise.all([import("./parts/states.js"), import("./dom.js")]).then(([{ live }, { h, paced }]) => {
+		document.body.append(live(new AbortController().signal, h("p"), async (signal, connected) => {
+			paced(connected, signal)();
+			setTimeout(() => { window.timerHasRun = true; });
+			throw new Error("the stream has failed");
+		}));
+	}); return true`)
+	p.await(`return window.timerHasRun === true`)
+	p.sees("[data-state=other]", "the stream has failed")
+}
+
+func TestThePageCanStartAgainWithRenewedCredentials(t *testing.T) {
+	c := start(t, coracle.Config{})
+	refused := rest.AnonymousClientConfig(c.config)
+	refused.BearerToken = "expired"
+	var config atomic.Pointer[rest.Config]
+	config.Store(refused)
+	p := newPage(t)
+	p.console = must(console.Start(t.Context(), console.Options{Connect: func() (*rest.Config, error) { return config.Load(), nil }}))(t)
+	t.Cleanup(func() { check(t, p.console.Close()) })
+	p.do(chromedp.Navigate(p.console.URL()))
+	p.sees("[data-state=unauthorized]")
+	config.Store(c.config)
+	p.press("button", "Try again")
+	p.sees(".act")
 }
 
 func TestOnAnotherServerTheRestWorks(t *testing.T) {

@@ -4,6 +4,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
 	"github.com/coracle/coracle"
 	"github.com/coracle/coracle/transaction"
 )
@@ -71,7 +74,17 @@ func TestAnUndoShowsItsPlanAndAsks(t *testing.T) {
 	p.press("dialog button", "Undo 2 changes")
 	p.press("dialog button", "Plan again")
 	equal(t, "the seats after a stale plan", seats(), "7 8 9")
+	// The request is held back, to show that no Escape ends an undo that is under way.
+	evaluate[bool](p, `const send = window.fetch;
+		window.fetch = (...request) => new Promise(resolve => {
+			window.fetch = send;
+			window.release = () => resolve(send(...request));
+		});
+		return true`)
 	p.press("dialog button", "Undo 1 change")
+	p.do(chromedp.KeyEvent(kb.Escape), chromedp.KeyEvent(kb.Escape))
+	p.sees("dialog progress")
+	evaluate[bool](p, `window.release(); return true`)
 	p.sees("dialog", "Undone: 1 step", "with a conflict: 2 objects")
 	equal(t, "the seats after the undo", seats(), "1 8 9")
 	p.press("dialog button", "Close")
@@ -147,4 +160,57 @@ func TestOneControlMovesEveryViewToThePast(t *testing.T) {
 	p.press("a", "Return to now")
 	p.sees(".act", "ann", "deleted")
 	p.loses(".past-banner")
+}
+
+func TestAnUndoTakesBackTheActAsItIsShown(t *testing.T) {
+	c := start(t, coracle.Config{})
+	ann, bo := c.colleague("ann"), c.colleague("bo")
+	ownedSecret := func(owner string) string {
+		return strings.Replace(c.configMap(owner, "", owner), "\nkind: ConfigMap", "\nkind: Secret", 1)
+	}
+	bo.apply(c.configMap("one", "") + c.configMap("two", "") + c.configMap("parent", "") + c.configMap("phoenix", ""))
+	bo.apply(ownedSecret("one") + ownedSecret("two") + c.configMap("orphan", "", "parent") +
+		c.configMap("slow", "finalizers: [example.com/slow]", "phoenix"))
+
+	// The filter hides both deletes, and leaves what they took along.
+	ann.kubectl("delete", "configmap", "one", "two")
+	p := c.open("timeline?resource=secrets&by=ann")
+	p.sees(".act", "deleted 2 objects and 2 dependents")
+	p.press(".act > button", "Undo")
+	p.sees("dialog button", "Undo 4 changes")
+
+	// It hides the first change of a transaction.
+	steps := []transaction.Step{
+		{Verb: transaction.Create, Object: []byte(`{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"left"}}`)},
+		{Verb: transaction.Create, Object: []byte(`{"apiVersion":"v1","kind":"Secret","metadata":{"name":"right"}}`)},
+	}
+	must(must(transaction.New(ann.config))(t).Commit(t.Context(), transaction.Request{Namespace: "default", Steps: steps}))(t)
+	p.press("dialog button", "Cancel")
+	p.sees(".act:first-child", "created secrets/right")
+	p.press(".act > button", "Undo")
+	p.sees("dialog", "secrets/right", "Undo 1 change")
+
+	bo.kubectl("label", "configmap", "left", "in=use")
+	p.visit("timeline?by=ann")
+	p.sees(".act:first-child", "created 2 objects", "transaction")
+	p.press(".act > button", "Undo")
+	p.sees("dialog", "a whole transaction", "with a conflict: 1 object")
+	p.press("dialog button", "Plan it step by step")
+	p.sees("dialog button", "Undo 1 change")
+	p.press("dialog button", "Cancel")
+
+	ann.kubectl("delete", "configmap", "parent", "--cascade=orphan")
+	p.visit("timeline?by=ann&ns=default")
+	p.sees(".act:first-child", "configmaps/parent")
+	equal(t, "the act of a delete that orphans", p.texts(".act:first-child .what"), "deleted configmaps/parent in default")
+
+	// The cascade ends only after a later act on its owner.
+	ann.kubectl("delete", "configmap", "phoenix")
+	c.kubectl("wait", "configmap/slow", "--for=jsonpath={.metadata.deletionTimestamp}", "--timeout="+patience.String())
+	ann.kubectl("create", "configmap", "phoenix", "--from-literal=new=life", "--field-manager=kubectl")
+	bo.kubectl("patch", "configmap", "slow", "--type=merge", "-p", `{"metadata":{"finalizers":null}}`)
+	p.visit("timeline?by=ann")
+	p.sees(".act:nth-child(2)", "deleted configmaps/phoenix and 1 dependent")
+	p.press(".act:nth-child(2) > button", "Undo")
+	p.sees("dialog", "configmaps/phoenix in default: it was created afterwards")
 }

@@ -59,6 +59,8 @@ function navigation(page, server, namespaces) {
       focusHeading();
     } else if (focusedKey) {
       focusKey(page, focusedKey);
+    } else if (lastView) {
+      focusHeading();
     }
     lastView = name;
   };
@@ -87,11 +89,16 @@ function warnings(signal) {
   return place;
 }
 
-function start() {
-  const { signal } = new AbortController();
-  restoreTheme();
-  const page = document.body.appendChild(h("div"));
-  page.append(h("main", {}, loaded(signal, async () => {
+/** @param {HTMLElement} page */
+function start(page) {
+  // Until the server has answered there is no view, so "Try again" starts over.
+  const starting = new AbortController();
+  const { signal } = starting;
+  window.addEventListener("hashchange", () => {
+    starting.abort();
+    start(page);
+  }, { signal });
+  show(page, h("main", {}, loaded(signal, async () => {
     /** @type {ServerInfo} */
     const server = await call("server", {}, signal);
     const namespaces = await /** @type {Promise<string[]>} */ (call("namespaces", {}, signal)).catch((error) => {
@@ -100,6 +107,7 @@ function start() {
       }
       return null;
     });
+    starting.abort();
     const navigate = navigation(page, server, namespaces);
     window.addEventListener("hashchange", navigate);
     navigate();
@@ -107,4 +115,5 @@ function start() {
   })));
 }
 
-start();
+restoreTheme();
+start(document.body.appendChild(h("div")));

@@ -49,17 +49,30 @@ function isDark() {
 }
 
 export function restoreTheme() {
-  const theme = localStorage.getItem("theme");
-  if (theme) {
-    document.documentElement.dataset["theme"] = theme;
+  try {
+    const theme = localStorage.getItem("theme");
+    if (theme) {
+      document.documentElement.dataset["theme"] = theme;
+    }
+  } catch {
+    // A browser that blocks cookies refuses storage too.
+  }
+}
+
+/** @param {string} theme */
+function chooseTheme(theme) {
+  document.documentElement.dataset["theme"] = theme;
+  try {
+    localStorage.setItem("theme", theme);
+  } catch {
+    // The choice then lasts as long as the page.
   }
 }
 
 function themeControl() {
   const label = () => (isDark() ? "Light" : "Dark");
   const control = button(label(), () => {
-    localStorage.setItem("theme", label().toLowerCase());
-    restoreTheme();
+    chooseTheme(label().toLowerCase());
     control.textContent = label();
   }, { title: "Change the theme", "data-key": "theme" });
   return control;

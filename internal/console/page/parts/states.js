@@ -90,7 +90,7 @@ export function loaded(signal, make) {
  * Runs a view that follows a stream. During an outage it keeps what it has, dimmed, and starts again.
  * @param {AbortSignal} signal
  * @param {HTMLElement} content is hidden until follow calls connected
- * @param {(signal: AbortSignal, connected: () => void) => Promise<"complete" | void>} follow
+ * @param {(signal: AbortSignal, connected: () => void) => Promise<"complete" | void>} follow its signal ends when it returns
  * @param {{whileHidden?: boolean}} [options]
  */
 export function live(signal, content, follow, options = {}) {
@@ -103,7 +103,10 @@ export function live(signal, content, follow, options = {}) {
   };
   void (async () => {
     while (!signal.aborted) {
-      const attempt = options.whileHidden ? signal : await whileVisible(signal);
+      // Its end stops the attempt's timers, which would otherwise call connected after a failure.
+      const ended = new AbortController();
+      const lasting = AbortSignal.any([signal, ended.signal]);
+      const attempt = options.whileHidden ? lasting : await whileVisible(lasting);
       try {
         if ((await follow(attempt, connected)) === "complete") {
           return;
@@ -121,6 +124,8 @@ export function live(signal, content, follow, options = {}) {
         if (!isOutage) {
           return;
         }
+      } finally {
+        ended.abort();
       }
       await pause(retryPause);
     }

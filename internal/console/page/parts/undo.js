@@ -30,6 +30,8 @@ export function openUndo(title, request, changed) {
     focusKey(footer, "close");
   };
 
+  const stepwise = () => button("Plan it step by step", () => void plan({ ...request, stepwise: true }));
+
   /** @param {UndoRequest} asked */
   const plan = async (asked) => {
     show(body, loading());
@@ -39,7 +41,10 @@ export function openUndo(title, request, changed) {
       const made = await call("undo/plan", {}, closed.signal, asked);
       show(body, planView(made));
       const label = `Undo ${counted(made.stepCount, "change")}`;
-      offer(made.stepCount ? "Cancel" : "Close", made.stepCount > 0 && button(label, () => void run(made), { class: "danger" }));
+      const isHeldBack = made.isTransaction && !asked.stepwise && made.stepCount === 0 && made.conflictCount > 0;
+      offer(made.stepCount ? "Cancel" : "Close",
+        made.stepCount > 0 && button(label, () => void run(made), { class: "danger" }),
+        isHeldBack && stepwise());
     } catch (error) {
       show(body, notice("bad", sentence(asFailure(error).message)));
       offer("Close");
@@ -55,11 +60,16 @@ export function openUndo(title, request, changed) {
     const refusedWhole = made.atomic && (failure?.kind === "invalid" || failure?.kind === "denied");
     offer("Close",
       failure && button("Plan again", () => void plan(request)),
-      refusedWhole && button("Plan it step by step", () => void plan({ ...request, stepwise: true })));
+      refusedWhole && stepwise());
   };
 
   dialog.addEventListener("cancel", (event) => running && event.preventDefault());
   dialog.addEventListener("close", () => {
+    // A browser lets a second Escape close the dialog all the same, which would end the undo halfway and unreported.
+    if (running) {
+      dialog.showModal();
+      return;
+    }
     closed.abort();
     dialog.remove();
     if (begun) {
@@ -67,6 +77,7 @@ export function openUndo(title, request, changed) {
     }
   });
   window.addEventListener("hashchange", () => running || dialog.close(), { signal: closed.signal });
+  window.addEventListener("beforeunload", (event) => running && event.preventDefault(), { signal: closed.signal });
   document.body.append(dialog);
   dialog.showModal();
   void plan(request);
@@ -100,7 +111,8 @@ async function carryOut(plan, body, signal) {
   } catch (error) {
     const failure = asFailure(error);
     const part = taken > 0 && ` Undone in part: ${counted(taken, "step")}.`;
-    show(body, notice("bad", sentence(failure.message).replace(/\.?$/, "."), part), notes);
+    const doubt = failure.kind === "unreachable" && " The server may have taken steps that it could not report. A new plan shows what is left.";
+    show(body, notice("bad", sentence(failure.message).replace(/\.?$/, "."), part, doubt), notes);
     return failure;
   }
 }
@@ -123,7 +135,7 @@ function planView(plan) {
   const tally = Object.entries(plan.tally).flatMap(([action, counts]) => Object.entries(counts).map(([resource, count]) =>
     h("li", {}, actionBadge(action), ` ${counted(count, "object")} of `, h("code", {}, resource))));
   return [
-    plan.isTransaction && notice("info", "The last change was part of a transaction, and this takes back all of it."),
+    plan.isTransaction && notice("info", "This plan is for a whole transaction, which can have changes that the view does not show."),
     h("p", {}, introduction(plan)),
     tally.length > 0 && h("ul", { class: "notes" }, tally),
     plan.unchanged > 0 && h("p", { class: "faint" }, `Left alone, with nothing to take back: ${counted(plan.unchanged, "object")}.`),

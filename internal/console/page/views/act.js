@@ -8,7 +8,7 @@ import { revisionDiff } from "../parts/diff.js";
 import { dot, operationBadge } from "../parts/labels.js";
 import { loaded } from "../parts/states.js";
 import { openUndo } from "../parts/undo.js";
-import { describeAct, selectionOf } from "./acts.js";
+import { describeAct, revisionBefore, selectionOf } from "./acts.js";
 
 const changesAtATime = 50;
 
@@ -28,8 +28,7 @@ export function actView(context, act) {
   const undo = !context.at && selectionOf(act) && button("Undo…", () => {
     const selection = selectionOf(act);
     if (selection) {
-      const { verb, object } = describeAct(act);
-      openUndo(`Undo: ${who(act.author)} ${verb} ${object}`, { selection });
+      openUndo(undoTitle(act), { selection });
     }
   });
   let room = changesAtATime;
@@ -52,10 +51,19 @@ export function actView(context, act) {
     if (act.changes.length !== described) {
       described = act.changes.length;
       show(summary, summaryOf(act));
+      if (undo) {
+        undo.ariaLabel = undoTitle(act);
+      }
       fill();
     }
   };
   return { element: h("li", { class: "act" }, details, undo), update };
+}
+
+/** @param {import("./acts.js").Act} act */
+function undoTitle(act) {
+  const { verb, object } = describeAct(act);
+  return `Undo: ${who(act.author)} ${verb} ${object}`;
 }
 
 /** @param {import("./acts.js").Act} act */
@@ -108,6 +116,6 @@ function changeBody(context, change) {
     h("p", { class: "links" },
       h("span", { class: "faint" }, `Revision ${change.revision}`),
       h("a", { href: addressOfObject(change, { tab: change.operation === "deleted" && "revisions" }) }, "Open the object"),
-      h("a", { href: addressWith({ at: change.revision - 1 }) }, "See all as it was just before"),
+      h("a", { href: addressWith({ at: revisionBefore(change) }) }, "See all as it was just before"),
       change.resource === "secrets" && reveal));
 }

@@ -4,7 +4,7 @@ import { addressWith } from "../address.js";
 import { h, svg } from "../dom.js";
 import { clock, counted } from "../format.js";
 import { colourOf, dot } from "../parts/labels.js";
-import { authorOf } from "./acts.js";
+import { originOf } from "./acts.js";
 
 const mostBars = 72;
 const mostPeople = 8;
@@ -27,7 +27,7 @@ export function activityChart(changes, end) {
   /** @type {Map<string, number>} */
   const totals = new Map();
   for (const change of changes) {
-    const { user } = authorOf(change);
+    const { user } = originOf(change);
     const bar = bars[Math.min(last, Math.floor(Date.parse(change.time) / width)) - first];
     bar?.set(user, (bar.get(user) ?? 0) + 1);
     totals.set(user, (totals.get(user) ?? 0) + 1);

@@ -1,5 +1,8 @@
 // Who owns whom, among the objects that the graph has, and what a delete would take.
 
+/** The server refuses to delete these namespaces. */
+const permanentNamespaces = ["default", "kube-public", "kube-system"];
+
 export class Families {
   /** @type {Map<string, GraphNode>} */
   nodes = new Map();
@@ -97,41 +100,76 @@ export class Families {
   }
 
   /**
-   * Follows a delete as the garbage collector would: a dependent goes once all its owners have, unless it is protected.
+   * Returns what would make the server refuse to delete an object.
+   * @param {Ref} ref
+   * @param {GraphNode[]} members the object and its content, as far as the graph has them
+   */
+  refusalsOf(ref, members) {
+    if (ref.resource === "namespaces" && permanentNamespaces.includes(ref.name)) {
+      return [{ kind: "Namespace", name: ref.name, why: "permanent" }];
+    }
+    return members.filter((each) => each.protected).map(({ kind, name }) => ({ kind, name, why: "protected" }));
+  }
+
+  /**
+   * Follows a delete as the garbage collector would: a dependent goes once all its owners have.
    * @param {GraphNode} node
    */
   cascadeOf(node) {
-    const content = this.contentOf(node);
-    const refusers = [node, ...content].filter((each) => each.protected);
-    const taken = new Set([node, ...content]);
-    /** @type {Set<GraphNode>} */
-    const spared = new Set();
+    const taken = new Set([node, ...this.contentOf(node)]);
+    const refusals = this.refusalsOf(node, [...taken]);
+    /** @type {Map<GraphNode, string>} the dependents that stay, with the reason */
+    const spared = new Map();
+    /**
+     * A delete by kubectl takes this finalizer off the object that it names. The collector heeds it.
+     * @param {GraphNode} owner
+     */
+    const orphans = (owner) => owner.finalizers?.includes("orphan") && (owner !== node || owner.health === "terminating");
     /** @param {Owner} owner */
     const goes = (owner) => {
       const found = this.nodes.get(owner.uid);
       return found ? taken.has(found) : this.whereIs(owner) === "gone";
     };
+    /** @param {GraphNode} dependent */
+    const whyItStays = (dependent) => {
+      const owners = this.ownersOf(dependent);
+      if (dependent.protected) {
+        return "protected";
+      }
+      if (!dependent.namespace && owners.some((owner) => owner.namespace)) {
+        return "cannot have an owner in a namespace";
+      }
+      if (!dependent.owners?.every(goes)) {
+        return "has another owner";
+      }
+      return owners.every(orphans) ? "is orphaned" : "";
+    };
     for (const going of taken) {
       for (const dependent of this.dependentsOf(going)) {
-        if (!dependent.protected && dependent.owners?.every(goes)) {
-          taken.add(dependent);
+        const why = whyItStays(dependent);
+        if (why) {
+          spared.set(dependent, why);
         } else {
-          spared.add(dependent);
+          taken.add(dependent);
         }
       }
     }
     taken.forEach((each) => spared.delete(each));
     taken.delete(node);
-    return { taken, spared, refusers };
+    return { taken, spared, refusals };
   }
 
   /**
-   * Returns the objects, at or below one, whose own finalizers hold up a deletion.
+   * Returns the objects, at or below one, whose own finalizers hold up its deletion.
+   * An owner waits only in a foreground deletion, and only for the dependents that block it.
    * @param {GraphNode} node
    */
   holdersOf(node) {
     const waitsForOthers = ["foregroundDeletion", "kubernetes", "customresourcecleanup.apiextensions.k8s.io"];
-    return [...reach([node, ...this.contentOf(node)], (each) => this.dependentsOf(each))].filter((each) =>
+    /** @param {GraphNode} waiter */
+    const awaited = (waiter) => (waiter.finalizers?.includes("foregroundDeletion") ? this.dependentsOf(waiter) : [])
+      .filter((dependent) => dependent.owners?.some((owner) => owner.uid === waiter.uid && owner.blocks));
+    return [...reach([node, ...this.contentOf(node)], awaited)].filter((each) =>
       each.health === "terminating" && each.finalizers?.some((finalizer) => !waitsForOthers.includes(finalizer)));
   }
 }

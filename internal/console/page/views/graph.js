@@ -29,11 +29,13 @@ export function graphView(context) {
       checkFilter(context, "alone", "Objects without a family too")),
     live(context.signal, graph.element, async (signal, connected) => {
       const families = new Families(within);
-      const redraw = paced(() => {
+      const draw = () => {
         graph.families = families;
         graph.draw();
         connected();
-      }, signal);
+      };
+      // The past is one update, after which no timer runs.
+      const redraw = context.at ? draw : paced(draw, signal);
       for await (const update of /** @type {AsyncGenerator<GraphUpdate>} */ (stream("graph", { ...root, within, at: context.at }, signal))) {
         families.apply(update);
         redraw();
@@ -76,7 +78,7 @@ class Graph {
     const drawing = {
       families, chosen, unfolded: this.unfolded,
       path: reach([chosen, root].flatMap((node) => node || []), (node) => families.ownersOf(node)),
-      taken: cascade && cascade.refusers.length === 0 ? cascade.taken : new Set(),
+      taken: cascade && cascade.refusals.length === 0 ? cascade.taken : new Set(),
       redraw: () => this.draw(),
       choose: (node) => {
         this.chosen = node === chosen ? null : node;
@@ -111,7 +113,7 @@ class Graph {
     if (this.context.param("find")) {
       return state("empty", "No object matches");
     }
-    return state("empty", "No object here has an owner", `${counted(this.families.nodes.size, "object")} were read.`);
+    return state("empty", "No object here has an owner", `The graph has read ${counted(this.families.nodes.size, "object")}.`);
   }
 }
 
@@ -119,12 +121,15 @@ class Graph {
 function summary(families) {
   const nodes = [...families.nodes.values()];
   const held = nodes.filter((node) => node.health === "terminating" && node.finalizers);
+  const refusals = families.refusalsOf({ resource: "namespaces", name: families.within }, nodes);
   const byHealth = [...Map.groupBy(nodes, (node) => node.health)];
   return [
     h("h2", {}, counted(nodes.length, "object")),
     h("p", { class: "actions" }, byHealth.map(([health, members]) => health && h("span", {}, `${members.length} `, healthBadge(health)))),
     held.length > 0 && [h("h3", {}, "Deletions that wait"), listOf(held, (node) => node.finalizers?.join(", "))],
-    families.within && [h("h3", {}, "A delete of the namespace would take"), tallyOf(nodes)],
+    families.within && (refusals.length > 0
+      ? [h("h3", {}, "A delete of the namespace would be refused"), listOf(refusals, (each) => each.why)]
+      : [h("h3", {}, "A delete of the namespace would take"), tallyOf(nodes), caveat(families)]),
     h("p", { class: "faint" }, "Choose an object to see what its delete would take."),
   ].flat();
 }
@@ -137,7 +142,6 @@ function summary(families) {
 function inspector(families, node, cascade) {
   const holders = node.health === "terminating" ? families.holdersOf(node) : [];
   const absent = (node.owners ?? []).filter((owner) => !families.nodes.has(owner.uid));
-  const isPartial = Object.values(families.gaps).some((gap) => gap !== "still");
   return [
     h("div", {}, h("p", { class: "faint" }, node.kind), h("h2", {}, h("bdi", {}, node.name))),
     (node.health || node.reason) && h("p", {}, healthBadge(node.health), ` ${node.reason ?? ""}`),
@@ -146,15 +150,21 @@ function inspector(families, node, cascade) {
       h("a", { href: addressOf("graph", refOf(node)), "data-key": "family" }, "Only its family")),
     holders.length > 0 && notice("warn", h("strong", {}, "Its deletion is held up by"), listOf(holders, (each) => each.finalizers?.join(", "))),
     absent.length > 0 && [h("h3", {}, "Owners outside the graph"), h("ul", { class: "notes" }, absent.map((owner) => absentOwner(families, owner)))],
-    cascade.refusers.length > 0
-      ? notice("info", h("strong", {}, "A delete would be refused"), listOf(cascade.refusers, () => "protected"))
+    cascade.refusals.length > 0
+      ? notice("info", h("strong", {}, "A delete would be refused"), listOf(cascade.refusals, (each) => each.why))
       : [h("h3", {}, "A delete would take with it"), tallyOf([...cascade.taken])],
-    cascade.refusers.length === 0 && cascade.spared.size > 0 && [
+    cascade.refusals.length === 0 && cascade.spared.size > 0 && [
       h("h3", {}, "It would leave"),
-      listOf([...cascade.spared], (each) => (each.protected ? "protected" : "has another owner")),
+      listOf([...cascade.spared.keys()], (each) => cascade.spared.get(each)),
     ],
-    isPartial && h("p", { class: "faint" }, "It may take more: the graph lacks some kinds."),
+    cascade.refusals.length === 0 && caveat(families),
   ].flat();
+}
+
+/** @param {Families} families */
+function caveat(families) {
+  const isPartial = Object.values(families.gaps).some((gap) => gap !== "still");
+  return isPartial && h("p", { class: "faint" }, "It may take more: the graph lacks some kinds.");
 }
 
 /**
@@ -165,7 +175,7 @@ function absentOwner(families, owner) {
   const where = families.whereIs(owner);
   const name = `${owner.kind} ${owner.name}`;
   const address = addressOf("graph", { resource: families.kindOf(owner)?.resource, name: owner.name });
-  return h("li", {}, where === "cluster-wide" ? h("a", { href: address }, name) : name, h("span", { class: "faint" }, `: ${where}`));
+  return h("li", {}, where === "cluster-wide" ? h("a", { href: address, "data-key": `owner ${owner.uid}` }, name) : name, h("span", { class: "faint" }, `: ${where}`));
 }
 
 /** @param {GraphNode[]} nodes */
@@ -178,8 +188,9 @@ function tallyOf(nodes) {
 }
 
 /**
- * @param {GraphNode[]} nodes
- * @param {(node: GraphNode) => string | undefined} remark
+ * @template {{kind: string, name: string}} T
+ * @param {T[]} nodes
+ * @param {(node: T) => string | undefined} remark
  */
 function listOf(nodes, remark) {
   return h("ul", { class: "notes" },

@@ -1,6 +1,6 @@
 // One object, in tabs.
 
-import { addressOf, namedRef, refresh } from "../address.js";
+import { addressOf, current, namedRef, refresh } from "../address.js";
 import { call } from "../api.js";
 import { badge, button, h, table } from "../dom.js";
 import { fullNameOf, when } from "../format.js";
@@ -21,8 +21,8 @@ export function objectView(context) {
   const reveal = revealed === key;
   // To leave the object masks it again.
   context.signal.addEventListener("abort", () => {
-    const next = new URLSearchParams(location.hash.slice(location.hash.indexOf("?")));
-    if (!location.hash.startsWith("#/object?") || next.get("name") !== ref.name) {
+    const { view, params } = current();
+    if (view !== "object" || Object.entries(ref).some(([name, value]) => (params.get(name) ?? "") !== value)) {
       revealed = "";
     }
   });

@@ -115,9 +115,11 @@ function fold(drawing, key, hidden, asked) {
     drawing.redraw();
   };
   const byHealth = Map.groupBy(hidden, (node) => node.health);
+  const taken = hidden.filter((node) => drawing.taken.has(node)).length;
   return h("div", { class: "node fold" },
     hidden[0] && h("span", { class: "name" }, `${hidden.length.toLocaleString()} × ${hidden[0].kind}`),
-    h("span", { class: "marks" }, [...byHealth].map(([health, nodes]) => health && h("span", {}, `${nodes.length} `, healthBadge(health)))),
+    h("span", { class: "marks" }, [...byHealth].map(([health, nodes]) => health && h("span", {}, `${nodes.length} `, healthBadge(health))),
+      taken > 0 && badge(taken === 1 ? "1 goes too" : `${taken.toLocaleString()} go too`, "bad")),
     h("span", { class: "links" },
       hidden.length > 0 && button("Unfold", () => unfold(asked + unfoldStep), { class: "quiet", "data-key": key }),
       asked > 0 && button("Fold", () => unfold(0), { class: "quiet", "data-key": hidden.length > 0 ? `${key} fold` : key })));
