@@ -37,6 +37,9 @@ type Difference struct {
 	Want, Got string
 }
 
+// templateHash is the label that tells the ReplicaSets of a Deployment apart.
+const templateHash = "pod-template-hash"
+
 // Run has the settled state after each step of a run.
 type Run []Snapshot
 
@@ -49,6 +52,15 @@ type Judge struct {
 
 // NewJudge returns the judge for some undisturbed runs, on servers whose cluster IPs are in a range.
 func NewJudge(runs []Run, names Names, services netip.Prefix) *Judge {
+	// A template's hash also depends on the collisions that the Deployment controller has counted.
+	names = maps.Clone(names)
+	for _, run := range runs {
+		for _, snapshot := range run {
+			for _, obj := range snapshot["replicasets.apps"] {
+				delete(names, obj.Labels[templateHash])
+			}
+		}
+	}
 	return &Judge{names: names, masker: newMasker(services), runs: runs}
 }
 

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -14,8 +15,16 @@ func TestCompare(t *testing.T) {
 	}
 	with := func(rest string) string { return object("a", rest) }
 	plain := with(`"spec": {"size": 1}`)
+	job := func(succeeded int) string {
+		return with(fmt.Sprintf(`"spec": {"completions": 2}, "status": {"succeeded": %d}`, succeeded))
+	}
+	revision := func(hash string, replicas int) string {
+		return fmt.Sprintf(`{"metadata": {"name": "web-%s", "labels": {"pod-template-hash": %[1]q},
+			"ownerReferences": [{"apiVersion": "apps/v1", "kind": "Deployment", "controller": true}]}, "spec": {"replicas": %d}}`, hash, replicas)
+	}
 	for _, test := range []struct {
-		name string
+		// resource is by default secrets.
+		name, resource string
 		// The others are lists of objects. before is the disturbed run's previous state.
 		undisturbed []string
 		before, got string
@@ -47,6 +56,16 @@ func TestCompare(t *testing.T) {
 			name: "a condition with another status", undisturbed: []string{with(`"status": {"conditions": [{"type": "Ready", "status": "True"}]}`)},
 			got: with(`"status": {"conditions": [{"type": "Ready", "status": "False"}]}`), want: []string{"different status.conditions.[Ready].status"},
 		},
+		{name: "a Job's Pod that ran twice", resource: "jobs.batch", undisturbed: []string{job(2)}, got: job(3)},
+		{name: "a Job that fell short", resource: "jobs.batch", undisturbed: []string{job(2)}, got: job(1), want: []string{"different status.succeeded"}},
+		{
+			name: "a hash collision", resource: "replicasets.apps", undisturbed: []string{revision("x1", 2)},
+			got: revision("x1", 0) + "," + revision("y2", 2),
+		},
+		{
+			name: "two revisions with Pods", resource: "replicasets.apps", undisturbed: []string{revision("x1", 2)},
+			got: revision("x1", 2) + "," + revision("y2", 2), want: []string{"doubled"},
+		},
 		{
 			name: "an object that was made again", undisturbed: []string{plain},
 			before: strings.Replace(plain, `"uid": "1"`, `"uid": "0"`, 1), got: plain, want: []string{"destroyed"},
@@ -57,9 +76,10 @@ func TestCompare(t *testing.T) {
 		},
 	} {
 		t.Run(test.name, func(t *testing.T) {
+			resource := cmp.Or(test.resource, "secrets")
 			snapshot := func(items string) Snapshot {
 				s := Snapshot{}
-				if err := s.Add("secrets", []byte(`{"items": [`+items+`]}`)); err != nil {
+				if err := s.Add(resource, []byte(`{"items": [`+items+`]}`)); err != nil {
 					t.Fatal(err)
 				}
 				return s
@@ -68,14 +88,14 @@ func TestCompare(t *testing.T) {
 			var names [][]string
 			for _, items := range test.undisturbed {
 				settled, seen := snapshot(items), []string{}
-				for _, obj := range settled["secrets"] {
+				for _, obj := range settled[resource] {
 					seen = append(seen, obj.Path())
 				}
 				runs, names = append(runs, Run{settled}), append(names, seen)
 			}
 			judge := NewJudge(runs, LearnNames(names), netip.MustParsePrefix("10.0.0.0/16"))
 			var got []string
-			for _, d := range judge.Compare(snapshot(test.got), Scope{Before: snapshot(test.before)}) {
+			for _, d := range judge.Compare(snapshot(test.got), Scope{Before: snapshot(test.before), Written: map[string]bool{resource: true}}) {
 				got = append(got, strings.TrimSpace(string(d.Change)+" "+strings.Join(d.Field, ".")))
 			}
 			if !slices.Equal(got, test.want) {

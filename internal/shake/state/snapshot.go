@@ -37,7 +37,7 @@ func (s Snapshot) Add(resource string, list []byte) error {
 		}
 		obj.ManagedFields = nil
 		obj.Derived = simulated.IsDerived(resource, obj.JSON)
-		if !isElectionLock(obj) && !isEndedAttempt(obj) {
+		if !isElectionLock(obj) && !isEndedAttempt(obj) && !isOldRevision(obj) {
 			objects = append(objects, obj)
 		}
 	}
@@ -58,6 +58,15 @@ func isEndedAttempt(obj Object) bool {
 	}
 	phase := gjson.GetBytes(obj.JSON, "status.phase").Str
 	return phase == "Succeeded" || phase == "Failed"
+}
+
+// isOldRevision tells whether an object is an empty ReplicaSet of a Deployment. Those record its way, and
+// a stale cache makes the Deployment controller add one for a hash collision that never was.
+func isOldRevision(obj Object) bool {
+	if obj.Resource != "replicasets.apps" || !obj.Derived || obj.DeletionTimestamp != nil {
+		return false
+	}
+	return gjson.GetBytes(obj.JSON, "spec.replicas").Int() == 0
 }
 
 // withUID returns the object of a resource that has a UID, or nil.

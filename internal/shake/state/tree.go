@@ -111,6 +111,11 @@ func (n *normalizer) text(text string) string { return n.mask(n.generated.Replac
 
 func (n *normalizer) object(obj Object) *tree {
 	t := n.value(gjson.ParseBytes(obj.JSON), nil)
+	if succeeded := t.field("status").field("succeeded"); succeeded != nil && obj.Resource == "jobs.batch" {
+		// Kubernetes may run a Job's Pod twice, so successes beyond those that were asked for say nothing.
+		wanted := max(1, gjson.GetBytes(obj.JSON, "spec.completions").Int())
+		succeeded.value = strconv.FormatInt(min(wanted, gjson.GetBytes(obj.JSON, "status.succeeded").Int()), 10)
+	}
 	// Generations differ with the number of writes. What matters is whether the status has caught up.
 	observed := gjson.GetBytes(obj.JSON, "status.observedGeneration")
 	if observed.Type != gjson.Number {
@@ -159,7 +164,7 @@ func (n *normalizer) isIncidental(path []string, key string, value gjson.Result)
 	}
 	inStatus := path[0] == "status"
 	switch key {
-	case "nodePort", "healthCheckNodePort", "nodeName":
+	case "nodePort", "healthCheckNodePort", "nodeName", templateHash:
 		return true
 	case "message":
 		return inStatus
