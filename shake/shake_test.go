@@ -204,6 +204,14 @@ func TestStepsAreReadInOrderHoweverTheyWereSaved(t *testing.T) {
 	}
 }
 
+func TestWithoutStepsTheSamplesComeFromTheManifests(t *testing.T) {
+	t.Parallel()
+	report, err := shake.Run(t.Context(), shake.Config{Operator: shake.Command("testdata/absent"), Apply: []string{"../examples/quickstart"}})
+	if want := []string{"the start", "create the samples", "delete the samples", "create the samples again"}; report == nil || !slices.Equal(report.Steps, want) {
+		t.Errorf("got %v, and %v", report, err)
+	}
+}
+
 func TestBadInputIsNamed(t *testing.T) {
 	t.Parallel()
 	const notes = "{apiVersion: v1, kind: ConfigMap, metadata: {name: notes}}"
