@@ -51,7 +51,9 @@ func askConsole(t *testing.T, address, body string, headers ...string) (code int
 	return response.StatusCode, response.Header, string(first)
 }
 
-func originOf(t *testing.T, address string) string { return "http://" + must(url.Parse(address))(t).Host }
+func originOf(t *testing.T, address string) string {
+	return "http://" + must(url.Parse(address))(t).Host
+}
 
 func TestTheConsoleAnswersOnlyItsOwnPage(t *testing.T) {
 	t.Parallel()

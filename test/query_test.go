@@ -296,6 +296,7 @@ func TestBadQueriesAreRefusedWithTheirCause(t *testing.T) {
 		where("[1].all(a, [[a, a]].all(b, b == b))"): "only one element",
 		where("[object.spec.any]" + strings.Repeat(".map(s, s + s)", 40) + " == []"):    "over its cost limit",
 		where("[dyn([object.kind])]" + strings.Repeat(".map(l, l + l)", 40) + " == []"): "over its cost limit",
+		where("2 in [[1]]" + strings.Repeat(".map(l, l + l)", 16) + "[0]"):              "over its cost limit",
 		where("object.kind.matches('" + strings.Repeat(".{1000}", 20) + "')"):           "limit is 10000",
 		"where=true;":            "semicolon",
 		"where=true&where=false": "more than once",

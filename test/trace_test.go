@@ -168,6 +168,16 @@ func TestTheTraceCommandFollowsAServerUntilItStops(t *testing.T) {
 	equal(t, "a failure", failed, true)
 }
 
+func TestARoleFromATraceOfTheFeedHasNoWildcard(t *testing.T) {
+	t.Parallel()
+	file := filepath.Join(t.TempDir(), "trace")
+	output, status := coracleCommand(t, "", "run", "--trace", file, "--history", "1h", "--", must(shared.binary())(t), "history", "-A")
+	equal(t, output, status, 0)
+	roles, _ := coracleCommand(t, "", "trace", "rbac", file)
+	contains(t, roles, "namespaces", "history")
+	equal(t, "a wildcard in "+roles, strings.Contains(roles, "*"), false)
+}
+
 func TestRolesFromATraceAllowItsRunAndNoMore(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()

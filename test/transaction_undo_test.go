@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -102,13 +103,21 @@ func TestATransactionIsUndoneWholeOrNotAtAll(t *testing.T) {
 		equal(t, fmt.Sprint("after the undo of two steps on one object, with ", flags), amounts(), `["10","0"]`)
 	}
 
+	before := c.expect(200, "GET", c.transactedMaps(), "").get("metadata.resourceVersion").Str
 	c.transact(200, set("a", 7), set("b", 3))
+	const split = "only a part of a transaction"
+	contains(t, c.mustCoracle("undo", "-n", c.id, "cm/a", "--since", before, "--dry-run"), split)
+	whole := c.mustCoracle("undo", "-n", c.id, "--since", before, "--dry-run")
+	equal(t, "a warning in "+whole, strings.Contains(whole, split), false)
 	c.expect(200, "PATCH", c.transactedMaps()+"/b", `data: {amount: "4"}`, mergePatch)
 	output, status := c.coracle("", undo...)
-	contains(t, output, "conflict: configmaps/b", "whole or not at all", "add --stepwise")
+	contains(t, output, "conflict: configmaps/b", "whole or not at all")
 	equal(t, "with a conflict", fmt.Sprint(status, " ", amounts()), `1 ["7","4"]`)
-	_, status = c.coracle("", append(undo, "--stepwise")...)
-	equal(t, "in steps", fmt.Sprint(status, " ", amounts()), `1 ["10","4"]`)
+	advised := strings.Fields(regexp.MustCompile(`undo --transaction \d+ --stepwise`).FindString(output))
+	for _, args := range [][]string{append(advised, "--yes"), append(advised, "--yes"), append(undo, "--stepwise")} {
+		_, status = c.coracle("", args...)
+		equal(t, fmt.Sprint("after ", args), fmt.Sprint(status, " ", amounts()), `1 ["10","4"]`)
+	}
 
 	// The delete of a Pod that has no node makes two records, and is no transaction.
 	pods := "/api/v1/namespaces/" + c.id + "/pods"

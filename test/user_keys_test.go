@@ -174,6 +174,17 @@ func TestApprovedRequestsAreSignedAndCanBeRevoked(t *testing.T) {
 		cy.expect(401, "GET", "/apis", "")
 		submit("restored", key, forClient)
 		contains(t, approve("restored").get("status.conditions.1.message").Str, "has been revoked")
+		// The approval of a key that was never signed must not come back as that of a new request.
+		submit("approved", key, forClient)
+		failed := approve("approved").get("metadata.resourceVersion").Int()
+		b.expect(200, "DELETE", requests+"/approved", "")
+		past := "/coracle/v1/certificatesigningrequests.certificates.k8s.io/approved/"
+		revisions := b.expect(200, "GET", past+fmt.Sprint("history?before=", failed), "").get("revisions.#.revision").Array()
+		undo := past + "undo?to=" + revisions[len(revisions)-1].Raw
+		undone := b.expect(200, "POST", undo+"&latest="+b.expect(200, "GET", undo, "").get("latest").Raw, "")
+		contains(t, undone.get("notes.0").Str, "left out the approval")
+		equal(t, "the restored request's status", b.expect(200, "GET", requests+"/approved", "").get("status").Raw, "{}")
+
 		key = newKey()
 		submit("second", key, forClient)
 		holder(approve("second"), key).expect(200, "GET", "/apis", "")

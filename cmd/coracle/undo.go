@@ -66,6 +66,13 @@ func (u *undoRun) undoObject(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// After a part has been undone, the object's last change is that undo, so its name no longer leads to the rest.
+	switch {
+	case u.stepwise && plan.Transaction != 0:
+		return fmt.Errorf("--stepwise does not go with one object's name; run %s", stepwiseCommand(plan.Transaction))
+	case u.stepwise:
+		return errors.New("--stepwise does not go with one object's name; for a transaction, give --transaction")
+	}
 	if plan.Transaction != 0 && !u.alone {
 		u.command.PrintErrf("The last change to %s is part of a transaction. To take back only that part, add --alone.\n",
 			describe(u.ref))

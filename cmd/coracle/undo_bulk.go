@@ -128,7 +128,8 @@ func (u *undoRun) undoSelection(ctx context.Context, selection history.Selection
 		if err == nil && !u.dryRun && len(plan.Conflicts) > 0 {
 			err = errors.New("nothing was changed, as all that is left to undo has a conflict")
 			if selection.Transaction != 0 && !u.stepwise {
-				err = errors.New("nothing was changed, as a part of the transaction has a conflict; to undo the rest, add --stepwise")
+				err = fmt.Errorf("nothing was changed, as a part of the transaction has a conflict; to undo the rest, run %s",
+					stepwiseCommand(selection.Transaction))
 			}
 		}
 		return err
@@ -136,15 +137,22 @@ func (u *undoRun) undoSelection(ctx context.Context, selection history.Selection
 	taken, err := u.withProgress(len(plan.Steps), func(progress func(history.Step)) ([]history.Step, error) {
 		return u.client.UndoBulk(ctx, plan, progress)
 	})
+	refused := apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err)
 	switch {
 	case err == nil || countDone(taken) >= len(plan.Steps):
+	case selection.Transaction != 0 && (refused || !plan.Atomic):
+		err = fmt.Errorf("%w; to undo the rest, run %s", err, stepwiseCommand(selection.Transaction))
 	case !plan.Atomic:
 		// An age would name a later span by then, which may have lost the first changes.
 		err = fmt.Errorf("%w; to take up the rest, run the undo again%s", err, pinnedStart(selection, plan))
-	case apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err):
+	case refused:
 		err = fmt.Errorf("%w; to undo the rest without it, add --stepwise", err)
 	}
 	return u.printOutcome(taken, plan.Conflicts, err)
+}
+
+func stepwiseCommand(transaction int64) string {
+	return fmt.Sprintf("coracle undo --transaction %d --stepwise", transaction)
 }
 
 func pinnedStart(asked history.Selection, plan *history.BulkPlan) string {

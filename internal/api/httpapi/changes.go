@@ -11,6 +11,7 @@ import (
 
 	"github.com/coracle/coracle/history"
 	"github.com/coracle/coracle/internal/api/undo"
+	"github.com/coracle/coracle/internal/bounds"
 	"github.com/coracle/coracle/internal/storage/view"
 )
 
@@ -23,6 +24,14 @@ const (
 
 func (x *exchange) feedOptions() (history.FeedOptions, error) {
 	query := x.in.URL.Query()
+	// A filter that is misspelt would select every change.
+	known := []string{
+		"resource", "namespace", "name", "by", "since", "until", "status", "newestFirst",
+		"limit", "continue", "follow", "timeout", "pretty",
+	}
+	if err := checkNames(query, "the feed", known); err != nil {
+		return history.FeedOptions{}, bounds.Shorten(apierrors.NewBadRequest(err.Error()))
+	}
 	limit, err := strconv.ParseUint(query.Get("limit"), 10, 31)
 	if err != nil && query.Get("limit") != "" {
 		return history.FeedOptions{}, apierrors.NewBadRequest(

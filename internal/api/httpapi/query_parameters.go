@@ -84,6 +84,11 @@ func checkQueryNames(values url.Values, watches, counts bool) error {
 	default:
 		what, known = "a query", append(known, "count", "explain", "sortBy", "reverse", "limit", "continue")
 	}
+	return checkNames(values, what, known)
+}
+
+// checkNames refuses a parameter that is repeated, or not among the known ones. what names the request.
+func checkNames(values url.Values, what string, known []string) error {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		if !slices.Contains(known, name) {
 			return fmt.Errorf("%s has no parameter %q; it takes %s", what, name, strings.Join(known, ", "))

@@ -83,6 +83,8 @@ func (s *sight) sees(ctx context.Context, record *store.Record) (bool, error) {
 func (s *sight) restricted(ctx context.Context, scope history.Ref, after int64) (bool, error) {
 	if scope.Resource == "" {
 		scope.Resource = rbacv1.ResourceAll + "." + rbacv1.APIGroupAll
+		// The request does not need that right, so a role that is made from its trace must not get it.
+		ctx = audit.Aside(ctx)
 	}
 	visible, err := s.horizonFor(ctx, scope)
 	return visible == nil || visible.floor > after+1, err

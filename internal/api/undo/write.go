@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 	batchv1 "k8s.io/api/batch/v1"
+	certificatesv1 "k8s.io/api/certificates/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -18,6 +19,7 @@ import (
 
 	"github.com/coracle/coracle/history"
 	"github.com/coracle/coracle/internal/api/catalog"
+	"github.com/coracle/coracle/internal/api/users"
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/ownerref"
@@ -200,11 +202,30 @@ func (r *run) earlierState(
 	} else if job, isJob := obj.(*batchv1.Job); isJob && !*job.Spec.ManualSelector {
 		forgetUID(job)
 	}
+	if csr, isRequest := obj.(*certificatesv1.CertificateSigningRequest); isRequest && i.Action == history.Restore {
+		forgetApproval(csr, i)
+	}
 	obj.SetOwnerReferences(slices.Clone(i.owners))
 	return obj, ownerref.Repoint(obj, func(owner metav1.OwnerReference) (*metav1.OwnerReference, error) {
 		uid, err := r.ownerToday(ctx, kinds, i, owner)
 		return withUID(owner, uid), err
 	})
+}
+
+// forgetApproval keeps the server from signing a restored request. That is new by its
+// creationTimestamp, so the signer could not tell that its user has been revoked since the approval.
+func forgetApproval(csr *certificatesv1.CertificateSigningRequest, i *item) {
+	if !users.Signs(csr.Spec.SignerName) || len(csr.Status.Certificate) > 0 {
+		return
+	}
+	// A request that has been denied, or has failed, is never signed.
+	isFinal := func(c certificatesv1.CertificateSigningRequestCondition) bool {
+		return c.Type == certificatesv1.CertificateDenied || c.Type == certificatesv1.CertificateFailed
+	}
+	if len(csr.Status.Conditions) > 0 && !slices.ContainsFunc(csr.Status.Conditions, isFinal) {
+		csr.Status.Conditions = nil
+		i.Notes = append(i.Notes, "left out the approval, as no undo issues a certificate; approve the request again")
+	}
 }
 
 // forgetUID lets a Job's selector be made anew, as that holds its UID.

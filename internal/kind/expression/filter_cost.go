@@ -74,8 +74,15 @@ func (c filterCosts) CallCost(function, _ string, args []ref.Val, _ ref.Val) *ui
 		return &cost
 	}
 	for i, arg := range args {
-		if isTraversed(function, i, arg) {
-			cost += deepSize(arg) / bytesPerUnit
+		if !isTraversed(function, i, arg) {
+			continue
+		}
+		cost += deepSize(arg) / bytesPerUnit
+		// CEL joins lists lazily, so each further join adds a step to every later read of an element.
+		if list, isList := arg.(traits.Lister); isList && function == operators.Add {
+			const stepsPerElement = 8
+			length, _ := list.Size().(types.Int)
+			cost += stepsPerElement * uint64(length)
 		}
 	}
 	return &cost
