@@ -147,3 +147,14 @@ func TestVersionAndCompletion(t *testing.T) {
 	output, _ = coracleCommand(t, "", "completion", "bash")
 	contains(t, output, "__start_coracle")
 }
+
+func TestHelpKeepsTheConnectionFlagsOnAPageOfTheirOwn(t *testing.T) {
+	t.Parallel()
+	commands, _ := coracleCommand(t, "", "--help")
+	contains(t, commands, "Run a server:", "Work with any cluster:", "coracle connection")
+	own, _ := coracleCommand(t, "", "history", "--help")
+	contains(t, own, "--since", "--context", "coracle help connection")
+	equal(t, "a rare flag in "+own, strings.Contains(own, "--tls-server-name"), false)
+	topic, _ := coracleCommand(t, "", "help", "connection")
+	contains(t, topic, "--tls-server-name", "--as ")
+}

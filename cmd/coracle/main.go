@@ -56,13 +56,22 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
 	})
-	root.AddCommand(serveCommand(), runCommand(), shakeCommand(), validateCommand(),
-		envtestCommand(), storeCommand(), getCommand(), historyCommand(), undoCommand(), versionCommand())
-	root.AddCommand(traceCommand(), consoleCommand())
-	root.AddCommand(userCommand())
-	root.AddCommand(applyCommand(), atCommand())
-	root.AddCommand(toolkitCommands()...)
+	addGroup(root, "Run a server:", serveCommand(), userCommand(), storeCommand())
+	addGroup(root, "Test with one:", runCommand(), validateCommand(), envtestCommand(), shakeCommand())
+	addGroup(root, "Work with a Coracle server:",
+		getCommand(), applyCommand(), historyCommand(), undoCommand(), atCommand(), traceCommand(), consoleCommand())
+	addGroup(root, "Work with any cluster:",
+		crdCommand(), registerCommand(), backupCommand(), restoreCommand(), migrateCommand(), suspendCommand(), activateCommand())
+	root.AddCommand(versionCommand(), connectionTopic())
 	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, command := range commands {
+		command.GroupID = title
+	}
+	root.AddCommand(commands...)
 }
 
 func versionCommand() *cobra.Command {

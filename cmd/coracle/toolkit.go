@@ -11,20 +11,13 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"golang.org/x/term"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/coracle/coracle/internal/printable"
 )
-
-// toolkitCommands are those that reach any Kubernetes API through a kubeconfig.
-func toolkitCommands() []*cobra.Command {
-	return []*cobra.Command{
-		crdCommand(), registerCommand(), backupCommand(),
-		restoreCommand(), migrateCommand(), suspendCommand(), activateCommand(),
-	}
-}
 
 // connectionFlags are kubectl's. They come from client-go, as cli-runtime would slow down the start of the server.
 type connectionFlags struct {
@@ -33,13 +26,31 @@ type connectionFlags struct {
 }
 
 // add gives a command the flags, other than --namespace, whose meaning is the command's own.
+// Its help shows only the two that most people need.
 func (c *connectionFlags) add(command *cobra.Command) {
+	command.Flags().StringVar(&c.file, clientcmd.RecommendedConfigPathFlag, "",
+		"the kubeconfig `file`, in place of $KUBECONFIG; for kubectl's other flags, see coracle help connection")
+	overrides := c.overrideFlags()
+	overrides.VisitAll(func(flag *pflag.Flag) { flag.Hidden = flag.Name != clientcmd.FlagContext })
+	command.Flags().AddFlagSet(overrides)
+}
+
+func (c *connectionFlags) overrideFlags() *pflag.FlagSet {
 	names := clientcmd.RecommendedConfigOverrideFlags("")
 	names.ContextOverrideFlags.Namespace = clientcmd.FlagInfo{}
 	names.ClusterOverrideFlags.APIServer.ShortName = "s"
-	command.Flags().StringVar(&c.file, clientcmd.RecommendedConfigPathFlag, "",
-		"the kubeconfig `file`, in place of $KUBECONFIG or ~/.kube/config")
-	clientcmd.BindOverrideFlags(&c.overrides, command.Flags(), names)
+	flags := pflag.NewFlagSet("connection", pflag.ContinueOnError)
+	clientcmd.BindOverrideFlags(&c.overrides, flags, names)
+	return flags
+}
+
+// connectionTopic is a page of help, and no command.
+func connectionTopic() *cobra.Command {
+	return &cobra.Command{
+		Use: "connection", Short: "The flags of kubectl that choose a server and a user",
+		Long: "Each command that reaches a server takes --kubeconfig, and these flags as kubectl does:\n\n" +
+			new(connectionFlags).overrideFlags().FlagUsages(),
+	}
 }
 
 // restConfig falls back on the Pod's service account.
