@@ -28,7 +28,7 @@ func (e *explorer) learn(ctx context.Context) error {
 	}
 	if first.problem != nil {
 		e.report.Findings = append(e.report.Findings, e.undisturbedFinding(first))
-		return nil
+		return nil //nolint:nilerr // the problem is the operator's, and so a finding
 	}
 	if len(first.written()) == 0 {
 		return withLog(errors.New("the operator has changed nothing in any step, so there is nothing to disturb"), first)

@@ -182,13 +182,13 @@ func (v *vault) exposed(folder string) (names []string) {
 	if v.url != "" {
 		v.sql("CHECKPOINT")
 	}
-	clear := [][]byte{[]byte(vaultWord), base64.StdEncoding.AppendEncode(nil, []byte(vaultWord)), []byte("PRIVATE KEY")}
+	telltales := [][]byte{[]byte(vaultWord), base64.StdEncoding.AppendEncode(nil, []byte(vaultWord)), []byte("PRIVATE KEY")}
 	check(v.t, filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
 		var data []byte
 		if err == nil && entry.Type().IsRegular() && entry.Name() != "kubeconfig" {
 			data, err = os.ReadFile(path)
 		}
-		if slices.ContainsFunc(clear, func(text []byte) bool { return bytes.Contains(data, text) }) {
+		if slices.ContainsFunc(telltales, func(text []byte) bool { return bytes.Contains(data, text) }) {
 			names = append(names, strings.TrimPrefix(path, folder))
 		}
 		if errors.Is(err, fs.ErrNotExist) {

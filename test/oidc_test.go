@@ -294,7 +294,7 @@ func TestTheAuthenticationFileIsReadAgain(t *testing.T) {
 
 	c.expect(201, "POST", "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings",
 		`{metadata: {name: ada}, roleRef: {kind: ClusterRole, name: view}, subjects: [{kind: User, name: "b:ada@example.com"}]}`)
-	watch := must(c.signedInAs(token).open(t.Context(), "GET", defaultNamespace+"/configmaps?watch=1", ""))(t)
+	watch := must(c.signedInAs(token).open(t.Context(), "GET", defaultNamespace+"/configmaps?watch=1", ""))(t) //nolint:bodyclose // it is closed below
 	defer func() { check(t, watch.Body.Close()) }()
 	equal(t, "the watch", watch.StatusCode, http.StatusOK)
 	writeSSOFile(t, file, ssoFileHeader+"jwt:"+second.entry("c:"))

@@ -320,7 +320,7 @@ func TestBadQueriesAreRefusedWithTheirCause(t *testing.T) {
 }
 
 func TestAQueryWatchTellsOfEnteringAndLeaving(t *testing.T) {
-	onEachServer(t, func(t *testing.T, c *client) {
+	onEachServer(t, func(_ *testing.T, c *client) {
 		if c.name == "reference" {
 			c.expect(404, "GET", queryRoot+"/api/v1/configmaps?watch=true", "")
 			return

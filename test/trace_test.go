@@ -143,7 +143,7 @@ func TestTheTraceSaysWhatItCannotShow(t *testing.T) {
 			contains(t, fmt.Sprint(err), "only Coracle")
 			return
 		}
-		response := must(c.open(t.Context(), "GET", "/coracle/v1/trace?by="+c.id, ""))(t)
+		response := must(c.open(t.Context(), "GET", "/coracle/v1/trace?by="+c.id, ""))(t) //nolint:bodyclose // it is closed below
 		check(t, response.Body.Close())
 		equal(t, "a warning of other replicas", strings.Contains(response.Header.Get("Warning"), "replica"), c.name == "postgres")
 	})

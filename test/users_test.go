@@ -258,7 +258,7 @@ func TestARevocationEndsAWriteThatWaitsForItsBody(t *testing.T) {
 	request := must(http.NewRequestWithContext(ctx, "POST", c.config.Host+defaultNamespace+"/configmaps", body))(t)
 	request.Header.Set("Expect", "100-continue")
 	request.Header.Set("Content-Type", "application/json")
-	response := must(ann.http.Do(request))(t)
+	response := must(ann.http.Do(request))(t) //nolint:bodyclose // it is closed below
 	defer func() { _ = response.Body.Close() }()
 	equal(t, "the revocation", must(revoked, revokeErr)(t).code, 200)
 	equal(t, "the write", response.StatusCode, 401)

@@ -31,7 +31,7 @@ func explainADenial(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer denials.Close()
+	defer func() { _ = denials.Close() }()
 
 	bob, err := server.RESTConfigFor("bob")
 	if err != nil {

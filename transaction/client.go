@@ -112,7 +112,7 @@ func stepErrorOf(status metav1.Status) *StepError {
 	}
 	cause, step := status.Details.Causes[0], &StepError{}
 	if _, err := fmt.Sscanf(cause.Field, "steps[%d]", &step.Index); err != nil {
-		return nil
+		return nil //nolint:nilerr // the field is not that of a step
 	}
 	status.Message, status.Details.Causes = cause.Message, status.Details.Causes[1:]
 	step.Err = &apierrors.StatusError{ErrStatus: status}

@@ -120,10 +120,10 @@ func (u *undoRun) propose(ctx context.Context, plan any, steps int, show func(*d
 
 // printIdle gives a script its answer where there was no step to take. refusal is the error of propose.
 func (u *undoRun) printIdle(refusal error, conflicts []history.Conflict) error {
-	if refusal != nil || u.dryRun || !bool(u.json) {
-		return nil
+	if refusal == nil && !u.dryRun && bool(u.json) {
+		return u.printOutcome(nil, conflicts, nil)
 	}
-	return u.printOutcome(nil, conflicts, nil)
+	return nil
 }
 
 func printPlan(out *diffWriter, plan *history.Plan) {

@@ -102,7 +102,7 @@ func checkSnapshots(h *history) error {
 // mayAnswer reports whether a list at an exact revision may have another. One within a transaction moves to
 // its end. No cell changes in a transaction, so the list may neither start from nor pass a change of a cell.
 func (l changeLog) mayAnswer(asked, answered int64) bool {
-	passed := func(c change) bool { return c.cell.revision >= asked && c.cell.revision <= answered }
+	passed := func(c change) bool { return c.revision >= asked && c.revision <= answered }
 	return answered == asked || (answered > asked && !slices.ContainsFunc(l, passed))
 }
 

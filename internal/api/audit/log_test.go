@@ -133,7 +133,7 @@ func TestRotationKeepsTheLatestLinesWhole(t *testing.T) {
 	current, err := os.ReadFile(path)
 	check(t, err)
 	want := []string{"line 05\nline 06\n", "line 07\nline 08\n", "line 09\nline 10\n", "line 11\n"}
-	if got := append(kept, string(current)); !slices.Equal(got, want) {
+	if got := slices.Concat(kept, []string{string(current)}); !slices.Equal(got, want) {
 		t.Errorf("the files hold %q", got)
 	}
 	_, err = os.Stat(other)

@@ -143,7 +143,7 @@ func checkKubeletRequest(usages []certificatesv1.KeyUsage, request *x509.Certifi
 	allowed := sets.New(certificatesv1.UsageClientAuth, certificatesv1.UsageDigitalSignature, certificatesv1.UsageKeyEncipherment)
 	// Key encipherment is optional, as only RSA keys have it.
 	asked := sets.New(usages...).Insert(certificatesv1.UsageKeyEncipherment)
-	const alternativeNames = "%s subjectAltNames are not allowed"
+	const alternativeNames, nodePrefix = "%s subjectAltNames are not allowed", "system:node:"
 	switch {
 	case !slices.Equal(request.Subject.Organization, []string{user.NodesGroup}):
 		return errors.New("subject organization is not " + user.NodesGroup)
@@ -155,8 +155,8 @@ func checkKubeletRequest(usages []certificatesv1.KeyUsage, request *x509.Certifi
 		return fmt.Errorf(alternativeNames, "IP")
 	case len(request.URIs) > 0:
 		return fmt.Errorf(alternativeNames, "URI")
-	case !strings.HasPrefix(request.Subject.CommonName, "system:node:"):
-		return errors.New("subject common name does not begin with system:node:")
+	case !strings.HasPrefix(request.Subject.CommonName, nodePrefix):
+		return fmt.Errorf("subject common name does not begin with %s", nodePrefix)
 	case !asked.Equal(allowed):
 		return fmt.Errorf("usages did not match %v", sets.List(allowed))
 	}

@@ -161,7 +161,8 @@ func (f *Filter) decode(object []byte) (map[string]any, error) {
 			}
 			part = fmt.Appendf(part, "%q:%s", name, value.Raw)
 		}
-		object = append(part, '}')
+		part = append(part, '}')
+		object = part
 	}
 	decoded, plain := plainjson.Decode(object)
 	if plain {

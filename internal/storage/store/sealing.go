@@ -12,7 +12,7 @@ import (
 const (
 	// SealingName is the name under which a store keeps its Sealing among the credentials, always in the clear.
 	SealingName = "encryption"
-	// AllResources, among those of a Sealing, covers every resource.
+	// AllResources covers every resource, if it is among those of a Sealing.
 	AllResources = "*"
 
 	secrets = "secrets"

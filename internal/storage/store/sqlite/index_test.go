@@ -30,7 +30,8 @@ func openThings(t *testing.T) *things {
 }
 
 func thing(i int) store.Key {
-	return store.Key{Collection: store.Collection{Resource: "things"}, Namespace: "ns", Name: fmt.Sprintf("%0100d", i)}
+	custom := store.Collection{Resource: "things", Definition: "crd"}
+	return store.Key{Collection: custom, Namespace: "ns", Name: fmt.Sprintf("%0100d", i)}
 }
 
 func numbers(from, to, step int) (all []int) {
