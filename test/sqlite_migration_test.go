@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -90,7 +91,9 @@ func (f *releasedFolder) expectWhole(program, dir string) (output string) {
 			f.t.Fatalf("%s: got %.500s, want %.500s", path, got, want)
 		}
 	}
-	equal(f.t, "the history", c.mustCoracle("history", "configmap/labelled", "-o", "json"), f.history)
+	// Format 1 had no transactions, so the migration makes each change one of its own.
+	history := c.mustCoracle("history", "configmap/labelled", "-o", "json")
+	equal(f.t, "the history", regexp.MustCompile(`\n *"transaction": \d+,`).ReplaceAllString(history, ""), f.history)
 	c.watch(diskObjects+"?watch=1&resourceVersion="+f.since).expect("MODIFIED labelled", "ADDED gone", "DELETED gone")
 	return running.Processes[0].Output()
 }
