@@ -96,7 +96,12 @@ func (s *Server) awaitReady(ctx context.Context, p *Process, every time.Duration
 		if err != nil {
 			return false
 		}
-		config.QPS = -1
+		// kube-apiserver may be writing its certificate. Given the file's name, client-go would keep what it
+		// first read there for five minutes.
+		if rest.LoadTLSFiles(config) != nil || (config.CAFile != "" && len(config.CAData) == 0) {
+			return false
+		}
+		config.CAFile, config.QPS = "", -1
 		s.Config = config
 		client, err := rest.HTTPClientFor(config)
 		return err == nil && answers(ctx, client, config.Host+"/readyz")
