@@ -43,8 +43,10 @@ test-postgres-18: pgbouncer
 # So does the test that fills a namespace with 256 MiB of Pods, which takes the detector minutes. The other tests
 # of the simulation keep every core busy, so they run apart from those whose requests have a minute to finish.
 RACE = PATH="$(CORACLE_REFERENCE):$$PATH" CORACLE_REFERENCE= CORACLE_CORPUS= $(TEST) -race -skip TestCopiesOfALargeTemplate
+# Besides those, the packages that only compute have nothing to race.
+UNRACED := robustness|test/(simulation|console|parity)|internal/(bounds|jsonyaml|labelmatch|moment|ownerref|printable|kind/plainjson|manifest.*|shake/state|toolkit/typeschema)
 race: clients postgres pgbouncer oidc-provider
-	$(RACE) $(or $(PACKAGES),$$(go list ./... | grep -v -e /robustness -e /test/simulation -e /test/console))
+	$(RACE) $(or $(PACKAGES),$$(go list ./... | grep -Ev '/($(UNRACED))$$'))
 	$(if $(PACKAGES),,$(RACE) ./test/simulation)
 
 robustness: postgres

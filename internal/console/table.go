@@ -15,6 +15,7 @@ import (
 
 const (
 	tableType   = jsonType + ";as=Table;g=meta.k8s.io;v=v1"
+	namePath    = ".metadata.name"
 	rowsInAPage = 50
 	longestCell = 1 << 10
 )
@@ -80,6 +81,10 @@ func (x *call) readTable(ctx context.Context) (*table, error) {
 func (x *call) fetchTable(ctx context.Context, k kind) (*query.TablePage, error) {
 	asked := x.selection(k)
 	asked.SortBy, asked.Reverse = x.query.Get("sortBy"), x.flag("reverse")
+	// Within one namespace, names are in the order of a list, which takes no scan.
+	if asked.SortBy == namePath && (asked.Namespace != "" || !k.Namespaced) {
+		asked.SortBy = ""
+	}
 	asked.Limit, asked.Continue = rowsInAPage, x.query.Get("continue")
 	if asked.Where == "" && asked.SortBy == "" && !asked.Reverse {
 		return fetchAs[query.TablePage](ctx, k.collection(x.api.Get(), asked.Namespace).SetHeader("Accept", tableType).
@@ -122,7 +127,7 @@ func shorten(text string, most int) string {
 // A built-in kind has none, and a caller may lack the right to read one; either leaves the common columns.
 func (x *call) columnPaths(ctx context.Context, k kind) map[string]string {
 	const created = ".metadata.creationTimestamp"
-	paths := map[string]string{"Name": ".metadata.name", "Age": created, "Created At": created}
+	paths := map[string]string{"Name": namePath, "Age": created, "Created At": created}
 	if !strings.Contains(k.Group, ".") {
 		return paths
 	}

@@ -52,6 +52,11 @@ func TestATableIsFilteredSortedAndPagedByTheServer(t *testing.T) {
 	p.sees("[data-state=empty]", "No Boat matches")
 	p.submit("input[name=where]", "object.spec.seats <")
 	p.sees("[data-state=invalid]", "where")
+	p.visit("table?ns=default&sortBy=.metadata.name&" + boats)
+	p.sees("tbody tr:first-child", "b000")
+	p.lacks("in a scan")
+	p.press("thead a", "Name")
+	p.sees("tbody tr:first-child", "teifi")
 	p.visit("table?resource=ships")
 	p.sees("[data-state=missing]", "ships")
 }
