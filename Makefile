@@ -44,7 +44,7 @@ test-postgres-18: pgbouncer
 # of the simulation keep every core busy, so they run apart from those whose requests have a minute to finish.
 RACE = PATH="$(CORACLE_REFERENCE):$$PATH" CORACLE_REFERENCE= CORACLE_CORPUS= $(TEST) -race -skip TestCopiesOfALargeTemplate
 # Besides those, the packages that only compute have nothing to race.
-UNRACED := robustness|test/(simulation|console|parity)|internal/(bounds|jsonyaml|labelmatch|moment|ownerref|printable|kind/plainjson|manifest.*|shake/state|toolkit/typeschema)
+UNRACED := robustness|test/(simulation|console|parity)|internal/(bounds|jsonyaml|labelmatch|moment|ownerref|printable|kind/plainjson|shake/state|toolkit/typeschema)
 race: clients postgres pgbouncer oidc-provider
 	$(RACE) $(or $(PACKAGES),$$(go list ./... | grep -Ev '/($(UNRACED))$$'))
 	$(if $(PACKAGES),,$(RACE) ./test/simulation)
