@@ -102,7 +102,7 @@ func TestTheFeedCommand(t *testing.T) {
 		contains(t, output, problem)
 		equal(t, problem+": status", status, 1)
 	}
-	for _, query := range []string{"continue=1.2", "sinse=2h", "limit=-1", "resource=%00", "follow=true&until=3"} {
+	for _, query := range []string{"continue=1.2", "after=2h", "limit=-1", "resource=%00", "follow=true&until=3"} {
 		c.expect(400, "GET", "/coracle/v1/changes?"+query, "")
 	}
 	c.expect(400, "POST", "/coracle/v1/undo/plan", "selection: {since: 1h, user: ann}")
