@@ -10,11 +10,9 @@ import (
 	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/rest"
+
+	"github.com/coracle/coracle/internal/restclient"
 )
 
 // Client reaches the history of one server. Its errors are those of k8s.io/apimachinery/pkg/api/errors:
@@ -23,13 +21,7 @@ type Client struct{ rest *rest.RESTClient }
 
 // New returns a client. It makes no request.
 func New(config *rest.Config) (*Client, error) {
-	scheme := runtime.NewScheme()
-	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
-	config = rest.CopyConfig(config)
-	config.ContentConfig = rest.ContentConfig{
-		NegotiatedSerializer: serializer.NewCodecFactory(scheme).WithoutConversion(),
-	}
-	client, err := rest.UnversionedRESTClientFor(config)
+	client, err := restclient.New(config)
 	return &Client{rest: client}, err
 }
 

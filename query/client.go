@@ -8,13 +8,11 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/rest"
 
+	"github.com/coracle/coracle/internal/restclient"
 	"github.com/coracle/coracle/internal/typename"
 )
 
@@ -33,14 +31,11 @@ type Client struct{ rest *rest.RESTClient }
 
 // New returns a client. It makes no request.
 func New(config *rest.Config) (*Client, error) {
-	scheme := runtime.NewScheme()
-	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
 	config = rest.CopyConfig(config)
-	config.ContentConfig = rest.ContentConfig{NegotiatedSerializer: serializer.NewCodecFactory(scheme).WithoutConversion()}
 	if config.QPS == 0 {
 		config.QPS = -1 // client-go's default of five requests a second would pace the pages
 	}
-	client, err := rest.UnversionedRESTClientFor(config)
+	client, err := restclient.New(config)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/coracle/coracle/internal/manifest"
+	"github.com/coracle/coracle/internal/printable"
 	"github.com/coracle/coracle/internal/shake/admin"
 	"github.com/coracle/coracle/internal/shake/state"
 )
@@ -46,7 +47,7 @@ func (t *trial) act(ctx context.Context) error {
 	case err != nil || refusal == nil:
 		return err
 	case t.hasFired():
-		return &problem{symptom: Refused, summary: "the step is refused: " + shorten(refusal.Error(), 400)}
+		return &problem{symptom: Refused, summary: "the step is refused: " + printable.Shorten(refusal.Error(), 400)}
 	default:
 		return fmt.Errorf("the step %q: %w", t.scenario.steps[t.step].Name, refusal)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/coracle/coracle/internal/printable"
 	"github.com/coracle/coracle/internal/shake/state"
 )
 
@@ -73,7 +74,7 @@ func (e *explorer) reasonOf(ctx context.Context, err error) string {
 	if e.failure == nil {
 		e.failure = err
 	}
-	return "the run failed: " + shorten(err.Error(), 200)
+	return "the run failed: " + printable.Shorten(err.Error(), 200)
 }
 
 // claim adds a fault to the finding that has all its effects. If there is none, the caller gets a new cause to decide.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/coracle/coracle/internal/kubeconfig"
 	"github.com/coracle/coracle/internal/panics"
+	"github.com/coracle/coracle/internal/printable"
 	"github.com/coracle/coracle/internal/shake/process"
 	"github.com/coracle/coracle/internal/shake/proxy"
 	"github.com/coracle/coracle/internal/shake/webhooks"
@@ -130,7 +131,7 @@ func (t *trial) noteCrash(cause error) error {
 	if t.stepCrashes < crashLimit {
 		return nil
 	}
-	return &problem{symptom: Crashes, summary: "the operator keeps crashing: " + shorten(cause.Error(), 200)}
+	return &problem{symptom: Crashes, summary: "the operator keeps crashing: " + printable.Shorten(cause.Error(), 200)}
 }
 
 // isAwake tells whether the operator has done what t.waking asks, or has had its time for that.

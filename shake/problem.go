@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/coracle/coracle/internal/printable"
 	"github.com/coracle/coracle/internal/shake/state"
 )
 
@@ -23,7 +24,7 @@ func (p *problem) Error() string {
 	if len(p.differences) == 0 {
 		return p.summary
 	}
-	text := shorten(exportDifference(p.differences[0]).String(), 200)
+	text := printable.Shorten(exportDifference(p.differences[0]).String(), 200)
 	if more := len(p.differences) - 1; more > 0 {
 		text += ", and " + counted(more, "more difference")
 	}
@@ -94,7 +95,7 @@ func exportDifference(d state.Difference) Difference {
 	}
 	return Difference{
 		Change: string(d.Change), Resource: d.Resource, Object: d.Object, Field: fieldPath(d.Field),
-		Want: shorten(d.Want, longestValue), Got: shorten(d.Got, longestValue),
+		Want: printable.Shorten(d.Want, longestValue), Got: printable.Shorten(d.Got, longestValue),
 	}
 }
 

@@ -62,7 +62,7 @@ func (f Finding) String() string {
 		}
 		fmt.Fprintf(&out, "  %s\n", title)
 		for _, line := range lines[:min(len(lines), most)] {
-			fmt.Fprintf(&out, "    %s\n", strings.ReplaceAll(shorten(line, 400), "\n", `\n`))
+			fmt.Fprintf(&out, "    %s\n", strings.ReplaceAll(printable.Shorten(line, 400), "\n", `\n`))
 		}
 		if len(lines) > most {
 			fmt.Fprintf(&out, "    and %d more\n", len(lines)-most)
@@ -91,13 +91,6 @@ func (f Finding) String() string {
 func lastLines(text string, count int) []string {
 	lines := strings.FieldsFunc(text, func(c rune) bool { return c == '\n' || c == '\r' })
 	return lines[max(0, len(lines)-count):]
-}
-
-func shorten(text string, most int) string {
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "…"
 }
 
 func (f Finding) writesAroundFault() (lines []string) {

@@ -167,7 +167,7 @@ func withLog(err error, run *outcome) error {
 		return err
 	}
 	for i, line := range lines {
-		lines[i] = printable.Lines(shorten(line, 400))
+		lines[i] = printable.Lines(printable.Shorten(line, 400))
 	}
 	return fmt.Errorf("%w\nThe end of the operator's log:\n  %s", err, strings.Join(lines, "\n  "))
 }

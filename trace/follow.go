@@ -9,11 +9,9 @@ import (
 	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/rest"
+
+	"github.com/coracle/coracle/internal/restclient"
 )
 
 // Event is one line of a trace, live or in a file. It has one of its three fields.
@@ -34,13 +32,7 @@ type Stream struct {
 // Follow opens the trace of a server, which has every selected request that arrives after Follow has returned.
 // It takes the right to watch traces.coracle.dev. A replica traces only its own requests, and says so in a warning.
 func Follow(ctx context.Context, config *rest.Config, filter Filter) (*Stream, error) {
-	scheme := runtime.NewScheme()
-	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
-	config = rest.CopyConfig(config)
-	config.ContentConfig = rest.ContentConfig{
-		NegotiatedSerializer: serializer.NewCodecFactory(scheme).WithoutConversion(),
-	}
-	client, err := rest.UnversionedRESTClientFor(config)
+	client, err := restclient.New(config)
 	if err != nil {
 		return nil, err
 	}

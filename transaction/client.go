@@ -13,9 +13,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/rest"
+
+	"github.com/coracle/coracle/internal/restclient"
 )
 
 const route = "/coracle/v1/transactions"
@@ -46,14 +46,11 @@ type Client struct{ rest *rest.RESTClient }
 
 // New returns a client. It makes no request.
 func New(config *rest.Config) (*Client, error) {
-	statuses := runtime.NewScheme()
-	metav1.AddToGroupVersion(statuses, schema.GroupVersion{Version: "v1"})
 	config = rest.CopyConfig(config)
-	config.ContentConfig = rest.ContentConfig{NegotiatedSerializer: serializer.NewCodecFactory(statuses).WithoutConversion()}
 	if config.UserAgent == "" {
 		config.UserAgent = rest.DefaultKubernetesUserAgent()
 	}
-	client, err := rest.UnversionedRESTClientFor(config)
+	client, err := restclient.New(config)
 	if err != nil {
 		return nil, err
 	}

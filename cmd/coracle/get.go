@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/coracle/coracle/history"
 	"github.com/coracle/coracle/internal/moment"
@@ -126,9 +125,7 @@ func (r *getRun) connect(ctx context.Context, typeName string) error {
 	if err != nil {
 		return err
 	}
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = r.connection.file
-	namespace, _, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &r.connection.overrides).Namespace()
+	namespace, err := r.connection.namespace()
 	if err != nil {
 		return err
 	}

@@ -53,11 +53,15 @@ func connectionTopic() *cobra.Command {
 	}
 }
 
-// restConfig falls back on the Pod's service account.
-func (c *connectionFlags) restConfig(command *cobra.Command) (*rest.Config, error) {
+func (c *connectionFlags) load() clientcmd.ClientConfig {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = c.file
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &c.overrides).ClientConfig()
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &c.overrides)
+}
+
+// restConfig falls back on the Pod's service account.
+func (c *connectionFlags) restConfig(command *cobra.Command) (*rest.Config, error) {
+	config, err := c.load().ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("there is no server to reach; set KUBECONFIG, or pass --kubeconfig or --server")
 	} else if err != nil {
@@ -71,9 +75,7 @@ func (c *connectionFlags) restConfig(command *cobra.Command) (*rest.Config, erro
 
 // namespace returns that of --namespace, or else of the context.
 func (c *connectionFlags) namespace() (string, error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = c.file
-	namespace, _, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &c.overrides).Namespace()
+	namespace, _, err := c.load().Namespace()
 	return namespace, err
 }
 

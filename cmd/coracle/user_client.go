@@ -8,15 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/rest"
 
 	"github.com/coracle/coracle/internal/api/auth"
 	"github.com/coracle/coracle/internal/api/users"
 	"github.com/coracle/coracle/internal/kubeconfig"
+	"github.com/coracle/coracle/internal/restclient"
 )
 
 // usersClient calls the routes of users and keys, by a command's flags.
@@ -43,11 +41,7 @@ func (c *usersClient) connect(command *cobra.Command) (err error) {
 	if err := rest.LoadTLSFiles(c.config); err != nil {
 		return err
 	}
-	c.config.UserAgent = rest.DefaultKubernetesUserAgent() // by which history names the tool
-	scheme := runtime.NewScheme()
-	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
-	c.config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
-	c.rest, err = rest.UnversionedRESTClientFor(c.config)
+	c.rest, err = restclient.New(c.config)
 	return err
 }
 

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/coracle/coracle/history"
+	"github.com/coracle/coracle/internal/printable"
 )
 
 const (
@@ -66,7 +67,7 @@ func nodeOf(k kind, object *unstructured.Unstructured) node {
 		})
 	}
 	n.Health, n.Reason = healthOf(object)
-	n.Reason = shorten(n.Reason, longestReason)
+	n.Reason = printable.Shorten(n.Reason, longestReason)
 	return n
 }
 

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/coracle/coracle/internal/fieldpath"
+	"github.com/coracle/coracle/internal/printable"
 	"github.com/coracle/coracle/query"
 )
 
@@ -110,17 +111,10 @@ func rowOf(given metav1.TableRow) row {
 	}
 	for i, value := range given.Cells {
 		if value != nil {
-			made.Cells[i] = shorten(fmt.Sprint(value), longestCell)
+			made.Cells[i] = printable.Shorten(fmt.Sprint(value), longestCell)
 		}
 	}
 	return made
-}
-
-func shorten(text string, most int) string {
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "…"
 }
 
 // columnPaths returns the fields of the columns, by name. A Table does not have them, so they come from the CRD.

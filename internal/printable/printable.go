@@ -16,6 +16,14 @@ func Text(text string) string {
 	return text
 }
 
+// Shorten returns the text, or the whole characters of its first bytes with an ellipsis.
+func Shorten(text string, mostBytes int) string {
+	if len(text) <= mostBytes {
+		return text
+	}
+	return strings.ToValidUTF8(text[:mostBytes], "") + "…"
+}
+
 // Lines keeps line feeds and tabs, and writes anything else that does not print as its escape in Go.
 // It is for a whole message, of which only parts come from elsewhere.
 func Lines(text string) string {
