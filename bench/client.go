@@ -15,7 +15,10 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-const crdsPath = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+const (
+	crdsPath     = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+	protobufType = "application/vnd.kubernetes.protobuf"
+)
 
 var errNotServed = errors.New("not served yet")
 
@@ -23,8 +26,10 @@ var errNotServed = errors.New("not served yet")
 type client struct {
 	host string
 	http *http.Client
-	// accept, if set, is the Accept header.
-	accept string
+	// accept, if set, is the Accept header, and contentType that of every body.
+	accept, contentType string
+	// agent, if set, is the User-Agent header, which names the field manager of a write that is no apply.
+	agent string
 }
 
 func newClient(config *rest.Config) (client, error) {
@@ -35,7 +40,7 @@ func newClient(config *rest.Config) (client, error) {
 	return client{host: strings.TrimSuffix(config.Host, "/"), http: httpClient}, err
 }
 
-// do sends a body as JSON or, for a PATCH, as an apply if the path names a field manager and else as a merge patch.
+// do sends a body in the client's content type. Without one it sends JSON or, for a PATCH, as an apply if the path names a field manager and else as a merge patch.
 func (c client) do(ctx context.Context, method, path, body string) error {
 	return c.read(ctx, method, path, body, func(answer io.Reader) error {
 		_, err := io.Copy(io.Discard, answer)
@@ -49,6 +54,8 @@ func (c client) read(ctx context.Context, method, path, body string, use func(an
 		return err
 	}
 	switch {
+	case c.contentType != "":
+		request.Header.Set("Content-Type", c.contentType)
 	case method != http.MethodPatch:
 		request.Header.Set("Content-Type", "application/json")
 	case strings.Contains(path, "fieldManager="):
@@ -58,6 +65,9 @@ func (c client) read(ctx context.Context, method, path, body string, use func(an
 	}
 	if c.accept != "" {
 		request.Header.Set("Accept", c.accept)
+	}
+	if c.agent != "" {
+		request.Header.Set("User-Agent", c.agent)
 	}
 	response, err := c.http.Do(request)
 	if err != nil {
@@ -74,6 +84,11 @@ func (c client) read(ctx context.Context, method, path, body string, use func(an
 		err = errNotServed
 	}
 	return fmt.Errorf("%s %s: %w: %s", method, path, err, text)
+}
+
+func (c client) inProtobuf() client {
+	c.accept, c.contentType = protobufType, protobufType
+	return c
 }
 
 // field returns one field of the answer to a GET.

@@ -1,12 +1,9 @@
 package main
 
 import (
-	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"time"
 
@@ -61,8 +58,8 @@ func growthInCosts(ctx context.Context, s settings, _ contender, dir string) (fi
 	for _, each := range costs(s) {
 		for _, size := range []int{each.small, each.large} {
 			name := fmt.Sprintf(each.name, size)
-			err := withServer(ctx, start, dir, func(_ *testbed.Server, c client, _ time.Time) error {
-				p := &preparation{meter: &meter{ctx: ctx}, client: c, clients: s.clients}
+			err := withServer(ctx, start, dir, func(server *testbed.Server, c client, _ time.Time) error {
+				p := &preparation{meter: s.meter(ctx, server.Processes...), client: c, clients: s.clients}
 				job, units := each.prepare(p, size)
 				before := p.settledProcessorTime()
 				job()
@@ -122,32 +119,15 @@ func repeated(count int, step func(i int)) (job func(), units int) {
 // settledProcessorTime waits until the server is idle, and returns the processor time that it has used.
 func (p *preparation) settledProcessorTime() time.Duration {
 	const interval, idle = 500 * time.Millisecond, 10 * time.Millisecond
-	used := p.processorTime()
+	used := processorTime(p.servers)
 	for p.err == nil {
 		time.Sleep(interval)
 		earlier := used
-		used = p.processorTime()
+		used = processorTime(p.servers)
 		if used-earlier <= idle {
 			break
 		}
 	}
-	return used
-}
-
-func (p *preparation) processorTime() (used time.Duration) {
-	if p.err != nil {
-		return 0
-	}
-	p.err = p.client.read(p.ctx, "GET", "/metrics", "", func(answer io.Reader) error {
-		for lines := bufio.NewScanner(answer); lines.Scan(); {
-			if value, found := strings.CutPrefix(lines.Text(), "process_cpu_seconds_total "); found {
-				seconds, err := strconv.ParseFloat(value, 64)
-				used = time.Duration(seconds * float64(time.Second)).Round(time.Millisecond)
-				return err
-			}
-		}
-		return errors.New("the metrics have no process_cpu_seconds_total")
-	})
 	return used
 }
 

@@ -14,7 +14,7 @@ import (
 )
 
 func growthInObjects(ctx context.Context, s settings, start contender, dir string) ([]figure, error) {
-	return withWidgets(ctx, start, dir, func(m *meter, server *testbed.Server, c client) {
+	return s.withWidgets(ctx, start, dir, func(m *meter, server *testbed.Server, c client) {
 		made := 0
 		for _, count := range []int{5 * s.objects, 50 * s.objects} {
 			with := fmt.Sprintf("With %d objects: ", count)
@@ -66,7 +66,7 @@ func listsAtOnce(m *meter, server *testbed.Server, c client, name string) figure
 // steadyUpdates changes a thousand objects as fast as it can, with the default windows.
 func steadyUpdates(ctx context.Context, s settings, start contender, dir string) ([]figure, error) {
 	const objects, samples = 1000, 5
-	return withWidgets(ctx, start, dir, func(m *meter, server *testbed.Server, c client) {
+	return s.withWidgets(ctx, start, dir, func(m *meter, server *testbed.Server, c client) {
 		began, rounds := time.Now(), 0
 		for sample := 1; sample <= samples; sample++ {
 			due := s.steady * time.Duration(sample) / samples

@@ -23,7 +23,7 @@ func historyCost(ctx context.Context, s settings, _ contender, dir string) ([]fi
 	for range 3 {
 		var pair []figure
 		for _, kept := range []string{"24h", "0"} {
-			figures, err := withWidgets(ctx, s.coracle("--history", kept, "--watch-window", "1s"), dir, func(m *meter, _ *testbed.Server, c client) {
+			figures, err := s.withWidgets(ctx, s.coracle("--history", kept, "--watch-window", "1s"), dir, func(m *meter, _ *testbed.Server, c client) {
 				m.add(m.throughput("Updates with --history "+kept, s.clients, 2*s.objects, c.churn(0)))
 			})
 			if err != nil {
@@ -40,7 +40,7 @@ func historyCost(ctx context.Context, s settings, _ contender, dir string) ([]fi
 // historyRead reads an object's 20 revisions, which lie evenly among all the others.
 func historyRead(ctx context.Context, s settings, _ contender, dir string) ([]figure, error) {
 	const revisions = 20
-	return withWidgets(ctx, s.coracle("--history-size", "10Gi"), dir, func(m *meter, _ *testbed.Server, c client) {
+	return s.withWidgets(ctx, s.coracle("--history-size", "10Gi"), dir, func(m *meter, _ *testbed.Server, c client) {
 		made := 0
 		for _, total := range []int{s.objects, 100 * s.objects} {
 			name, stretch := fmt.Sprint("among", total), (total-made)/revisions
@@ -57,7 +57,7 @@ func historyRead(ctx context.Context, s settings, _ contender, dir string) ([]fi
 }
 
 func undoOfACRD(ctx context.Context, s settings, start contender, dir string) ([]figure, error) {
-	return withWidgets(ctx, start, dir, func(m *meter, server *testbed.Server, c client) {
+	return s.withWidgets(ctx, start, dir, func(m *meter, server *testbed.Server, c client) {
 		m.calls(s.clients, s.objects, c.create)
 		m.once("", func() error { return c.deleteCRD(ctx) })
 		var longest time.Duration

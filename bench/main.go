@@ -32,6 +32,10 @@ type settings struct {
 	released string
 	// binary is the coracle command.
 	binary string
+	// alone leaves out kube-apiserver.
+	alone bool
+	// profiles, if set, is the folder that gets a profile of the server for each row.
+	profiles string
 }
 
 func main() {
@@ -47,6 +51,9 @@ func main() {
 	flag.DurationVar(&s.steady, "steady", 10*time.Minute, "how long growth-steady goes on")
 	flag.IntVar(&s.reach, "reach", 2_000_000, "objects for reach-sqlite; reach-postgres has a quarter as many, and reach-namespace a tenth")
 	flag.StringVar(&s.released, "released", "", "compare with this coracle `binary` of an earlier release, where a workload runs on the reference")
+	flag.StringVar(&s.binary, "binary", "", "measure this coracle `binary`, and build none")
+	flag.BoolVar(&s.alone, "alone", false, "measure only Coracle, where a workload runs on two servers in turn")
+	flag.StringVar(&s.profiles, "profile", "", "record a profile of the server for each row into this `folder`, with Linux's perf")
 	flag.Func("only", "run the workloads whose names match this `regexp`, in place of those with no hyphen", func(text string) (err error) {
 		s.only, err = regexp.Compile(text)
 		return err
@@ -93,7 +100,8 @@ func alone(measure workload) comparison {
 // inTurn runs a workload on Coracle, and then on the reference.
 func inTurn(measure workload) comparison {
 	return func(ctx context.Context, s settings, dir string) (ours, theirs []figure, err error) {
-		if ours, err = measure(ctx, s, s.coracle(), dir); err == nil {
+		if ours, err = measure(ctx, s, s.coracle(), dir); err == nil && !s.alone {
+			s.profiles = ""
 			theirs, err = measure(ctx, s, s.rival(), dir)
 		}
 		return ours, theirs, err
@@ -108,7 +116,8 @@ type named struct {
 func comparisons() []named {
 	return []named{
 		{"start", inTurn(coldStart)}, {"testserver", testServers}, {"objects", inTurn(objects)}, {"apply", inTurn(applies)},
-		{"watch", inTurn(fanOut)}, {"crds", inTurn(manyCRDs)}, {"postgres", onPostgres}, {"toolkit-factory", factoryInstall},
+		{"watch", inTurn(fanOut)}, {"pods", inTurn(pods)}, {"podwatch", inTurn(podWatches)},
+		{"crds", inTurn(manyCRDs)}, {"postgres", onPostgres}, {"toolkit-factory", factoryInstall},
 		{"deployment", onClusters(firstDeployment)}, {"cluster", onClusters(largeCluster)},
 		{"history-cost", alone(historyCost)}, {"history-read", alone(historyRead)}, {"history-undo", alone(undoOfACRD)},
 		{"query-growth", alone(queryGrowth)}, {"query-reference", queryAgainstList},
@@ -152,8 +161,10 @@ func run(s settings) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(root)) }()
-	if s.binary, err = testbed.Build(ctx, root); err != nil {
-		return err
+	if s.binary == "" {
+		if s.binary, err = testbed.Build(ctx, root); err != nil {
+			return err
+		}
 	}
 	if s.binary, err = install(s.binary, filepath.Join(root, "installed")); err != nil {
 		return err

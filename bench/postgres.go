@@ -25,24 +25,29 @@ func onPostgres(ctx context.Context, s settings, dir string) (ours, theirs []fig
 	if err != nil {
 		return nil, nil, err
 	}
-	var reference replicaTimes
-	err = withServer(ctx, testbed.Reference{Binaries: s.reference}.Start, dir, func(_ *testbed.Server, c client, _ time.Time) (err error) {
-		reference, err = measureServers(ctx, s, []client{c})
+	figures := func(one, three replicaFigures) []figure {
+		one.creates.name = fmt.Sprintf("Create on PostgreSQL, one replica, %d clients", s.clients)
+		three.creates.name = "The same over three replicas"
+		return []figure{one.creates, three.creates, duration("A write on one replica to a watch on another, p99", three.delivery)}
+	}
+	if s.alone {
+		return figures(one, three), nil, nil
+	}
+	s.profiles = ""
+	var reference replicaFigures
+	err = withServer(ctx, testbed.Reference{Binaries: s.reference}.Start, dir, func(server *testbed.Server, c client, _ time.Time) (err error) {
+		reference, err = measureServers(ctx, s, []client{c}, server.Processes)
 		return err
 	})
-	figures := func(one, three replicaTimes) []figure {
-		return []figure{
-			rate(fmt.Sprintf("PostgreSQL: creates on one replica, %d clients", s.clients), s.objects, one.creates),
-			rate("The same over three replicas", s.objects, three.creates),
-			duration("A write on one replica to a watch on another, 99th percentile", three.delivery),
-		}
-	}
 	return figures(one, three), figures(reference, reference), err
 }
 
-type replicaTimes struct{ creates, delivery time.Duration }
+type replicaFigures struct {
+	creates  figure
+	delivery time.Duration
+}
 
-func measureReplicas(ctx context.Context, s settings, dir string, count int) (times replicaTimes, err error) {
+func measureReplicas(ctx context.Context, s settings, dir string, count int) (times replicaFigures, err error) {
 	database, err := testbed.StartPostgres(ctx)
 	if err != nil {
 		return times, err
@@ -53,6 +58,7 @@ func measureReplicas(ctx context.Context, s settings, dir string, count int) (ti
 		return times, err
 	}
 	replicas := make([]client, count)
+	processes := []*testbed.Process{database.Process()}
 	for i := range replicas {
 		own, err := os.MkdirTemp(dir, "replica")
 		if err != nil {
@@ -63,26 +69,27 @@ func measureReplicas(ctx context.Context, s settings, dir string, count int) (ti
 			return times, err
 		}
 		defer server.Kill()
+		processes = append(processes, server.Processes...)
 		if replicas[i], err = newClient(server.Config); err != nil {
 			return times, err
 		}
 	}
-	return measureServers(ctx, s, replicas)
+	return measureServers(ctx, s, replicas, processes)
 }
 
-func measureServers(ctx context.Context, s settings, servers []client) (times replicaTimes, err error) {
+func measureServers(ctx context.Context, s settings, servers []client, processes []*testbed.Process) (times replicaFigures, err error) {
 	if err := firstObject(ctx, servers[0]); err != nil {
 		return times, err
 	}
-	// The reference holds back creates during a CRD's first five seconds.
-	time.Sleep(5 * time.Second)
+	s.awaitCreates()
 	if times.delivery, err = timeDelivery(ctx, servers[0], servers[len(servers)-1]); err != nil {
 		return times, err
 	}
-	times.creates, err = timed(ctx, s.clients, s.objects, func(ctx context.Context, i int) error {
+	m := s.meter(ctx, processes...)
+	times.creates = m.throughput(fmt.Sprint("replicas ", len(servers)), s.clients, s.objects, func(ctx context.Context, i int) error {
 		return servers[i%len(servers)].do(ctx, "POST", widgetsPath, widget(fmt.Sprint("w", i)))
 	})
-	return times, err
+	return times, m.err
 }
 
 // timeDelivery returns the 99th percentile of the time from sending a create to having both its answer and its event.

@@ -105,7 +105,7 @@ func timeQuery(m *meter, c client, name, path string, calls int, check func(name
 
 // queryGrowth compares the top 50 by an indexed field among s.objects with the same among a hundred times as many.
 func queryGrowth(ctx context.Context, s settings, start contender, dir string) ([]figure, error) {
-	return withWidgets(ctx, start, dir, func(m *meter, server *testbed.Server, c client) {
+	return s.withWidgets(ctx, start, dir, func(m *meter, server *testbed.Server, c client) {
 		m.once("", func() error { return c.declareIndex(ctx) })
 		made := 0
 		for _, total := range []int{s.objects, 100 * s.objects} {
@@ -126,7 +126,7 @@ func queryAgainstList(ctx context.Context, s settings, dir string) (ours, theirs
 	count := 10 * s.objects
 	name := fmt.Sprintf("Filter %d and take the top %d", count, topCount)
 	check := func(names []string) error { return checkTop(names, count, highScore) }
-	ours, err = withWidgets(ctx, s.coracle(), dir, func(m *meter, _ *testbed.Server, c client) {
+	ours, err = s.withWidgets(ctx, s.coracle(), dir, func(m *meter, _ *testbed.Server, c client) {
 		m.once("", func() error { return c.declareIndex(ctx) })
 		m.calls(s.clients, count, c.createScored(0))
 		m.once("", func() error { return c.untilIndexed(ctx) })
@@ -136,7 +136,7 @@ func queryAgainstList(ctx context.Context, s settings, dir string) (ours, theirs
 	if err != nil {
 		return nil, nil, err
 	}
-	theirs, err = withWidgets(ctx, s.rival(), dir, func(m *meter, _ *testbed.Server, c client) {
+	theirs, err = s.withWidgets(ctx, s.rival(), dir, func(m *meter, _ *testbed.Server, c client) {
 		m.calls(s.clients, count, c.createScored(0))
 		var names []string
 		listed := m.latency(name, 5, func(ctx context.Context, _ int) (err error) {

@@ -57,7 +57,7 @@ func reach(ctx context.Context, s settings, empty, start contender, dir string, 
 			return nil, err
 		}
 	}
-	return withWidgets(ctx, start, dir, func(m *meter, server *testbed.Server, c client) {
+	return s.withWidgets(ctx, start, dir, func(m *meter, server *testbed.Server, c client) {
 		m.calls(s.clients, s.objects, c.create)
 		small := requestCosts(m, c, s.objects)
 		// The label query goes on finding as many objects as before.
@@ -159,7 +159,7 @@ func pagedListUnderWrites(m *meter, c client, count int) figure {
 func reachOfANamespace(ctx context.Context, s settings, start contender, dir string) ([]figure, error) {
 	const namespace = "/api/v1/namespaces/large"
 	count, path := s.reach/10, strings.Replace(widgetsPath, "/default/", "/large/", 1)
-	return withWidgets(ctx, start, dir, func(m *meter, server *testbed.Server, c client) {
+	return s.withWidgets(ctx, start, dir, func(m *meter, server *testbed.Server, c client) {
 		m.once("", func() error { return c.do(ctx, "POST", "/api/v1/namespaces", `{"metadata":{"name":"large"}}`) })
 		m.calls(s.clients, count, func(ctx context.Context, i int) error { return c.do(ctx, "POST", path, widget(fmt.Sprint("w", i))) })
 		m.add(m.once(fmt.Sprintf("Delete a namespace of %d objects", count), func() error {

@@ -25,7 +25,7 @@ func compareWrites(ctx context.Context, s settings, dir string, variants []varia
 	for range s.starts {
 		var run []figure
 		for _, v := range variants {
-			figures, err := withWidgets(ctx, v.start, dir, func(m *meter, server *testbed.Server, c client) {
+			figures, err := s.withWidgets(ctx, v.start, dir, func(m *meter, server *testbed.Server, c client) {
 				if v.prepare != nil {
 					var finish func()
 					if finish, m.err = v.prepare(ctx, server); m.err != nil {
@@ -33,10 +33,8 @@ func compareWrites(ctx context.Context, s settings, dir string, variants []varia
 					}
 					defer finish()
 				}
-				clock := &preparation{meter: m, client: c}
-				before := clock.processorTime()
-				m.add(m.throughput("Creates "+v.name, s.clients, 3*s.objects, c.create))
-				m.add(duration("Their processor time "+v.name, clock.processorTime()-before))
+				creates := m.throughput("Creates "+v.name, s.clients, 3*s.objects, c.create)
+				m.add(creates, duration("Processor time for each "+v.name, creates.processor))
 			})
 			if err != nil {
 				return nil, err

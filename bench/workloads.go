@@ -79,14 +79,21 @@ func coldStart(ctx context.Context, s settings, start contender, dir string) ([]
 	return medians(runs), nil
 }
 
+// awaitCreates waits out a CRD's first five seconds, in which kube-apiserver holds back creates.
+func (s settings) awaitCreates() {
+	if !s.alone {
+		time.Sleep(5 * time.Second)
+	}
+}
+
 // withWidgets measures on a server that has the CRD, and one object named first.
-func withWidgets(ctx context.Context, start contender, dir string, measure func(m *meter, server *testbed.Server, c client)) ([]figure, error) {
-	m := &meter{ctx: ctx}
+func (s settings) withWidgets(ctx context.Context, start contender, dir string, measure func(m *meter, server *testbed.Server, c client)) ([]figure, error) {
+	m := s.meter(ctx)
 	err := withServer(ctx, start, dir, func(server *testbed.Server, c client, _ time.Time) error {
+		m.servers = server.Processes
 		m.err = firstObject(ctx, c)
 		if m.err == nil {
-			// The reference holds back creates during a CRD's first five seconds.
-			time.Sleep(5 * time.Second)
+			s.awaitCreates()
 			measure(m, server, c)
 		}
 		return m.err
@@ -107,9 +114,9 @@ func (c client) getter(path string) func(context.Context, int) error {
 	return func(ctx context.Context, _ int) error { return c.do(ctx, "GET", path, "") }
 }
 
-// apply sets an object's spec.max, and makes it if need be.
+// apply sets an object's spec.max, by force if another manager owns that, and makes the object if need be.
 func (c client) apply(ctx context.Context, name string, value int) error {
-	return c.do(ctx, "PATCH", widgetsPath+"/"+name+"?fieldManager=bench", strings.Replace(widget(name), `"max":5`, fmt.Sprint(`"max":`, value), 1))
+	return c.do(ctx, "PATCH", widgetsPath+"/"+name+"?fieldManager=applier&force=true", strings.Replace(widget(name), `"max":5`, fmt.Sprint(`"max":`, value), 1))
 }
 
 func (c client) deleteCRD(ctx context.Context) error {
@@ -121,26 +128,40 @@ func (c client) deleteCRD(ctx context.Context) error {
 }
 
 func objects(ctx context.Context, s settings, start contender, dir string) ([]figure, error) {
-	return withWidgets(ctx, start, dir, func(m *meter, server *testbed.Server, c client) {
+	return s.withWidgets(ctx, start, dir, func(m *meter, server *testbed.Server, c client) {
 		m.add(m.throughput(fmt.Sprintf("Create, %d clients", s.clients), s.clients, s.objects, c.create),
-			m.memory(fmt.Sprintf("Memory after writing %d objects", s.objects), server),
 			m.throughput(fmt.Sprintf("Get, %d clients", s.clients), s.clients, 2*s.objects, func(ctx context.Context, i int) error {
 				return c.do(ctx, "GET", fmt.Sprint(widgetsPath, "/w", i%s.objects), "")
 			}),
 			m.latency(fmt.Sprintf("List %d", s.objects), 11, c.getter(widgetsPath)),
 			m.latency(fmt.Sprintf("Select %d of them by label", s.objects/100), 200, c.getter(widgetsPath+"?labelSelector=app%3Drare")),
+			m.memory("Memory with them, after reading them", server),
 			m.once("Delete their CRD", func() error { return c.deleteCRD(ctx) }))
 	})
 }
 
+// applies has three sets of objects: one that the applier makes, and two that another manager has made.
 func applies(ctx context.Context, s settings, start contender, dir string) ([]figure, error) {
 	count := s.objects / 4
-	return withWidgets(ctx, start, dir, func(m *meter, _ *testbed.Server, c client) {
-		setTo := func(value int) func(context.Context, int) error {
-			return func(ctx context.Context, i int) error { return c.apply(ctx, fmt.Sprint("w", i), value) }
+	few := count / 5
+	return s.withWidgets(ctx, start, dir, func(m *meter, _ *testbed.Server, c client) {
+		setTo := func(first, value int) func(context.Context, int) error {
+			return func(ctx context.Context, i int) error { return c.apply(ctx, fmt.Sprint("w", first+i), value) }
 		}
-		m.add(m.throughput(fmt.Sprintf("Server-side apply of new objects, %d clients", s.clients), s.clients, count, setTo(1)),
-			m.throughput(fmt.Sprintf("Server-side apply of a change, %d clients", s.clients), s.clients, count, setTo(2)),
-			m.latency("Server-side apply of a change, one client", count/5, setTo(3)))
+		together := func(name string, call func(context.Context, int) error) {
+			m.add(m.throughput(fmt.Sprintf("%s, %d clients", name, s.clients), s.clients, count, call))
+		}
+		own := count + few
+		together("Apply of a new object", setTo(own, 1))
+		together("Apply of a change by its only manager", setTo(own, 2))
+		controller := c
+		controller.agent = "controller"
+		m.calls(s.clients, count, func(ctx context.Context, i int) error {
+			return controller.do(ctx, "PATCH", fmt.Sprint(widgetsPath, "/w", own+i, "/status"), `{"status":{"ready":true}}`)
+		})
+		together("Apply beside a controller that owns the status", setTo(own, 3))
+		m.calls(s.clients, count+few, c.create)
+		together("Forced apply to another manager's object", setTo(0, 1))
+		m.add(m.latency("Forced apply to another manager's object, one client", few, setTo(count, 1)))
 	})
 }

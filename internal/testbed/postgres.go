@@ -159,6 +159,9 @@ func (p *Postgres) Stop() {
 	}
 }
 
+// Process returns the postmaster, whose children are the server's other processes.
+func (p *Postgres) Process() *Process { return p.process }
+
 // Close stops the server, and removes its folder.
 func (p *Postgres) Close() error {
 	p.Stop()
