@@ -13,7 +13,7 @@ import (
 
 func addEncryptionFlags(command *cobra.Command, keyFile *string, resources *[]string) {
 	command.Flags().Var((*keyFileFlag)(keyFile), "encryption-key-file",
-		"encrypt Secrets and credentials with the keys in this `file`: 32 bytes in base64 to a line, of which the first writes")
+		"encrypt Secrets and credentials with the keys in this `file`: one key of 32 bytes in base64 on each line; the first encrypts")
 	command.Flags().StringSliceVar(resources, "encrypt-resources", nil,
 		"further `resources` to encrypt from now on, such as configmaps,widgets.example.com, or *; -NAME takes one away")
 }

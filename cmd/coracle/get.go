@@ -39,9 +39,9 @@ func getCommand() *cobra.Command {
 	r := &getRun{}
 	r.command = &cobra.Command{
 		Use: "get TYPE", Short: "Filter, sort, count or watch objects by any field, on the server",
-		Example: `  coracle get boats --where 'object.spec.length > 3' --sort-by .spec.length --reverse --limit 10
+		Example: `  coracle get boats --where 'object.spec.seats > 1' --sort-by .spec.seats --reverse --limit 10
   coracle get pods -A --where 'object.spec.containers.exists(c, c.image.endsWith(":latest"))' --count
-  coracle get boats --where 'object.status.phase != "Ready"' --watch`,
+  coracle get boats --where 'object.spec.hull == "canvas"' --watch`,
 		RunE: func(command *cobra.Command, args []string) error {
 			if err := r.check(args); err != nil {
 				return err
@@ -59,7 +59,7 @@ func getCommand() *cobra.Command {
 	flags.StringVarP(&r.query.LabelSelector, "selector", "l", "", "keep the objects that match this label `selector`")
 	flags.StringVar(&r.query.FieldSelector, "field-selector", "", "keep the objects that match this field `selector`")
 	flags.StringVar(&r.query.SortBy, "sort-by", "", "sort by the field at this `path`, such as .spec.size")
-	flags.BoolVar(&r.query.Reverse, "reverse", false, "turn the order round")
+	flags.BoolVar(&r.query.Reverse, "reverse", false, "reverse the order")
 	flags.Int64Var(&r.query.Limit, "limit", 0, "show only the first `N` objects")
 	flags.Var(&r.at, "at", "look at the objects as they were at a revision, a time, or an age such as 2h")
 	flags.BoolVar(&r.count, "count", false, "print only how many objects match")

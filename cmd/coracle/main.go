@@ -57,7 +57,7 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
 	})
 	addGroup(root, "Run a server:", serveCommand(), userCommand(), storeCommand())
-	addGroup(root, "Test with one:", runCommand(), validateCommand(), envtestCommand(), shakeCommand())
+	addGroup(root, "Test manifests, charts and operators:", runCommand(), validateCommand(), envtestCommand(), shakeCommand())
 	addGroup(root, "Work with a Coracle server:",
 		getCommand(), applyCommand(), historyCommand(), undoCommand(), atCommand(), traceCommand(), consoleCommand())
 	addGroup(root, "Work with any cluster:",

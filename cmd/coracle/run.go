@@ -37,6 +37,7 @@ func runCommand() *cobra.Command {
 	command.Flags().StringVar(&options.config.Listen, "listen", "127.0.0.1:0", "the `address` to serve on; port 0 picks a free one")
 	command.Flags().StringVar(&tracePath, "trace", "", "write every request into this `file`, for coracle trace rbac")
 	options.add(command)
+	command.SetUsageFunc(serverUsage)
 	return command
 }
 

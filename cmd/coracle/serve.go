@@ -54,6 +54,7 @@ func serveCommand() *cobra.Command {
 	addEncryptionFlags(command, &config.EncryptionKeyFile, &config.EncryptedResources)
 	flags.BoolVar(&options.console, "console", false, "also serve and open the console, with the administrator's rights")
 	options.add(command)
+	command.SetUsageFunc(serverUsage)
 	return command
 }
 
@@ -64,7 +65,7 @@ func (o *serverOptions) add(command *cobra.Command) {
 	addApplyFlag(command, config)
 	flags.StringSliceVar(&config.Hosts, "tls-san", nil, "a further host `name` or address for the generated certificate; repeatable")
 	flags.StringVar(&config.TLSCertFile, "tls-cert-file", "", "serve the certificate in this PEM `file`, not a generated one")
-	flags.StringVar(&config.TLSKeyFile, "tls-key-file", "", "the PEM `file` with that certificate's key")
+	flags.StringVar(&config.TLSKeyFile, "tls-key-file", "", "the PEM `file` with the key of --tls-cert-file")
 	flags.StringVar(&config.ClientCAFile, "client-ca-file", "", "also accept the client certificates that an authority in this PEM `file` has signed")
 	flags.StringVar(&config.TokenFile, "token-auth-file", "", "accept the bearer tokens in this `file`, whose lines are token,user,uid,\"group,group\"")
 	flags.StringVar(&config.TokenIssuer, "service-account-issuer", "https://kubernetes.default.svc", "the issuer of service-account tokens, as a `URL`")
@@ -80,7 +81,7 @@ func (o *serverOptions) add(command *cobra.Command) {
 	config.History = 24 * time.Hour
 	flags.Var((*moment.Duration)(&config.History), "history",
 		"how long to keep the earlier states of objects, such as 12h or 7d; 0 keeps none")
-	flags.Var((*byteSize)(&config.HistoryBytes), "history-size", "the most of them to keep; the oldest go first (default 1Gi, or 256Mi in memory)")
+	flags.Var((*byteSize)(&config.HistoryBytes), "history-size", "the most space for earlier states; the oldest are dropped first (default 1Gi, or 256Mi in memory)")
 	flags.DurationVar(&config.WatchWindow, "watch-window", 5*time.Minute, "how far back a watch can resume and a list can be paged")
 	flags.BoolVar(&o.register, "register", false, "keep an ApplicationRegistration for every CRD, as coracle register does")
 	addSkipGroupsFlag(command, "register-skip-groups", &o.registering)

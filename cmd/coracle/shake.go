@@ -35,7 +35,7 @@ func shakeCommand() *cobra.Command {
 		Short:                 "Find an operator's bugs with crashes, lost answers and stale caches",
 		DisableFlagsInUseLine: true,
 		Long: `Run an operator through some steps: first undisturbed, and then once for each fault that a cluster could cause,
-on a fresh server. Report where it settles otherwise.
+on a fresh server. Report each fault after which it settles in a different state.
 
 The command gets KUBECONFIG. In its arguments, {kubeconfig}, {webhook-port} and {cert-dir} are filled
 in, and each {port} is a free port. The exit status is 1 for a finding, and 2 if the shake could not be done.`,
@@ -68,7 +68,7 @@ in, and each {port} is a free port. The exit status is 1 for a finding, and 2 if
 	flags.StringSliceVar(&o.faults, "faults", nil, "try only these `kinds`: kill, lose-answer, fail, conflict, lag, hide, past, or skew, which is off by default")
 	flags.StringVar(&c.Replay, "replay", "", "try only the fault with this `id`")
 	flags.StringArrayVar(&c.Ignore, "ignore", nil, "a difference that is no finding, as `resource[/name][:field]`; repeatable")
-	flags.IntVar(&c.MaxFaults, "max-faults", 0, "take up at most this `number` of faults, of each kind in turn")
+	flags.IntVar(&c.MaxFaults, "max-faults", 0, "try at most this `number` of faults, taking each kind in turn")
 	flags.DurationVar(&c.Budget, "budget", 10*time.Minute, "try no further fault after this `time`; 0 for no limit")
 	flags.IntVar(&c.Parallel, "parallel", 0, "the most `runs` at one time (default twice the processors, at most 8)")
 	flags.DurationVar(&c.Quiet, "quiet", 0, "the `time` without a change after which an expected state has settled (default 250ms)")

@@ -14,7 +14,7 @@ const damageStatus = 2
 
 func storeCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "store", Short: "Work on a server's store itself", Args: cobra.NoArgs,
+		Use: "store", Short: "Check, repair and copy a server's store", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
 	command.AddCommand(copyStoreCommand(), checkStoreCommand(), repairStoreCommand())

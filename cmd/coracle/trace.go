@@ -24,7 +24,7 @@ func traceCommand() *cobra.Command {
 	r.command = &cobra.Command{
 		Use: "trace", Short: "Show a server's requests as it answers them", Args: cobra.NoArgs,
 		Long: "Show a server's requests as it answers them, with the webhooks called, the rule that a denial lacks, " +
-			"and who wrote first in a conflict. It takes the right to watch traces.coracle.dev.",
+			"and who wrote first in a conflict. It requires the right to watch traces.coracle.dev.",
 		Example: "  coracle trace --denied\n  coracle trace --by system:serviceaccount:default:operator -o json > trace.jsonl",
 		RunE: func(*cobra.Command, []string) error {
 			if r.file != "" {

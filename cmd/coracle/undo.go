@@ -30,7 +30,7 @@ func undoCommand() *cobra.Command {
 		Short: "Take back an object's last change, an apply, or all changes since a time",
 		Long: "Take back an object's last change, the last apply of some files, or all changes since a time. It shows " +
 			"its plan, and asks.\n" +
-			"Undoing a deletion also brings back all that it took along: a CRD's objects, a namespace's content, an " +
+			"Undoing a deletion also brings back everything that was deleted with it: a CRD's objects, a namespace's content, an " +
 			"owner's dependents.\n" +
 			"Undoing a create deletes the object. After an interruption, the same command finishes the job.",
 		Example: "  coracle undo boat/teifi\n  coracle undo deployment/web --to 2h\n  coracle undo -f manifests/\n" +

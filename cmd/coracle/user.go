@@ -14,7 +14,7 @@ import (
 
 func userCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "user", Short: "Add, list, revoke and rotate users, and rotate the keys that vouch for them", Args: cobra.NoArgs,
+		Use: "user", Short: "Add, list, revoke and rotate users, and rotate the server's signing keys", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
 	command.AddCommand(addUserCommand(), listUsersCommand(), revokeUserCommand(), rotateUserCommand(), recoverCommand(),

@@ -28,7 +28,7 @@ func validateCommand() *cobra.Command {
 	f := &validateFlags{}
 	command := &cobra.Command{
 		Use: "validate PATH...", Short: "Check manifests against their CRDs and policies, with no cluster",
-		Long: "Put manifests to a server of their own, and report all that it refuses, with file and line.\n" +
+		Long: "Create the objects on a throwaway server, and report each one that it refuses, with its file and line.\n" +
 			"A PATH is a file, a folder, or - for standard input. A folder with a kustomization is built.\n" +
 			"Nothing is fetched, and no webhook is called.",
 		Example: "  coracle validate config/crd config/samples\n" +
@@ -39,7 +39,7 @@ func validateCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.SortFlags = false
 	flags.StringVarP(&f.output, "output", "o", "", "json, junit, or github for annotations in GitHub Actions")
-	flags.StringArrayVar(&f.schemas, "schemas", nil, "a `path` with CRDs to use and not to judge; repeatable")
+	flags.StringArrayVar(&f.schemas, "schemas", nil, "a `path` with CRDs to validate against, which are not checked themselves; repeatable")
 	flags.BoolVar(&f.fromCluster, "schemas-from-cluster", false,
 		"also use the CRDs of the cluster that kubectl would reach; --kubeconfig, --context and --server imply it")
 	flags.BoolVar(&f.IgnoreMissingSchemas, "ignore-missing-schemas", false,

@@ -54,7 +54,7 @@ func (f *apiserverFlags) define() *pflag.FlagSet {
 	flags.StringVar(&config.TokenFile, "token-auth-file", "", "the file of bearer tokens")
 	flags.StringVar(&config.TokenIssuer, "service-account-issuer", "", "the issuer of service-account tokens")
 	flags.DurationVar(&config.EventLifetime, "event-ttl", 0, "how long an Event is kept")
-	flags.StringVar(&config.KubernetesVersion, "emulated-version", "", "the Kubernetes version to stand for")
+	flags.StringVar(&config.KubernetesVersion, "emulated-version", "", "the Kubernetes version to emulate")
 	serverflags.ServiceRanges(flags, config, "10.0.0.0/24")
 	serverflags.Authentication(flags, config)
 	serverflags.Features(flags, config)

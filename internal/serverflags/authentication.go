@@ -21,13 +21,13 @@ func Authentication(flags *pflag.FlagSet, config *coracle.Config) {
 
 	oidc := &config.OIDC
 	flags.StringVar(&oidc.IssuerURL, "oidc-issuer-url", "", "accept the ID tokens of the OpenID Connect provider at this https `URL`")
-	flags.StringVar(&oidc.ClientID, "oidc-client-id", "", "the `audience` that those tokens must have")
+	flags.StringVar(&oidc.ClientID, "oidc-client-id", "", "the `audience` that an ID token must have")
 	flags.StringVar(&oidc.CAFile, "oidc-ca-file", "", "the PEM `file` with the provider's authorities (default the system's)")
 	flags.StringVar(&oidc.UsernameClaim, "oidc-username-claim", "", "the `claim` that names the user (default sub)")
 	flags.StringVar(&oidc.UsernamePrefix, "oidc-username-prefix", "",
-		"the `text` to put before that name, or - for none (default the issuer's URL and #, or none for the claim email)")
+		"the `text` to put before the user's name, or - for none (default the issuer's URL and #, or none for the claim email)")
 	flags.StringVar(&oidc.GroupsClaim, "oidc-groups-claim", "", "the `claim` with the user's groups")
-	flags.StringVar(&oidc.GroupsPrefix, "oidc-groups-prefix", "", "the `text` to put before each of those groups")
+	flags.StringVar(&oidc.GroupsPrefix, "oidc-groups-prefix", "", "the `text` to put before each group from an ID token")
 	flags.Var((*requiredClaims)(&oidc.RequiredClaims), "oidc-required-claim",
 		"a claim that a token must have, as `name=value`; repeatable")
 	flags.StringSliceVar(&oidc.SigningAlgorithms, "oidc-signing-algs", nil, "the `algorithms` that may sign a token (default RS256)")

@@ -17,7 +17,7 @@ import (
 // Version adds --kubernetes-version.
 func Version(flags *pflag.FlagSet, version *string) {
 	flags.StringVar(version, "kubernetes-version", "",
-		fmt.Sprintf("the Kubernetes `version` to stand for, from 1.%d to 1.%d (the default)", release.Oldest, release.Latest))
+		fmt.Sprintf("the Kubernetes `version` to emulate, from 1.%d to 1.%d (the default)", release.Oldest, release.Latest))
 }
 
 // Features adds the flags of kube-apiserver that turn parts of the API on and off.
@@ -25,7 +25,7 @@ func Features(flags *pflag.FlagSet, config *coracle.Config) {
 	flags.StringSliceVar(&config.EnableAdmissionPlugins, "enable-admission-plugins", nil,
 		"admission plugins to add, by kube-apiserver's `names`, such as ServiceAccount")
 	flags.StringSliceVar(&config.DisableAdmissionPlugins, "disable-admission-plugins", nil,
-		"admission plugins to leave out, by the same `names`")
+		"admission plugins to turn off, by kube-apiserver's `names`")
 	flags.Var((*switches)(&config.FeatureGates), "feature-gates",
 		"turn gated fields of built-in kinds on or off, as `Gate=true,...`")
 	flags.Var((*switches)(&config.RuntimeConfig), "runtime-config",
@@ -37,7 +37,7 @@ func Simulation(flags *pflag.FlagSet, config *coracle.Config) {
 	flags.BoolVar(&config.Simulate, "simulate", false,
 		"behave as a cluster: workloads become ready and Jobs finish, though no container runs")
 	flags.StringArrayVar(&config.SimulateRules, "simulate-rule", nil,
-		"what becomes of some simulated Pods, as `selector=outcome`: image=nginx=crash, or app=web=unready; repeatable")
+		"choose the outcome of some simulated Pods, as `selector=outcome`: image=nginx=crash, or app=web=unready; repeatable")
 	flags.StringToStringVar(&config.WebhookAddresses, "webhook-service", nil,
 		"where a webhook's Service listens, as `namespace/name=host:port`; repeatable")
 }
