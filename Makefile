@@ -39,7 +39,7 @@ test-postgres-18: pgbouncer
 	  { echo "CORACLE_POSTGRES_18 must name the folder of PostgreSQL 18's programs" >&2; exit 1; }
 	CORACLE_POSTGRES="$(CORACLE_POSTGRES_18)" $(TEST) ./internal/storage/store ./internal/storage/store/postgres
 
-# Only the server's own code, in the test's process, can be seen to race. The reference, the corpus and the browser stay out of it.
+# Only the server's own code, in the test's process, can be seen to race. kube-apiserver, the corpus and the browser stay out of it.
 # So does the test that fills a namespace with 256 MiB of Pods, which takes the detector minutes. The other tests
 # of the simulation keep every core busy, so they run apart from those whose requests have a minute to finish.
 RACE = PATH="$(CORACLE_REFERENCE):$$PATH" CORACLE_REFERENCE= CORACLE_CORPUS= $(TEST) -race -skip TestCopiesOfALargeTemplate
@@ -83,7 +83,7 @@ dist:
 	  os=$${platform%/*} arch=$${platform#*/}; name=coracle-$$os-$$arch; echo dist/$$name; \
 	  rm -rf dist/$$name dist/$$name.*; mkdir -p dist/$$name/examples; \
 	  CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -buildvcs=auto -trimpath -ldflags '-s -w' -o dist/$$name/ ./cmd/coracle; \
-	  cp -R README.md LICENSE docs dist/$$name; cp -R examples/quickstart dist/$$name/examples; \
+	  cp -R README.md LICENSE docs dist/$$name; cp -R examples/quickstart examples/chart dist/$$name/examples; \
 	  tar -C dist -czf dist/$$name.tar.gz $$name; rm -r dist/$$name; \
 	done
 

@@ -1,0 +1,1 @@
+image: shop:1.0
