@@ -28,6 +28,7 @@ import (
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/builtin"
 	"github.com/coracle/coracle/internal/kind/custom"
+	"github.com/coracle/coracle/internal/kind/expression"
 	"github.com/coracle/coracle/internal/storage/commit"
 	"github.com/coracle/coracle/internal/storage/feed"
 	"github.com/coracle/coracle/internal/storage/store"
@@ -93,12 +94,15 @@ func newCatalog(
 		API: served, Simulated: config.Simulate, EventLifetime: config.EventLifetime,
 		Claimants: builtin.CachedClaimants(cache, claimants), NamespaceLabels: builtin.NamespaceLabelsIn(cache),
 		ServiceRange: config.ServiceRange, SecondaryServiceRange: config.SecondaryServiceRange,
-		NodePortRange: config.NodePortRange,
+		NodePortRange: config.NodePortRange, DisableFastPaths: config.DisableFastPaths,
 	})
 	if err := builtin.Switch(builtins, config.RuntimeConfig); err != nil {
 		return nil, err
 	}
-	customs := custom.Environment{Convert: webhooks.Convert, MaxObjectBytes: config.MaxRequestBytes, StrictApply: config.StrictApply}
+	customs := custom.Environment{
+		Convert: webhooks.Convert, MaxObjectBytes: config.MaxRequestBytes, StrictApply: config.StrictApply,
+		DisableFastPaths: config.DisableFastPaths,
+	}
 	return catalog.New(served, builtins, customs, config.Logger), nil
 }
 
@@ -128,6 +132,7 @@ func (s *Server) assemble(ctx context.Context, config Config, log store.Store, g
 		Scan: log.Scan, CollectionsIn: log.CollectionsIn, Owners: log.Owners, Claimants: log.Claimants,
 		Authorize: guard.Require, Admission: admissionChain(config, a.catalog, webhooks, guard.Roles, quotas),
 		Indexes: log, MaxQueryCost: config.MaxQueryCost,
+		DisableFastPaths: config.DisableFastPaths, Filters: expression.Filters{DisableFastPaths: config.DisableFastPaths},
 		MaxObjectBytes: config.MaxRequestBytes, BookmarkEvery: min(config.WatchWindow/5, time.Minute),
 	}
 	a.resources.Actions = (&action.Actions{Catalog: a.catalog, Resources: a.resources, Guard: guard}).ByPath()

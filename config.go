@@ -131,6 +131,10 @@ type Config struct {
 	// store. CRDs, RBAC, namespaces and admission's configuration are always held besides. The default is 256 MiB.
 	CacheBytes int64
 
+	// DisableFastPaths leaves to the Kubernetes libraries all the work that the server otherwise does with faster
+	// code of its own. The answers are the same, so it serves to rule out that code as the cause of a fault.
+	DisableFastPaths bool
+
 	// MaxRequestBytes bounds a request's body and a stored object. The default is 3 MiB.
 	MaxRequestBytes int64
 	// MaxInFlight bounds the requests being served at once, other than watches. The default is 600.

@@ -54,8 +54,8 @@ func (s *Server) serve(config Config, listener net.Listener) {
 	handler := httpapi.New(httpapi.Config{
 		Catalog: s.api.catalog, Resources: s.api.resources, Past: s.api.past, Tenancy: s.api.tenancy, Guard: s.api.guard,
 		Timeline: s.api.timeline, Users: s.api.users,
-		TokenKeysURL: config.TokenKeysURL,
-		Log:          config.Logger, Stopping: stopping, WatchesEnding: watchesEnding, Broken: s.api.broken,
+		TokenKeysURL: config.TokenKeysURL, DisableFastPaths: config.DisableFastPaths,
+		Log: config.Logger, Stopping: stopping, WatchesEnding: watchesEnding, Broken: s.api.broken,
 		Recorder: s.recorder, Replica: replicaName(config, listener.Addr()), Collectors: s.api.collectors,
 		MaxBodyBytes: config.MaxRequestBytes, MaxInFlight: config.MaxInFlight, MaxWatchesPerUser: config.MaxWatchesPerUser,
 		StallTimeout: min(stallTimeout, config.WatchWindow), Warnings: config.Warnings, PodLog: kubelet.Log,

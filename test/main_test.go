@@ -50,8 +50,10 @@ func TestMain(m *testing.M) {
 	}
 	shared.dir = dir
 	shared.binary = sync.OnceValues(func() (string, error) { return testbed.Build(context.Background(), dir) })
-	shared.coracle = sync.OnceValues(func() (*server, error) { return startSharedCoracle("shared", 0) })
-	shared.uncached = sync.OnceValues(func() (*server, error) { return startSharedCoracle("uncached", noCache) })
+	shared.coracle = sync.OnceValues(func() (*server, error) { return startSharedCoracle("shared", coracle.Config{}) })
+	shared.uncached = sync.OnceValues(func() (*server, error) {
+		return startSharedCoracle("uncached", coracle.Config{CacheBytes: noCache, DisableFastPaths: true})
+	})
 	shared.reference = sync.OnceValues(startSharedReference)
 	shared.database, shared.replicas = sync.OnceValues(startSharedDatabase), sync.OnceValues(startSharedReplicas)
 	code := m.Run()
@@ -76,9 +78,10 @@ const asReference = "1.34"
 // noCache is a cache size with which every read that can miss does.
 const noCache = 1
 
-func startSharedCoracle(name string, cacheBytes int64) (*server, error) {
+func startSharedCoracle(name string, config coracle.Config) (*server, error) {
 	dir := filepath.Join(shared.dir, name)
-	running, err := coracle.Start(context.Background(), coracle.Config{DataDir: dir, CacheBytes: cacheBytes, KubernetesVersion: asReference})
+	config.DataDir, config.KubernetesVersion = dir, asReference
+	running, err := coracle.Start(context.Background(), config)
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +106,7 @@ func startSharedReference() (*server, error) {
 
 func hasReference() bool { return os.Getenv("CORACLE_REFERENCE") != "" }
 
-// onEachServer runs a test against Coracle on SQLite, with and without a cache; against two
+// onEachServer runs a test against Coracle on SQLite, as it is and with neither a cache nor fast paths; against two
 // replicas on PostgreSQL, of which one has no cache; and against the reference if it is there.
 func onEachServer(t *testing.T, test func(t *testing.T, c *client)) {
 	t.Helper()

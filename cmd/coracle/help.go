@@ -30,7 +30,7 @@ func serverFlagSections() []flagSection {
 			"anonymous-auth", "authentication-", "client-ca-", "token-auth-", "oidc-", "service-account-",
 		}},
 		{"Flags of logs", []string{"log-", "audit-"}},
-		{"Flags of limits", []string{"cache-size", "max-"}},
+		{"Flags of limits", []string{"cache-size", "fast-paths", "max-"}},
 	}
 }
 

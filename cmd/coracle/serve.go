@@ -74,6 +74,7 @@ func (o *serverOptions) add(command *cobra.Command) {
 	flags.DurationVar(&config.EventLifetime, "event-ttl", time.Hour, "how long an Event is kept after its last write")
 	flags.Var((*byteSize)(&config.MaxRequestBytes), "max-request-bytes", "the largest request body, and stored object")
 	flags.Var((*byteSize)(&config.CacheBytes), "cache-size", "the most memory to hold objects in; the rest is read from the store")
+	serverflags.FastPaths(flags, config)
 	flags.IntVar(&config.MaxInFlight, "max-requests-inflight", 600, "the most requests to serve at once, other than watches")
 	flags.IntVar(&config.MaxWatchesPerUser, "max-watches-per-user", 5000, "the most watches that a user outside system:masters can have open")
 	flags.Int64Var(&config.MaxQueryCost, "max-query-cost", 2_000_000,

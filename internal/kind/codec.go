@@ -15,7 +15,6 @@ import (
 	kjson "sigs.k8s.io/json"
 
 	"github.com/coracle/coracle/internal/bounds"
-	"github.com/coracle/coracle/internal/kind/plainjson"
 )
 
 // MaxComplaints is the most unknown and repeated fields that an answer names. Its headers hold fewer warnings than this.
@@ -27,6 +26,10 @@ type Codec interface {
 	New() Object
 	// Decode reads JSON, and calls Default. If strict, it also lists the unknown and duplicate fields.
 	Decode(data []byte, strict bool) (obj Object, complaints []error, err error)
+	// Unmarshal reads JSON that the server has written, as it is: with no defaults and no pruning.
+	Unmarshal(data []byte) (Object, error)
+	// Marshal returns what json.Marshal does.
+	Marshal(obj Object) ([]byte, error)
 	// Default applies defaults, unless CheckDefaults refuses them.
 	Default(obj Object)
 	// CheckDefaults returns an error if defaults would add more than an object may hold.
@@ -75,6 +78,16 @@ func (t Typed) Default(obj Object) {
 		t.Prune(obj)
 	}
 }
+
+// Unmarshal implements Codec.
+func (t Typed) Unmarshal(data []byte) (Object, error) {
+	obj := t.New()
+	_, err := UnmarshalJSON(data, obj, false)
+	return obj, err
+}
+
+// Marshal implements Codec.
+func (Typed) Marshal(obj Object) ([]byte, error) { return json.Marshal(obj) }
 
 // Decode implements Codec.
 func (t Typed) Decode(data []byte, strict bool) (Object, []error, error) {
@@ -128,13 +141,8 @@ func (t Typed) complete(obj Object, stated schema.GroupVersionKind) error {
 }
 
 // UnmarshalJSON decodes as Kubernetes does: names are case-sensitive, and integers stay exact.
+// It takes no fast path; a Codec does.
 func UnmarshalJSON(data []byte, into any, strict bool) (complaints []error, err error) {
-	if loose, isLoose := into.(*map[string]any); isLoose && *loose == nil {
-		if fields, plain := plainjson.Decode(data); plain {
-			*loose = fields
-			return nil, nil
-		}
-	}
 	if strict {
 		complaints, err = kjson.UnmarshalStrict(data, into)
 	} else {
@@ -149,10 +157,10 @@ func UnmarshalJSON(data []byte, into any, strict bool) (complaints []error, err 
 	return complaints, err
 }
 
-// MarshalJSON returns what json.Marshal does.
+// MarshalJSON returns what json.Marshal does. It takes no fast path; a Codec does.
 func MarshalJSON(obj Object) ([]byte, error) {
 	if loose, isLoose := obj.(*unstructured.Unstructured); isLoose {
-		return plainjson.Append(nil, loose.Object)
+		return json.Marshal(loose.Object)
 	}
 	return json.Marshal(obj)
 }

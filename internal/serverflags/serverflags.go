@@ -32,6 +32,12 @@ func Features(flags *pflag.FlagSet, config *coracle.Config) {
 		"turn built-in APIs off, as `group/version[/resource]=false,...`")
 }
 
+// FastPaths adds --fast-paths.
+func FastPaths(flags *pflag.FlagSet, config *coracle.Config) {
+	flags.VarPF((*negated)(&config.DisableFastPaths), "fast-paths", "",
+		"do the usual cases with Coracle's own code; false leaves them to the slower Kubernetes libraries").NoOptDefVal = "true"
+}
+
 // Simulation adds the flags of the simulated cluster, and that which leads past it to a real webhook.
 func Simulation(flags *pflag.FlagSet, config *coracle.Config) {
 	flags.BoolVar(&config.Simulate, "simulate", false,

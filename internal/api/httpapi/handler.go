@@ -65,6 +65,8 @@ type Config struct {
 	MaxWatchesPerUser int
 	// StallTimeout is how long a watch waits for a client that does not read.
 	StallTimeout time.Duration
+	// DisableFastPaths leaves to the libraries what the handler otherwise does with faster code of its own.
+	DisableFastPaths bool
 	// Warnings go with the answer to every request that is authorized.
 	Warnings []string
 	// TokenKeysURL, if set, is where discovery says that the keys of service-account tokens are.

@@ -100,16 +100,16 @@ func (p *presenter) metadataItem(item verbs.Item) ([]byte, error) {
 
 // decode returns the Go object of JSON that this presenter has been given, or has made.
 func (p *presenter) decode(data []byte) (kind.Object, error) {
-	var obj kind.Object = &metav1.PartialObjectMetadata{}
-	if p.as.Kind != metadataKind && p.as.Kind != metadataListKind {
-		rules, err := p.request.Kind.Rules.Get()
-		if err != nil {
-			return nil, err
-		}
-		obj = rules.Endpoints[p.request.Subresource].Codec.New()
+	if p.as.Kind == metadataKind || p.as.Kind == metadataListKind {
+		obj := &metav1.PartialObjectMetadata{}
+		_, err := kind.UnmarshalJSON(data, obj, false)
+		return obj, err
 	}
-	_, err := kind.UnmarshalJSON(data, obj, false)
-	return obj, err
+	rules, err := p.request.Kind.Rules.Get()
+	if err != nil {
+		return nil, err
+	}
+	return rules.Endpoints[p.request.Subresource].Codec.Unmarshal(data)
 }
 
 func (p *presenter) protobuf(data []byte) ([]byte, error) {

@@ -20,6 +20,7 @@ import (
 	"github.com/coracle/coracle/internal/api/audit"
 	"github.com/coracle/coracle/internal/bounds"
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/kind/plainjson"
 )
 
 // Body is an object or a patch as a client sent it.
@@ -118,6 +119,14 @@ func (w *write) yamlToJSON(data []byte) (converted []byte, complaints []error, e
 	}
 	converted, err = yaml.YAMLToJSON(data)
 	return converted, complaints, err
+}
+
+// plainObject is the fast path for a JSON object of unknown shape. If it reports false, the library has to read that.
+func (w *write) plainObject(data []byte) (map[string]any, bool) {
+	if w.service.DisableFastPaths {
+		return nil, false
+	}
+	return plainjson.Decode(data)
 }
 
 // isJSON reports whether YAML is a JSON object, which is far quicker to read as such.

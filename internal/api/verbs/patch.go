@@ -66,7 +66,7 @@ func (w *write) apply(ctx context.Context, live kind.Object, data []byte, force 
 	wanted := &unstructured.Unstructured{}
 	var repeated, more []error
 	var err error
-	fields, plain := plainjson.Decode(data)
+	fields, plain := w.plainObject(data)
 	if !plain && !isJSON(data) {
 		if data, repeated, err = w.yamlToJSON(data); err != nil {
 			return nil, apierrors.NewBadRequest(fmt.Sprintf("error decoding YAML: error converting YAML to JSON: %v", err))
@@ -154,14 +154,14 @@ func (w *write) patched(
 		return nil, nil, err
 	}
 	if loose, isLoose := live.(*unstructured.Unstructured); isLoose && patchType == types.MergePatchType {
-		if changes, plain := plainjson.Decode(patch); plain {
+		if changes, plain := w.plainObject(patch); plain {
 			if merged, done := plainjson.Merge(loose.Object, changes); done {
 				document, err = plainjson.Append(nil, merged)
 				return document, nil, err
 			}
 		}
 	}
-	if document, err = kind.MarshalJSON(live); err != nil {
+	if document, err = w.endpoint.Codec.Marshal(live); err != nil {
 		return nil, nil, err
 	}
 	if patchType == types.JSONPatchType {

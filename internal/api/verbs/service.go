@@ -45,6 +45,8 @@ type Service struct {
 	Authorize func(ctx context.Context, views view.Source, action authorizer.AttributesRecord) error
 	// MaxObjectBytes bounds a stored object.
 	MaxObjectBytes int64
+	// DisableFastPaths leaves to the libraries what the verbs otherwise do with faster code of their own.
+	DisableFastPaths bool
 	// BookmarkEvery is how often a watch that asks for bookmarks gets one.
 	BookmarkEvery time.Duration
 	// Indexes holds the indexes of declared fields, and MaxQueryCost bounds the work of one query. See queryMeter.

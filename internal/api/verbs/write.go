@@ -145,7 +145,9 @@ func (w *write) checkWidth(obj, live kind.Object) error {
 	return w.endpoint.CheckWidth(obj, live, w.inputBytes)
 }
 
-func (w *write) hasShortcut() bool { return w.endpoint.Shortcut != nil && !w.outdated }
+func (w *write) hasShortcut() bool {
+	return w.endpoint.Shortcut != nil && !w.outdated && !w.service.DisableFastPaths
+}
 
 func asObject(obj runtime.Object) (kind.Object, error) {
 	if object, ok := obj.(kind.Object); ok {

@@ -66,9 +66,35 @@ func (c codec) maxObjectBytes() int64 {
 	return cmp.Or(c.version.spec.env.MaxObjectBytes, bounds.DefaultObjectBytes)
 }
 
-func (c codec) Decode(data []byte, strict bool) (kind.Object, []error, error) {
+func (c codec) Unmarshal(data []byte) (kind.Object, error) {
+	obj, _, err := c.version.spec.unmarshal(data, false)
+	return obj, err
+}
+
+func (c codec) Marshal(obj kind.Object) ([]byte, error) { return c.version.spec.marshal(obj) }
+
+// unmarshal reads an object as it is. If strict, it also lists the duplicate fields.
+func (s *spec) unmarshal(data []byte, strict bool) (*unstructured.Unstructured, []error, error) {
+	if !s.env.DisableFastPaths {
+		if fields, plain := plainjson.Decode(data); plain {
+			return &unstructured.Unstructured{Object: fields}, nil, nil
+		}
+	}
 	obj := &unstructured.Unstructured{}
 	complaints, err := kind.UnmarshalJSON(data, &obj.Object, strict)
+	return obj, complaints, err
+}
+
+func (s *spec) marshal(obj kind.Object) ([]byte, error) {
+	if s.env.DisableFastPaths || content(obj) == nil {
+		return kind.MarshalJSON(obj)
+	}
+	const usualSize = 2 << 10
+	return plainjson.Append(make([]byte, 0, usualSize), content(obj))
+}
+
+func (c codec) Decode(data []byte, strict bool) (kind.Object, []error, error) {
+	obj, complaints, err := c.version.spec.unmarshal(data, strict)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -107,7 +133,7 @@ type pruneOptions struct {
 func (c codec) prune(obj *unstructured.Unstructured, options pruneOptions) ([]string, error) {
 	var metadata *metav1.ObjectMeta
 	var unknown []string
-	if !isCanonicalMetadata(obj.Object["metadata"]) {
+	if c.version.spec.env.DisableFastPaths || !isCanonicalMetadata(obj.Object["metadata"]) {
 		var err error
 		metadata, _, unknown, err = objectmeta.GetObjectMetaWithOptions(obj.Object, objectmeta.ObjectMetaOptions{
 			DropMalformedFields: options.dropMalformed, ReturnUnknownFieldPaths: options.report,
@@ -138,16 +164,10 @@ func (c codec) prune(obj *unstructured.Unstructured, options pruneOptions) ([]st
 	return unknown, objectmeta.SetObjectMeta(obj.Object, metadata)
 }
 
-func loadSettled(stored []byte) (kind.Object, error) {
-	obj := &unstructured.Unstructured{}
-	_, err := kind.UnmarshalJSON(stored, &obj.Object, false)
-	return obj, err
-}
-
 // load implements kind.Rules.Load.
 func (v *version) load(ctx context.Context, stored []byte) (kind.Object, error) {
-	obj := &unstructured.Unstructured{}
-	if _, err := kind.UnmarshalJSON(stored, &obj.Object, false); err != nil {
+	obj, _, err := v.spec.unmarshal(stored, false)
+	if err != nil {
 		return nil, err
 	}
 	written := v.spec.version(obj.GroupVersionKind().Version)
@@ -174,8 +194,7 @@ func (s *spec) save(ctx context.Context, obj kind.Object) (kind.Saved, error) {
 	if err != nil {
 		return kind.Saved{}, err
 	}
-	const usualSize = 2 << 10
-	data, err := plainjson.Append(make([]byte, 0, usualSize), stored.Object)
+	data, err := s.marshal(stored)
 	if err != nil {
 		return kind.Saved{}, err
 	}

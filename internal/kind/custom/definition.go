@@ -34,6 +34,8 @@ type Environment struct {
 	// StrictApply makes the field manager fail where kube-apiserver's does: on a
 	// field that another version's schema lacks, and on a version that has been removed.
 	StrictApply bool
+	// DisableFastPaths leaves to the libraries what the kinds otherwise do with faster code of their own.
+	DisableFastPaths bool
 }
 
 // Definition is one revision of a CRD.

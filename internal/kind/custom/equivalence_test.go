@@ -35,7 +35,7 @@ func TestScreenAgreesWithTheLibrary(t *testing.T) {
 		root := g.object(g.IntN(3))
 		internal, _, err := definitionOf(t, root).parseSchema()
 		check(t, err)
-		validator, err := newScreenedValidator(internal)
+		validator, err := newScreenedValidator(Environment{}, internal)
 		check(t, err)
 		library, _, err := schemavalidation.NewSchemaValidator(internal)
 		check(t, err)

@@ -88,7 +88,7 @@ func TestCappedValidationGivesTheLibrarysErrors(t *testing.T) {
 		root := g.object(g.IntN(3))
 		internal, _, err := definitionOf(t, root).parseSchema()
 		check(t, err)
-		ours, err := newScreenedValidator(internal)
+		ours, err := newScreenedValidator(Environment{}, internal)
 		check(t, err)
 		library, _, err := schemavalidation.NewSchemaValidator(internal)
 		check(t, err)
@@ -127,7 +127,7 @@ func TestCapKeepsTheVerdictOfEachBranch(t *testing.T) {
 	} {
 		internal, _, err := definitionOf(t, props{Type: "object", Properties: map[string]props{"a": schema}}).parseSchema()
 		check(t, err)
-		ours, err := newScreenedValidator(internal)
+		ours, err := newScreenedValidator(Environment{}, internal)
 		check(t, err)
 		library, _, err := schemavalidation.NewSchemaValidator(internal)
 		check(t, err)

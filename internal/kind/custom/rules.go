@@ -43,7 +43,8 @@ func (v *version) compileRules() (*kind.Rules, error) {
 	rules := &kind.Rules{
 		Endpoints:   map[string]*kind.Endpoint{"": main},
 		Load:        v.load,
-		LoadSettled: loadSettled,
+		LoadSettled: codec.Unmarshal,
+		Marshal:     codec.Marshal,
 		Save:        v.spec.save,
 		Table:       v.table(),
 	}

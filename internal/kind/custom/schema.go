@@ -54,7 +54,9 @@ func (v *version) compileSchema() (*compiledSchema, error) {
 	embeds := bytes.Contains(v.schemaJSON, []byte("x-kubernetes-embedded-resource"))
 	return &compiledSchema{
 		structural: structural, defaults: compileDefaults(structural), embeds: embeds,
-		validators: sync.OnceValues(func() (*validators, error) { return newValidators(props, structural, embeds) }),
+		validators: sync.OnceValues(func() (*validators, error) {
+			return newValidators(v.spec.env, props, structural, embeds)
+		}),
 		applyTypes: sync.OnceValues(func() (*typed.ParseableType, error) {
 			return openapi.CustomType(v.modelName(), v.model(structural.DeepCopy(), false))
 		}),

@@ -79,7 +79,7 @@ func firstDefaultError(node *apiextensions.JSONSchemaProps) error {
 	if countValues(*node.Default) <= bounds.MaxCauses || crdvalidation.SchemaHas(node, hasReference) {
 		return nil
 	}
-	validator, err := newScreenedValidator(node)
+	validator, err := newScreenedValidator(Environment{DisableFastPaths: true}, node)
 	if err != nil {
 		return nil //nolint:nilerr // the library reports what is wrong with the schema
 	}

@@ -127,28 +127,35 @@ func within(count int, low, high *int64) bool {
 }
 
 // screenedValidator is the library's validation behind a screen. It implements schemavalidation.SchemaValidator.
-type screenedValidator struct{ screen *screen }
+type screenedValidator struct {
+	schema *openapispec.Schema
+	// screen is nil if the fast paths are off.
+	screen *screen
+}
 
-func newScreenedValidator(props *apiextensions.JSONSchemaProps) (screenedValidator, error) {
+func newScreenedValidator(env Environment, props *apiextensions.JSONSchemaProps) (screenedValidator, error) {
 	_, schema, err := schemavalidation.NewSchemaValidator(props)
-	return screenedValidator{screen: newScreen(schema)}, err
+	if env.DisableFastPaths {
+		return screenedValidator{schema: schema}, err
+	}
+	return screenedValidator{schema: schema, screen: newScreen(schema)}, err
 }
 
 func (s screenedValidator) Validate(value any, _ ...schemavalidation.ValidationOption) *validate.Result {
-	if s.screen.passes(value) {
+	if s.screen != nil && s.screen.passes(value) {
 		return &validate.Result{}
 	}
-	return (&cappedValidator{schema: s.screen.schema}).Validate(value)
+	return (&cappedValidator{schema: s.schema}).Validate(value)
 }
 
 func (s screenedValidator) ValidateUpdate(value, old any, options ...schemavalidation.ValidationOption) *validate.Result {
-	if s.screen.passes(value) {
+	if s.screen != nil && s.screen.passes(value) {
 		return &validate.Result{}
 	}
 	wanted := schemavalidation.NewValidationOptions(options...)
 	change := wanted.CorrelatedObject
 	if wanted.Ratcheting && change == nil {
-		change = common.NewCorrelatedObject(value, old, &celopenapi.Schema{Schema: s.screen.schema})
+		change = common.NewCorrelatedObject(value, old, &celopenapi.Schema{Schema: s.schema})
 	}
-	return (&cappedValidator{schema: s.screen.schema, change: change}).Validate(value)
+	return (&cappedValidator{schema: s.schema, change: change}).Validate(value)
 }

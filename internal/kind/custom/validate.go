@@ -37,15 +37,15 @@ type validators struct {
 }
 
 func newValidators(
-	props *apiextensions.JSONSchemaProps, structural *structuralschema.Structural, embeds bool,
+	env Environment, props *apiextensions.JSONSchemaProps, structural *structuralschema.Structural, embeds bool,
 ) (*validators, error) {
 	v := &validators{structural: structural, embeds: embeds, rules: compileCEL(structural)}
 	var err error
-	if v.object, err = newScreenedValidator(props); err != nil {
+	if v.object, err = newScreenedValidator(env, props); err != nil {
 		return nil, err
 	}
 	if status, has := props.Properties["status"]; has {
-		v.status, err = newScreenedValidator(&status)
+		v.status, err = newScreenedValidator(env, &status)
 	}
 	return v, err
 }

@@ -31,6 +31,9 @@ const (
 
 // Filters compiles the expressions of queries. Its zero value is ready, and builds its environment on first use.
 type Filters struct {
+	// DisableFastPaths has the library decode the objects.
+	DisableFastPaths bool
+
 	once sync.Once
 	env  *celgo.Env
 	err  error
@@ -44,6 +47,8 @@ type Filter struct {
 	// members are those of the object that the expression reads, unless it needs the whole.
 	members []string
 	whole   bool
+	// fast is set if plainjson may decode the object.
+	fast bool
 }
 
 func (f *Filters) environment() (*celgo.Env, error) {
@@ -84,7 +89,7 @@ func (f *Filters) Compile(text string) (*Filter, error) {
 	if err != nil {
 		return nil, err
 	}
-	filter := &Filter{text: text, root: checked.NativeRep().Expr()}
+	filter := &Filter{text: text, root: checked.NativeRep().Expr(), fast: !f.DisableFastPaths}
 	filter.findMembers(tree)
 	const iterationsPerCheck = 100
 	filter.program, err = env.Program(checked,
@@ -164,10 +169,12 @@ func (f *Filter) decode(object []byte) (map[string]any, error) {
 		part = append(part, '}')
 		object = part
 	}
-	decoded, plain := plainjson.Decode(object)
-	if plain {
-		return decoded, nil
+	if f.fast {
+		if decoded, plain := plainjson.Decode(object); plain {
+			return decoded, nil
+		}
 	}
+	var decoded map[string]any
 	err := utiljson.Unmarshal(object, &decoded)
 	return decoded, err
 }

@@ -50,6 +50,8 @@ type Environment struct {
 	EventLifetime time.Duration
 	// Simulated is set if the server simulates a cluster, whose Pods have logs.
 	Simulated bool
+	// DisableFastPaths leaves to the libraries what the kinds otherwise do with faster code of their own.
+	DisableFastPaths bool
 }
 
 // object is a pointer to the Go struct of a built-in kind.

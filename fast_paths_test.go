@@ -1,0 +1,116 @@
+package coracle_test
+
+import (
+	"io"
+	"net/http"
+	"runtime"
+	"strings"
+	"testing"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/coracle/coracle"
+)
+
+// fastPaths names, for each path, a function of its own and the library's function that it stands in for.
+// Either is empty if it allocates nothing, or if the server calls it for other reasons too.
+var fastPaths = map[string]struct{ own, library string }{
+	"decoding a custom object": {own: "plainjson.Decode"},
+	"encoding a custom object": {own: "plainjson.Append"},
+	"merge patch":              {own: "plainjson.Merge"},
+	"metadata":                 {library: "objectmeta.GetObjectMetaWithOptions"},
+	"OpenAPI validation":       {library: "custom.(*cappedValidator).Validate"},
+	"managedFields":            {library: "internal.(*FieldManager).Apply"},
+}
+
+// The paths give the libraries' answers, so only the stacks of the allocations can tell which of the two has run.
+func TestTheSwitchReachesEveryFastPath(t *testing.T) {
+	for _, disabled := range []bool{false, true} {
+		server, err := coracle.Start(t.Context(), coracle.Config{Apply: []string{"examples/quickstart"}, DisableFastPaths: disabled})
+		if err != nil {
+			t.Fatal(err)
+		}
+		writeInEachWay(t, server.RESTConfig(), "first") // which compiles the kinds
+		ran := allocatorsDuring(func() { writeInEachWay(t, server.RESTConfig(), "second") })
+		if err := server.Close(); err != nil {
+			t.Fatal(err)
+		}
+		for name, path := range fastPaths {
+			if path.own != "" && ran[path.own] == disabled {
+				t.Errorf("%s: DisableFastPaths is %t, and %s ran: %t", name, disabled, path.own, ran[path.own])
+			}
+			if path.library != "" && ran[path.library] != disabled {
+				t.Errorf("%s: DisableFastPaths is %t, and %s ran: %t", name, disabled, path.library, ran[path.library])
+			}
+		}
+	}
+}
+
+func writeInEachWay(t *testing.T, config *rest.Config, name string) {
+	const boats = "/apis/example.coracle.dev/v1/namespaces/default/boats"
+	const boat = `{"apiVersion":"example.coracle.dev/v1","kind":"Boat","metadata":{"name":"NAME"},"spec":{"seats":2}}`
+	client, err := rest.HTTPClientFor(config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, write := range []struct{ method, path, mediaType, body string }{
+		{"POST", boats, "application/json", boat},
+		{"PATCH", boats + "/NAME", "application/merge-patch+json", `{"metadata":{"labels":{"a":"b"}}}`},
+		{"PATCH", boats + "/NAME-applied?fieldManager=m", "application/apply-patch+yaml", strings.Replace(boat, "NAME", "NAME-applied", 1)},
+	} {
+		named := strings.NewReplacer("NAME", name).Replace
+		request, err := http.NewRequestWithContext(t.Context(), write.method, config.Host+named(write.path), strings.NewReader(named(write.body)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		request.Header.Set("Content-Type", write.mediaType)
+		response, err := client.Do(request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		answer, err := io.ReadAll(response.Body)
+		_ = response.Body.Close()
+		if err != nil || response.StatusCode >= http.StatusBadRequest {
+			t.Fatalf("%s %s: %s, %v", write.method, write.path, answer, err)
+		}
+	}
+}
+
+// allocatorsDuring returns the functions, such as "json.Marshal", that were on the stack of an allocation during work.
+func allocatorsDuring(work func()) map[string]bool {
+	before := allocationsByStack()
+	usualRate := runtime.MemProfileRate
+	runtime.MemProfileRate = 1
+	work()
+	runtime.MemProfileRate = usualRate
+	ran := map[string]bool{}
+	for stack, count := range allocationsByStack() {
+		if count == before[stack] {
+			continue
+		}
+		frames := runtime.CallersFrames((&runtime.MemProfileRecord{Stack0: stack}).Stack())
+		for more := true; more; {
+			var frame runtime.Frame
+			frame, more = frames.Next()
+			ran[frame.Function[strings.LastIndexByte(frame.Function, '/')+1:]] = true
+		}
+	}
+	return ran
+}
+
+func allocationsByStack() map[[32]uintptr]int64 {
+	// The profile lags up to two collections behind.
+	runtime.GC()
+	runtime.GC()
+	var records []runtime.MemProfileRecord
+	count, complete := runtime.MemProfile(nil, true)
+	for !complete {
+		records = make([]runtime.MemProfileRecord, 2*count)
+		count, complete = runtime.MemProfile(records, true)
+	}
+	counts := map[[32]uintptr]int64{}
+	for _, record := range records[:count] {
+		counts[record.Stack0] += record.AllocObjects
+	}
+	return counts
+}
