@@ -49,8 +49,10 @@ race: clients postgres pgbouncer oidc-provider
 	$(RACE) $(or $(PACKAGES),$$(go list ./... | grep -Ev '/($(UNRACED))$$'))
 	$(if $(PACKAGES),,$(RACE) ./test/simulation)
 
+# The seed 0 picks a fresh one, and prints it.
 robustness: postgres
-	go test -timeout 2h ./test/robustness -v -run TestAllFaultsInTurn -rounds $(or $(ROUNDS),10) -seed $(or $(SEED),1)
+	cd test/robustness && go test -vet=off -timeout 4h -v -run TestAllFaultsInTurn \
+	  -faults $(or $(FAULTS),1000) -seed $(or $(SEED),0) -parallel $(or $(CLUSTERS),8)
 
 shake:
 	@test -n "$(CORACLE_REFERENCE)" || { echo "CORACLE_REFERENCE must name the folder with kube-controller-manager" >&2; exit 1; }

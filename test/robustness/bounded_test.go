@@ -31,7 +31,7 @@ func TestTablesStayBounded(t *testing.T) {
 		for flags, kept := range map[string]int{"--history=0": 0, "--history=24h --history-size=256Ki": historyBytes} {
 			t.Run(fmt.Sprint(kind, "/", flags), func(t *testing.T) {
 				t.Parallel()
-				c := startCluster(t, kind, strings.Fields(flags+" --watch-window=100ms")...)
+				c := startCluster(t, kind, setup{flags: strings.Fields(flags + " --watch-window=100ms")})
 				measure := func(query string) (bytes int) {
 					check(t, c.tables.QueryRowContext(t.Context(), query).Scan(&bytes))
 					return bytes

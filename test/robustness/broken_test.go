@@ -205,14 +205,14 @@ func TestCheckersCatchWhatIsBroken(t *testing.T) {
 		t.Run(b.name, func(t *testing.T) {
 			t.Parallel()
 			tamper := func(next http.RoundTripper) http.RoundTripper { return brokenTransport{b, next} }
-			startRun(startCluster(t, sqlite, "--watch-window", "5m"), *seed, tamper).expectCaught(b.caughtBy...)
+			startRun(startCluster(t, sqlite, setup{flags: []string{"--watch-window", "5m"}}), *seed, tamper).expectCaught(b.caughtBy...)
 		})
 	}
 	for _, b := range brokenStores() {
 		proven = append(proven, b.caughtBy...)
 		t.Run(b.name, func(t *testing.T) {
 			t.Parallel()
-			r := startRun(startCluster(t, b.kind), *seed, nil)
+			r := startRun(startCluster(t, b.kind, setup{}), *seed, nil)
 			b.damage(r)
 			r.expectCaught(b.caughtBy...)
 		})

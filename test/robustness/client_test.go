@@ -17,12 +17,17 @@ const (
 	crdsPath = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 	// cells are the objects of the recorded traffic.
 	cells = "/apis/" + group + "/v1/cells"
+	// queries and past go before the path of a collection; past is followed by a revision.
+	queries, past = "/coracle/v1/query", "/coracle/v1/at/"
+	cellsByValue  = queries + cells + "?sortBy=.value"
 )
 
-func definition(kind string) string {
-	return fmt.Sprintf(`{"apiVersion":"apiextensions.k8s.io/v1","kind":"CustomResourceDefinition","metadata":{"name":"%[1]s.%[3]s"},
+// definition returns a CRD that declares an index on a field.
+func definition(kind, indexed string) string {
+	return fmt.Sprintf(`{"apiVersion":"apiextensions.k8s.io/v1","kind":"CustomResourceDefinition",
+		"metadata":{"name":"%[1]s.%[3]s","annotations":{"coracle.dev/index":%[4]q}},
 		"spec":{"group":%[3]q,"scope":"Cluster","names":{"plural":%[1]q,"kind":%[2]q},"versions":[{"name":"v1","served":true,"storage":true,
-		"schema":{"openAPIV3Schema":{"type":"object","x-kubernetes-preserve-unknown-fields":true}}}]}}`, strings.ToLower(kind)+"s", kind, group)
+		"schema":{"openAPIV3Schema":{"type":"object","x-kubernetes-preserve-unknown-fields":true}}}]}}`, strings.ToLower(kind)+"s", kind, group, indexed)
 }
 
 // endpoint is a way to one replica. It sends each request once.

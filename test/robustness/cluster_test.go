@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 	_ "modernc.org/sqlite"
 
+	"github.com/coracle/coracle/internal/storage/store"
 	"github.com/coracle/coracle/internal/testbed"
 )
 
@@ -32,6 +33,10 @@ type cluster struct {
 	address string
 	// tables reaches the store behind the servers' backs. It is nil for memory.
 	tables *sql.DB
+	// encrypted is the resource that the servers encrypt, if any. keyFlags give a server the key, and codec has it too.
+	encrypted string
+	keyFlags  []string
+	codec     store.Codec
 }
 
 // replica is one server, over all its restarts.
@@ -47,10 +52,13 @@ type replica struct {
 	endpoint atomic.Pointer[endpoint]
 }
 
-// startCluster starts servers whose compaction runs often, and drops all that it may.
-func startCluster(t *testing.T, kind storeKind, flags ...string) *cluster {
+// startCluster starts servers whose compaction runs often, and soon has something to drop.
+func startCluster(t *testing.T, kind storeKind, with setup) *cluster {
 	c := &cluster{t: t, kind: kind}
-	flags = slices.Concat([]string{"--history", "0", "--watch-window", "1s"}, flags)
+	if with.encrypted != "" && kind != memory {
+		c.encrypted, c.keyFlags = with.encrypted, c.makeKey(with.encrypted)
+	}
+	flags := slices.Concat([]string{"--history", "2s", "--watch-window", "1s"}, c.keyFlags, with.flags)
 	switch kind {
 	case memory:
 		// Its log comes from a watch, which must not fall out of the window.
@@ -66,7 +74,7 @@ func startCluster(t *testing.T, kind storeKind, flags ...string) *cluster {
 		c.address = c.startWithStandby(flags)
 		c.openTables("pgx", c.address)
 	}
-	c.replicas[0].insist("POST", crdsPath, definition("Cell"))
+	c.replicas[0].insist("POST", crdsPath, definition("Cell", ".value"))
 	return c
 }
 
@@ -106,7 +114,8 @@ func (c *cluster) startOnPostgres(flags []string) (url string) {
 }
 
 func (c *cluster) add(proxy *testbed.Proxy, flags []string) {
-	p := &replica{t: c.t, name: fmt.Sprint("replica", len(c.replicas)), dir: c.t.TempDir(), flags: flags, proxy: proxy}
+	p := &replica{t: c.t, name: fmt.Sprint("replica", len(c.replicas)), dir: c.t.TempDir(), proxy: proxy}
+	p.flags = slices.Concat(flags, p.auditFlags())
 	c.replicas = append(c.replicas, p)
 	p.start()
 }
@@ -148,7 +157,7 @@ func (p *replica) start() {
 	p.t.Helper()
 	ctx, cancel := context.WithTimeout(p.t.Context(), patience)
 	defer cancel()
-	server, err := testbed.StartCoracle(ctx, binary, p.dir, p.flags...)
+	server, err := testbed.StartCoracle(ctx, *binary, p.dir, p.flags...)
 	check(p.t, err)
 	p.t.Cleanup(func() {
 		server.Kill()

@@ -98,7 +98,7 @@ func (p *replica) expectNoDatabase() {
 	}{
 		{"GET", "/livez", "", 200}, {"GET", "/metrics", "", 200}, {"GET", "/version", "", 200}, {"GET", "/readyz", "", 500},
 		{"GET", cells, "", 503}, {"GET", cells + "/k0", "", 503}, {"GET", cells + "?watch=1", "", 503},
-		{"PATCH", cells + "/k0", "{}", 503}, {"POST", crdsPath, definition("Late"), 503},
+		{"PATCH", cells + "/k0", "{}", 503}, {"POST", crdsPath, definition("Late", ".value"), 503},
 	}
 	failures := make(chan error)
 	for _, request := range requests {

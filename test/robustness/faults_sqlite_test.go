@@ -42,11 +42,3 @@ func fillSQLiteDisk(r *run) {
 	r.awaitStalledWrites()
 	check(r.t, p.server.Processes[0].FillDisk(r.t.Context(), false))
 }
-
-// keepSQLiteJournal installs the trigger of keepJournal.
-func (c *cluster) keepSQLiteJournal() {
-	c.exec(`CREATE TABLE journal (revision, op, value);
-		CREATE TRIGGER journal AFTER INSERT ON log
-		WHEN NEW.collection IN (SELECT id FROM collections WHERE resource = 'cells.` + group + `')
-		BEGIN INSERT INTO journal VALUES (NEW.revision, NEW.op, NEW.value); END`)
-}

@@ -43,7 +43,7 @@ func killInCRDDeletion(r *run) {
 		return fmt.Sprintf(`{"apiVersion":"%s/v1","kind":"Crate","metadata":{"name":%q,"finalizers":[%s]}}`, group, name, finalizers)
 	}
 	victim := r.leader(nil)
-	victim.insist("POST", crdsPath, definition("Crate"))
+	victim.insist("POST", crdsPath, definition("Crate", ".metadata.name"))
 	// This one keeps the deletion from ending before the kill.
 	victim.insist("POST", crates, crate("held", `"coracle.dev/hold"`))
 	var filling errgroup.Group
@@ -107,9 +107,9 @@ func stallWatchers(r *run) {
 
 // copyLiveStore copies the store under traffic. What a server then finds in the copy goes to the checkers, as a list of the past.
 func copyLiveStore(r *run) {
-	copied := &replica{t: r.t, name: "the copy", dir: r.t.TempDir()}
+	copied := &replica{t: r.t, name: "the copy", dir: r.t.TempDir(), flags: r.keyFlags}
 	floor := r.latest.Load()
-	output, err := exec.CommandContext(r.t.Context(), binary, "store", "copy", r.address, copied.file()).CombinedOutput()
+	output, err := exec.CommandContext(r.t.Context(), *binary, "store", "copy", r.address, copied.file()).CombinedOutput()
 	op := operation{verb: listAt, outcome: done}
 	if _, scanErr := fmt.Sscanf(string(output), "Copied everything up to resourceVersion %d", &op.expect); err != nil || scanErr != nil || op.expect < floor {
 		r.t.Fatalf("a copy begun after revision %d: %v: %s", floor, err, output)

@@ -74,11 +74,14 @@ type selector string
 const (
 	everything selector = ""
 	markedOnly selector = "&labelSelector=marked%3Dtrue"
-	firstOnly  selector = "&fieldSelector=metadata.name%3Dk0"
+	// markedByQuery selects the same, by the route of queries.
+	markedByQuery selector = "&where=object.metadata.labels.marked%3D%3D%22true%22"
+	firstOnly     selector = "&fieldSelector=metadata.name%3Dk0"
 )
 
 func (s selector) selects(key int, c cell) bool {
-	return c != cell{} && (s != markedOnly || c.marked) && (s != firstOnly || key == 0)
+	wantsMarked := s == markedOnly || s == markedByQuery
+	return c != cell{} && (!wantsMarked || c.marked) && (s != firstOnly || key == 0)
 }
 
 // stream is one watch request and what it delivered.

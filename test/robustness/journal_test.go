@@ -16,16 +16,18 @@ import (
 // copies the log's rows within their own transaction, so the journal owes nothing to the code that is tested.
 // The returned function gives the journal, at least as far as a revision.
 func (c *cluster) keepJournal() func(through int64) []event {
-	const isCell = `NEW.collection IN (SELECT id FROM coracle_collections WHERE resource = 'cells.` + group + `')`
-	const note = `INSERT INTO journal SELECT NEW.revision, NEW.op, NEW.value WHERE ` + isCell
+	const note = `INSERT INTO journal SELECT NEW.revision, definition, NEW.path, NEW.op, NEW.encoding, NEW.value
+		FROM %s WHERE id = NEW.collection AND resource = '` + cellsResource + `'`
 	switch c.kind {
 	case memory:
 		return c.watchAsJournal()
 	case sqlite:
-		c.keepSQLiteJournal()
+		c.exec(`CREATE TABLE journal (revision, definition, name, op, encoding, value);
+			CREATE TRIGGER journal AFTER INSERT ON log BEGIN ` + fmt.Sprintf(note, "collections") + `; END`)
 	case postgres, replicated:
-		c.exec(`CREATE TABLE journal (revision bigint, op bigint, value bytea);
-			CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN ` + note + `; RETURN NEW; END $$;
+		c.exec(`CREATE TABLE journal (revision bigint, definition text, name bytea, op bigint, encoding bigint, value bytea);
+			CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql
+			AS $$ BEGIN ` + fmt.Sprintf(note, "coracle_collections") + `; RETURN NEW; END $$;
 			CREATE TRIGGER journal BEFORE INSERT ON coracle_log FOR EACH ROW EXECUTE FUNCTION note()`)
 	}
 	return func(int64) []event { return c.readJournal() }
@@ -33,14 +35,20 @@ func (c *cluster) keepJournal() func(through int64) []event {
 
 func (c *cluster) readJournal() (events []event) {
 	kinds := map[store.Op]watch.EventType{store.Created: watch.Added, store.Updated: watch.Modified, store.Deleted: watch.Deleted}
-	rows, err := c.tables.QueryContext(c.t.Context(), `SELECT op, value FROM journal ORDER BY revision`)
+	rows, err := c.tables.QueryContext(c.t.Context(), `SELECT * FROM journal ORDER BY revision`)
 	check(c.t, err)
 	for rows.Next() {
-		var op store.Op
-		var value []byte
-		check(c.t, rows.Scan(&op, &value))
-		key, state := cellOf(gjson.ParseBytes(value))
-		events = append(events, event{kinds[op], key, state})
+		var r store.Record
+		var encoding store.Encoding
+		r.Resource = cellsResource
+		check(c.t, rows.Scan(&r.Revision, &r.Definition, &r.Name, &r.Op, &encoding, &r.Value))
+		if r.IsSealed() != (c.encrypted == cellsResource) {
+			c.t.Fatalf("revision %d has the encoding %d, while the servers encrypt %q", r.Revision, encoding, c.encrypted)
+		}
+		_, err := c.codec.Decode(&r, encoding, true)
+		check(c.t, err)
+		key, state := cellOf(gjson.ParseBytes(r.Value))
+		events = append(events, event{kinds[r.Op], key, state})
 	}
 	check(c.t, rows.Err())
 	return events

@@ -9,7 +9,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"runtime"
-	"slices"
 	"testing"
 	"time"
 
@@ -20,15 +19,19 @@ import (
 const patience = time.Minute
 
 var (
-	seed   = flag.Uint64("seed", 1, "what the clients' choices and the order of the faults derive from")
-	rounds = flag.Int("rounds", 0, "long runs on each store; each has all its faults, and the next seed")
-	binary string
+	seed   = flag.Uint64("seed", 1, "what the clients' choices and the order of the faults derive from; 0 picks one")
+	binary = flag.String("binary", "", "the coracle command to test, in place of one that is built from this tree")
 )
 
 func TestMain(m *testing.M) {
+	flag.Parse()
+	if *seed == 0 {
+		*seed = 1 + rand.Uint64N(1e9)
+		fmt.Println("seed", *seed)
+	}
 	dir, err := os.MkdirTemp("", "coracle-robustness-")
-	if err == nil {
-		binary, err = testbed.Build(context.Background(), dir)
+	if err == nil && *binary == "" {
+		*binary, err = testbed.Build(context.Background(), dir)
 	}
 	code := 1
 	if err == nil {
@@ -49,6 +52,8 @@ const (
 	// replicated is PostgreSQL with a synchronous standby.
 	replicated storeKind = "replicated"
 )
+
+func storeKinds() []storeKind { return []storeKind{postgres, replicated, sqlite, memory} }
 
 // fault breaks something under traffic, checks how the servers take it, and mends it.
 type fault struct {
@@ -86,37 +91,26 @@ func faultsOf(kind storeKind) []fault {
 
 func TestEachFault(t *testing.T) {
 	t.Parallel()
-	for _, kind := range []storeKind{replicated, postgres, sqlite, memory} {
-		for _, each := range faultsOf(kind) {
-			t.Run(string(kind)+"/"+each.name, func(t *testing.T) { survive(t, kind, *seed, nil, each) })
-		}
-	}
+	surviveEach(t, cached(cellsResource))
 }
 
-// TestEachFaultWithNoCache has every read and every watch go to the store.
 func TestEachFaultWithNoCache(t *testing.T) {
 	t.Parallel()
-	for _, kind := range []storeKind{replicated, postgres, sqlite, memory} {
+	surviveEach(t, uncached(accountsResource))
+}
+
+func surviveEach(t *testing.T, with setup) {
+	for _, kind := range storeKinds() {
 		for _, each := range faultsOf(kind) {
-			t.Run(string(kind)+"/"+each.name, func(t *testing.T) { survive(t, kind, *seed, []string{"--cache-size", "1"}, each) })
+			t.Run(string(kind)+"/"+each.name, func(t *testing.T) { survive(t, kind, with, *seed, each) })
 		}
 	}
 }
 
-func TestAllFaultsInTurn(t *testing.T) {
+func survive(t *testing.T, kind storeKind, with setup, seed uint64, faults ...fault) {
 	t.Parallel()
-	for round := range uint64(*rounds) {
-		for _, kind := range []storeKind{replicated, postgres, sqlite, memory} {
-			faults := slices.Repeat(faultsOf(kind), 2)
-			rand.New(rand.NewPCG(*seed+round, 0)).Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
-			t.Run(fmt.Sprint(kind, "/seed-", *seed+round), func(t *testing.T) { survive(t, kind, *seed+round, nil, faults...) })
-		}
-	}
-}
-
-func survive(t *testing.T, kind storeKind, seed uint64, flags []string, faults ...fault) {
-	t.Parallel()
-	r := startRun(startCluster(t, kind, flags...), seed, nil)
+	r := startRun(startCluster(t, kind, with), seed, nil)
+	r.awaitIndexes()
 	for _, each := range faults {
 		r.awaitWrites(20 + r.random.Int64N(60))
 		t.Logf("%v: %s", r.now().Round(time.Millisecond), each.name)
@@ -126,6 +120,10 @@ func survive(t *testing.T, kind storeKind, seed uint64, flags []string, faults .
 	r.awaitWrites(40)
 	r.awaitTransfer()
 	r.awaitCompaction()
+	r.awaitIndexes()
+	for _, p := range r.replicas {
+		p.expectAuditLog()
+	}
 	h := r.finish(patience)
 	t.Logf("seed %d: %s", seed, h)
 	for _, c := range checkers() {

@@ -49,6 +49,7 @@ func startRun(c *cluster, seed uint64, tamper func(http.RoundTripper) http.Round
 	kinds := []stream{
 		{selector: everything}, {selector: everything, bookmarks: true},
 		{selector: markedOnly}, {selector: markedOnly, bookmarks: true}, {selector: firstOnly, bookmarks: true},
+		{selector: markedByQuery, bookmarks: true},
 	}
 	r := &run{cluster: c, random: rand.New(rand.NewPCG(seed, 0)), tamper: tamper, began: time.Now(), journal: c.keepJournal(), reached: make([]atomic.Int64, len(kinds))}
 	ownRandom := func() *rand.Rand { return rand.New(rand.NewPCG(seed, r.random.Uint64())) }

@@ -102,11 +102,19 @@ func (op *operation) request() (method, path, body string) {
 	}
 }
 
-// list asks a different replica for each page, as a load balancer might.
+// list asks a different replica for each page, as a load balancer might. One list in three is a sorted query,
+// and half of those of the past are read from history.
 func (c *client) list(ctx context.Context, op *operation) outcome {
-	path := fmt.Sprint(cells, "?limit=", 2*c.random.IntN(2))
+	path := cells + "?"
+	if c.random.IntN(3) == 0 {
+		path = cellsByValue + "&"
+	}
+	path = fmt.Sprint(path, "limit=", 2*c.random.IntN(2))
 	query := ""
-	if op.verb == listAt {
+	switch {
+	case op.verb == listAt && c.random.IntN(2) == 0:
+		path = fmt.Sprint(past, op.expect, path)
+	case op.verb == listAt:
 		query = fmt.Sprint("&timeout=50ms&resourceVersionMatch=Exact&resourceVersion=", op.expect)
 	}
 	for {

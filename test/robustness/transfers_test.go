@@ -14,8 +14,9 @@ import (
 
 const (
 	// accounts are the objects between which transactions move money. One that is emptied is deleted.
-	accounts     = "/apis/" + group + "/v1/accounts"
-	transactions = "/coracle/v1/transactions"
+	accounts          = "/apis/" + group + "/v1/accounts"
+	accountsByBalance = queries + accounts + "?sortBy=.balance"
+	transactions      = "/coracle/v1/transactions"
 	// accountNames is how many accounts there can be, and money what they hold together.
 	accountNames, money = 4, 100
 	// beatsPerTransfer keeps the tellers to a small part of the traffic.
@@ -51,7 +52,7 @@ func transactionOf(steps ...string) string { return `{"steps":[` + strings.Join(
 
 // openAccounts returns the revision from which on the accounts hold all the money.
 func (c *cluster) openAccounts() int64 {
-	c.replicas[0].insist("POST", crdsPath, definition("Account"))
+	c.replicas[0].insist("POST", crdsPath, definition("Account", ".balance"))
 	opening := transactionOf(openingStep("a0", money/2), openingStep("a1", money/2))
 	return c.replicas[0].insist("POST", transactions, opening).get("firstRevision").Int()
 }
@@ -74,13 +75,15 @@ func (c *client) tell(ctx context.Context, opened int64) {
 		if len(objects) > 0 {
 			recent = max(opened, objects[c.random.IntN(len(objects))].Get("metadata.resourceVersion").Int()-c.random.Int64N(2))
 		}
-		switch c.random.IntN(4) {
+		switch c.random.IntN(5) {
 		case 0:
-			c.auditPages(ctx, accounts, "")
+			c.auditPages(ctx, accounts+"?", "")
 		case 1:
-			c.auditPages(ctx, accounts, fmt.Sprint("&resourceVersionMatch=Exact&resourceVersion=", recent))
+			c.auditPages(ctx, accounts+"?", fmt.Sprint("&resourceVersionMatch=Exact&resourceVersion=", recent))
 		case 2:
-			c.auditPages(ctx, fmt.Sprint("/coracle/v1/at/", recent, accounts), "")
+			c.auditPages(ctx, fmt.Sprint(past, recent, accounts, "?"), "")
+		case 3:
+			c.auditPages(ctx, accountsByBalance+"&", "")
 		default:
 			c.auditInitialEvents(ctx)
 		}
@@ -109,12 +112,12 @@ func (c *client) transfer(ctx context.Context, objects []gjson.Result) {
 	}
 }
 
-// auditPages asks a different replica for each account.
+// auditPages asks a different replica for each account. The path is ready for a further parameter.
 func (c *client) auditPages(ctx context.Context, path, query string) {
 	how := path + query
 	var objects []gjson.Result
 	for {
-		page := c.endpoint().do(ctx, requestLimit, "GET", path+"?limit=1"+query, "")
+		page := c.endpoint().do(ctx, requestLimit, "GET", path+"limit=1"+query, "")
 		if page.code != http.StatusOK {
 			return
 		}

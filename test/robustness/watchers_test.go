@@ -44,6 +44,9 @@ func (c *client) watch(ctx context.Context, kind stream, reached *atomic.Int64) 
 // path asks for the initial state if the stream has no revision to start after.
 func (s *stream) path() string {
 	path := fmt.Sprint(cells, "?watch=1&allowWatchBookmarks=", s.bookmarks, s.selector)
+	if s.selector == markedByQuery {
+		path = queries + path
+	}
 	if s.after == 0 {
 		return path + "&sendInitialEvents=true&resourceVersionMatch=NotOlderThan"
 	}
