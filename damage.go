@@ -76,14 +76,7 @@ func isDamaged(row *store.Row) bool {
 	return row.Damage != store.Sound || (row.Current && row.Lost())
 }
 
-// CheckStore reads every record of a store, and changes none. The store is a data folder or a postgres:// URL.
-// Servers may go on using it. Damage is not an error: see [StoreReport.Sound].
-// If progress is not nil, it is told the revision that the check has reached, and the last one.
-func CheckStore(ctx context.Context, address string, progress func(reached, last int64)) (*StoreReport, error) {
-	return CheckStoreWith(ctx, address, CheckOptions{Progress: progress})
-}
-
-// CheckOptions are the choices of [CheckStoreWith].
+// CheckOptions are the choices of [CheckStore].
 type CheckOptions struct {
 	// EncryptionKeyFile lets the check open what is encrypted. See [EncryptionReport.Opened].
 	EncryptionKeyFile string
@@ -91,8 +84,9 @@ type CheckOptions struct {
 	Progress func(reached, last int64)
 }
 
-// CheckStoreWith is [CheckStore] with options.
-func CheckStoreWith(ctx context.Context, address string, options CheckOptions) (report *StoreReport, err error) {
+// CheckStore reads every record of a store, and changes none. The store is a data folder or a postgres:// URL.
+// Servers may go on using it. Damage is not an error: see [StoreReport.Sound].
+func CheckStore(ctx context.Context, address string, options CheckOptions) (report *StoreReport, err error) {
 	config, err := locateUsedStore(address)
 	if err != nil {
 		return nil, err

@@ -57,19 +57,6 @@ func portable(stored *unstructured.Unstructured, keepStatus bool) *unstructured.
 	return object
 }
 
-// drop takes keys out of a map, and the map out of its parent if that empties it.
-func drop(object *unstructured.Unstructured, path []string, keys ...string) {
-	value, _, _ := unstructured.NestedFieldNoCopy(object.Object, path...)
-	fields, _ := value.(map[string]any)
-	before := len(fields)
-	for _, key := range keys {
-		delete(fields, key)
-	}
-	if before > 0 && len(fields) == 0 {
-		unstructured.RemoveNestedField(object.Object, path...)
-	}
-}
-
 // dropAllocations keeps the node ports and IP families that a user chose, which are those that have a manager.
 func dropAllocations(service *unstructured.Unstructured) {
 	chosen := func(path ...string) bool {

@@ -4,12 +4,14 @@ import (
 	"context"
 	"reflect"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
 
+	"github.com/coracle/coracle/internal/toolkit/follow"
 	"github.com/coracle/coracle/internal/toolkit/managers"
 	"github.com/coracle/coracle/internal/toolkit/remote"
 )
@@ -118,7 +120,7 @@ func (c *collection) change(
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	// A request that is broken off may be carried out all the same, so neither of the two is.
+	// The server may carry out a canceled update, so both requests outlast the caller's context by a few seconds.
 	ctx, cancel := managers.FollowUp(ctx)
 	defer cancel()
 	var owners []metav1.ManagedFieldsEntry
@@ -153,4 +155,16 @@ func (c *collection) update(
 			return nil, err
 		}
 	}
+}
+
+func (c *collection) awaitGone(ctx context.Context, object *unstructured.Unstructured) error {
+	waiting, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	err := follow.Until(waiting, c, object.GetName(), func(now metav1.Object) (bool, error) {
+		return now == nil || now.GetUID() != object.GetUID(), nil
+	})
+	if waiting.Err() != nil && ctx.Err() == nil {
+		return objectError("its deletion has not ended; is the garbage collector running?")
+	}
+	return err
 }

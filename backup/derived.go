@@ -64,16 +64,3 @@ func reasonToSkip(object *unstructured.Unstructured) string {
 	}
 	return ""
 }
-
-// records returns the objects in a list, to read or to change.
-func records(object *unstructured.Unstructured, path ...string) []map[string]any {
-	value, _, _ := unstructured.NestedFieldNoCopy(object.Object, path...)
-	list, _ := value.([]any)
-	var found []map[string]any
-	for _, element := range list {
-		if record, isRecord := element.(map[string]any); isRecord {
-			found = append(found, record)
-		}
-	}
-	return found
-}

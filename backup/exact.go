@@ -168,6 +168,7 @@ func (m *moment) inconsistency() string {
 
 const objectsPage = 250
 
+// classify marks the failures of an exact list that a newer resourceVersion may cure, and those that none will.
 func classify(err error) error {
 	switch {
 	// A kind that is not found has lost its CRD since.

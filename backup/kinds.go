@@ -147,7 +147,7 @@ func outlineOf(object *unstructured.Unstructured) (*crd.Definition, error) {
 	return remote.Outline(data)
 }
 
-// find takes a Kind.group.
+// find returns the kind with a name such as "Deployment.apps", or nil.
 func (v *inventory) find(name string) *kind {
 	if i := slices.IndexFunc(v.kinds, func(k *kind) bool { return k.String() == name }); i >= 0 {
 		return v.kinds[i]
@@ -282,10 +282,4 @@ func aggregatedVersions(ctx context.Context, server *remote.Server) (aggregated 
 		}
 	}
 	return aggregated, nil
-}
-
-// text is "" if the field is not a string.
-func text(object *unstructured.Unstructured, path ...string) string {
-	value, _, _ := unstructured.NestedString(object.Object, path...)
-	return value
 }

@@ -23,7 +23,8 @@ func (m mapping) ref(ref Ref) Ref {
 	return ref
 }
 
-// check looks only at the chosen namespaces, if there are any.
+// check refuses a mapping that names an unknown namespace, or that merges two. If some are chosen, the
+// unmapped others do not count.
 func (m mapping) check(snapshot *Snapshot, chosen []string) error {
 	sources := map[string]string{}
 	for _, it := range snapshot.items {

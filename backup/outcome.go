@@ -27,7 +27,7 @@ func (r Ref) String() string { return r.groupKind().String() + " " + path.Join(r
 
 func (r Ref) groupKind() schema.GroupKind { return schema.GroupKind{Group: r.Group, Kind: r.Kind} }
 
-// is takes a kind as Kind.group.
+// is tells whether the object has one of the kinds, each given as Kind.group.
 func (r Ref) is(kinds ...string) bool { return slices.Contains(kinds, r.groupKind().String()) }
 
 func refOf(object *unstructured.Unstructured) Ref {
@@ -88,11 +88,17 @@ func (o *Outcome) fail(err error) error {
 		return nil
 	}
 	o.Action, o.Error = Failed, err.Error()
-	_, refused := errors.AsType[*apierrors.StatusError](err)
-	if _, ours := errors.AsType[objectError](err); ours || refused && !apierrors.IsUnauthorized(err) {
+	if isObjectFault(err) {
 		return nil
 	}
 	return err
+}
+
+// isObjectFault tells whether an error concerns one object, and not the connection or the credentials.
+func isObjectFault(err error) bool {
+	_, ours := errors.AsType[objectError](err)
+	_, refused := errors.AsType[*apierrors.StatusError](err)
+	return ours || refused && !apierrors.IsUnauthorized(err)
 }
 
 // objectError is a fault of one object, which does not stop the work on others.

@@ -38,7 +38,10 @@ func (r *restorer) linkReady(ctx context.Context) (left int, err error) {
 	// The outcomes change only afterwards, as each step reads those of its owners.
 	err = concurrently(ctx, len(ready), func(ctx context.Context, i int) error {
 		ready[i].linkError = r.linkLate(ctx, ready[i])
-		return new(Outcome).fail(ready[i].linkError)
+		if isObjectFault(ready[i].linkError) {
+			return nil
+		}
+		return ready[i].linkError
 	})
 	for _, s := range ready {
 		s.hasPendingOwners = s.linkError != nil && isTransient(s.linkError.Error())

@@ -32,7 +32,7 @@ type span struct {
 
 const spoolMemory = 16 << 20
 
-// add takes the data over.
+// add stores a manifest. It keeps or overwrites data, so the caller must not use that again.
 func (s *spool) add(data []byte) (span, error) {
 	if s.heldSize+cap(data) <= spoolMemory {
 		s.held, s.heldSize = append(s.held, data), s.heldSize+cap(data)
@@ -64,7 +64,8 @@ func (s *spool) open() (err error) {
 	return err
 }
 
-// crypt works both ways. The offset is the upper half of the counter, so no two manifests share a key stream.
+// crypt encrypts or decrypts in place, with AES-CTR. The offset is the upper half of the counter,
+// so no two manifests share a key stream.
 func (s *spool) crypt(place span, data []byte) {
 	counter := make([]byte, aes.BlockSize)
 	binary.BigEndian.PutUint64(counter, uint64(place.at))

@@ -7,9 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/coracle/coracle/internal/toolkit/follow"
 	"github.com/coracle/coracle/internal/toolkit/remote"
 )
 
@@ -132,26 +129,6 @@ func (t *target) saveStash(ctx context.Context, live *unstructured.Unstructured,
 		object.Object["data"] = stash.Object["data"]
 		return nil
 	})
-	return err
-}
-
-func addFinalizers(object *unstructured.Unstructured, finalizers []string) {
-	for _, finalizer := range finalizers {
-		if !slices.Contains(object.GetFinalizers(), finalizer) {
-			object.SetFinalizers(append(object.GetFinalizers(), finalizer))
-		}
-	}
-}
-
-func (c *collection) awaitGone(ctx context.Context, object *unstructured.Unstructured) error {
-	waiting, cancel := context.WithTimeout(ctx, 2*time.Minute)
-	defer cancel()
-	err := follow.Until(waiting, c, object.GetName(), func(now metav1.Object) (bool, error) {
-		return now == nil || now.GetUID() != object.GetUID(), nil
-	})
-	if waiting.Err() != nil && ctx.Err() == nil {
-		return objectError("its deletion has not ended; is the garbage collector running?")
-	}
 	return err
 }
 

@@ -41,7 +41,7 @@ func newSweep(ctx context.Context, config *rest.Config, selection Selection) (s 
 	return s, err
 }
 
-// selects leaves the kind to the caller.
+// selects matches the labels, and leaves out cluster-scoped objects if namespaces were named. It ignores the kind.
 func (s *sweep) selects(object metav1.Object) bool {
 	return s.labels.Matches(labels.Set(object.GetLabels())) && (s.everywhere() || object.GetNamespace() != "")
 }

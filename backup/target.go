@@ -165,22 +165,3 @@ func setOwnersPending(object metav1.Object, owners []metav1.OwnerReference) {
 	}
 	annotate(object, pendingOwners, string(data))
 }
-
-// annotate removes the annotation if the value is empty.
-func annotate(object metav1.Object, key, value string) {
-	annotations := object.GetAnnotations()
-	if annotations[key] == value {
-		return
-	}
-	if annotations == nil {
-		annotations = map[string]string{}
-	}
-	annotations[key] = value
-	if value == "" {
-		delete(annotations, key)
-	}
-	if len(annotations) == 0 {
-		annotations = nil
-	}
-	object.SetAnnotations(annotations)
-}

@@ -95,8 +95,13 @@ func (s *Server) RESTConfig() *rest.Config { return s.server.RESTConfig() }
 // Kubeconfig returns the path of a kubeconfig for that same client, for the programs that the test runs.
 func (s *Server) Kubeconfig() string {
 	s.t.Helper()
+	return s.writeKubeconfig(s.RESTConfig())
+}
+
+func (s *Server) writeKubeconfig(config *rest.Config) string {
+	s.t.Helper()
 	path := filepath.Join(s.t.TempDir(), "kubeconfig")
-	s.must(kubeconfig.Write(path, s.RESTConfig()))
+	s.must(kubeconfig.Write(path, config))
 	return path
 }
 

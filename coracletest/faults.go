@@ -2,12 +2,10 @@ package coracletest
 
 import (
 	"context"
-	"path/filepath"
 	"strings"
 
 	"k8s.io/client-go/rest"
 
-	"github.com/coracle/coracle/internal/kubeconfig"
 	"github.com/coracle/coracle/internal/shake/admin"
 	"github.com/coracle/coracle/internal/shake/proxy"
 )
@@ -43,9 +41,7 @@ func (f *Faults) RESTConfig() *rest.Config {
 // Kubeconfig returns the path of a kubeconfig for such a client.
 func (f *Faults) Kubeconfig() string {
 	f.server.t.Helper()
-	path := filepath.Join(f.server.t.TempDir(), "kubeconfig")
-	f.server.must(kubeconfig.Write(path, f.RESTConfig()))
-	return path
+	return f.server.writeKubeconfig(f.RESTConfig())
 }
 
 // Write chooses the next write that has these properties. An empty one matches any.

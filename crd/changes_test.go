@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"pgregory.net/rapid"
 	"sigs.k8s.io/yaml"
+
+	"github.com/coracle/coracle/internal/toolkit/schemacheck"
 )
 
 func parse[T any](t *testing.T, text string) (value T) {
@@ -166,10 +168,10 @@ func TestNoHarmWithoutAChange(t *testing.T) {
 	harmed := 0
 	rapid.Check(t, func(t *rapid.T) {
 		spec := drawSchema(t, 2)
-		before, beforeErr := compile(withSpec(spec))
+		before, beforeErr := schemacheck.Compile(withSpec(spec))
 		for range 10 {
 			edited := drawEdit(t, spec)
-			after, afterErr := compile(withSpec(edited))
+			after, afterErr := schemacheck.Compile(withSpec(edited))
 			if beforeErr != nil || afterErr != nil {
 				t.Fatal(beforeErr, afterErr)
 			}

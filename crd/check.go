@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/coracle/coracle/internal/toolkit/follow"
+	"github.com/coracle/coracle/internal/toolkit/schemacheck"
 )
 
 // versionPair is a pair of versions between which stored data moves: one of the live definition, and one of the next.
@@ -18,14 +19,14 @@ type versionPair struct{ from, to *definedVersion }
 // compare is the upgrade check. With an error it returns as much of the report as it has.
 func (f *Factory) compare(ctx context.Context, live, next *Definition) (Report, error) {
 	report := Report{Changes: definitionChanges(live, next)}
-	ways := changedVersionPairs(live, next)
-	for _, way := range ways {
+	pairs := changedVersionPairs(live, next)
+	for _, pair := range pairs {
 		report.Changes = append(report.Changes,
-			schemaChanges(way.to.Name, schemaOf(live, way.from), schemaOf(next, way.to))...)
+			schemaChanges(pair.to.Name, schemaOf(live, pair.from), schemaOf(next, pair.to))...)
 	}
 	report.Changes = distinct(report.Changes)
-	for _, way := range ways {
-		impacts, err := f.impacts(ctx, live, next, way)
+	for _, pair := range pairs {
+		impacts, err := f.impacts(ctx, live, next, pair)
 		// A caller who may not list the objects can still make an update that only loosens the schema.
 		if err != nil && (len(report.Changes) > 0 || !apierrors.IsForbidden(err)) {
 			return report, err
@@ -66,38 +67,38 @@ func definitionChanges(live, next *Definition) []Change {
 
 // changedVersionPairs returns the pairs of versions whose schemas differ.
 func changedVersionPairs(live, next *Definition) []versionPair {
-	var ways []versionPair
+	var pairs []versionPair
 	for i := range next.Spec.Versions {
 		to := &next.Spec.Versions[i]
 		if from := versionNamed(live, to.Name); from != nil &&
 			(from.Storage || from.Served && (to.Served || to.Storage)) {
-			ways = append(ways, versionPair{from, to})
+			pairs = append(pairs, versionPair{from, to})
 		}
 		// Without a webhook, the next write of an object stores its fields as they are under the new version's schema.
 		if from := storageVersion(live); to.Storage && from != nil && from.Name != to.Name && !usesWebhook(next) {
-			ways = append(ways, versionPair{from, to})
+			pairs = append(pairs, versionPair{from, to})
 		}
 	}
-	return slices.DeleteFunc(ways, func(way versionPair) bool {
-		return sameJSON(schemaOf(live, way.from), schemaOf(next, way.to))
+	return slices.DeleteFunc(pairs, func(pair versionPair) bool {
+		return sameJSON(schemaOf(live, pair.from), schemaOf(next, pair.to))
 	})
 }
 
-func (f *Factory) impacts(ctx context.Context, live, next *Definition, way versionPair) ([]Impact, error) {
+func (f *Factory) impacts(ctx context.Context, live, next *Definition, pair versionPair) ([]Impact, error) {
 	// A definition that was never served has no objects.
 	if !isEstablished(live) {
 		return nil, nil
 	}
-	after, err := compile(schemaOf(next, way.to))
+	after, err := schemacheck.Compile(schemaOf(next, pair.to))
 	if err != nil {
-		return nil, fmt.Errorf("the schema of %s: %w", way.to.Name, err)
+		return nil, fmt.Errorf("the schema of %s: %w", pair.to.Name, err)
 	}
-	before, err := compile(schemaOf(live, way.from))
+	before, err := schemacheck.Compile(schemaOf(live, pair.from))
 	if err != nil {
 		// Only a schema from before v1 can fail here, and the server prunes nothing by such a one.
 		before = nil
 	}
-	version := way.from
+	version := pair.from
 	if !version.Served && !usesWebhook(live) {
 		version = servedVersion(live)
 	}
@@ -114,7 +115,7 @@ func (f *Factory) impacts(ctx context.Context, live, next *Definition, way versi
 			impacts = append(impacts, Impact{
 				Namespace: object.GetNamespace(),
 				Name:      object.GetName(),
-				Version:   way.to.Name,
+				Version:   pair.to.Name,
 				Lost:      lost,
 				Invalid:   invalid,
 			})

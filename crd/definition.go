@@ -89,9 +89,12 @@ func FromTypes(kind Kind, versions ...Version) (*Definition, error) {
 // FromNames returns a definition without a schema: its objects keep whatever fields they are given.
 // The first version is stored. With none, there is "v1".
 func FromNames(kind Kind, versions ...string) (*Definition, error) {
-	all := []Version{{Name: "v1"}}
+	if len(versions) == 0 {
+		versions = []string{"v1"}
+	}
+	all := make([]Version, len(versions))
 	for i, name := range versions {
-		all = append(all[:i], Version{Name: name})
+		all[i].Name = name
 	}
 	return FromTypes(kind, all...)
 }
@@ -193,32 +196,3 @@ func definitionsIn(documents []manifest.Document, paths []string) ([]*Definition
 }
 
 func nameOf(d *Definition) string { return cmp.Or(d.Name, d.Spec.Names.Plural+"."+d.Spec.Group) }
-
-type definedVersion = apiextensionsv1.CustomResourceDefinitionVersion
-
-func findVersion(d *Definition, matches func(definedVersion) bool) *definedVersion {
-	if i := slices.IndexFunc(d.Spec.Versions, matches); i >= 0 {
-		return &d.Spec.Versions[i]
-	}
-	return nil
-}
-
-func versionNamed(d *Definition, name string) *definedVersion {
-	return findVersion(d, func(v definedVersion) bool { return v.Name == name })
-}
-
-func storageVersion(d *Definition) *definedVersion {
-	return findVersion(d, func(v definedVersion) bool { return v.Storage })
-}
-
-// servedVersion prefers the storage version, which needs no conversion.
-func servedVersion(d *Definition) *definedVersion {
-	return cmp.Or(
-		findVersion(d, func(v definedVersion) bool { return v.Served && v.Storage }),
-		findVersion(d, func(v definedVersion) bool { return v.Served }),
-	)
-}
-
-func usesWebhook(d *Definition) bool {
-	return d.Spec.Conversion != nil && d.Spec.Conversion.Strategy == apiextensionsv1.WebhookConverter
-}

@@ -3,15 +3,17 @@ package crd
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"time"
 
 	"golang.org/x/sync/semaphore"
-	apidiscoveryv2 "k8s.io/api/apidiscovery/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/coracle/coracle/internal/discovery"
 )
 
 // discoveryView reads the document from which clients learn of kinds, once for all who ask at a time.
@@ -72,45 +74,38 @@ func (v *discoveryView) current(ctx context.Context) (map[schema.GroupVersionRes
 		return v.resources, nil
 	}
 	began := time.Now()
-	const aggregated = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json"
-	var document apidiscoveryv2.APIGroupDiscoveryList
-	if err := v.factory.getJSON(ctx, aggregated, &document, "/apis"); err != nil {
+	document, err := v.factory.getRaw(ctx, discovery.Accept, "/apis")
+	if err != nil {
 		return nil, err
 	}
-	v.readAt, v.resources = began, nil
-	if document.Kind == "APIGroupDiscoveryList" {
-		v.resources = index(document)
+	listed, err := discovery.Parse(document)
+	if errors.Is(err, discovery.ErrNotAggregated) {
+		v.readAt, v.resources = began, nil
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	v.readAt, v.resources = began, map[schema.GroupVersionResource]*metav1.APIResource{}
+	for _, resource := range listed {
+		if resource.Kind != "" {
+			v.resources[resource.GroupVersionResource] = &metav1.APIResource{Kind: resource.Kind, ShortNames: resource.ShortNames}
+		}
 	}
 	return v.resources, nil
 }
 
-func index(document apidiscoveryv2.APIGroupDiscoveryList) map[schema.GroupVersionResource]*metav1.APIResource {
-	resources := map[schema.GroupVersionResource]*metav1.APIResource{}
-	for _, group := range document.Items {
-		for _, version := range group.Versions {
-			for _, resource := range version.Resources {
-				if resource.ResponseKind != nil {
-					key := schema.GroupVersionResource{
-						Group:    group.Name,
-						Version:  version.Version,
-						Resource: resource.Resource,
-					}
-					resources[key] = &metav1.APIResource{
-						Kind:       resource.ResponseKind.Kind,
-						ShortNames: resource.ShortNames,
-					}
-				}
-			}
-		}
-	}
-	return resources
-}
-
 // discover returns a resource from the document of its own version, or nil if it is not there.
 func (f *Factory) discover(ctx context.Context, resource schema.GroupVersionResource) (*metav1.APIResource, error) {
+	document, err := f.getRaw(ctx, runtime.ContentTypeJSON, "/apis", resource.Group, resource.Version)
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
 	var list metav1.APIResourceList
-	err := f.getJSON(ctx, runtime.ContentTypeJSON, &list, "/apis", resource.Group, resource.Version)
-	if err != nil && !apierrors.IsNotFound(err) {
+	if err := json.Unmarshal(document, &list); err != nil {
 		return nil, err
 	}
 	for _, listed := range list.APIResources {
@@ -121,12 +116,8 @@ func (f *Factory) discover(ctx context.Context, resource schema.GroupVersionReso
 	return nil, nil
 }
 
-func (f *Factory) getJSON(ctx context.Context, accept string, into runtime.Object, path ...string) error {
-	data, err := f.definitions.GetClient().Get().AbsPath(path...).SetHeader("Accept", accept).DoRaw(ctx)
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(data, into)
+func (f *Factory) getRaw(ctx context.Context, accept string, path ...string) ([]byte, error) {
+	return f.definitions.GetClient().Get().AbsPath(path...).SetHeader("Accept", accept).DoRaw(ctx)
 }
 
 func resourceOf(d *Definition, version string) schema.GroupVersionResource {

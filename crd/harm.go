@@ -13,8 +13,6 @@ import (
 	"github.com/coracle/coracle/internal/toolkit/schemacheck"
 )
 
-func compile(schema *props) (*schemacheck.Schema, error) { return schemacheck.Compile(schema) }
-
 // harm returns the fields of an object that the later schema prunes, and the rules that only it finds broken.
 // The earlier schema may be nil.
 func harm(

@@ -7,7 +7,8 @@ import (
 	"slices"
 )
 
-// merge makes the change from before to after, which are a Go type's view of a value, to the stored value.
+// merge is a three-way merge: it makes the change from before to after in the stored value.
+// Those two are a Go type's view of the value, and may lack some of its fields.
 func merge(stored, before, after any, schema *props) any {
 	if reflect.DeepEqual(before, after) {
 		return stored

@@ -107,11 +107,11 @@ func (f *Factory) checkMigration(ctx context.Context, live *Definition, older []
 	}
 	var report Report
 	for _, name := range older {
-		way := versionPair{versionNamed(live, name), storageVersion(live)}
-		if way.from == nil || sameJSON(way.from.Schema, way.to.Schema) {
+		pair := versionPair{versionNamed(live, name), storageVersion(live)}
+		if pair.from == nil || sameJSON(pair.from.Schema, pair.to.Schema) {
 			continue
 		}
-		impacts, err := f.impacts(ctx, live, live, way)
+		impacts, err := f.impacts(ctx, live, live, pair)
 		if err != nil {
 			return err
 		}

@@ -128,7 +128,10 @@ func readSteps(ctx context.Context, request *rest.Request, progress func(Step)) 
 		case line.Done:
 			return steps, nil
 		}
-		steps, failed = append(steps, line.Step), failed+min(len(line.Error), 1)
+		steps = append(steps, line.Step)
+		if line.Error != "" {
+			failed++
+		}
 		if progress != nil {
 			progress(line.Step)
 		}

@@ -7,7 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/coracle/coracle/internal/typename"
+	"github.com/coracle/coracle/internal/discovery"
 )
 
 // Find returns the Ref for a type as kubectl takes it: a plural, singular, kind or short name, with or without
@@ -15,7 +15,7 @@ import (
 // The name may be empty, for the options of a feed.
 func (c *Client) Find(ctx context.Context, typeName, namespace, name string) (Ref, error) {
 	typeName = strings.ToLower(typeName)
-	found, err := typename.Find(ctx, c.rest, typeName)
+	found, err := discovery.Find(ctx, c.rest, typeName)
 	if err != nil {
 		return Ref{}, explainMissingRoute(err)
 	}
@@ -23,7 +23,7 @@ func (c *Client) Find(ctx context.Context, typeName, namespace, name string) (Re
 		if !found.Namespaced {
 			namespace = ""
 		}
-		return Ref{Resource: found.Resource.GroupResource().String(), Namespace: namespace, Name: name}, nil
+		return Ref{Resource: found.GroupResource().String(), Namespace: namespace, Name: name}, nil
 	}
 	if !strings.Contains(typeName, ".") {
 		return Ref{}, fmt.Errorf("the server has no type %q; for a kind whose CRD has gone, give the CRD's full name",

@@ -14,6 +14,3 @@ func AtRevision(revision int64) Moment { return Moment(strconv.FormatInt(revisio
 
 // AtTime returns the Moment of a time.
 func AtTime(t time.Time) Moment { return Moment(t.UTC().Format(time.RFC3339Nano)) }
-
-// Ago returns the Moment that lies a positive age back, by the server's clock.
-func Ago(age time.Duration) Moment { return Moment(age.String()) }

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/rest"
 
+	"github.com/coracle/coracle/internal/discovery"
 	"github.com/coracle/coracle/internal/restclient"
-	"github.com/coracle/coracle/internal/typename"
 )
 
 // ErrUnsupported means that the server has no queries.
@@ -45,7 +45,7 @@ func New(config *rest.Config) (*Client, error) {
 // Find returns the query for all objects of a type as kubectl takes it: a plural, singular, kind or short name, with or
 // without its version and group. The namespace counts only for a namespaced kind, which the second result tells.
 func (c *Client) Find(ctx context.Context, typeName, namespace string) (q Query, namespaced bool, err error) {
-	found, err := typename.Find(ctx, c.rest, typeName)
+	found, err := discovery.Find(ctx, c.rest, typeName)
 	switch {
 	case err != nil:
 		return Query{}, false, err
@@ -54,7 +54,7 @@ func (c *Client) Find(ctx context.Context, typeName, namespace string) (q Query,
 	case !found.Namespaced:
 		namespace = ""
 	}
-	return Query{Resource: found.Resource, Namespace: namespace}, found.Namespaced, nil
+	return Query{Resource: found.GroupVersionResource, Namespace: namespace}, found.Namespaced, nil
 }
 
 func (c *Client) request(q Query, accept string) *rest.Request {

@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/coracle/coracle/internal/discovery"
 	"github.com/coracle/coracle/internal/manifest"
 	"github.com/coracle/coracle/internal/printable"
 	"github.com/coracle/coracle/internal/shake/admin"
@@ -26,7 +27,7 @@ type deletion struct {
 }
 
 // act takes the current step. A webhook may be down, or judge by a cache that has yet to
-// catch up, so a refusal is borne for a while, as a deployment tool would.
+// catch up, so a refused step is retried for a while, as a deployment tool would do.
 func (t *trial) act(ctx context.Context) error {
 	if t.step == 0 {
 		return t.startOperator(ctx)
@@ -105,7 +106,7 @@ func (t *trial) delete(ctx context.Context, document manifest.Document) error {
 	return err
 }
 
-// checkAbsent refuses, in the first run, to delete what was not there when the step began: that is a slip in its name.
+// checkAbsent refuses, in the first run, to delete what was not there when the step began: its name is then misspelled.
 func (t *trial) checkAbsent(ref admin.Ref) error {
 	existed := slices.ContainsFunc(t.settled[ref.GroupResource().String()], func(obj state.Object) bool {
 		return obj.Namespace == ref.Namespace && obj.Name == ref.Name
@@ -116,11 +117,11 @@ func (t *trial) checkAbsent(ref admin.Ref) error {
 	return nil
 }
 
-func (t *trial) kindOf(document manifest.Document) (admin.Kind, bool) {
+func (t *trial) kindOf(document manifest.Document) (discovery.Resource, bool) {
 	return t.kinds.Find(document.Object.GroupVersionKind().GroupKind())
 }
 
-// resourcesOf returns those of some steps' objects.
+// resourcesOf returns the resources of the objects in the steps from first to last.
 func (t *trial) resourcesOf(first, last int) (resources []string) {
 	for _, step := range t.scenario.steps[first : last+1] {
 		for _, document := range step.Documents {

@@ -71,7 +71,7 @@ type stepRecord struct {
 	// markedAt is the revision of the last such delete.
 	lingered []string
 	markedAt int64
-	// pause is the longest time for which nothing happened before something did, and took the whole time.
+	// pause is the longest time for which nothing happened before something did. took is the step's whole time.
 	pause, took time.Duration
 }
 

@@ -100,5 +100,5 @@ func (c Config) withDefaults() (Config, error) {
 // learningQuiet is how long the first run waits after each step, as it has no state to expect.
 func (c Config) learningQuiet() time.Duration { return max(c.Quiet, c.Patience/12) }
 
-// firstPatience is how long a fault's first run bears a difference. Only the run that confirms it waits in full.
+// firstPatience is how long a fault's first run waits for a difference to heal. Only the run that confirms it waits in full.
 func (c Config) firstPatience() time.Duration { return max(c.Quiet, c.Patience/6) }

@@ -27,6 +27,7 @@ func (d *disturbance) firedAt() time.Time {
 	return time.Time{}
 }
 
+// markFault notes the fault in the operator's log.
 func (t *trial) markFault() { t.logs.mark("%s", t.describe(*t.fault).Description) }
 
 func (t *trial) takeDisturbedStep(ctx context.Context) error {
@@ -119,13 +120,11 @@ func (t *trial) takeHeldStep(ctx context.Context) error {
 	return t.judge(ctx)
 }
 
-const neverStale = notTried("the operator makes no list that accepts a stale answer")
-
 // visitPast restarts the operator against a view of the past, and lets that catch up once the operator is quiet.
 func (t *trial) visitPast(ctx context.Context) error {
 	revision, known := t.pastRevision()
 	if !known {
-		return notTried("the operator did not make that write, or that read, again")
+		return notRepeated
 	}
 	if err := t.stopOperator(); err != nil {
 		return err

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"os"
 	"os/exec"
-	"slices"
 	"strconv"
 	"strings"
 
 	"k8s.io/client-go/rest"
 
+	"github.com/coracle/coracle/internal/kubeconfig"
 	"github.com/coracle/coracle/internal/shake/process"
 	"github.com/coracle/coracle/internal/shake/webhooks"
 )
@@ -54,11 +53,7 @@ func Command(name string, args ...string) Operator {
 		command := exec.Command(name, expanded...)
 		output := cmp.Or(env.output, env.Log)
 		command.Stdout, command.Stderr = output, output
-		// In a Pod, as many CI jobs are, these variables would lead the operator to the real cluster.
-		command.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
-			return strings.HasPrefix(variable, "KUBERNETES_SERVICE_") || strings.HasPrefix(variable, "KUBERNETES_MASTER=")
-		})
-		command.Env = append(command.Env, "KUBECONFIG="+env.Kubeconfig,
+		command.Env = append(kubeconfig.Environ(env.Kubeconfig),
 			"TMPDIR="+env.TempDir, "TMP="+env.TempDir,
 			"CORACLE_WEBHOOK_PORT="+strconv.Itoa(env.WebhookPort), "CORACLE_CERT_DIR="+env.CertDir)
 		return process.Run(ctx, command)

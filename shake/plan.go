@@ -19,7 +19,7 @@ type writeID struct {
 	earlier int
 }
 
-// sortOf returns the ID of the first write of a sort.
+// sortOf returns the ID of a write without its number, which all writes with the same verb and target share.
 func sortOf(w proxy.Write, names state.Names) writeID {
 	return writeID{verb: w.Verb, resource: w.Resource, subresource: w.Subresource, pattern: names.Pattern(objectOf(w))}
 }

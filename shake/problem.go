@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/coracle/coracle/internal/plural"
 	"github.com/coracle/coracle/internal/printable"
 	"github.com/coracle/coracle/internal/shake/state"
 )
@@ -26,7 +27,7 @@ func (p *problem) Error() string {
 	}
 	text := printable.Shorten(exportDifference(p.differences[0]).String(), 200)
 	if more := len(p.differences) - 1; more > 0 {
-		text += ", and " + counted(more, "more difference")
+		text += ", and " + plural.Count(more, "more difference")
 	}
 	return text
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/coracle/coracle/internal/plural"
 	"github.com/coracle/coracle/internal/shake/state"
 )
 
@@ -129,7 +130,7 @@ func (e *explorer) explore(ctx context.Context) error {
 	var attempts sync.WaitGroup
 	for i, f := range faults {
 		if e.MaxFaults > 0 && i >= e.MaxFaults {
-			e.conclude(i, NotTried, fmt.Sprintf("the limit of %s was reached", counted(e.MaxFaults, "fault")))
+			e.conclude(i, NotTried, fmt.Sprintf("the limit of %s was reached", plural.Count(e.MaxFaults, "fault")))
 			continue
 		}
 		if budgeted.Err() != nil || e.takeSlot(budgeted) != nil {

@@ -45,7 +45,7 @@ func newScenario(config Config) (s *scenario, warnings []string, err error) {
 	}
 	s.steps = slices.Insert(s.steps, 0, steps.Step{Name: "the start"})
 	s.hasWebhooks = slices.ContainsFunc(s.setup, func(d manifest.Document) bool { return webhooks.NamesService(d.Object) })
-	if s.Steps != "" && !s.hasWebhooks && !slices.Contains(s.Apply, "-") {
+	if s.Steps != "" && !s.hasWebhooks && !slices.Contains(s.Apply, manifest.Stdin) {
 		s.setupPaths = s.Apply
 	}
 	return s, append(set.Warnings(), warnings...), nil

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/coracle/coracle/internal/plural"
 	"github.com/coracle/coracle/internal/shake/proxy"
 )
 
@@ -99,7 +100,7 @@ func (t *trial) checkRestless(idle time.Duration) error {
 		return nil
 	}
 	return &problem{symptom: Restless, summary: fmt.Sprintf("the operator never settles: it has made %s in %v",
-		counted(t.changesInStep(), "change"), busy.Round(100*time.Millisecond))}
+		plural.Count(t.changesInStep(), "change"), busy.Round(100*time.Millisecond))}
 }
 
 // endure waits while events are held. An operator may rightly go round in circles, or crash, until its cache

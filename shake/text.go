@@ -7,20 +7,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/coracle/coracle/internal/plural"
 	"github.com/coracle/coracle/internal/printable"
 )
 
 // Summary says in a line how much was tried and found.
 func (r *Report) Summary() string {
-	return fmt.Sprintf("%s. Tried %d of %d possible faults, in %s and %v.", counted(len(r.Findings), "finding"),
-		r.Tried, r.Possible, counted(r.Runs, "run"), r.Elapsed.Round(100*time.Millisecond))
-}
-
-func counted(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
+	return fmt.Sprintf("%s. Tried %d of %d possible faults, in %s and %v.", plural.Count(len(r.Findings), "finding"),
+		r.Tried, r.Possible, plural.Count(r.Runs, "run"), r.Elapsed.Round(100*time.Millisecond))
 }
 
 // String returns the findings, the notes, what was not tried and the summary, in a form that is safe for a terminal.
@@ -47,7 +41,7 @@ func (r *Report) String() string {
 		untried[attempt.Reason]++
 	}
 	for _, reason := range reasons {
-		fmt.Fprintf(&out, "Not tried: %s, as %s\n", counted(untried[reason], "fault"), printable.Text(reason))
+		fmt.Fprintf(&out, "Not tried: %s, as %s\n", plural.Count(untried[reason], "fault"), printable.Text(reason))
 	}
 	return out.String() + r.Summary() + "\n"
 }

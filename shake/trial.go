@@ -21,7 +21,7 @@ type trial struct {
 	fault *fault
 	// names are those by which the fault names its write.
 	names state.Names
-	// patience is how long a state that differs is borne.
+	// patience is how long the run waits for a state that differs to heal.
 	patience time.Duration
 	// patientStep, if set, is the step after which an undisturbed run waits in full, to see whether more is to come.
 	patientStep *int
@@ -55,6 +55,11 @@ type trial struct {
 type notTried string
 
 func (reason notTried) Error() string { return string(reason) }
+
+const (
+	notRepeated = notTried("the operator did not make that write, or that read, again")
+	neverStale  = notTried("the operator makes no list that accepts a stale answer")
+)
 
 func (t *trial) records() []stepRecord { return t.outcome.steps }
 func (t *trial) current() *stepRecord  { return &t.outcome.steps[t.step] }
@@ -96,8 +101,8 @@ func (t *trial) takeSteps(ctx context.Context) error {
 		if err := t.takeStep(ctx); err != nil {
 			return err
 		}
-		if t.fault != nil && step >= t.fault.lastStep() && !t.disturbance.hasFired() {
-			return notTried("the operator did not make that write, or that read, again")
+		if t.fault != nil && step >= t.fault.lastStep() && !t.hasFired() {
+			return notRepeated
 		}
 	}
 	if t.fault == nil {

@@ -312,6 +312,13 @@ func TestStoreCheckRepairAndCopy(t *testing.T) {
 		c.expect(500, "GET", spoiledMaps+"/lost", "")
 		s.storeCommand(1, "repair", copied) // its server is running
 
+		// The list of damaged records is the only one, so its loss must be reported beside the damage.
+		unwritten := exec.CommandContext(t.Context(), "sh", "-c", `"$0" store copy "$1" "$2" 1</dev/null`,
+			must(shared.binary())(t), s.address(), t.TempDir())
+		complaint, _ := unwritten.CombinedOutput()
+		contains(t, string(complaint), "write /dev/stdout")
+		equal(t, "the status", unwritten.ProcessState.ExitCode(), 2)
+
 		repaired := s.storeCommand(0, "repair", s.address(), "-o", "json", "--into", filepath.Join(s.dir, "aside"))
 		equal(t, "repair", damaged(repaired), found)
 		for _, file := range gjson.Get(repaired, "damaged.#.file").Array() {

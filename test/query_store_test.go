@@ -46,14 +46,14 @@ func TestADamagedFieldIndexIsFoundAndBuiltAgain(t *testing.T) {
 		repair := func(fault string) {
 			t.Helper()
 			v.stop()
-			report := must(coracle.CheckStore(t.Context(), v.address(), nil))(t)
+			report := must(coracle.CheckStore(t.Context(), v.address(), coracle.CheckOptions{}))(t)
 			equal(t, "the faults", strings.Join(report.Faults, "\n"), "the index on .spec.any of gadgets."+v.group()+" "+fault)
 			report = must(coracle.RepairStore(t.Context(), v.address(), coracle.RepairOptions{}))(t)
 			equal(t, "repaired, with no rebuild", len(report.Repaired) == 1 && len(report.Faults) == 0 && report.OldDatabase == "", true)
 			v.restartWithGadgets(v.config())
 			v.awaitQueryIndex("Gadget", "v1", ".spec.any")
 			equal(t, "the reason for a scan", v.expectGadgetOrder(), "")
-			equal(t, "sound", must(coracle.CheckStore(t.Context(), v.address(), nil))(t).Sound(), true)
+			equal(t, "sound", must(coracle.CheckStore(t.Context(), v.address(), coracle.CheckOptions{}))(t).Sound(), true)
 		}
 		v.stop()
 		v.sql("UPDATE " + entries + " SET value = (SELECT value FROM " + entries + " ORDER BY key LIMIT 1 OFFSET 1)" + first)

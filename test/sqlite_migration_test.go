@@ -126,14 +126,14 @@ func TestSQLiteOfTheReleaseIsMigratedWhole(t *testing.T) {
 	if output := f.expectWhole(current, f.dir); strings.Contains(output, "migrat") {
 		t.Errorf("the second start has migrated again:\n%s", output)
 	}
-	equal(t, "sound", must(coracle.CheckStore(t.Context(), f.database(), nil))(t).Sound(), true)
+	equal(t, "sound", must(coracle.CheckStore(t.Context(), f.database(), coracle.CheckOptions{}))(t).Sound(), true)
 }
 
 func TestSQLiteOfTheReleaseIsCheckedAndCopiedAsItIs(t *testing.T) {
 	t.Parallel()
 	f, copied := writeReleasedFolder(t, t.TempDir(), 0), t.TempDir()
 	running, c := f.start(f.released, f.dir)
-	equal(t, "sound", must(coracle.CheckStore(t.Context(), f.database(), nil))(t).Sound(), true)
+	equal(t, "sound", must(coracle.CheckStore(t.Context(), f.database(), coracle.CheckOptions{}))(t).Sound(), true)
 	check(t, coracle.CopyStore(t.Context(), f.database(), filepath.Join(copied, "data"), nil))
 	c.expect(201, "POST", diskObjects, `{"metadata":{"name":"later"}}`)
 	running.Kill()

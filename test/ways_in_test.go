@@ -91,6 +91,29 @@ func TestRunPassesOnTheStatusAndSignals(t *testing.T) {
 	equal(t, "after SIGTERM", command.ProcessState.ExitCode(), 128+int(syscall.SIGTERM))
 }
 
+func TestRunLeavesNoWayToAnotherCluster(t *testing.T) {
+	t.Parallel()
+	const show = `echo "$KUBERNETES_SERVICE_HOST$KUBERNETES_SERVICE_PORT$KUBERNETES_MASTER$HELM_KUBECONTEXT$HELM_NAMESPACE"`
+	command := exec.CommandContext(t.Context(), must(shared.binary())(t), "run", "--", "sh", "-c", show)
+	command.Env = append(os.Environ(), "KUBERNETES_SERVICE_HOST=host", "KUBERNETES_SERVICE_PORT=443",
+		"KUBERNETES_MASTER=master", "HELM_KUBECONTEXT=production", "HELM_NAMESPACE=kept")
+	equal(t, "the variables", string(must(command.Output())(t)), "kept\n")
+}
+
+func TestSizesWithAFraction(t *testing.T) {
+	t.Parallel()
+	script := `head -c "$0" /dev/zero | tr '\0' x | "$1" create configmap "c$0" --from-file=a=/dev/stdin --cache-dir "$2"`
+	for size, want := range map[string]string{"400000": "created", "600000": "limit is 524288"} {
+		output, _ := coracleCommand(t, "", "run", "--max-request-bytes", "0.5Mi", "--cache-size", "1.5GiB", "--",
+			"sh", "-c", script, size, tool(t, "kubectl"), t.TempDir())
+		contains(t, output, want)
+	}
+	for _, size := range []string{"500m", "1.5", "-1.5Gi", "0Gi"} {
+		output, _ := coracleCommand(t, "", "run", "--cache-size="+size, "--", "true")
+		contains(t, output, "want a positive number of bytes")
+	}
+}
+
 func TestValidate(t *testing.T) {
 	t.Parallel()
 	output, status := coracleCommand(t, "", "validate", quickstart(t))

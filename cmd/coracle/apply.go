@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"path"
 
 	"github.com/spf13/cobra"
@@ -65,11 +64,12 @@ func (f *applyFlags) run(command *cobra.Command) error {
 	defer stop()
 	results, out := []apply.Result{}, newDiffWriter(command.OutOrStdout())
 	report := func(result apply.Result) {
-		results = append(results, result)
 		for _, text := range result.Warnings {
 			command.PrintErrf("Warning: %s: %s\n", describeApplied(result), printable.Text(text))
 		}
-		if !f.json {
+		if f.json {
+			results = append(results, result)
+		} else {
 			out.line(plain, f.describe(result))
 			_ = out.flush() // the last flush reports the error
 		}
@@ -91,24 +91,14 @@ func (f *applyFlags) run(command *cobra.Command) error {
 
 // read returns the objects in the order in which they are applied.
 func (f *applyFlags) read(command *cobra.Command) ([]manifest.Document, error) {
-	set := manifest.Load(f.paths, manifest.Options{Stdin: command.InOrStdin()})
-	if err := set.Err(); err != nil {
+	documents, err := readManifests(command, f.paths)
+	if err != nil {
 		return nil, err
 	}
-	warnings := set.Warnings()
-	for _, document := range set.Documents {
-		for _, note := range document.Notes {
-			warnings = append(warnings, fmt.Sprintf("%s: %s", document, note))
-		}
-	}
-	for _, text := range warnings {
-		command.PrintErrln("Warning:", printable.Text(text))
-	}
-	if len(set.Documents) == 0 {
+	if len(documents) == 0 {
 		return nil, errors.New("there are no objects to apply")
 	}
-	manifest.Order(set.Documents)
-	return set.Documents, apply.Check(set.Documents)
+	return documents, apply.Check(documents)
 }
 
 func (f *applyFlags) describe(result apply.Result) string {

@@ -6,14 +6,13 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 
 	"github.com/coracle/coracle/history"
+	"github.com/coracle/coracle/internal/kubeconfig"
 	"github.com/coracle/coracle/internal/moment"
 	"github.com/coracle/coracle/internal/printable"
 	"github.com/coracle/coracle/internal/toolkit/relay"
@@ -75,7 +74,7 @@ func (f *atFlags) run(command *cobra.Command, at history.Moment, args []string) 
 	out := newDiffWriter(command.OutOrStdout())
 	line := "revision " + string(history.AtRevision(point.Revision))
 	if !point.Time.IsZero() {
-		line += ", of " + point.Time.Local().Format(time.RFC3339)
+		line += ", of " + localTime(point.Time)
 	}
 	out.line(plain, line)
 	return out.flush()
@@ -96,23 +95,16 @@ func (f *atFlags) runCommand(command *cobra.Command, past *rest.Config, args []s
 	if err != nil {
 		return err
 	}
-	defer func() { err = afterCommand(err, os.RemoveAll(dir)) }()
-	kubeconfig := filepath.Join(dir, "kubeconfig")
+	defer func() { err = withFailure(err, os.RemoveAll(dir)) }()
+	path := filepath.Join(dir, "kubeconfig")
 	local, err := relay.Start(context.WithoutCancel(command.Context()), past)
 	if err != nil {
 		return err
 	}
-	defer func() { err = afterCommand(err, local.Close()) }()
-	if err := local.WriteKubeconfig(kubeconfig, "coracle-past", namespace); err != nil {
+	defer func() { err = withFailure(err, local.Close()) }()
+	if err := local.WriteKubeconfig(path, "coracle-past", namespace); err != nil {
 		return err
 	}
-	environment := append(slices.DeleteFunc(os.Environ(), bypassesKubeconfig),
-		"KUBECONFIG="+kubeconfig, "KUBECACHEDIR="+filepath.Join(dir, "cache"))
+	environment := append(kubeconfig.Environ(path), "KUBECACHEDIR="+filepath.Join(dir, "cache"))
 	return runChild(command, args, environment, signals)
-}
-
-// bypassesKubeconfig reports whether a variable of the environment would send a client to the present.
-func bypassesKubeconfig(variable string) bool {
-	name, _, _ := strings.Cut(variable, "=")
-	return strings.HasPrefix(name, "HELM_KUBE") || name == "KUBERNETES_SERVICE_HOST" || name == "KUBERNETES_MASTER"
 }

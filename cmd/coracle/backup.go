@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 	"k8s.io/client-go/rest"
 
 	"github.com/coracle/coracle/backup"
+	"github.com/coracle/coracle/internal/plural"
 	"github.com/coracle/coracle/internal/printable"
 )
 
@@ -66,9 +66,9 @@ func (r *backupRun) show(p backup.Progress) {
 	}
 	r.shownAt, r.shownStep = time.Now(), p.Step
 	if p.Total > 0 {
-		r.progress.show("%s: %d of %s", p.Step, p.Done, counted(p.Total, "object"))
+		r.progress.show("%s: %d of %s", p.Step, p.Done, plural.Count(p.Total, "object"))
 	} else {
-		r.progress.show("%s: %s", p.Step, counted(p.Done, "object"))
+		r.progress.show("%s: %s", p.Step, plural.Count(p.Done, "object"))
 	}
 }
 
@@ -133,13 +133,6 @@ func (r *backupRun) take(ctx context.Context, options backup.TakeOptions) (*back
 	return snapshot, err
 }
 
-func oneArchive(_ *cobra.Command, args []string) error {
-	if len(args) != 1 || args[0] == "" {
-		return errors.New("name one archive, such as shop.tar.gz")
-	}
-	return nil
-}
-
 func backupCommand() *cobra.Command {
 	var options backup.TakeOptions
 	var keys, keyFiles []string
@@ -167,7 +160,7 @@ func backupCommand() *cobra.Command {
 		}
 		defer func() { err = errors.Join(err, snapshot.Close()) }()
 		report := snapshot.Report()
-		r.progress.show("writing %s", counted(report.Objects, "object"))
+		r.progress.show("writing %s", plural.Count(report.Objects, "object"))
 		if file == "-" {
 			err, file, out = snapshot.Write(ctx, out, recipients...), "standard output", r.command.ErrOrStderr()
 		} else {
@@ -193,7 +186,7 @@ func backupCommand() *cobra.Command {
 
 // checkDestination finds the usual mistakes before the server is read.
 func checkDestination(command *cobra.Command, file string) error {
-	if out, isFile := command.OutOrStdout().(*os.File); file == "-" && isFile && term.IsTerminal(int(out.Fd())) {
+	if file == "-" && isTerminal(command.OutOrStdout()) {
 		return errors.New("an archive is not for a terminal; name a file, or pipe it")
 	}
 	if info, err := os.Stat(file); err == nil && info.IsDir() && file != "-" {
@@ -217,6 +210,6 @@ func describeReport(report backup.Report, file string) string {
 	if report.ResourceVersion != "" {
 		moment = "at resourceVersion " + printable.Text(report.ResourceVersion)
 	}
-	fmt.Fprintf(&text, "Saved %s to %s, %s.\n", counted(report.Objects, "object"), printable.Text(file), moment)
+	fmt.Fprintf(&text, "Saved %s to %s, %s.\n", plural.Count(report.Objects, "object"), printable.Text(file), moment)
 	return text.String()
 }

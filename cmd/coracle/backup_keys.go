@@ -15,7 +15,7 @@ import (
 
 // The errors here quote no key, as a secret one may have been given by mistake.
 
-// The age command takes the keys that its library does not.
+// The advice for plugin, SSH and encrypted keys, which only the age command can use.
 const (
 	encryptWithAge = "pipe the archive through age: coracle backup - | age -r KEY >FILE"
 	decryptWithAge = "pipe the archive through age: age -d -i KEYFILE FILE | coracle restore -"

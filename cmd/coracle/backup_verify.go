@@ -13,6 +13,7 @@ import (
 
 	"github.com/coracle/coracle"
 	"github.com/coracle/coracle/backup"
+	"github.com/coracle/coracle/internal/plural"
 	"github.com/coracle/coracle/internal/printable"
 	"github.com/coracle/coracle/internal/release"
 	"github.com/coracle/coracle/internal/serverflags"
@@ -90,11 +91,11 @@ func (p *outcomePrinter) printVerification(outcomes []backup.Outcome) error {
 		}
 	}
 	for _, reason := range slices.Sorted(maps.Keys(unchecked)) {
-		objects := counted(unchecked[reason], "object")
+		objects := plural.Count(unchecked[reason], "object")
 		p.out.line(plain, fmt.Sprintf("Did not check %s: %s.", objects, printable.Text(reason)))
 	}
 	verified, failed := counts[backup.Verified], counts[backup.Failed]
 	p.out.line(plain, fmt.Sprintf("%s: %d verified, %d failed, %d not checked.",
-		counted(len(outcomes), "object"), verified, failed, len(outcomes)-verified-failed))
+		plural.Count(len(outcomes), "object"), verified, failed, len(outcomes)-verified-failed))
 	return p.out.flush()
 }

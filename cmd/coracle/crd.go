@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/coracle/coracle/crd"
+	"github.com/coracle/coracle/internal/plural"
 	"github.com/coracle/coracle/internal/printable"
 )
 
@@ -141,77 +139,7 @@ func (r *crdRun) report(outcomes []crdOutcome) (err error) {
 		_, err = fmt.Fprint(r.command.OutOrStdout(), text.String())
 	}
 	if err == nil && failed > 0 {
-		err = fmt.Errorf("%d of %s did not succeed", failed, counted(len(outcomes), "CRD"))
+		err = fmt.Errorf("%d of %s did not succeed", failed, plural.Count(len(outcomes), "CRD"))
 	}
 	return err
-}
-
-func counted(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
-}
-
-type crdRow struct {
-	Name           string   `json:"name"`
-	Kind           string   `json:"kind"`
-	Scope          string   `json:"scope"`
-	Served         []string `json:"served"`
-	Storage        string   `json:"storage"`
-	StoredVersions []string `json:"storedVersions"`
-	State          string   `json:"state"`
-}
-
-func crdListCommand() *cobra.Command {
-	return withFactory(&cobra.Command{Use: "list [NAME...]", Short: "List CRDs, with their versions and their state"},
-		func(ctx context.Context, r *crdRun, names []string) error {
-			definitions, err := r.named(ctx, names)
-			if err != nil {
-				return err
-			}
-			rows := []crdRow{}
-			table := tabwriter.NewWriter(r.command.OutOrStdout(), 0, 0, 3, ' ', 0)
-			text := "NAME\tKIND\tSCOPE\tSERVED\tSTORAGE\tSTORED\tSTATE\n"
-			for _, definition := range definitions {
-				row := rowOf(definition)
-				cells := []string{
-					row.Name, row.Kind, row.Scope,
-					strings.Join(row.Served, ","), row.Storage, strings.Join(row.StoredVersions, ","), row.State,
-				}
-				for i := range cells {
-					cells[i] = printable.Text(cells[i])
-				}
-				rows, text = append(rows, row), text+strings.Join(cells, "\t")+"\n"
-			}
-			if r.json {
-				return writeIndented(r.command.OutOrStdout(), rows)
-			}
-			_, err = fmt.Fprint(table, text)
-			return errors.Join(err, table.Flush())
-		})
-}
-
-func rowOf(definition *crd.Definition) crdRow {
-	row := crdRow{
-		Name: definition.Name, Kind: definition.Spec.Names.Kind, Scope: string(definition.Spec.Scope),
-		Served: []string{}, StoredVersions: definition.Status.StoredVersions, State: "Pending",
-	}
-	for _, version := range definition.Spec.Versions {
-		if version.Served {
-			row.Served = append(row.Served, version.Name)
-		}
-		if version.Storage {
-			row.Storage = version.Name
-		}
-	}
-	switch {
-	case definition.DeletionTimestamp != nil:
-		row.State = "Terminating"
-	case apihelpers.IsCRDConditionFalse(definition, apiextensionsv1.NamesAccepted):
-		row.State = "NameConflict"
-	case apihelpers.IsCRDConditionTrue(definition, apiextensionsv1.Established):
-		row.State = "Established"
-	}
-	return row
 }

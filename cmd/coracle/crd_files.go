@@ -13,6 +13,7 @@ import (
 	"github.com/coracle/coracle/crd"
 	"github.com/coracle/coracle/internal/jsonyaml"
 	"github.com/coracle/coracle/internal/manifest"
+	"github.com/coracle/coracle/internal/plural"
 )
 
 const pathsHelp = "A PATH is a file, a folder, or - for standard input."
@@ -67,9 +68,9 @@ func (r *crdRun) install(
 	all := len(documents)
 	documents = slices.DeleteFunc(documents, func(d manifest.Document) bool { return !d.IsDefinition() })
 	if len(documents) == 0 {
-		return fmt.Errorf("there is no CRD among the %s", counted(all, "object"))
+		return fmt.Errorf("there is no CRD among the %s", plural.Count(all, "object"))
 	} else if others := all - len(documents); others > 0 {
-		r.command.PrintErrf("Warning: only CRDs are read; left out %s\n", counted(others, "other object"))
+		r.command.PrintErrf("Warning: only CRDs are read; left out %s\n", plural.Count(others, "other object"))
 	}
 	definitions, err := manifest.Definitions(documents)
 	if err != nil {
@@ -78,9 +79,9 @@ func (r *crdRun) install(
 	done := 0
 	options.Progress = func(crd.Result) {
 		done++
-		r.progress.show("%d of %s", done, counted(len(definitions), "CRD"))
+		r.progress.show("%d of %s", done, plural.Count(len(definitions), "CRD"))
 	}
-	r.progress.show("0 of %s", counted(len(definitions), "CRD"))
+	r.progress.show("0 of %s", plural.Count(len(definitions), "CRD"))
 	results, err := install(ctx, definitions, options)
 	if results == nil {
 		return err
@@ -99,23 +100,6 @@ func (r *crdRun) install(
 		}
 	}
 	return r.report(outcomes)
-}
-
-// readManifests warns of what it skips, of objects that are defined twice, and of what had to change in old CRDs.
-func readManifests(command *cobra.Command, paths []string) ([]manifest.Document, error) {
-	set := manifest.Load(paths, manifest.Options{Stdin: command.InOrStdin()})
-	if err := set.Err(); err != nil {
-		return nil, err
-	}
-	for _, warning := range set.Warnings() {
-		command.PrintErrf("Warning: %s\n", warning)
-	}
-	for _, document := range set.Documents {
-		for _, note := range document.Notes {
-			command.PrintErrf("Warning: %s: %s\n", document, note)
-		}
-	}
-	return set.Documents, nil
 }
 
 func crdConvertCommand() *cobra.Command {

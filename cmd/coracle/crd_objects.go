@@ -1,17 +1,16 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 
 	"github.com/spf13/cobra"
 
 	"github.com/coracle/coracle/crd"
+	"github.com/coracle/coracle/internal/plural"
 	"github.com/coracle/coracle/internal/printable"
 )
 
@@ -29,7 +28,7 @@ func crdMigrateCommand() *cobra.Command {
 		var outcomes []crdOutcome
 		for _, definition := range definitions {
 			options.Progress = func(done int) {
-				r.progress.show("%s: %s", printable.Text(definition.Name), counted(done, "object"))
+				r.progress.show("%s: %s", printable.Text(definition.Name), plural.Count(done, "object"))
 			}
 			migration, err := r.factory.Migrate(ctx, definition.Name, options)
 			outcome := crdOutcome{Name: definition.Name, Action: "unchanged", Migration: &migration}
@@ -40,12 +39,12 @@ func crdMigrateCommand() *cobra.Command {
 				outcome.Action = "migrated"
 				outcome.details = []string{
 					fmt.Sprintf("%s in %s, none in %s",
-						counted(migration.Objects, "object"), migration.Version, strings.Join(migration.Trimmed, ", ")),
+						plural.Count(migration.Objects, "object"), migration.Version, strings.Join(migration.Trimmed, ", ")),
 				}
 			case migration.Objects > 0:
 				outcome.Action = "migrated"
 				outcome.details = []string{
-					fmt.Sprintf("the managed fields of %s named a dropped version", counted(migration.Objects, "object")),
+					fmt.Sprintf("the managed fields of %s named a dropped version", plural.Count(migration.Objects, "object")),
 				}
 			}
 			outcomes = append(outcomes, outcome)
@@ -79,12 +78,10 @@ func crdRemoveCommand() *cobra.Command {
 		for i, definition := range definitions {
 			outcomes[i] = r.announce(ctx, definition.Name)
 		}
-		if !yes {
-			if err := confirm(ctx, r.command); err != nil {
-				return err
-			}
+		if !yes && !confirm(ctx, r.command) {
+			return errors.New("nothing was deleted; answer y, or pass --yes")
 		}
-		r.progress.show("waiting for %s to go", counted(len(outcomes), "CRD"))
+		r.progress.show("waiting for %s to go", plural.Count(len(outcomes), "CRD"))
 		var removing sync.WaitGroup
 		for i := range outcomes {
 			removing.Go(func() {
@@ -108,29 +105,7 @@ func (r *crdRun) announce(ctx context.Context, name string) crdOutcome {
 			printable.Text(name), printable.Text(err.Error()))
 	} else {
 		outcome.Objects = &count
-		r.command.PrintErrf("This deletes %s and its %s.\n", printable.Text(name), counted(count, "object"))
+		r.command.PrintErrf("This deletes %s and its %s.\n", printable.Text(name), plural.Count(count, "object"))
 	}
 	return outcome
-}
-
-func confirm(ctx context.Context, command *cobra.Command) error {
-	command.PrintErr("Go on? [y/N] ")
-	answers := make(chan string, 1)
-	// A read of standard input cannot be cancelled. If nobody answers, this ends with the process.
-	go func() {
-		answer, _ := bufio.NewReader(command.InOrStdin()).ReadString('\n')
-		answers <- answer
-	}()
-	var answer string
-	select {
-	case answer = <-answers:
-	case <-ctx.Done():
-	}
-	if slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))) {
-		return nil
-	}
-	if !strings.HasSuffix(answer, "\n") {
-		command.PrintErrln()
-	}
-	return errors.New("nothing was deleted; answer y, or pass --yes")
 }

@@ -7,8 +7,6 @@ import (
 	"io"
 	"os"
 
-	"golang.org/x/term"
-
 	"github.com/coracle/coracle/internal/objectdiff"
 	"github.com/coracle/coracle/internal/printable"
 )
@@ -30,10 +28,9 @@ type diffWriter struct {
 }
 
 func newDiffWriter(out io.Writer) *diffWriter {
-	file, isFile := out.(*os.File)
 	return &diffWriter{
 		out:      bufio.NewWriter(out),
-		coloured: isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "",
+		coloured: isTerminal(out) && os.Getenv("NO_COLOR") == "",
 	}
 }
 

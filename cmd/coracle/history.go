@@ -3,15 +3,12 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/coracle/coracle/history"
 	"github.com/coracle/coracle/internal/moment"
-	"github.com/coracle/coracle/internal/printable"
 )
 
 // pastRun is a run of history or undo.
@@ -154,35 +151,4 @@ func (r *pastRun) printHistory(ctx context.Context, options history.Options) err
 		previous = revision.Object
 	}
 	return out.flush()
-}
-
-func describe(ref history.Ref) string {
-	if ref.Namespace == "" {
-		return printable.Text(ref.Resource + "/" + ref.Name)
-	}
-	return printable.Text(fmt.Sprintf("%s/%s in %s", ref.Resource, ref.Name, ref.Namespace))
-}
-
-// localTime has the zone, in a form that --since takes.
-func localTime(t time.Time) string { return t.Local().Format(time.RFC3339) }
-
-func describeAuthor(author history.Author) string {
-	if author.Impersonator == "" {
-		return printable.Text(author.User)
-	}
-	return printable.Text(author.Impersonator + " as " + author.User)
-}
-
-func describeTool(manager string) string {
-	if manager == "" {
-		return ""
-	}
-	return " with " + printable.Text(manager)
-}
-
-func describeCascade(act *history.Act) string {
-	if act.Object == nil {
-		return fmt.Sprintf("follows from the delete at revision %d", act.Revision)
-	}
-	return fmt.Sprintf("follows from the delete of %s at revision %d", describe(*act.Object), act.Revision)
 }

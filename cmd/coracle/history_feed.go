@@ -15,6 +15,7 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/coracle/coracle/history"
+	"github.com/coracle/coracle/internal/plural"
 	"github.com/coracle/coracle/internal/printable"
 	"github.com/coracle/coracle/internal/simulated"
 )
@@ -157,7 +158,7 @@ func (p *feedPrinter) printNotes() {
 		scope += " in the namespace " + printable.Text(p.ref.Namespace) + "; for all namespaces, add -A"
 	}
 	note(p.printed == 0 && !p.follow, "No such changes to "+scope+".")
-	note(p.summary.Folded > 0, "Folded away: "+counted(p.summary.Folded, "status-only write")+". To see them, add --status.")
+	note(p.summary.Folded > 0, "Folded away: "+plural.Count(p.summary.Folded, "status-only write")+". To see them, add --status.")
 	note(p.summary.Restricted, "Only the changes that you may read are shown.")
 	note(p.summary.Thinned, "History has been full, so some of the simulation's own writes may be missing.")
 	note(p.summary.Incomplete && (p.follow || p.since.IsZero()), "Older changes are no longer kept: "+p.reach()+".")

@@ -40,14 +40,6 @@ func main() {
 	os.Exit(exit.status)
 }
 
-// exitError ends the program with a particular status. Without a cause, it adds no message.
-type exitError struct {
-	status int
-	cause  error
-}
-
-func (e *exitError) Error() string { return fmt.Sprint("exit status ", e.status) }
-
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use: "coracle", Short: "The Kubernetes API without a cluster",

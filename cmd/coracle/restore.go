@@ -4,14 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 
 	"github.com/coracle/coracle/backup"
+	"github.com/coracle/coracle/internal/plural"
 )
 
 func addRestoreFlags(command *cobra.Command, options *backup.RestoreOptions, suspend bool) {
@@ -25,28 +24,6 @@ func addRestoreFlags(command *cobra.Command, options *backup.RestoreOptions, sus
 	options.WebhookTimeout = backup.DefaultWebhookTimeout
 	flags.DurationVar(&options.WebhookTimeout, "webhook-timeout", options.WebhookTimeout,
 		"how long to try objects again while a webhook does not answer; 0 fails them at once")
-}
-
-// archiveFlags say how to read an archive.
-type archiveFlags struct {
-	keyFiles []string
-	maxBytes int64
-}
-
-func (f *archiveFlags) add(command *cobra.Command) {
-	f.maxBytes = backup.DefaultMaxBytes
-	command.Flags().StringArrayVarP(&f.keyFiles, "identity", "i", nil,
-		"decrypt with the age secret keys in this `file`; repeatable")
-	command.Flags().Var((*byteSize)(&f.maxBytes), "max-size", "the most that the archive may unpack to")
-}
-
-func (f *archiveFlags) read(ctx context.Context, r *backupRun, name string) (*backup.Snapshot, error) {
-	identities, err := readIdentities(f.keyFiles)
-	if err != nil {
-		return nil, err
-	}
-	options := backup.ReadOptions{Identities: identities, MaxBytes: f.maxBytes, Progress: r.show}
-	return readArchive(ctx, name, r.command.InOrStdin(), options)
 }
 
 // namespaceMap is the flag --map-namespace.
@@ -95,29 +72,6 @@ func restoreCommand() *cobra.Command {
 	return command
 }
 
-func readArchive(ctx context.Context, name string, in io.Reader, options backup.ReadOptions) (*backup.Snapshot, error) {
-	if name == "-" {
-		name = "standard input"
-	} else {
-		file, err := os.Open(name)
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = file.Close() }() // it is only read
-		in = file
-	}
-	snapshot, err := backup.Read(ctx, in, options)
-	switch {
-	case err == nil:
-		return snapshot, nil
-	case errors.Is(err, backup.ErrTooLarge):
-		err = fmt.Errorf("%w; raise --max-size if you trust it", err)
-	case errors.Is(err, backup.ErrEncrypted) && len(options.Identities) == 0:
-		err = fmt.Errorf("%w; pass --identity", err)
-	}
-	return nil, fmt.Errorf("%s: %w", name, err)
-}
-
 func (r *backupRun) restore(
 	ctx context.Context, to *rest.Config, snapshot *backup.Snapshot, options backup.RestoreOptions, strict bool,
 ) error {
@@ -144,7 +98,7 @@ func (r *backupRun) restore(
 	if differing == 0 {
 		return err
 	}
-	message := "left " + counted(differing, "existing object") + " different from the backup"
+	message := "left " + plural.Count(differing, "existing object") + " different from the backup"
 	if !options.Update {
 		message += "; --update writes the saved content"
 	}
@@ -162,70 +116,4 @@ func (r *backupRun) warnOfArchive(report backup.Report) {
 		r.command.PrintErrln("Warning: the archive has no field managers, so a later server-side apply, " +
 			"such as helm upgrade, changes its fields but removes none that it has not applied since")
 	}
-}
-
-func migrateCommand() *cobra.Command {
-	var take backup.TakeOptions
-	var options backup.RestoreOptions
-	var to connectionFlags
-	command := withServer(&cobra.Command{
-		Use: "migrate --to-context NAME", Short: "Copy applications to another cluster, suspended", Args: cobra.NoArgs,
-		Long: "Back up and restore in one step, with no file. The source is left as it is, and the copy is suspended\n" +
-			"unless --suspend=false. The connection flags are for the source.",
-		Example: "  coracle migrate -n shop --to-context new\n  coracle suspend -n shop\n  coracle activate --context new",
-	}, func(ctx context.Context, r *backupRun, _ []string) error {
-		if to.file == "" && to.overrides.CurrentContext == "" {
-			return errors.New("name the target with --to-context or --to-kubeconfig")
-		}
-		if to.file == "" {
-			to.file = r.connection.file
-		}
-		target, err := to.restConfig(r.command)
-		if err != nil {
-			return fmt.Errorf("the target: %w", err)
-		}
-		if target.Host == r.config.Host && len(options.Namespaces) == 0 {
-			return fmt.Errorf("the source and the target are both %s; name another context, or pass --map-namespace",
-				target.Host)
-		}
-		snapshot, err := r.take(ctx, take)
-		if err != nil {
-			return fmt.Errorf("the source: %w", err)
-		}
-		return errors.Join(r.restore(ctx, target, snapshot, options, take.Strict), snapshot.Close())
-	})
-	addTakeFlags(command, &take)
-	addRestoreFlags(command, &options, true)
-	command.Flags().StringVar(&to.overrides.CurrentContext, "to-context", "",
-		"the kubeconfig context of the target, by `name`")
-	command.Flags().StringVar(&to.file, "to-kubeconfig", "",
-		"the kubeconfig `file` of the target, if it is not the source's")
-	return command
-}
-
-func suspendCommand() *cobra.Command {
-	return sweepCommand(backup.Suspend, &cobra.Command{
-		Use: "suspend", Short: "Pause applications, so that coracle activate can put them back",
-		Long: "Pause workloads and custom resources by their kinds' rules. Without -n it pauses those of every " +
-			"namespace but the system's.",
-		Example: "  coracle suspend -n shop",
-	})
-}
-
-func activateCommand() *cobra.Command {
-	return sweepCommand(backup.Activate, &cobra.Command{
-		Use: "activate", Short: "Put suspended applications back as they were", Example: "  coracle activate -n shop",
-	})
-}
-
-func sweepCommand(
-	sweep func(context.Context, *rest.Config, backup.Selection) ([]backup.Outcome, error), command *cobra.Command,
-) *cobra.Command {
-	var selection backup.Selection
-	addSelectionFlags(command, &selection)
-	command.Args = cobra.NoArgs
-	return withServer(command, func(ctx context.Context, r *backupRun, _ []string) error {
-		r.progress.show("looking for objects to %s", command.Name())
-		return r.newOutcomePrinter(false).print(sweep(ctx, r.config, selection))
-	})
 }

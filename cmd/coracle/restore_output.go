@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/coracle/coracle/backup"
+	"github.com/coracle/coracle/internal/plural"
 	"github.com/coracle/coracle/internal/printable"
 )
 
@@ -96,7 +97,7 @@ func (p *outcomePrinter) print(outcomes []backup.Outcome, err error) error {
 		parts = append(parts, fmt.Sprint(counts[action], " ", p.phrase(action)))
 	}
 	if len(parts) > 0 {
-		p.out.line(plain, counted(len(outcomes), "object")+": "+strings.Join(parts, ", ")+".")
+		p.out.line(plain, plural.Count(len(outcomes), "object")+": "+strings.Join(parts, ", ")+".")
 	} else if err == nil {
 		p.out.line(plain, "There is nothing to do.")
 	}

@@ -2,17 +2,14 @@ package main
 
 import (
 	"errors"
-	"io/fs"
 	"os"
-	"os/exec"
 	"os/signal"
 	"path/filepath"
-	"syscall"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/coracle/coracle"
+	"github.com/coracle/coracle/internal/kubeconfig"
 )
 
 func runCommand() *cobra.Command {
@@ -51,67 +48,20 @@ func run(command *cobra.Command, options *serverOptions, tracePath string, args 
 	if config.DataDir, err = os.MkdirTemp("", "coracle-run-"); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(config.DataDir)) }()
+	defer func() { err = withFailure(err, os.RemoveAll(config.DataDir)) }()
 	if tracePath != "" {
 		file, failure := createTraceFile(tracePath)
 		if failure != nil {
 			return failure
 		}
-		defer func() { err = afterCommand(err, file.close()) }()
+		defer func() { err = withFailure(err, file.close()) }()
 		config.Trace = file.add
 	}
 	_, stop, err := options.start(command.Context(), command)
 	if err != nil {
 		return err
 	}
-	defer func() { err = afterCommand(err, stop()) }()
+	defer func() { err = withFailure(err, stop()) }()
 
-	return runChild(command, args, append(os.Environ(), "KUBECONFIG="+filepath.Join(config.DataDir, "kubeconfig")), signals)
-}
-
-// runChild runs a program to its end, and passes on the signals and its exit status.
-func runChild(command *cobra.Command, args, environment []string, signals <-chan os.Signal) error {
-	child := exec.Command(args[0], args[1:]...)
-	child.Stdin, child.Stdout, child.Stderr = command.InOrStdin(), command.OutOrStdout(), command.ErrOrStderr()
-	child.Env = environment
-	if err := child.Start(); err != nil {
-		// The statuses are a shell's.
-		if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-			return &exitError{status: 127, cause: err}
-		}
-		return &exitError{status: 126, cause: err}
-	}
-	return await(child, signals)
-}
-
-// afterCommand adds a failure of our own to the command's outcome. Its exit status stays, and the failure is still printed.
-func afterCommand(outcome, failure error) error {
-	exit, exited := errors.AsType[*exitError](outcome)
-	if exited && failure != nil {
-		return &exitError{status: exit.status, cause: errors.Join(exit.cause, failure)}
-	}
-	return errors.Join(outcome, failure)
-}
-
-func await(child *exec.Cmd, signals <-chan os.Signal) error {
-	ended := make(chan error)
-	go func() { ended <- child.Wait() }()
-	for {
-		select {
-		case received := <-signals:
-			// A terminal has sent these to the command too, and many take a second one as an order to stop at once.
-			typed := received == os.Interrupt || received == syscall.SIGQUIT
-			if !typed || !term.IsTerminal(int(os.Stdin.Fd())) {
-				_ = child.Process.Signal(received) // it may just have ended
-			}
-		case err := <-ended:
-			if child.ProcessState == nil || child.ProcessState.Success() {
-				return err
-			}
-			if status, known := child.ProcessState.Sys().(syscall.WaitStatus); known && status.Signaled() {
-				return &exitError{status: 128 + int(status.Signal())}
-			}
-			return &exitError{status: child.ProcessState.ExitCode()}
-		}
-	}
+	return runChild(command, args, kubeconfig.Environ(filepath.Join(config.DataDir, "kubeconfig")), signals)
 }

@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	"modernc.org/sqlite"
@@ -151,7 +150,8 @@ func serve(command *cobra.Command, options *serverOptions) error {
 	surviveHangUps()
 	ctx, stopListening := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stopListening()
-	// As durable, and it does not wait for the file's times. It holds for the process, so the library cannot choose it.
+	// fdatasync is as durable as fsync, and does not write the file's timestamps. The setting is process-wide,
+	// so the command makes it and the library does not.
 	_, _ = sqlite.Fdatasync(true) // macOS and Windows have their own calls
 	server, stop, err := options.start(ctx, command)
 	if err != nil {
@@ -198,23 +198,4 @@ func shellWord(text string) string {
 		return text
 	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}
-
-// byteSize is a flag that takes a number of bytes, or a quantity such as 16Mi.
-type byteSize int64
-
-func (b *byteSize) Type() string { return "size" }
-
-func (b *byteSize) String() string {
-	return resource.NewQuantity(int64(*b), resource.BinarySI).String()
-}
-
-func (b *byteSize) Set(text string) error {
-	quantity, err := resource.ParseQuantity(strings.TrimSuffix(text, "B"))
-	size, whole := quantity.AsInt64()
-	if err != nil || !whole || size <= 0 {
-		return errors.New("want a positive number of bytes, or a size such as 16Mi")
-	}
-	*b = byteSize(size)
-	return nil
 }

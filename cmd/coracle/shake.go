@@ -96,8 +96,8 @@ func (o *shakeOptions) run(command *cobra.Command, args []string) (found bool, e
 	}
 	ctx, stop := signal.NotifyContext(command.Context(), stopping...)
 	defer stop()
-	progress := newShakeProgress(command.ErrOrStderr())
-	o.config.Progress = progress.show
+	progress := newProgressLine(command)
+	o.config.Progress = shakeProgress(command, progress)
 	report, err := shake.Run(ctx, o.config)
 	progress.clear()
 	if report == nil {

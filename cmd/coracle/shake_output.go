@@ -1,15 +1,13 @@
 package main
 
 import (
-	"encoding/json"
-	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"time"
 
-	"golang.org/x/term"
+	"github.com/spf13/cobra"
 
 	"github.com/coracle/coracle/internal/printable"
 	"github.com/coracle/coracle/internal/shakepage"
@@ -87,23 +85,14 @@ func writeShakeJSON(out io.Writer, report *shake.Report, failure error) error {
 	if failure != nil {
 		whole.Error = failure.Error()
 	}
-	data, err := json.MarshalIndent(whole, "", "  ")
-	if err != nil {
-		return err
-	}
-	_, err = fmt.Fprintf(out, "%s\n", printable.JSON(data))
-	return err
+	return writeIndented(out, whole)
 }
 
 // writeShakeJUnit writes a case for each fault. A finding fails the case of each of its faults.
 func writeShakeJUnit(out io.Writer, report *shake.Report, failure error) error {
-	suite := &junitSuite{Name: "coracle shake"}
-	all := junitReport{Name: suite.Name, Suites: []*junitSuite{suite}}
-	add := func(test junitCase) {
-		suite.Cases = append(suite.Cases, test)
-		suite.add(test)
-		all.add(test)
-	}
+	all := &junitReport{Name: "coracle shake"}
+	suite := all.addSuite(all.Name)
+	add := func(test junitCase) { all.addCase(suite, test) }
 	failures := map[string]*junitNote{}
 	for _, finding := range report.Findings {
 		summary := printable.Text(finding.Summary)
@@ -130,42 +119,22 @@ func writeShakeJUnit(out io.Writer, report *shake.Report, failure error) error {
 	if failure != nil {
 		add(junitCase{Name: "the shake", Class: "shake", Error: &junitNote{Message: printable.Lines(failure.Error())}})
 	}
-	data, err := xml.MarshalIndent(all, "", "  ")
-	if err != nil {
-		return err
-	}
-	_, err = fmt.Fprintf(out, "%s%s\n", xml.Header, data)
-	return err
+	return all.write(out)
 }
 
-// shakeProgress keeps one line up to date on a terminal. Elsewhere it prints one now and then.
-type shakeProgress struct {
-	out        io.Writer
-	isTerminal bool
-	printed    time.Time
-}
-
-func newShakeProgress(out io.Writer) *shakeProgress {
-	file, isFile := out.(*os.File)
-	return &shakeProgress{out: out, isTerminal: isFile && term.IsTerminal(int(file.Fd()))}
-}
-
-func (p *shakeProgress) show(now shake.Progress) {
-	line := fmt.Sprintf("Shaking: %d of %d faults done; findings: %d", now.Done, now.Possible, now.Findings)
-	if now.Possible == 0 {
-		line = fmt.Sprintf("Learning: undisturbed runs done: %d", now.Runs)
-	}
-	// Progress that cannot be shown is no reason to stop.
-	if p.isTerminal {
-		_, _ = fmt.Fprint(p.out, "\r\x1b[K", line)
-	} else if time.Since(p.printed) > 10*time.Second {
-		p.printed = time.Now()
-		_, _ = fmt.Fprintln(p.out, line)
-	}
-}
-
-func (p *shakeProgress) clear() {
-	if p.isTerminal {
-		_, _ = fmt.Fprint(p.out, "\r\x1b[K")
+// shakeProgress returns the function that keeps a line up to date. A shake takes minutes, so without a
+// terminal, as in CI, it prints a line every ten seconds.
+func shakeProgress(command *cobra.Command, line progressLine) func(shake.Progress) {
+	var printed time.Time
+	return func(now shake.Progress) {
+		text := fmt.Sprintf("Shaking: %d of %d faults done; findings: %d", now.Done, now.Possible, now.Findings)
+		if now.Possible == 0 {
+			text = fmt.Sprintf("Learning: undisturbed runs done: %d", now.Runs)
+		}
+		line.show("%s", text)
+		if line.terminal == nil && time.Since(printed) > 10*time.Second {
+			printed = time.Now()
+			command.PrintErrln(text)
+		}
 	}
 }

@@ -56,10 +56,10 @@ func copyStore(command *cobra.Command, from, to string, options coracle.CopyOpti
 		return err
 	}
 	if asJSON {
-		return errors.Join(err, writeIndented(command.OutOrStdout(), result))
+		return withFailure(err, writeIndented(command.OutOrStdout(), result))
 	}
 	_, writeErr := fmt.Fprint(command.OutOrStdout(), result.text())
-	return errors.Join(err, writeErr)
+	return withFailure(err, writeErr)
 }
 
 func checkStoreCommand() *cobra.Command {
@@ -76,7 +76,7 @@ func checkStoreCommand() *cobra.Command {
 			defer stop()
 			progress := &percentage{line: newProgressLine(command), label: "checking"}
 			options.Progress = progress.show
-			report, err := coracle.CheckStoreWith(ctx, args[0], options)
+			report, err := coracle.CheckStore(ctx, args[0], options)
 			progress.line.clear()
 			return finishReport(command, report, err, asJSON, checkSummary)
 		},
@@ -111,19 +111,4 @@ func repairStoreCommand() *cobra.Command {
 	command.Flags().StringVar(&options.Into, "into", "",
 		"the `folder` for the damaged bytes (default damaged in the data folder, or ./coracle-damaged for PostgreSQL)")
 	return command
-}
-
-// percentage shows how far a pass over the revisions has come.
-type percentage struct {
-	line        progressLine
-	label       string
-	shown, last int64
-}
-
-func (p *percentage) show(reached, last int64) {
-	p.last = last
-	if percent := 100 * reached / last; percent > p.shown {
-		p.shown = percent
-		p.line.show("%s: %d%%", p.label, percent)
-	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/coracle/coracle/history"
 	"github.com/coracle/coracle/internal/moment"
+	"github.com/coracle/coracle/internal/plural"
 	"github.com/coracle/coracle/internal/printable"
 )
 
@@ -112,7 +113,7 @@ func (u *undoRun) propose(ctx context.Context, plan any, steps int, show func(*d
 	if err := out.flush(); err != nil || u.dryRun || steps == 0 {
 		return false, err
 	}
-	if !u.yes && confirm(ctx, u.command) != nil {
+	if !u.yes && !confirm(ctx, u.command) {
 		return false, errors.New("nothing was changed; answer y, or pass --yes")
 	}
 	return true, nil
@@ -155,7 +156,7 @@ func printPlan(out *diffWriter, plan *history.Plan) {
 
 func printConsequences(out *diffWriter, consequences history.Consequences) {
 	if consequences.DependentCount > 0 {
-		out.heading("%s will go too:", counted(consequences.DependentCount, "dependent"))
+		out.heading("%s will go too:", plural.Count(consequences.DependentCount, "dependent"))
 	}
 	for _, dependent := range consequences.Dependents {
 		out.line(red, "  "+describe(dependent))
@@ -175,7 +176,7 @@ func tally(steps []history.Step) (lines []string) {
 		counts[[2]string{string(step.Action), step.Resource}]++
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(counts), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
-		lines = append(lines, fmt.Sprintf("%s %s of %s", key[0], counted(counts[key], "object"), printable.Text(key[1])))
+		lines = append(lines, fmt.Sprintf("%s %s of %s", key[0], plural.Count(counts[key], "object"), printable.Text(key[1])))
 	}
 	return lines
 }
@@ -218,9 +219,9 @@ func (u *undoRun) printOutcome(steps []history.Step, conflicts []history.Conflic
 		}
 	}
 	if err == nil {
-		out.line(plain, "Undone: "+counted(len(steps), "step")+".")
+		out.line(plain, "Undone: "+plural.Count(len(steps), "step")+".")
 	} else if done := countDone(steps); done > 0 {
-		out.line(plain, "Undone in part: "+counted(done, "step")+".")
+		out.line(plain, "Undone in part: "+plural.Count(done, "step")+".")
 	}
 	return errors.Join(err, out.flush())
 }

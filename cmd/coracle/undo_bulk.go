@@ -15,6 +15,7 @@ import (
 
 	"github.com/coracle/coracle/history"
 	"github.com/coracle/coracle/internal/manifest"
+	"github.com/coracle/coracle/internal/plural"
 	"github.com/coracle/coracle/internal/printable"
 )
 
@@ -189,10 +190,10 @@ func (u *undoRun) printBulkPlan(out *diffWriter, plan *history.BulkPlan) {
 		out.heading("  %s", line)
 	}
 	if plan.Unchanged > 0 {
-		out.line(plain, "Left alone, with nothing to take back: "+counted(plan.Unchanged, "object")+".")
+		out.line(plain, "Left alone, with nothing to take back: "+plural.Count(plan.Unchanged, "object")+".")
 	}
 	if len(plan.Conflicts) > 0 {
-		out.line(red, "Left alone, with a conflict: "+counted(len(plan.Conflicts), "object")+".")
+		out.line(red, "Left alone, with a conflict: "+plural.Count(len(plan.Conflicts), "object")+".")
 	}
 	if plan.Restricted {
 		out.note("Only the changes that you may read are in this plan.")

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -96,7 +95,7 @@ func printUsers(out io.Writer, list []users.User) error {
 		}
 		rows = append(rows, []string{u.Name, state, strings.Join(u.Groups, ","), describeRole(u), timeCell(u.Expires), u.IssuedBy})
 	}
-	return printCells(out, rows)
+	return printTable(out, rows, "-")
 }
 
 func printKeys(out io.Writer, keys ...users.Key) error {
@@ -110,19 +109,5 @@ func printKeys(out io.Writer, keys ...users.Key) error {
 			rows = append(rows, []string{key.Name, generation.ID, timeCell(generation.Created), use})
 		}
 	}
-	return printCells(out, rows)
-}
-
-// printCells prints a table, with a dash for each empty cell.
-func printCells(out io.Writer, rows [][]string) error {
-	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
-	for _, row := range rows {
-		for i := range row {
-			row[i] = cmp.Or(printable.Text(strings.ReplaceAll(row[i], "\t", `\t`)), "-")
-		}
-		if _, err := fmt.Fprintln(table, strings.Join(row, "\t")); err != nil {
-			return err
-		}
-	}
-	return table.Flush()
+	return printTable(out, rows, "-")
 }

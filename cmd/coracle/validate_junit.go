@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/xml"
 	"fmt"
 	"io"
 	"path"
@@ -12,68 +11,17 @@ import (
 	"github.com/coracle/coracle/internal/validate"
 )
 
-type junitReport struct {
-	XMLName xml.Name `xml:"testsuites"`
-	Name    string   `xml:"name,attr"`
-	junitCounts
-	Suites []*junitSuite `xml:"testsuite"`
-}
-
-type junitCounts struct {
-	Tests    int `xml:"tests,attr"`
-	Failures int `xml:"failures,attr"`
-	Errors   int `xml:"errors,attr"`
-	Skipped  int `xml:"skipped,attr"`
-}
-
-// junitSuite is a file, or the build of a kustomization.
-type junitSuite struct {
-	Name string `xml:"name,attr"`
-	junitCounts
-	Cases []junitCase `xml:"testcase"`
-}
-
-// junitCase is an object, or a file that gave none. A failure is an invalid object; an error kept one from a verdict.
-type junitCase struct {
-	Name     string     `xml:"name,attr"`
-	Class    string     `xml:"classname,attr"`
-	File     string     `xml:"file,attr"`
-	Line     int        `xml:"line,attr,omitempty"`
-	Failure  *junitNote `xml:"failure"`
-	Error    *junitNote `xml:"error"`
-	Skipped  *junitNote `xml:"skipped"`
-	Warnings string     `xml:"system-out,omitempty"`
-}
-
-type junitNote struct {
-	Message string `xml:"message,attr"`
-	Text    string `xml:",chardata"`
-}
-
-func (c *junitCounts) add(test junitCase) {
-	c.Tests++
-	switch {
-	case test.Failure != nil:
-		c.Failures++
-	case test.Error != nil:
-		c.Errors++
-	case test.Skipped != nil:
-		c.Skipped++
-	}
-}
-
+// writeJUnit writes a suite for each file or build, and a case for each object or for a file that gave none.
+// A failure is an invalid object. An error is whatever kept an object from a verdict.
 func (r report) writeJUnit(out io.Writer) error {
-	all := junitReport{Name: "coracle validate"}
+	all := &junitReport{Name: "coracle validate"}
 	suites := map[string]*junitSuite{}
 	add := func(suite string, test junitCase) {
 		test.Class, test.File, test.Name = printable.Text(suite), printable.Text(test.File), printable.Text(test.Name)
 		if suites[suite] == nil {
-			suites[suite] = &junitSuite{Name: test.Class}
-			all.Suites = append(all.Suites, suites[suite])
+			suites[suite] = all.addSuite(test.Class)
 		}
-		suites[suite].Cases = append(suites[suite].Cases, test)
-		suites[suite].add(test)
-		all.add(test)
+		all.addCase(suites[suite], test)
 	}
 	for _, verdict := range r.verdicts {
 		add(cmp.Or(verdict.Kustomization, verdict.File), junitCaseOf(verdict))
@@ -87,12 +35,7 @@ func (r report) writeJUnit(out io.Writer) error {
 		note := &junitNote{Message: string(skipped.Reason)}
 		add(skipped.Path, junitCase{Name: skipped.Path, File: skipped.Path, Skipped: note})
 	}
-	data, err := xml.MarshalIndent(all, "", "  ")
-	if err != nil {
-		return err
-	}
-	_, err = fmt.Fprintf(out, "%s%s\n", xml.Header, data)
-	return err
+	return all.write(out)
 }
 
 func junitCaseOf(verdict validate.Verdict) junitCase {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/coracle/coracle/internal/manifest"
+	"github.com/coracle/coracle/internal/plural"
 	"github.com/coracle/coracle/internal/printable"
 	"github.com/coracle/coracle/internal/validate"
 )
@@ -115,7 +116,7 @@ func (r report) summary() []string {
 	}
 	var lines []string
 	for _, excuse := range slices.Sorted(maps.Keys(excuses)) {
-		lines = append(lines, fmt.Sprintf("%s not checked: %s", counted(excuses[excuse], "object"), printable.Text(excuse)))
+		lines = append(lines, fmt.Sprintf("%s not checked: %s", plural.Count(excuses[excuse], "object"), printable.Text(excuse)))
 	}
 	lines = append(lines, r.set.SkipNotes()...)
 
@@ -132,7 +133,7 @@ func (r report) summary() []string {
 		unreadable[err.File] = true
 	}
 	if len(unreadable) > 0 {
-		counts += fmt.Sprintf("; %s could not be read or built", counted(len(unreadable), "file"))
+		counts += fmt.Sprintf("; %s could not be read or built", plural.Count(len(unreadable), "file"))
 	}
 	return append(lines, counts)
 }

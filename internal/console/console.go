@@ -66,7 +66,7 @@ func Start(ctx context.Context, options Options) (*Console, error) {
 	routes := c.routes()
 	routes.Handle("GET /", serveFiles(files))
 	c.server = &http.Server{
-		Handler:           c.counted(guard(token, routes)),
+		Handler:           c.tracked(guard(token, routes)),
 		ReadHeaderTimeout: time.Minute,
 		IdleTimeout:       5 * time.Minute,
 		MaxHeaderBytes:    128 << 10,
@@ -92,7 +92,8 @@ func (c *Console) Close() error {
 	return err
 }
 
-func (c *Console) counted(next http.Handler) http.Handler {
+// tracked makes Close wait for a handler's requests.
+func (c *Console) tracked(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(out http.ResponseWriter, in *http.Request) {
 		c.handlers.RLock()
 		defer c.handlers.RUnlock()

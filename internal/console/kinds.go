@@ -2,16 +2,16 @@ package console
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
 
-	discoveryv2 "k8s.io/api/apidiscovery/v2"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
-	"github.com/coracle/coracle/history"
+	"github.com/coracle/coracle/internal/discovery"
 )
 
 const (
@@ -83,45 +83,30 @@ func (c *kindCache) set(at string, kinds []kind) {
 }
 
 func (x *call) listKinds(ctx context.Context) ([]kind, error) {
-	const aggregated = jsonType + ";g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
-	kinds := []kind{}
-	for _, root := range []string{"/api", "/apis"} {
-		request := x.api.Get().AbsPath(root).SetHeader("Accept", aggregated+","+jsonType)
-		groups, err := fetchAs[discoveryv2.APIGroupDiscoveryList](ctx, request)
-		if err != nil {
-			return nil, err
-		}
-		if groups.Kind != "APIGroupDiscoveryList" {
-			return nil, &failure{Kind: unsupported, Message: "the console needs the discovery of Kubernetes 1.30 or later"}
-		}
-		for _, group := range groups.Items {
-			kinds = append(kinds, kindsOf(group)...)
+	fetchDocument := func(ctx context.Context, path string) ([]byte, error) {
+		return fetch(ctx, x.api.Get().AbsPath(path).SetHeader("Accept", discovery.Accept))
+	}
+	listable, err := discovery.Preferred(ctx, fetchDocument, "list")
+	if errors.Is(err, discovery.ErrNotAggregated) {
+		return nil, &failure{Kind: unsupported, Message: "the console needs the discovery of Kubernetes 1.30 or later"}
+	}
+	if err != nil {
+		return nil, err
+	}
+	kinds := make([]kind, len(listable))
+	for i, resource := range listable {
+		kinds[i] = kind{
+			Resource:   resource.GroupResource().String(),
+			Kind:       resource.Kind,
+			Group:      resource.Group,
+			Version:    resource.Version,
+			Namespaced: resource.Namespaced,
+			plural:     resource.Resource,
+			watchable:  slices.Contains(resource.Verbs, "watch"),
 		}
 	}
 	x.console.kinds.set(x.query.Get("at"), kinds)
 	return kinds, nil
-}
-
-// kindsOf takes each kind from the first version that has it, as discovery puts the preferred one first.
-func kindsOf(group discoveryv2.APIGroupDiscovery) (kinds []kind) {
-	for _, version := range group.Versions {
-		for _, resource := range version.Resources {
-			known := slices.ContainsFunc(kinds, func(k kind) bool { return k.plural == resource.Resource })
-			if known || resource.ResponseKind == nil || !slices.Contains(resource.Verbs, "list") {
-				continue
-			}
-			kinds = append(kinds, kind{
-				Resource:   schema.GroupResource{Group: group.Name, Resource: resource.Resource}.String(),
-				Kind:       resource.ResponseKind.Kind,
-				Group:      group.Name,
-				Version:    version.Version,
-				Namespaced: resource.Scope == discoveryv2.ScopeNamespace,
-				plural:     resource.Resource,
-				watchable:  slices.Contains(resource.Verbs, "watch"),
-			})
-		}
-	}
-	return kinds
 }
 
 func (x *call) findKind(ctx context.Context, resource string) (kind, error) {
@@ -137,9 +122,4 @@ func (x *call) findKind(ctx context.Context, resource string) (kind, error) {
 		return kinds[i], nil
 	}
 	return kind{}, &failure{Kind: missing, Message: fmt.Sprintf("the server has no resource %q", resource)}
-}
-
-// ref returns the object that the call's parameters name.
-func (x *call) ref() history.Ref {
-	return history.Ref{Resource: x.query.Get("resource"), Namespace: x.query.Get("namespace"), Name: x.query.Get("name")}
 }

@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/coracle/coracle/history"
 )
 
 // maxBodyBytes is room for the three copies of an object that an edit sends.
@@ -111,4 +113,9 @@ func (x *call) readBody(into any) error {
 		return apierrors.NewBadRequest("the request cannot be read: " + err.Error())
 	}
 	return nil
+}
+
+// ref returns the object that the call's parameters name.
+func (x *call) ref() history.Ref {
+	return history.Ref{Resource: x.query.Get("resource"), Namespace: x.query.Get("namespace"), Name: x.query.Get("name")}
 }

@@ -22,11 +22,11 @@ import (
 	"github.com/coracle/coracle/internal/serverflags"
 )
 
-// CollectVariable is the one that turns on garbage collection and the deletion of namespaces.
+// CollectVariable names the environment variable that turns on garbage collection and the deletion of namespaces.
 const CollectVariable = "CORACLE_ENVTEST_GC"
 
-// SimulateVariable is the one that turns on the simulated cluster, and with it garbage collection.
-const SimulateVariable = "CORACLE_ENVTEST_SIMULATE"
+// simulateVariable names the environment variable that turns on the simulated cluster, and with it garbage collection.
+const simulateVariable = "CORACLE_ENVTEST_SIMULATE"
 
 // apiserverFlags is a command line of kube-apiserver.
 type apiserverFlags struct {
@@ -97,7 +97,7 @@ func readAPIServerFlags(args []string, log io.Writer) (*apiserverFlags, error) {
 	if !slices.Equal(f.authorization, []string{"RBAC"}) {
 		f.refuse("authorization-mode=" + strings.Join(f.authorization, ","))
 	}
-	if config.Simulate, err = readSwitch(SimulateVariable, config.Simulate); err != nil {
+	if config.Simulate, err = readSwitch(simulateVariable, config.Simulate); err != nil {
 		return nil, err
 	}
 	collect, err := readSwitch(CollectVariable, config.Simulate)

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/coracle/coracle/internal/manifest/kustomize"
+	"github.com/coracle/coracle/internal/plural"
 	"github.com/coracle/coracle/internal/printable"
 )
 
@@ -144,10 +145,8 @@ func CountSkipped(all []Skipped) string {
 	}
 	var parts []string
 	for _, noun := range []string{"file", "folder"} {
-		if counts[noun] == 1 {
-			parts = append(parts, "1 "+noun)
-		} else if counts[noun] > 1 {
-			parts = append(parts, fmt.Sprintf("%d %ss", counts[noun], noun))
+		if counts[noun] > 0 {
+			parts = append(parts, plural.Count(counts[noun], noun))
 		}
 	}
 	return strings.Join(parts, " and ")

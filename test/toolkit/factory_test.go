@@ -20,6 +20,7 @@ import (
 	"github.com/coracle/coracle/crd"
 	fleetv1 "github.com/coracle/coracle/crd/testdata/fleet/v1"
 	"github.com/coracle/coracle/internal/testbed"
+	"github.com/coracle/coracle/query"
 )
 
 func done(results []crd.Result) (all []crd.Action) {
@@ -192,5 +193,26 @@ func TestAnUpdateWaitsForTheRouteOfANewVersion(t *testing.T) {
 		both := b.definitions(boatsCRD(version("v1", true, seats), version("v2", false, seats)))
 		must(must(crd.NewFactory(tap.config))(b).Install(b.ctx, both, crd.InstallOptions{}))(b)
 		b.want("it asked until the route was there", asked.Load() > 2, "true")
+	})
+}
+
+func TestAServerWithoutAggregatedDiscovery(t *testing.T) {
+	onEachServer(t, func(b *bed) {
+		tap := b.tap()
+		tap.handle(func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+			if r.URL.Path == "/api" || r.URL.Path == "/apis" {
+				r = r.Clone(r.Context())
+				r.Header.Set("Accept", "application/json")
+			}
+			return next.RoundTrip(r)
+		})
+		factory := must(crd.NewFactory(tap.config))(b)
+		results := must(factory.Install(b.ctx, b.definitions(boatsCRD(version("v1", true, seats))), crd.InstallOptions{}))(b)
+		b.want("the install", done(results), "[created]")
+		if tap.count("GET /apis/"+b.group+"/v1?") == 0 {
+			b.Fatal("the install has not read the version's own discovery")
+		}
+		_, _, err := must(query.New(tap.config))(b).Find(b.ctx, "boats", "")
+		b.wantError(err, "lacks the aggregated discovery")
 	})
 }

@@ -1,9 +1,6 @@
 package proxy
 
-import (
-	"slices"
-	"sync/atomic"
-)
+import "slices"
 
 // Action is what a trap does to a write.
 type Action int
@@ -33,19 +30,14 @@ type Trap struct {
 	// OnFire, if set, is called when the trap has fired, before the client gets an answer.
 	OnFire func()
 
-	fired atomic.Bool
 	// seen counts the matching writes that changed something. The proxy's mutex guards it.
 	seen int
 }
-
-// Fired tells whether the fault has happened.
-func (t *Trap) Fired() bool { return t.fired.Load() }
 
 func (t *Trap) fire() {
 	if t.OnFire != nil {
 		t.OnFire()
 	}
-	t.fired.Store(true)
 }
 
 // Arm sets a trap, which fires once.

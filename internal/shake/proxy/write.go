@@ -11,6 +11,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/coracle/coracle/internal/shake/state"
 )
 
 // Write is a request to change something.
@@ -31,9 +33,6 @@ type Write struct {
 	// Fault is what a trap did to the write, or 0.
 	Fault Action
 }
-
-// leaderAnnotation marks a ConfigMap or an Endpoints that an older client uses in place of a Lease.
-const leaderAnnotation = "control-plane.alpha.kubernetes.io/leader"
 
 // writeExchange is a write on its way.
 type writeExchange struct {
@@ -82,7 +81,7 @@ func (x *exchange) describe(body []byte) *writeExchange {
 	if w.Name == "" && sent.GenerateName != "" {
 		w.Name = sent.GenerateName + "?"
 	}
-	w.isLock = w.Resource == leases || sent.Annotations[leaderAnnotation] != ""
+	w.isLock = w.Resource == leases || sent.Annotations[state.LeaderAnnotation] != ""
 	w.isChatter = w.isLock || IsChatter(w.Resource)
 	return w
 }

@@ -190,7 +190,7 @@ func compareFields(at Difference, want []*tree, got *tree) (found []Difference) 
 	case got == nil && len(present) < len(want):
 		return nil
 	case len(present) == 0 && (got.value == anyTime || got.field("status").String() == "False"):
-		// The time of a last error, and a condition that says that something is no longer so, record the way.
+		// A new timestamp, such as that of a last error, or a new False condition only shows that the fault happened.
 		return nil
 	case isItem && (got == nil || len(present) == 0):
 		return []Difference{at}

@@ -45,8 +45,11 @@ func (s Snapshot) Add(resource string, list []byte) error {
 	return nil
 }
 
+// LeaderAnnotation marks a ConfigMap or an Endpoints that an older client uses in place of a Lease.
+const LeaderAnnotation = "control-plane.alpha.kubernetes.io/leader"
+
 func isElectionLock(obj Object) bool {
-	return obj.Annotations["control-plane.alpha.kubernetes.io/leader"] != ""
+	return obj.Annotations[LeaderAnnotation] != ""
 }
 
 // isEndedAttempt tells whether an object is a Pod that has run for a Job. Kubernetes may start
@@ -60,7 +63,7 @@ func isEndedAttempt(obj Object) bool {
 	return phase == "Succeeded" || phase == "Failed"
 }
 
-// isOldRevision tells whether an object is an empty ReplicaSet of a Deployment. Those record its way, and
+// isOldRevision tells whether an object is an empty ReplicaSet of a Deployment. Those are its history, and
 // a stale cache makes the Deployment controller add one for a hash collision that never was.
 func isOldRevision(obj Object) bool {
 	if obj.Resource != "replicasets.apps" || !obj.Derived || obj.DeletionTimestamp != nil {
@@ -69,7 +72,7 @@ func isOldRevision(obj Object) bool {
 	return gjson.GetBytes(obj.JSON, "spec.replicas").Int() == 0
 }
 
-// withUID returns the object of a resource that has a UID, or nil.
+// withUID returns the snapshot's object with the resource and the UID of another, or nil.
 func (s Snapshot) withUID(of Object) *Object {
 	for i, obj := range s[of.Resource] {
 		if obj.UID == of.UID {

@@ -35,10 +35,6 @@ func Read(path string) (steps []Step, warnings []string, _ error) {
 			return nil, nil, err
 		}
 		warnings = append(warnings, set.Warnings()...)
-		if len(set.Documents) == 0 {
-			warnings = append(warnings, fmt.Sprintf("skipped %s, which has no objects", path))
-			continue
-		}
 		name := filepath.Base(path)
 		lower := strings.ToLower(name)
 		deletes := strings.HasSuffix(lower, ".delete") || strings.Contains(lower, ".delete.")

@@ -1,21 +1,16 @@
 package main
 
 import (
-	"context"
-	"encoding/json"
+	"crypto/rand"
 	"errors"
-	"fmt"
-	"io"
-	"os"
-	"os/signal"
-	"syscall"
+	"net/http"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/coracle/coracle/internal/api/audit"
 	"github.com/coracle/coracle/internal/printable"
 )
 
@@ -79,37 +74,6 @@ func (c *connectionFlags) namespace() (string, error) {
 	return namespace, err
 }
 
-// interruptible returns a context that the first signal ends. A second one ends the process.
-func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
-	return ctx, stop
-}
-
-// jsonFlag is -o, which is true for json.
-type jsonFlag bool
-
-func (j *jsonFlag) add(command *cobra.Command) {
-	command.Flags().VarP(j, "output", "o", "print json in place of text")
-}
-
-func (j *jsonFlag) Type() string { return "json" }
-
-func (j *jsonFlag) String() string {
-	if *j {
-		return "json"
-	}
-	return ""
-}
-
-func (j *jsonFlag) Set(format string) error {
-	*j = format == "json"
-	if !*j {
-		return errors.New("the only format is json")
-	}
-	return nil
-}
-
 // warningPrinter keeps a server's warnings from acting on a terminal.
 type warningPrinter struct{ rest.WarningHandler }
 
@@ -117,35 +81,19 @@ func (p warningPrinter) HandleWarningHeader(code int, agent, message string) {
 	p.WarningHandler.HandleWarningHeader(code, agent, printable.Text(message))
 }
 
-func writeIndented[T any](out io.Writer, value T) error {
-	encoder := json.NewEncoder(jsonWriter{out})
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+// nameSession marks all requests as those of one run, as kubectl does, so that undo -f can tell it from the run before.
+func nameSession(config *rest.Config) {
+	session := rand.Text()
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return sessionTransport{next: next, session: session} })
 }
 
-// jsonWriter escapes what does not print in JSON that an encoder or a logger writes, a whole value at a time.
-type jsonWriter struct{ out io.Writer }
-
-func (w jsonWriter) Write(value []byte) (int, error) {
-	if _, err := w.out.Write(printable.JSON(value)); err != nil {
-		return 0, err
-	}
-	return len(value), nil
+type sessionTransport struct {
+	next    http.RoundTripper
+	session string
 }
 
-// progressLine is one line that is written over, if standard error is a terminal.
-type progressLine struct{ terminal io.Writer }
-
-func newProgressLine(command *cobra.Command) progressLine {
-	if file, isFile := command.ErrOrStderr().(*os.File); isFile && term.IsTerminal(int(file.Fd())) {
-		return progressLine{file}
-	}
-	return progressLine{io.Discard}
+func (t sessionTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	request.Header.Set(audit.SessionHeader, t.session)
+	return t.next.RoundTrip(request)
 }
-
-func (p progressLine) show(format string, args ...any) {
-	_, _ = fmt.Fprintf(p.terminal, "\r\x1b[K"+format, args...) // progress is not worth failing for
-}
-
-func (p progressLine) clear() { p.show("") }
