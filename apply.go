@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -112,34 +110,6 @@ func (a *api) applyOne(ctx context.Context, document manifest.Document) error {
 	return err
 }
 
-// dropForeignNodePorts removes those of a Service that lie outside this server's range.
-func (a *api) dropForeignNodePorts(ctx context.Context, service *unstructured.Unstructured) {
-	drop := func(fields map[string]any, key string) {
-		if port, _ := fields[key].(int64); port != 0 && !a.nodePorts.Contains(int(port)) {
-			delete(fields, key)
-			warning.AddWarning(ctx, "", fmt.Sprintf("left out the node port %d, which is outside %v", port, a.nodePorts))
-		}
-	}
-	spec, _ := service.Object["spec"].(map[string]any)
-	drop(spec, "healthCheckNodePort")
-	ports, _ := spec["ports"].([]any)
-	for _, port := range ports {
-		fields, _ := port.(map[string]any)
-		drop(fields, "nodePort")
-	}
-}
-
-// refusesAddresses tells whether an error is about the cluster IPs or the IP families of a Service.
-func refusesAddresses(err error) bool {
-	status, isStatus := errors.AsType[*apierrors.StatusError](err)
-	if !isStatus || !apierrors.IsInvalid(status) || status.ErrStatus.Details == nil {
-		return false
-	}
-	return slices.ContainsFunc(status.ErrStatus.Details.Causes, func(cause metav1.StatusCause) bool {
-		return strings.HasPrefix(cause.Field, "spec.clusterIP") || strings.HasPrefix(cause.Field, "spec.ipFamil")
-	})
-}
-
 func (a *api) applyObject(ctx context.Context, r verbs.Request, obj *unstructured.Unstructured) (verbs.Result, error) {
 	data, err := obj.MarshalJSON()
 	if err != nil {
@@ -206,36 +176,4 @@ func requestFor(kinds *catalog.Snapshot, of schema.GroupVersionKind, namespace, 
 		r.Namespace = cmp.Or(namespace, metav1.NamespaceDefault)
 	}
 	return r, r.Kind != nil
-}
-
-// relinkOwners points an exported object at its owners on this server. With the
-// UIDs of another, the object would be collected as soon as it was applied.
-func (a *api) relinkOwners(ctx context.Context, kinds *catalog.Snapshot, obj kind.Object) error {
-	if len(obj.GetOwnerReferences()) == 0 {
-		return nil
-	}
-	var linked []metav1.OwnerReference
-	for _, owner := range obj.GetOwnerReferences() {
-		var found verbs.Result
-		if r, served := requestFor(
-			kinds,
-			schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind),
-			obj.GetNamespace(),
-			owner.Name,
-		); served {
-			var err error
-			if found, err = a.resources.Get(ctx, r, ""); err != nil && !apierrors.IsNotFound(err) {
-				return err
-			}
-		}
-		owner.UID = types.UID(gjson.GetBytes(found.JSON, "metadata.uid").Str)
-		if owner.UID != "" {
-			linked = append(linked, owner)
-		} else {
-			warning.AddWarning(ctx, "",
-				fmt.Sprintf("left out the owner %s %q, which does not exist here", owner.Kind, owner.Name))
-		}
-	}
-	obj.SetOwnerReferences(linked)
-	return nil
 }

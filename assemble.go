@@ -107,7 +107,9 @@ func newCatalog(
 }
 
 // assemble connects the parts, and starts those that run by themselves.
-func (s *Server) assemble(ctx context.Context, config Config, log store.Store, guard *auth.Guard) (*api, error) {
+func (s *Server) assemble(
+	ctx context.Context, config Config, log store.Store, guard *auth.Guard, simulation *simulate.Simulation,
+) (*api, error) {
 	parts, err := s.assembleStorage(ctx, config, log)
 	if err != nil {
 		return nil, err
@@ -122,7 +124,10 @@ func (s *Server) assemble(ctx context.Context, config Config, log store.Store, g
 		MaxCalls: max(config.MaxInFlight/2, 1), MaxAnswerBytes: 4 * config.MaxRequestBytes,
 	})
 	s.closers = append(s.closers, webhooks.Close)
-	a := &api{log: config.Logger, guard: guard, nodePorts: config.NodePortRange, tenancy: tenancy.New(log, guard.Require)}
+	a := &api{
+		log: config.Logger, guard: guard, nodePorts: config.NodePortRange,
+		tenancy: tenancy.New(log, guard.Require), simulation: simulation,
+	}
 	if a.catalog, err = newCatalog(config, parts.cache, log.Claimants, webhooks); err != nil {
 		return nil, err
 	}
@@ -151,10 +156,8 @@ func (s *Server) assemble(ctx context.Context, config Config, log store.Store, g
 		History: config.History, HistoryBytes: config.HistoryBytes, KeepGarbage: config.KeepGarbage, Users: a.users,
 	}
 	if config.Simulate {
-		if a.simulation, err = a.newSimulation(config, s.trust.authority); err != nil {
-			return nil, err
-		}
-		background.Extend, background.IsChurn = a.simulation.Controllers, simulate.IsChurn
+		a.connectSimulation(config, s.trust.authority)
+		background.Extend, background.IsChurn = simulation.Controllers, simulate.IsChurn
 	}
 	controllers := controller.New(background)
 	a.collectors = func() []prometheus.Collector {

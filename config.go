@@ -9,12 +9,14 @@ import (
 	"maps"
 	"net"
 	"net/netip"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/coracle/coracle/internal/release"
 	"github.com/coracle/coracle/internal/storage/store/postgres"
@@ -221,7 +223,7 @@ func (c Config) withDefaults() (Config, error) {
 		return c, fmt.Errorf("the lifetime of Events must be positive, not %v", c.EventLifetime)
 	}
 	_, unknownAPI := c.api()
-	return c, errors.Join(unknownAPI, c.admissionPlugins().Check(), c.checkServiceRanges(), c.checkSimulation(),
+	return c, errors.Join(unknownAPI, c.admissionPlugins().Check(), c.checkServiceRanges(),
 		checkEncryptedResources(c.EncryptionKeyFile, c.EncryptedResources), checkTokenKeysURL(c.TokenKeysURL),
 		c.AuditLog.check(), checkHosts(c.Hosts), checkWebhookAddresses(c.WebhookAddresses))
 }
@@ -270,3 +272,21 @@ func checkWebhookAddresses(addresses map[string]string) error {
 
 // maxValueBytes stays below the largest value that SQLite stores, which is 10⁹ bytes.
 const maxValueBytes = 512 << 20
+
+func checkTokenKeysURL(address string) error {
+	parsed, err := url.Parse(address)
+	if address != "" && (err != nil || parsed.Scheme != "https" || parsed.Host == "") {
+		return fmt.Errorf("the address of the service-account keys must be an https:// URL, not %q", address)
+	}
+	return nil
+}
+
+func checkHosts(hosts []string) error {
+	for _, host := range hosts {
+		name := strings.TrimPrefix(strings.ToLower(host), "*.")
+		if net.ParseIP(host) == nil && len(validation.IsDNS1123Subdomain(name)) > 0 {
+			return fmt.Errorf("%q is neither a host name nor an IP address; leave out any scheme and port", host)
+		}
+	}
+	return nil
+}

@@ -4,14 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"log/slog"
-	"os"
-	"path/filepath"
-	"strings"
 
 	"github.com/coracle/coracle/internal/storage/store"
-	"github.com/coracle/coracle/internal/storage/store/postgres"
 )
 
 // CopyStore copies all of one store into another that has never been used: objects with their
@@ -108,20 +102,6 @@ func CopyStoreWith(ctx context.Context, from, to string, options CopyOptions) (e
 	return err
 }
 
-// requireUnused refuses a target before opening it migrates it, which would shut out the release that uses it.
-func requireUnused(ctx context.Context, target Config) (err error) {
-	if errors.Is(requireDatabase(target), fs.ErrNotExist) {
-		return nil
-	}
-	holder := newServer()
-	defer func() { err = errors.Join(err, holder.Close()) }()
-	opened, err := holder.openToRead(ctx, target)
-	if err == nil && opened.Heard() != store.FirstRevision {
-		return fmt.Errorf("cannot copy into the target: %w", store.ErrNotEmpty)
-	}
-	return err
-}
-
 // DamageError says that [CopyStore] has made its copy, but without the values of some records.
 type DamageError struct {
 	Records []DamagedRecord
@@ -129,26 +109,4 @@ type DamageError struct {
 
 func (e *DamageError) Error() string {
 	return fmt.Sprintf("the copy was made without the values of damaged records (%d)", len(e.Records))
-}
-
-// requireDatabase refuses a folder with no database, as opening it would create one.
-func requireDatabase(config Config) error {
-	if config.Store != SQLite {
-		return nil
-	}
-	_, err := os.Stat(filepath.Join(config.DataDir, databaseName))
-	return err
-}
-
-func locateStore(address string) (Config, error) {
-	config := Config{Store: SQLite, DataDir: address, Logger: slog.New(slog.DiscardHandler)}
-	switch {
-	case postgres.IsURL(address):
-		config.Store, config.DataDir = address, ""
-	case address == "" || strings.Contains(address, "://") || strings.Contains(address, "password="):
-		return config, fmt.Errorf("%q is neither a data folder nor a postgres:// URL", firstWord(address))
-	case filepath.Base(address) == databaseName:
-		config.DataDir = filepath.Dir(address)
-	}
-	return config, nil
 }

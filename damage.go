@@ -118,17 +118,6 @@ func (r *StoreReport) checkFieldIndexes(ctx context.Context, s store.Durable) ([
 	return faults, nil
 }
 
-func locateUsedStore(address string) (Config, error) {
-	config, err := locateStore(address)
-	if err != nil {
-		return config, err
-	}
-	if err := requireDatabase(config); err != nil {
-		return config, fmt.Errorf("there is no store: %w", err)
-	}
-	return config, nil
-}
-
 // inspect fills in the report. It calls found for each damaged record, which may add to its entry.
 func (r *StoreReport) inspect(
 	ctx context.Context, s store.Durable, options CheckOptions, found func(*store.Row, *DamagedRecord) error,

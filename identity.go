@@ -13,7 +13,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 
 	"github.com/coracle/coracle/internal/api/auth"
@@ -130,14 +129,4 @@ func (id *identity) restConfig(keys *auth.Keys, user auth.Pair) *rest.Config {
 			KeyData:    slices.Clone(user.Key),
 		},
 	}
-}
-
-func checkHosts(hosts []string) error {
-	for _, host := range hosts {
-		name := strings.TrimPrefix(strings.ToLower(host), "*.")
-		if net.ParseIP(host) == nil && len(validation.IsDNS1123Subdomain(name)) > 0 {
-			return fmt.Errorf("%q is neither a host name nor an IP address; leave out any scheme and port", host)
-		}
-	}
-	return nil
 }

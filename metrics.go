@@ -83,17 +83,13 @@ func (m stateMetrics) collectStore(ctx context.Context, s samples) error {
 		return err
 	}
 	s.gauge("coracle_history_bytes", "Size of the earlier states that are kept.", reach.Bytes)
-	collections, err := m.store.CollectionsIn(ctx, "")
+	collections, err := m.store.Tallies(ctx)
 	if err != nil {
 		return err
 	}
 	// The objects of a deleted CRD share their resource with those of its successor, until they are purged.
 	tallies := map[string]store.Tally{}
-	for _, collection := range collections {
-		counted, err := m.store.Count(ctx, store.Query{Collection: collection, Revision: m.cache.Latest().Revision()})
-		if err != nil {
-			return err
-		}
+	for collection, counted := range collections {
 		sum := tallies[collection.Resource]
 		tallies[collection.Resource] = store.Tally{Objects: sum.Objects + counted.Objects, Bytes: sum.Bytes + counted.Bytes}
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
 	"reflect"
 	"slices"
 
@@ -121,12 +120,4 @@ func (s *Server) startProviders(ctx context.Context, config Config) (*oidc.Provi
 		return providers, load()
 	}
 	return providers, s.files.watch(load, paths...)
-}
-
-func checkTokenKeysURL(address string) error {
-	parsed, err := url.Parse(address)
-	if address != "" && (err != nil || parsed.Scheme != "https" || parsed.Host == "") {
-		return fmt.Errorf("the address of the service-account keys must be an https:// URL, not %q", address)
-	}
-	return nil
 }

@@ -6,23 +6,19 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
-	"os"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"k8s.io/client-go/util/cert"
+
+	"github.com/coracle/coracle/internal/textfile"
 )
 
 // readPEM returns the text of a file whose blocks are all whole. Package pem passes over a block that is cut
 // off, damaged or behind a byte order mark, which would drop an authority or a link of a chain with no error.
 func readPEM(path string) ([]byte, error) {
-	data, err := os.ReadFile(path)
+	const maxMiB = 16
+	text, err := textfile.Read(path, maxMiB)
 	if err != nil {
 		return nil, err
-	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	text = bytes.ReplaceAll(text, []byte("\ufeff"), nil) // files that were joined have a mark each
 	begun, whole := 0, 0

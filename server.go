@@ -56,6 +56,10 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
+	simulation, err := config.simulation()
+	if err != nil {
+		return err
+	}
 	documents, err := readManifests(config.Apply, config.Stdin, config.Logger)
 	if err != nil {
 		return err
@@ -110,7 +114,7 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	if s.identity, err = newIdentity(config, listener.Addr(), s.files); err != nil {
 		return err
 	}
-	if s.api, err = s.assemble(ctx, config, objects, guard); err != nil {
+	if s.api, err = s.assemble(ctx, config, objects, guard, simulation); err != nil {
 		return err
 	}
 	if err := s.api.apply(ctx, documents); err != nil {

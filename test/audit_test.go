@@ -225,7 +225,14 @@ func TestEveryAnswerHasAnAuditID(t *testing.T) {
 func TestBadAuditSettingsStopTheStart(t *testing.T) {
 	t.Parallel()
 	path := filepath.Join(t.TempDir(), "audit.log")
+	const valid = auditPolicyHead + "rules: [{level: None}]\n"
+	// In UTF-16, the part of this that fits the limit is a valid policy, and decodes to less than the limit.
+	long := "\xff\xfe" + strings.Join(strings.Split(valid+strings.Repeat("#", 600<<10), ""), "\x00") + "\x00"
 	for want, settings := range map[string]coracle.AuditLog{
+		"larger than 1 MiB": {Path: path, PolicyFile: writeAuditPolicy(t, long)},
+		"than one document": {Path: path, PolicyFile: writeAuditPolicy(t, valid+"---\n"+valid)},
+		// A last line as long as a reader's buffer is read too.
+		`unknown field "last"`:  {Path: path, PolicyFile: writeAuditPolicy(t, valid+fmt.Sprintf("%-4096s", "last: line"))},
 		"needs the path":        {PolicyFile: "policy.yaml"},
 		`no mode "fast"`:        {Path: path, Mode: "fast"},
 		"cannot open the audit": {Path: t.TempDir()},

@@ -425,3 +425,29 @@ func TestTheAdminOfANamespaceHasItsHistoryAndItsProtection(t *testing.T) {
 		equal(t, "a create with the annotation is refused", created.code == 403, restricted)
 	}
 }
+
+func TestABindingCannotChangeProtectionWithoutTheVerbOnItsPod(t *testing.T) {
+	t.Parallel()
+	_, c := ownServer(t, coracle.Config{RestrictProtection: true})
+	const roles = "/apis/rbac.authorization.k8s.io/v1/namespaces/default/roles"
+	const binds = `{apiGroups: [""], resources: [bindings, pods/binding], verbs: ["*"]}`
+	c.expect(201, "POST", roles, "{metadata: {name: binder}, rules: ["+binds+"]}")
+	c.expect(201, "POST", roles, "{metadata: {name: keeper}, rules: ["+binds+
+		`, {apiGroups: [""], resources: [pods], resourceNames: [a, b], verbs: [protect]}]}`)
+	binder := c.addUser("{name: bo, role: binder, namespace: default}")
+	keeper := c.addUser("{name: kay, role: keeper, namespace: default}")
+	for name, route := range map[string]string{"a": "/pods/a/binding", "b": "/bindings"} {
+		c.expect(201, "POST", defaultNamespace+"/pods", "{metadata: {name: "+name+
+			`, annotations: {coracle.dev/protect: "true"}}, spec: {containers: [{name: app, image: app}]}}`)
+		state := func() string {
+			return c.expect(200, "GET", defaultNamespace+"/pods/"+name, "").get("[metadata.annotations,spec.nodeName]").Raw
+		}
+		plain := "{metadata: {name: " + name + "}, target: {name: node}}"
+		lifting := "{metadata: {name: " + name + `, annotations: {coracle.dev/protect: "false"}}, target: {name: node}}`
+		binder.expect(201, "POST", defaultNamespace+route+"?dryRun=All", plain)
+		contains(t, binder.expect(403, "POST", defaultNamespace+route, lifting).get("message").Str, `the verb "protect"`)
+		equal(t, "after the refusal at "+route, state(), `[{"coracle.dev/protect":"true"}]`)
+		keeper.expect(201, "POST", defaultNamespace+route, lifting)
+		equal(t, "after the binding at "+route, state(), `[{"coracle.dev/protect":"false"},"node"]`)
+	}
+}

@@ -61,6 +61,11 @@ func (c client) sync(ctx context.Context) (*catalog.Snapshot, error) {
 	return c.catalog.Current(ctx, view.Fixed(v))
 }
 
+// kinds returns the served kinds as of the last change that has been observed. It does not ask the store.
+func (c client) kinds(ctx context.Context) (*catalog.Snapshot, error) {
+	return c.catalog.Current(ctx, view.Fixed(c.views.Latest()))
+}
+
 // agent is the field manager of the controllers' writes.
 const agent = "coracle"
 

@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/coracle/coracle/internal/api/catalog"
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/storage"
@@ -134,11 +133,13 @@ func (c *collector) mayBeOfKind(ctx context.Context, uid string, k *kind.Kind) (
 	return dependent == nil || !slices.ContainsFunc(references(dependent), namesOtherKind), nil
 }
 
+// reconcileWritten runs after every write of an owned object, and so does not catch up with the store.
+// If a scan has found a later state than this server has, the key is queued again when that is observed.
 func (c *collector) reconcileWritten(ctx context.Context, key store.Key) (result, error) {
 	if len(c.schedule.expect(key)) == 0 {
 		return result{}, nil
 	}
-	return result{}, c.check(ctx, key, c.api.sync, store.Removal{})
+	return result{}, c.check(ctx, key, store.Removal{})
 }
 
 func (c *collector) reconcileAbandoned(ctx context.Context, gone store.Removal) (result, error) {
@@ -152,17 +153,15 @@ func (c *collector) checkDependents(ctx context.Context, uid string, gone store.
 		if err != nil {
 			return err
 		}
-		kinds, err := c.api.sync(ctx)
-		if err != nil {
+		if _, err := c.api.sync(ctx); err != nil {
 			return err
 		}
-		served := func(context.Context) (*catalog.Snapshot, error) { return kinds, nil }
 		keys := make([]store.Key, len(page))
 		for i, match := range page {
 			keys[i] = match.Key
 		}
 		err = each(ctx, c.runner, c.schedule.expect(keys...), func(ctx context.Context, key store.Key) error {
-			return c.check(ctx, key, served, gone)
+			return c.check(ctx, key, gone)
 		})
 		failed = firstFailure(failed, err)
 	}
@@ -170,9 +169,7 @@ func (c *collector) checkDependents(ctx context.Context, uid string, gone store.
 }
 
 // check judges an object that the schedule expects, and carries out the verdict, unless its owners' checks come first.
-func (c *collector) check(
-	ctx context.Context, key store.Key, served func(context.Context) (*catalog.Snapshot, error), gone store.Removal,
-) error {
+func (c *collector) check(ctx context.Context, key store.Key, gone store.Removal) error {
 	postponed := false
 	defer func() {
 		if postponed {
@@ -182,7 +179,7 @@ func (c *collector) check(
 			c.written.admit(released.Key, released.Revision)
 		}
 	}()
-	kinds, err := served(ctx)
+	kinds, err := c.api.kinds(ctx)
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package controller
 import (
 	"context"
 	"iter"
-	"math/rand/v2"
 	"slices"
 
 	"github.com/coracle/coracle/internal/storage"
@@ -183,26 +182,4 @@ func firstBatch(ctx context.Context, v view.View, query view.Query) (batch []*st
 		size += len(obj.Value)
 	}
 	return batch, "", nil
-}
-
-// sample keeps a uniform random sample of the items that it is offered, by reservoir sampling.
-//
-// A task that cannot finish before n objects have gone waits for one picked at random. Whatever the order
-// in which they go, it is then woken about ln n times, and its passes over what is left add up to about 2n.
-type sample[T any] struct {
-	size    int
-	offered int
-	items   []T
-}
-
-func (s *sample[T]) offer(item T) {
-	s.offered++
-	slot := rand.IntN(s.offered)
-	switch {
-	case len(s.items) < s.size:
-		s.items = append(s.items, item)
-		s.items[slot], s.items[s.offered-1] = item, s.items[slot]
-	case slot < s.size:
-		s.items[slot] = item
-	}
 }

@@ -86,7 +86,7 @@ type term struct {
 // New returns a manager, which has to be subscribed to the feed. Run must be called, as it frees what New takes.
 func New(config Config) *Manager {
 	m := &Manager{config: config, runner: newRunner(context.Background(), config)}
-	m.janitor = newJanitor(m.runner, config, func() bool { return m.term.Load() != nil })
+	m.janitor = newJanitor(m.runner, config, m.Leads)
 	return m
 }
 

@@ -200,8 +200,7 @@ func (q *queue[K]) enqueue(key K, revision int64) {
 		return
 	default:
 		q.sleeping--
-		q.waiters.remove(t, t.awaited)
-		t.awaited = nil
+		q.setAwaited(t, nil)
 		t.stopTimer()
 	}
 	t.state = taskReady
@@ -209,6 +208,19 @@ func (q *queue[K]) enqueue(key K, revision int64) {
 	if q.working < q.workers {
 		q.working++
 		q.runner.spawn(q.work)
+	}
+}
+
+// setAwaited replaces the events that a task waits for. The caller holds mu.
+func (q *queue[K]) setAwaited(t *task[K], events []event) {
+	if len(t.awaited) > 0 {
+		q.waiters.remove(t, t.awaited)
+		q.runner.awaiting.Add(-1)
+	}
+	t.awaited = events
+	if len(events) > 0 {
+		q.waiters.add(t, events)
+		q.runner.awaiting.Add(1)
 	}
 }
 
@@ -330,8 +342,7 @@ func (q *queue[K]) finish(t *task[K], next result) (waits bool) {
 		q.enqueue(t.key, t.revision)
 		return false
 	}
-	t.awaited = awaited
-	q.waiters.add(t, awaited)
+	q.setAwaited(t, awaited)
 	if next.after > 0 {
 		q.wakeAfter(t, next.after)
 	}

@@ -25,6 +25,8 @@ type runner struct {
 	views  views
 	// queues is filled while the controllers are constructed, and only read afterwards.
 	queues []runnable
+	// awaiting counts the tasks of all queues that wait for a change to an object.
+	awaiting atomic.Int64
 	// spare has a token for each goroutine that bulk writes have borrowed. See each.
 	spare chan struct{}
 
@@ -84,8 +86,12 @@ func (r *runner) stop() {
 	}
 }
 
-// wake queues the keys that wait for a change.
+// wake queues the keys that wait for a change. It runs for every commit, so it locks no queue while none does.
+// A task that begins to wait just afterwards finds the change itself: see queue.work.
 func (r *runner) wake(change *storage.Object) {
+	if r.awaiting.Load() == 0 {
+		return
+	}
 	for _, q := range r.queues {
 		q.wake(change)
 	}

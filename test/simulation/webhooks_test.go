@@ -73,6 +73,14 @@ func TestAWebhookBehindSimulatedPodsIsSkippedAndNeverDialled(t *testing.T) {
 		t.Errorf("the warning is missing from %v", err)
 	}
 
+	// What was found of the Service lasts only as long as its Pod.
+	c.kubectl("delete", "pod", "hook")
+	if err := c.createSecret(); err == nil || !strings.Contains(err.Error(), "no endpoints available") {
+		t.Errorf("after its Pod had gone, the webhook gave %v", err)
+	}
+	c.apply(barePod("hook", "labels: {app: hook}", ""))
+	check(t, c.createSecret())
+
 	off := start(t)
 	off.apply(hookedService(port) + barePod("hook", "labels: {app: hook}", ""))
 	if err := off.createSecret(); err == nil || !strings.Contains(err.Error(), "no endpoints available") {

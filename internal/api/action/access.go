@@ -66,8 +66,8 @@ func (a *Actions) judge(
 	} else {
 		action.Verb, action.Path = asked.NonResourceAttributes.Verb, asked.NonResourceAttributes.Path
 	}
-	decision, reason, err := a.Guard.Roles.Authorize(ctx, c.view, action)
-	status.Allowed, status.Reason = decision == authorizer.DecisionAllow, reason
+	decision, err := a.Guard.Roles.Decide(ctx, c.view, action)
+	status.Allowed, status.Reason = decision.Allowed, decision.Reason()
 	return status, err
 }
 

@@ -70,3 +70,10 @@ func (a *Actions) onBehalf(c call, resourceName, name, subresource string) verbs
 		User: c.User, Impersonator: c.Impersonator, Agent: c.Agent, Views: c.Views, Trusted: true,
 	}
 }
+
+// editPod addresses a Pod for an action's change to it, whose fields get no manager.
+func (a *Actions) editPod(c call, name, subresource string) verbs.Request {
+	r := a.onBehalf(c, "pods", name, subresource)
+	r.Untracked = true
+	return r
+}

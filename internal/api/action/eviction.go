@@ -20,6 +20,7 @@ import (
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/labelmatch"
+	"github.com/coracle/coracle/internal/podstatus"
 	"github.com/coracle/coracle/internal/storage/view"
 )
 
@@ -70,8 +71,9 @@ func (a *Actions) evict(ctx context.Context, c call, eviction *policyv1.Eviction
 		if obj.GetUID() != pod.UID {
 			return apierrors.NewConflict(corev1.Resource("pods"), c.Name, errors.New("another Pod has taken its name"))
 		}
-		setCondition(obj.(*corev1.Pod), corev1.PodCondition{
-			Type: corev1.DisruptionTarget, Reason: "EvictionByEvictionAPI", Message: "Eviction API: evicting",
+		podstatus.SetCondition(obj.(*corev1.Pod), corev1.PodCondition{
+			Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue,
+			Reason: "EvictionByEvictionAPI", Message: "Eviction API: evicting",
 		})
 		return nil
 	})
@@ -83,8 +85,7 @@ func (a *Actions) evict(ctx context.Context, c call, eviction *policyv1.Eviction
 }
 
 func (a *Actions) chargeBudget(ctx context.Context, c call, pod *corev1.Pod) error {
-	if pod.DeletionTimestamp != nil ||
-		slices.Contains([]corev1.PodPhase{corev1.PodPending, corev1.PodSucceeded, corev1.PodFailed}, pod.Status.Phase) {
+	if pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodPending || podstatus.HasEnded(pod) {
 		return nil // it serves nobody
 	}
 	covering, err := view.List[policyv1.PodDisruptionBudget](ctx, c.view, budgets, c.Namespace)
@@ -115,12 +116,9 @@ func (a *Actions) chargeBudget(ctx context.Context, c call, pod *corev1.Pod) err
 
 // goesFree reports whether a Pod is unready, and the budget lets such Pods go.
 func goesFree(pod *corev1.Pod, budget *policyv1.PodDisruptionBudget) bool {
-	ready := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
 	policy, status := budget.Spec.UnhealthyPodEvictionPolicy, budget.Status
 	always := policy != nil && *policy == policyv1.AlwaysAllow
-	return !ready && (always || (status.DesiredHealthy > 0 && status.CurrentHealthy >= status.DesiredHealthy))
+	return !podstatus.IsReady(pod) && (always || (status.DesiredHealthy > 0 && status.CurrentHealthy >= status.DesiredHealthy))
 }
 
 func charge(budget *policyv1.PodDisruptionBudget, pod string) error {

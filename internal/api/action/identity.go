@@ -49,7 +49,7 @@ func (a *Actions) reviewToken(ctx context.Context, c call, review *authenticatio
 }
 
 func (a *Actions) issueToken(ctx context.Context, c call, request *authenticationv1.TokenRequest) (kind.Object, error) {
-	account, err := a.existing(ctx, c, "serviceaccounts", c.Namespace, c.Name)
+	account, err := c.existing(ctx, "serviceaccounts", c.Namespace, c.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +96,7 @@ func (a *Actions) bindToken(ctx context.Context, c call, holder *auth.Holder, to
 	if to.Name == "" || len(content.IsPathSegmentName(to.Name)) > 0 {
 		return apierrors.NewBadRequest(fmt.Sprintf("cannot bind token to %q, which is not a valid name", to.Name))
 	}
-	obj, err := a.existing(ctx, c, resource, namespace, to.Name)
+	obj, err := c.existing(ctx, resource, namespace, to.Name)
 	if err != nil {
 		return err
 	}
@@ -142,7 +142,7 @@ func (a *Actions) checkPodOf(ctx context.Context, c call, holder *auth.Holder, s
 }
 
 // existing returns an object of the core group, or the answer that there is none.
-func (a *Actions) existing(ctx context.Context, c call, resource, namespace, name string) (*storage.Object, error) {
+func (c call) existing(ctx context.Context, resource, namespace, name string) (*storage.Object, error) {
 	obj, err := c.view.Get(ctx, kind.BuiltinKey(resource, namespace, name))
 	if err == nil && obj == nil {
 		err = apierrors.NewNotFound(corev1.Resource(resource), name)

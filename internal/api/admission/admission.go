@@ -5,6 +5,7 @@ import (
 	"context"
 
 	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/authentication/user"
@@ -105,4 +106,17 @@ func (e *Environment) allows(ctx context.Context, review *Review, actions ...aut
 	}
 	audit.From(ctx).Decided(actions[0], allowed, "")
 	return allowed, nil
+}
+
+// OnlyOwnershipChanges reports whether a write is an update that changes no more than finalizers and owners,
+// as those of a garbage collector do.
+func OnlyOwnershipChanges(obj, old kind.Object) bool {
+	if old == nil {
+		return false
+	}
+	rest := kind.Copy(obj)
+	rest.SetOwnerReferences(old.GetOwnerReferences())
+	rest.SetFinalizers(old.GetFinalizers())
+	rest.SetManagedFields(old.GetManagedFields())
+	return equality.Semantic.DeepEqual(rest, old)
 }

@@ -15,7 +15,6 @@ import (
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"github.com/coracle/coracle/internal/bounds"
-	"github.com/coracle/coracle/internal/kind"
 )
 
 type signingRequest = certificatesv1.CertificateSigningRequest
@@ -68,19 +67,6 @@ func (e *Environment) authorizeAttestation(ctx context.Context, review *Review) 
 		return err
 	}
 	return review.Forbid(fmt.Errorf("user not permitted to attest for signerName %q", bundle.Spec.SignerName))
-}
-
-// OnlyOwnershipChanges reports whether a write is an update that changes no more than finalizers and owners,
-// as those of a garbage collector do.
-func OnlyOwnershipChanges(obj, old kind.Object) bool {
-	if old == nil {
-		return false
-	}
-	rest := kind.Copy(obj)
-	rest.SetOwnerReferences(old.GetOwnerReferences())
-	rest.SetFinalizers(old.GetFinalizers())
-	rest.SetManagedFields(old.GetManagedFields())
-	return equality.Semantic.DeepEqual(rest, old)
 }
 
 // allowsForSigner reports whether the user has a verb on a signer, or on all the signers of its domain.

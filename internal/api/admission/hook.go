@@ -71,10 +71,8 @@ func (h *hook) UnmarshalJSON(data []byte) error {
 	}
 	h.target = webhook.Target{URL: ptr.Deref(h.ClientConfig.URL, ""), CABundle: string(h.ClientConfig.CABundle)}
 	if service := h.ClientConfig.Service; service != nil {
-		h.target.Namespace, h.target.Name, h.target.Path, h.target.Port = service.Namespace, service.Name, ptr.Deref(
-			service.Path,
-			"/",
-		), *service.Port
+		h.target.Namespace, h.target.Name = service.Namespace, service.Name
+		h.target.Path, h.target.Port = ptr.Deref(service.Path, "/"), *service.Port
 	}
 	h.conditions = sync.OnceValues(func() (admissioncel.ConditionEvaluator, error) {
 		return compileConditions(expression.NewCompiler(false), h.MatchConditions)

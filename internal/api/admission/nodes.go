@@ -35,12 +35,17 @@ func copyTopologyLabels(ctx context.Context, review *Review) error {
 	if node == nil {
 		return err
 	}
+	LabelTopology(metadata, node)
+	return nil
+}
+
+// LabelTopology gives a Pod or a Binding the zone and the region of a node.
+func LabelTopology(metadata *metav1.ObjectMeta, node *corev1.Node) {
 	for _, key := range []string{corev1.LabelTopologyZone, corev1.LabelTopologyRegion} {
 		if value, has := node.Labels[key]; has {
 			metav1.SetMetaDataLabel(metadata, key, value)
 		}
 	}
-	return nil
 }
 
 // requireDeclaredFeatures refuses a change to a running Pod that needs a feature which its node has not declared.

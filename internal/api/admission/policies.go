@@ -82,7 +82,7 @@ func (e *Environment) applyValidatingPolicies(ctx context.Context, review *Revie
 	if exempt(review) || isAccessReview(review) {
 		return nil
 	}
-	bindings, err := configured[registrationv1.ValidatingAdmissionPolicyBinding](ctx, review.View, policyBindings, "")
+	bindings, err := configured[policyBinding](ctx, review.View, policyBindings, "")
 	if err != nil {
 		return err
 	}
@@ -91,6 +91,9 @@ func (e *Environment) applyValidatingPolicies(ctx context.Context, review *Revie
 		violations, misconfigured, err := e.applyBinding(ctx, binding, review)
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err
+		}
+		if len(violations) == 0 {
+			continue
 		}
 		source := fmt.Sprintf("ValidatingAdmissionPolicy '%s' with binding '%s'", binding.Spec.PolicyName, binding.Name)
 		for _, found := range violations {

@@ -16,8 +16,8 @@ import (
 	"github.com/coracle/coracle/trace"
 )
 
-// ErrNotLogged refuses a request in the mode BlockingStrict.
-var ErrNotLogged = errors.New("the audit log cannot be written; the server's log has the cause")
+// errNotLogged refuses a request in modeStrict.
+var errNotLogged = errors.New("the audit log cannot be written; the server's log has the cause")
 
 // Entry collects what is known of one request. All its methods accept a nil receiver.
 //
@@ -42,7 +42,7 @@ type Entry struct {
 }
 
 // Identified follows authentication and authorization. It applies the audit policy, and logs the request's arrival.
-// Its error, ErrNotLogged, means that the request must not be served.
+// If it fails, the log is out of order and the request must not be served.
 func (e *Entry) Identified(ctx context.Context, authenticated, acting user.Info, allowed bool) error {
 	if e == nil {
 		return nil
@@ -68,12 +68,12 @@ func (e *Entry) Identified(ctx context.Context, authenticated, acting user.Info,
 	}
 	if logsStage(e.rule, auditinternal.StageRequestReceived) {
 		written := log.add(e.event(auditinternal.StageRequestReceived))
-		if log.mode == BlockingStrict {
+		if log.mode == modeStrict {
 			log.await(ctx, written)
 		}
 	}
-	if log.mode == BlockingStrict && log.Failing() {
-		return ErrNotLogged
+	if log.mode == modeStrict && log.Failing() {
+		return errNotLogged
 	}
 	return nil
 }
@@ -124,7 +124,7 @@ func (e *Entry) log(stage auditinternal.Stage) {
 	if logsStage(e.rule, stage) {
 		written = log.add(e.event(stage))
 	}
-	if log.mode != Batch {
+	if log.mode != modeBatch {
 		log.await(context.Background(), written)
 	}
 }

@@ -24,12 +24,12 @@ import (
 
 // The modes of a log have kube-apiserver's names.
 const (
-	// Blocking ends a request only once its events are written, as long as the log keeps up.
-	Blocking = "blocking"
-	// Batch never makes a request wait.
-	Batch = "batch"
-	// BlockingStrict also refuses requests while the log does not keep up.
-	BlockingStrict = "blocking-strict"
+	// modeBlocking ends a request only once its events are written, as long as the log keeps up.
+	modeBlocking = "blocking"
+	// modeBatch never makes a request wait.
+	modeBatch = "batch"
+	// modeStrict also refuses requests while the log does not keep up.
+	modeStrict = "blocking-strict"
 )
 
 const (
@@ -37,14 +37,14 @@ const (
 	bufferBytes = 16 << 20
 	// patience is how long a write may take before the log counts as failing, and the pause before a failed one is retried.
 	patience = time.Second
-	// batchDelay is how long the mode Batch gathers events for one write.
+	// batchDelay is how long modeBatch gathers events for one write.
 	batchDelay = 10 * time.Millisecond
 )
 
 // LogConfig describes an audit log.
 type LogConfig struct {
 	PolicyFile string
-	// Mode is Blocking if it is empty.
+	// Mode is "blocking", which is the default, "batch" or "blocking-strict".
 	Mode   string
 	Logger *slog.Logger
 	// Open returns where the events go. It is called once the rest is known to be valid.
@@ -78,11 +78,11 @@ type Log struct {
 // OpenLog returns a log, which must be closed.
 func OpenLog(config LogConfig) (*Log, error) {
 	l := &Log{
-		mode: cmp.Or(config.Mode, Blocking), logger: config.Logger, written: make(chan struct{}),
+		mode: cmp.Or(config.Mode, modeBlocking), logger: config.Logger, written: make(chan struct{}),
 		wake: make(chan struct{}, 1), stop: make(chan struct{}), stopped: make(chan struct{}),
 	}
-	if l.mode != Blocking && l.mode != Batch && l.mode != BlockingStrict {
-		return nil, fmt.Errorf("the audit log has no mode %q; use %s, %s or %s", l.mode, Blocking, Batch, BlockingStrict)
+	if l.mode != modeBlocking && l.mode != modeBatch && l.mode != modeStrict {
+		return nil, fmt.Errorf("the audit log has no mode %q; use %s, %s or %s", l.mode, modeBlocking, modeBatch, modeStrict)
 	}
 	var err error
 	if l.policy, err = loadPolicy(config.PolicyFile); err != nil {
@@ -149,7 +149,7 @@ func (l *Log) run() {
 	for stopping := false; !stopping; {
 		select {
 		case <-l.wake:
-			if l.mode == Batch {
+			if l.mode == modeBatch {
 				l.pause(batchDelay)
 			}
 		case <-l.stop:

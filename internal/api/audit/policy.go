@@ -1,13 +1,8 @@
 package audit
 
 import (
-	"errors"
 	"fmt"
-	"io"
-	"os"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	auditinternal "k8s.io/apiserver/pkg/apis/audit"
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
 	upstream "k8s.io/apiserver/pkg/audit"
@@ -15,9 +10,10 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/coracle/coracle/internal/bounds"
+	"github.com/coracle/coracle/internal/textfile"
 )
 
-const maxPolicyBytes = 1 << 20
+const maxPolicyMiB = 1
 
 // loadPolicy reads a policy's file. With no file, each request is logged once, without its bodies.
 func loadPolicy(path string) (upstream.PolicyRuleEvaluator, error) {
@@ -35,21 +31,15 @@ func loadPolicy(path string) (upstream.PolicyRuleEvaluator, error) {
 }
 
 func readPolicy(path string) (*auditinternal.Policy, error) {
-	file, err := os.Open(path)
+	data, err := textfile.Read(path, maxPolicyMiB)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = file.Close() }()
-	// Editors on Windows save with a byte order mark, and some in UTF-16.
-	data, err := io.ReadAll(transform.NewReader(io.LimitReader(file, maxPolicyBytes+1), unicode.BOMOverride(transform.Nop)))
-	if err != nil {
-		return nil, err
-	}
-	if len(data) > maxPolicyBytes {
-		return nil, errors.New("it is larger than 1 MiB")
-	}
-	aliases := bounds.Aliases{Limit: maxPolicyBytes}
+	aliases := bounds.Aliases{Limit: maxPolicyMiB << 20}
 	if err := aliases.Spend(data); err != nil {
+		return nil, err
+	}
+	if data, err = textfile.OnlyDocument(data); err != nil {
 		return nil, err
 	}
 	// The library passes over an unknown field, so a misspelt condition would make its rule match every request.

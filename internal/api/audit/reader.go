@@ -14,8 +14,8 @@ const (
 	maxReaders  = 16
 )
 
-// ErrTooManyReaders refuses a further reader of the trace.
-var ErrTooManyReaders = errors.New("the trace has too many readers")
+// errTooManyReaders refuses a further reader of the trace.
+var errTooManyReaders = errors.New("the trace has too many readers")
 
 // Reader queues requests for a client that follows the trace. It never holds up a request: what does not fit is counted.
 type Reader struct {
@@ -33,7 +33,7 @@ type Reader struct {
 func (r *Recorder) NewReader(filter trace.Filter) (*Reader, error) {
 	if r.readers.Add(1) > maxReaders {
 		r.readers.Add(-1)
-		return nil, ErrTooManyReaders
+		return nil, errTooManyReaders
 	}
 	reader := &Reader{arrived: make(chan struct{}, 1)}
 	stop := r.Listen(filter, reader.add)

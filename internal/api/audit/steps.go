@@ -32,7 +32,7 @@ func (e *Entry) Steps(dryRun bool) *Steps {
 }
 
 // Begin returns the context of the next step, in which that must be authorized and carried out.
-// Its error, ErrNotLogged, means that the step must not be taken.
+// If it fails, the log is out of order and the step must not be taken.
 func (s *Steps) Begin(ctx context.Context, action authorizer.AttributesRecord) (context.Context, error) {
 	if s == nil {
 		return ctx, nil
@@ -49,8 +49,8 @@ func (s *Steps) Begin(ctx context.Context, action authorizer.AttributesRecord) (
 		step.annotationBytes = s.taken[len(s.taken)-1].annotationBytes // all steps share one bound
 	}
 	s.taken = append(s.taken, step)
-	if log.mode == BlockingStrict && step.Logs(auditinternal.LevelMetadata) && log.Failing() {
-		return ctx, ErrNotLogged
+	if log.mode == modeStrict && step.Logs(auditinternal.LevelMetadata) && log.Failing() {
+		return ctx, errNotLogged
 	}
 	return context.WithValue(ctx, scopeKey{}, &scope{id: step.id, entry: step}), nil
 }

@@ -6,18 +6,13 @@ import (
 	"crypto/sha256"
 	"crypto/x509"
 	"encoding/base64"
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/go-jose/go-jose/v4"
 	"github.com/go-jose/go-jose/v4/jwt"
-	"github.com/tidwall/gjson"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
-	"k8s.io/apiserver/pkg/authentication/user"
 
-	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/storage/view"
 )
 
@@ -114,102 +109,4 @@ func (a *Accounts) Issue(
 		Issuer: a.Issuer, Subject: name, ID: string(uuid.NewUUID()),
 		IssuedAt: now, NotBefore: now, Expiry: jwt.NewNumericDate(expires),
 	}}).Claims(map[string]any{"aud": audiences}).Serialize()
-}
-
-// Verdict is what a bearer token proves.
-type Verdict struct {
-	// User is nil unless the token is good.
-	User user.Info
-	// Audiences are those that were asked for and that the token has.
-	Audiences []string
-	// Problem, if set, is why a token of this server or of an OIDC provider is no good.
-	Problem string
-
-	proof proof
-}
-
-func (a *Accounts) check(ctx context.Context, views view.Source, token string, audiences []string) (Verdict, error) {
-	var stated claims
-	parsed, err := jwt.ParseSigned(token, []jose.SignatureAlgorithm{jose.ES256})
-	if err != nil {
-		return Verdict{}, nil //nolint:nilerr // it is not one of ours
-	}
-	keys, err := a.keys(ctx, views)
-	if err != nil {
-		return Verdict{}, err
-	}
-	// Tokens of earlier releases name no key, so each is tried.
-	signer := slices.IndexFunc(keys.tokenKeys, func(key *ecdsa.PrivateKey) bool {
-		return parsed.Claims(&key.PublicKey, &stated) == nil
-	})
-	if signer < 0 || stated.Issuer != a.Issuer {
-		return Verdict{}, nil
-	}
-	common := slices.DeleteFunc(slices.Clone(audiences), func(audience string) bool { return !stated.Audience.Contains(audience) })
-	if len(common) == 0 {
-		return Verdict{
-			Problem: fmt.Sprintf("token audiences %q is invalid for the target audiences %q", []string(stated.Audience), audiences),
-		}, nil
-	}
-	if stated.Validate(jwt.Expected{}) != nil {
-		return Verdict{Problem: "service account token has expired"}, nil //nolint:nilerr // the verdict says so
-	}
-	holder := stated.Holder
-	if problem, err := checkHolder(ctx, views, holder); err != nil || problem != "" {
-		return Verdict{Problem: problem}, err
-	}
-	info := serviceaccount.ServiceAccountInfo{
-		Name:         holder.Account.Name,
-		Namespace:    holder.Namespace,
-		UID:          holder.Account.UID,
-		CredentialID: "JTI=" + stated.ID,
-	}
-	if holder.Pod != nil {
-		info.PodName, info.PodUID = holder.Pod.Name, holder.Pod.UID
-	}
-	if holder.Node != nil {
-		info.NodeName, info.NodeUID = holder.Node.Name, holder.Node.UID
-	}
-	account := info.UserInfo()
-	signed := proof{credential: accountToken, generation: keys.TokenKeys[signer].ID, revocation: stated.Revocation}
-	return Verdict{Audiences: common, proof: signed, User: &user.DefaultInfo{
-		Name:   account.GetName(),
-		UID:    account.GetUID(),
-		Groups: withStanding(account.GetName(), account.GetGroups()),
-		Extra:  account.GetExtra(),
-	}}, nil
-}
-
-func checkHolder(ctx context.Context, views view.Source, holder Holder) (problem string, err error) {
-	v, err := views.View(ctx)
-	if err != nil {
-		return "", err
-	}
-	if problem, err := checkAlive(ctx, v, "serviceaccounts", holder.Namespace, holder.Account); err != nil || problem != "" {
-		return problem, err
-	}
-	switch {
-	case holder.Pod != nil:
-		return checkAlive(ctx, v, "pods", holder.Namespace, *holder.Pod)
-	case holder.Secret != nil:
-		return checkAlive(ctx, v, "secrets", holder.Namespace, *holder.Secret)
-	case holder.Node != nil:
-		return checkAlive(ctx, v, "nodes", "", *holder.Node)
-	}
-	return "", nil
-}
-
-func checkAlive(ctx context.Context, v view.View, resource, namespace string, wanted Reference) (problem string, err error) {
-	const afterDeletion = time.Minute
-	obj, err := v.Get(ctx, kind.BuiltinKey(resource, namespace, wanted.Name))
-	switch {
-	case err != nil:
-		return "", err
-	case obj == nil && resource == "serviceaccounts":
-		return fmt.Sprintf("%s %q not found", resource, wanted.Name), nil
-	case obj == nil || obj.UID != wanted.UID,
-		obj.Terminating && time.Since(gjson.GetBytes(obj.Value, "metadata.deletionTimestamp").Time()) > afterDeletion:
-		return "service account token has been invalidated", nil
-	}
-	return "", nil
 }

@@ -52,8 +52,8 @@ type Authority struct {
 	tokenKey *ecdsa.PrivateKey
 }
 
-// LoadAuthority returns the store's original authority, which the first server on it makes.
-func LoadAuthority(ctx context.Context, s store.Keys) (*Authority, error) {
+// loadAuthority returns the store's original authority, which the first server on it makes.
+func loadAuthority(ctx context.Context, s store.Keys) (*Authority, error) {
 	bundle, err := s.Secret(ctx, "authority", newBundle)
 	if err != nil {
 		return nil, err
@@ -61,19 +61,19 @@ func LoadAuthority(ctx context.Context, s store.Keys) (*Authority, error) {
 	return parseBundle(bundle)
 }
 
-// ErrNoAuthority means that no server has used a store.
-var ErrNoAuthority = errors.New("the store has no credentials yet")
+// errNoAuthority means that no server has used a store.
+var errNoAuthority = errors.New("the store has no credentials yet")
 
-// FindAuthority returns the store's authority, or ErrNoAuthority. It stores nothing.
-func FindAuthority(ctx context.Context, s store.Keys) (*Authority, error) {
+// findAuthority returns the store's authority, or errNoAuthority. It stores nothing.
+func findAuthority(ctx context.Context, s store.Keys) (*Authority, error) {
 	missing := false
 	bundle, err := s.Secret(ctx, "authority", func() ([]byte, error) {
 		missing = true
-		return nil, ErrNoAuthority
+		return nil, errNoAuthority
 	})
 	switch {
 	case missing:
-		return nil, ErrNoAuthority
+		return nil, errNoAuthority
 	case err != nil:
 		return nil, err
 	}

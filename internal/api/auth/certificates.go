@@ -3,16 +3,10 @@ package auth
 import (
 	"context"
 	"crypto/x509"
-	"net"
 	"slices"
-	"sync/atomic"
 
 	"k8s.io/apiserver/pkg/authentication/user"
 )
-
-// connection remembers the verification of a connection's certificate, which costs more than most requests.
-// It does not remember whether the certificate has been revoked.
-type connection struct{ verified atomic.Pointer[verification] }
 
 // verification stands as long as the authorities that it was made against.
 type verification struct {
@@ -21,26 +15,16 @@ type verification struct {
 	foreign *x509.CertPool
 }
 
-type connectionKey struct{}
-
-// ConnContext is for the http.Server field of that name.
-func ConnContext(ctx context.Context, _ net.Conn) context.Context {
-	return context.WithValue(ctx, connectionKey{}, &connection{})
-}
-
 // certificateProof returns nil unless a trusted authority has signed the certificate.
 func (g *Guard) certificateProof(ctx context.Context, keys *Keys, chain []*x509.Certificate) *proof {
-	known, _ := ctx.Value(connectionKey{}).(*connection)
-	if known == nil {
-		known = &connection{}
-	}
+	known := connectionOf(ctx)
 	foreign := g.clientCAs.Load()
-	if last := known.verified.Load(); last != nil && last.keys == keys && last.foreign == foreign {
+	if last := known.certificate.Load(); last != nil && last.keys == keys && last.foreign == foreign {
 		return last.proof
 	}
 	verified := verifyCertificate(chain, keys, foreign)
 	if verified != nil {
-		known.verified.Store(&verification{proof: verified, keys: keys, foreign: foreign})
+		known.certificate.Store(&verification{proof: verified, keys: keys, foreign: foreign})
 	}
 	return verified
 }

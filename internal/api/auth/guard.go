@@ -121,16 +121,17 @@ func (g *Guard) Require(ctx context.Context, views view.Source, action authorize
 	if err != nil {
 		return err
 	}
-	decision, reason, err := g.Roles.Authorize(ctx, v, action)
+	decision, err := g.Roles.Decide(ctx, v, action)
 	if err != nil {
 		return err
 	}
-	allowed := decision == authorizer.DecisionAllow
-	audit.From(ctx).Decided(action, allowed, reason)
-	if allowed {
+	if record := audit.From(ctx); record != nil {
+		record.Decided(action, decision.Allowed, decision.Reason())
+	}
+	if decision.Allowed {
 		return nil
 	}
-	return forbidden(action, reason)
+	return forbidden(action, decision.Reason())
 }
 
 func forbidden(a authorizer.AttributesRecord, reason string) error {

@@ -58,7 +58,7 @@ func (g *Guard) checkCertificate(ctx context.Context, views view.Source, chain [
 	if verified == nil {
 		return nil, nil
 	}
-	if valid, err := g.holds(ctx, v, verified); !valid {
+	if valid, err := g.holdsUnder(ctx, v, keys, verified); !valid {
 		return nil, err
 	}
 	return verified, nil
@@ -94,7 +94,7 @@ func (g *Guard) checkToken(ctx context.Context, views view.Source, token string,
 	if verdict := g.Providers.Check(ctx, token); verdict.Issuer != "" {
 		return g.providerVerdict(verdict, audiences), nil
 	}
-	return g.Accounts.check(ctx, views, token, audiences)
+	return g.Accounts.check(ctx, views, token, hash, audiences)
 }
 
 // providerVerdict accepts a provider's token only for this server, whatever audiences the token itself names.

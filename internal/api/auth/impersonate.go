@@ -41,15 +41,9 @@ func (g *Guard) impersonate(ctx context.Context, views view.Source, caller user.
 	}
 	for _, key := range slices.Sorted(maps.Keys(wanted.Extra)) {
 		for _, value := range wanted.Extra[key] {
-			parts = append(
-				parts,
-				authorizer.AttributesRecord{
-					APIGroup:    authenticationv1.GroupName,
-					Resource:    "userextras",
-					Subresource: key,
-					Name:        value,
-				},
-			)
+			parts = append(parts, authorizer.AttributesRecord{
+				APIGroup: authenticationv1.GroupName, Resource: "userextras", Subresource: key, Name: value,
+			})
 		}
 	}
 	if wanted.UID != "" {

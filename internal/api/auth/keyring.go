@@ -45,7 +45,7 @@ type Keys struct {
 
 // OpenKeyring returns a store's keyring. The first server on a store makes the original keys.
 func OpenKeyring(ctx context.Context, secrets store.Keys) (*Keyring, error) {
-	original, err := LoadAuthority(ctx, secrets)
+	original, err := loadAuthority(ctx, secrets)
 	if err != nil {
 		return nil, err
 	}
@@ -152,7 +152,7 @@ func (r *Keyring) Check(ctx context.Context, read func(store.Key) *storage.Objec
 	if err := r.load(ctx, &Keys{Authorities: trusted[0], TokenKeys: trusted[1]}); err != nil {
 		return fmt.Errorf("%w; %s", err, replaceKeysAdvice)
 	}
-	_, err := r.adminOf(ctx, ParseUser(read(UserKey(AdminName))))
+	_, err := r.adminOf(ctx, parseUser(read(UserKey(AdminName))))
 	return err
 }
 

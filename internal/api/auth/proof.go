@@ -46,16 +46,25 @@ type proof struct {
 
 // holds reports whether a proof is still valid in a view. Every request asks, so no cache outlives a revocation.
 func (g *Guard) holds(ctx context.Context, v view.View, p *proof) (bool, error) {
-	if !p.until.IsZero() && time.Now().After(p.until) {
-		return false, nil
-	}
 	keys, err := g.Keyring.At(ctx, v)
 	if err != nil {
 		return false, err
 	}
-	record, _, err := ReadUser(ctx, v, p.user.GetName())
+	return g.holdsUnder(ctx, v, keys, p)
+}
+
+// holdsUnder is holds for a caller that has the view's keys.
+func (g *Guard) holdsUnder(ctx context.Context, v view.View, keys *Keys, p *proof) (bool, error) {
+	if !p.until.IsZero() && time.Now().After(p.until) {
+		return false, nil
+	}
+	stored, err := v.Get(ctx, UserKey(p.user.GetName()))
 	if err != nil {
 		return false, err
+	}
+	record := &UserRecord{} // most users have none, and this one stays on the stack
+	if stored != nil {
+		record = parseUser(stored)
 	}
 	switch p.credential {
 	case accountToken:

@@ -130,11 +130,11 @@ func ReadUser(ctx context.Context, v view.View, user string) (*UserRecord, *stor
 	if err != nil {
 		return nil, nil, err
 	}
-	return ParseUser(stored), stored, nil
+	return parseUser(stored), stored, nil
 }
 
-// ParseUser returns the record in an object, which may be nil. A damaged record may have held a revocation, so it reads as one.
-func ParseUser(stored *storage.Object) *UserRecord {
+// parseUser returns the record in an object, which may be nil. A damaged record may have held a revocation, so it reads as one.
+func parseUser(stored *storage.Object) *UserRecord {
 	if stored == nil {
 		return &UserRecord{}
 	}

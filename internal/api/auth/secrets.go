@@ -147,9 +147,9 @@ func (r *Keyring) OriginalAdmin() (Certificate, error) {
 
 // HasAdmin reports whether a certificate, in PEM, has ever been the administrator's in a store. It stores nothing.
 func HasAdmin(ctx context.Context, secrets store.Keys, certificate []byte) (bool, error) {
-	original, err := FindAuthority(ctx, secrets)
+	original, err := findAuthority(ctx, secrets)
 	switch {
-	case errors.Is(err, ErrNoAuthority):
+	case errors.Is(err, errNoAuthority):
 		return false, nil
 	case err != nil:
 		return false, err

@@ -5,12 +5,9 @@ package catalog
 import (
 	"context"
 	"log/slog"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
-
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/custom"
@@ -27,9 +24,13 @@ type Catalog struct {
 	log *slog.Logger
 	// builtins has the withdrawn kinds too, whose stored objects the controllers still have to reach.
 	builtins, served []*kind.Kind
-	schemas          *openapi.Definitions
-	documents        documents
-	pasts            pasts
+	// storedAs has the built-in kind in which each collection is stored, and versions the served ones that share it.
+	storedAs map[store.Collection]*kind.Kind
+	versions map[store.Collection][]*kind.Kind
+
+	schemas   *openapi.Definitions
+	documents documents
+	pasts     pasts
 
 	rebuilding sync.Mutex
 	current    atomic.Pointer[Snapshot]
@@ -40,8 +41,21 @@ func New(api release.API, builtins []*kind.Kind, env custom.Environment, log *sl
 	c := &Catalog{env: env, log: log, builtins: builtins, schemas: openapi.NewDefinitions(api), documents: documents{api: api}}
 	c.pasts.building = make(chan struct{}, 1)
 	c.served = slices.DeleteFunc(slices.Clone(builtins), func(k *kind.Kind) bool { return k.Withdrawn })
+	c.indexBuiltins()
 	c.current.Store(c.newSnapshot(0, nil))
 	return c
+}
+
+func (c *Catalog) indexBuiltins() {
+	c.storedAs, c.versions = map[store.Collection]*kind.Kind{}, map[store.Collection][]*kind.Kind{}
+	for _, k := range c.builtins {
+		if k.StoredAs == k.GroupVersionKind && c.storedAs[k.Collection] == nil {
+			c.storedAs[k.Collection] = k
+		}
+	}
+	for _, k := range c.served {
+		c.versions[k.Collection] = append(c.versions[k.Collection], k)
+	}
 }
 
 // API returns the release that the server stands for.
@@ -129,90 +143,6 @@ func (c *Catalog) Sweep() {
 	}
 	c.documents.sweep()
 	c.pasts.sweep()
-}
-
-// Snapshot is the set of kinds at one revision.
-type Snapshot struct {
-	catalog     *Catalog
-	revision    int64
-	definitions map[string]*custom.Definition
-	routes      map[schema.GroupVersionResource]*kind.Kind
-	types       func() map[schema.GroupVersionKind]*kind.Kind
-	groups      func() []*Group
-}
-
-func (c *Catalog) newSnapshot(revision int64, definitions map[string]*custom.Definition) *Snapshot {
-	s := &Snapshot{
-		catalog: c, revision: revision, definitions: definitions,
-		routes: make(map[schema.GroupVersionResource]*kind.Kind, len(c.served)+len(definitions)),
-	}
-	for _, definition := range definitions {
-		for _, k := range definition.Kinds {
-			s.routes[k.GroupVersionResource()] = k
-		}
-	}
-	for _, k := range c.served {
-		s.routes[k.GroupVersionResource()] = k
-	}
-	s.types, s.groups = sync.OnceValue(s.indexTypes), sync.OnceValue(s.collectGroups)
-	return s
-}
-
-// Route returns the kind at a URL, or nil.
-func (s *Snapshot) Route(resource schema.GroupVersionResource) *kind.Kind { return s.routes[resource] }
-
-// ByType returns the served kind of a type, or nil.
-func (s *Snapshot) ByType(wanted schema.GroupVersionKind) *kind.Kind { return s.types()[wanted] }
-
-func (s *Snapshot) indexTypes() map[schema.GroupVersionKind]*kind.Kind {
-	types := make(map[schema.GroupVersionKind]*kind.Kind, len(s.routes))
-	for _, k := range s.routes {
-		if other := types[k.GroupVersionKind]; other == nil || k.Definition == nil {
-			types[k.GroupVersionKind] = k
-		}
-	}
-	return types
-}
-
-// Versions returns the served kinds that share k's objects, k among them.
-func (s *Snapshot) Versions(k *kind.Kind) []*kind.Kind {
-	if definition := s.Definition(k.Collection); definition != nil {
-		return definition.Kinds
-	}
-	if !k.Stored() || k.Definition != nil {
-		return []*kind.Kind{k}
-	}
-	return slices.DeleteFunc(slices.Clone(s.catalog.served), func(other *kind.Kind) bool { return other.Collection != k.Collection })
-}
-
-// ByCollection returns the kind in which a collection is stored, served or not, or nil.
-func (s *Snapshot) ByCollection(collection store.Collection) *kind.Kind {
-	if definition := s.Definition(collection); definition != nil {
-		return definition.Storage
-	}
-	for _, k := range s.catalog.builtins {
-		if k.Collection == collection && k.StoredAs == k.GroupVersionKind {
-			return k
-		}
-	}
-	return nil
-}
-
-// Definition returns the CRD of a collection, or nil.
-func (s *Snapshot) Definition(collection store.Collection) *custom.Definition {
-	if definition := s.definitions[collection.Resource]; definition != nil && definition.Collection == collection {
-		return definition
-	}
-	return nil
-}
-
-// Definitions returns the CRDs, by name.
-func (s *Snapshot) Definitions() []*custom.Definition {
-	definitions := make([]*custom.Definition, 0, len(s.definitions))
-	for _, name := range slices.Sorted(maps.Keys(s.definitions)) {
-		definitions = append(definitions, s.definitions[name])
-	}
-	return definitions
 }
 
 // Latest returns the last snapshot that was built. Unlike Current it does not ask the store, so it may lag.

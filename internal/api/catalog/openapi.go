@@ -40,11 +40,8 @@ func (s *Snapshot) OpenAPIV2(protobuf bool) Document {
 		parts := make([]*openapi.Part, len(sets))
 		for i, kinds := range sets {
 			var err error
-			if parts[i], err = remember(
-				cached,
-				"v2 "+cached.hash(kinds),
-				func() (*openapi.Part, error) { return schemas.V2Part(kinds) },
-			); err != nil {
+			parts[i], err = remember(cached, "v2 "+cached.hash(kinds), func() (*openapi.Part, error) { return schemas.V2Part(kinds) })
+			if err != nil {
 				return nil, err
 			}
 		}

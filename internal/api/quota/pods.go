@@ -9,6 +9,7 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/podstatus"
 )
 
 const (
@@ -69,7 +70,7 @@ func hasEnded(pod *corev1.Pod) bool {
 		time.Since(deleted.Time).Seconds() > float64(*grace) {
 		return true
 	}
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	return podstatus.HasEnded(pod)
 }
 
 // unspecified lists the containers of a Pod that leave out a request or a limit for CPU or memory which a quota

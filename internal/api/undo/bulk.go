@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"slices"
 
 	"github.com/coracle/coracle/history"
 	"github.com/coracle/coracle/internal/api/verbs"
@@ -40,8 +41,7 @@ type bulk struct {
 	unchanged int
 	// heldBack counts the steps that are not taken, as they would undo only a part of a transaction.
 	heldBack int
-	// split counts the transactions of which the plan takes back only some objects.
-	split int
+	splits   splitSearch
 	// successors takes the UIDs of earlier states to those of the objects that now stand for them.
 	successors map[string]string
 }
@@ -116,11 +116,12 @@ func (p *Past) PlanBulk(ctx context.Context, r Request, asked history.BulkReques
 			return nil, err
 		}
 	}
-	if b.split, err = b.countSplitTransactions(ctx); err != nil {
+	splits, err := b.splitWarnings(ctx)
+	if err != nil {
 		return nil, err
 	}
 	plan.Consequences, err = b.consequences(ctx, b.items)
-	plan.Warnings = append(plan.Warnings, b.warnings()...)
+	plan.Warnings = slices.Concat(plan.Warnings, splits, b.warnings())
 	return plan, err
 }
 
@@ -128,10 +129,6 @@ func (b *bulk) warnings() (warnings []string) {
 	if b.heldBack > 0 {
 		warnings = append(warnings, fmt.Sprintf("A transaction is taken back whole or not at all, so its "+
 			"other objects (%d) are left too. A stepwise undo takes those back by themselves.", b.heldBack))
-	}
-	if b.split > 0 {
-		warnings = append(warnings, fmt.Sprintf("This takes back only a part of a transaction (%d in all), whose other "+
-			"objects are not selected or have a conflict. An undo of the transaction itself is whole or nothing.", b.split))
 	}
 	if len(b.unknown) > 0 {
 		first := b.unknown[0]

@@ -144,8 +144,7 @@ func (b *bulk) addSurvivors(ctx context.Context) error {
 		}
 	}
 	u := &undo{Past: b.Past, request: b.request}
-	const perQuery = 512
-	for uids := range slices.Chunk(slices.Sorted(maps.Keys(replaced)), perQuery) {
+	for uids := range slices.Chunk(slices.Sorted(maps.Keys(replaced)), ownersPerQuery) {
 		owners, err := b.Resources.Owners(ctx, uids)
 		if err != nil {
 			return err

@@ -121,8 +121,7 @@ func (r *run) phases(ctx context.Context, items []*item) error {
 		}
 	}
 	isOwner := map[string]bool{}
-	const perQuery = 512
-	for some := range slices.Chunk(uids, perQuery) {
+	for some := range slices.Chunk(uids, ownersPerQuery) {
 		owners, err := r.Resources.Owners(ctx, some)
 		if err != nil {
 			return err

@@ -66,6 +66,7 @@ func (b *bulk) selectSpan(ctx context.Context) error {
 	if err := b.pinSpan(ctx); err != nil {
 		return err
 	}
+	b.splits.compound = map[int64]bool{}
 	// A cascade may go on after the span's end.
 	stretch := store.Stretch{After: b.start.revision, Through: b.view.Revision(), Limit: headersPerRead}
 	for header, err := range store.Headers(ctx, b.Log.Scan, stretch) {
@@ -84,6 +85,7 @@ func (b *bulk) consider(ctx context.Context, header *store.Header) error {
 	if err := b.spend(header.Size()); err != nil {
 		return err
 	}
+	b.splits.noteScanned(&header.Record)
 	if b.queued[refOf(header.Key)] || !inScope(header.Key, history.Ref{Namespace: b.selection.Namespace}) {
 		return nil
 	}
@@ -235,11 +237,6 @@ func (b *bulk) enqueueAlong(ctx context.Context, record *store.Record) error {
 		return apierrors.NewForbidden(schema.GroupResource{}, "", errors.New(why))
 	}
 	return b.enqueue(refOf(record.Key))
-}
-
-// isDerived reports whether the simulation makes an object by itself, and removes it too.
-func (b *bulk) isDerived(record *store.Record) bool {
-	return b.Simulated && record.Definition == "" && simulated.IsDerived(record.Resource, record.Value)
 }
 
 func (b *bulk) enqueue(ref history.Ref) error {

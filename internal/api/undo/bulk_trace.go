@@ -138,6 +138,7 @@ func (b *bulk) judge(ctx context.Context, found *trace, t transition) error {
 			found.final, found.later, found.foreign = t.change, found.foreign, nil
 		}
 		found.first, found.between, found.keepFinalizers = t, found.foreign, found.othersFinalizers
+		b.splits.noteSelected(t.change)
 		return b.follow(ctx, t.change)
 	case t.isStatusOnly() || t.isUpkeep():
 	case t.isFinalizersOnly():

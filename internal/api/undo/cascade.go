@@ -25,9 +25,8 @@ func (u *undo) cascade(ctx context.Context) ([]*item, error) {
 			walk.children[parent] = append(walk.children[parent], each)
 		}
 	}
-	const perQuery = 512
 	for next := 0; next < len(walk.reached); {
-		parents := walk.reached[next:min(next+perQuery, len(walk.reached))]
+		parents := walk.reached[next:min(next+ownersPerQuery, len(walk.reached))]
 		next += len(parents)
 		if err := u.descend(ctx, walk, parents); err != nil {
 			return nil, err

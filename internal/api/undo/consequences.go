@@ -85,9 +85,8 @@ func (s *sight) eachDependent(
 			f.reverted[each.live.uid] = true
 		}
 	}
-	const perQuery = 512
 	for len(f.owners) > 0 {
-		owners := f.owners[:min(perQuery, len(f.owners))]
+		owners := f.owners[:min(ownersPerQuery, len(f.owners))]
 		f.owners = f.owners[len(owners):]
 		if err := f.descend(ctx, owners); err != nil {
 			return err

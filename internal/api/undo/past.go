@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"math"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -17,12 +15,16 @@ import (
 	"github.com/coracle/coracle/internal/api/auth/tenancy"
 	"github.com/coracle/coracle/internal/api/catalog"
 	"github.com/coracle/coracle/internal/api/verbs"
+	"github.com/coracle/coracle/internal/simulated"
 	"github.com/coracle/coracle/internal/storage/store"
 	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // Verb is the RBAC verb for reading history. It is not a subresource, which roles that may get "*" would have.
 const Verb = rbac.HistoryVerb
+
+// ownersPerQuery is how many UIDs one query asks about, to find those that have dependents.
+const ownersPerQuery = 512
 
 // Log is what history and undo need of a store.
 type Log interface {
@@ -77,79 +79,6 @@ func (p *Past) latest(
 
 func anyRecord(*store.Record) bool { return true }
 
-// History returns the revisions before one, or the latest if that is 0.
-func (p *Past) History(ctx context.Context, r Request, before int64, limit int) (*history.Page, error) {
-	const usualLimit, step, pageBytes = 100, 32, 16 << 20
-	visible, err := p.admit(ctx, r)
-	if err != nil {
-		return nil, err
-	}
-	if before <= 0 {
-		before = math.MaxInt64
-	}
-	if limit <= 0 {
-		limit = usualLimit
-	}
-	s, err := p.newSight(ctx, r)
-	if err != nil {
-		return nil, err
-	}
-	page, size, shown := &history.Page{Ref: r.Ref}, 0, newViewer(r)
-	for record, err := range p.backward(ctx, r.Ref, before-1, min(limit, step)+1) {
-		if err != nil {
-			return nil, err
-		}
-		if !visible.has(&record) {
-			break
-		}
-		if len(page.Revisions) == limit || size > pageBytes {
-			page.More = true
-			break
-		}
-		size += len(record.Value)
-		revision, err := s.revisionOf(ctx, &record)
-		if err != nil {
-			return nil, err
-		}
-		page.Revisions = append(page.Revisions, revision)
-	}
-	if len(page.Revisions) == 0 {
-		return nil, p.missing(ctx, r.Ref, visible, before != math.MaxInt64)
-	}
-	slices.Reverse(page.Revisions)
-	reach, err := p.Log.Reach(ctx)
-	page.Since = reach.Forgotten.UTC()
-	for i := 0; i < len(page.Revisions) && err == nil; i++ {
-		page.Revisions[i].Object, err = shown.show(page.Revisions[i].Object)
-	}
-	return page, err
-}
-
-func (s *sight) revisionOf(ctx context.Context, record *store.Record) (history.Revision, error) {
-	origin, err := s.origin(ctx, record)
-	if err != nil {
-		return history.Revision{}, err
-	}
-	begunBy, err := s.begunBy(ctx, record, origin)
-	return history.Revision{
-		Revision: record.Revision, Time: record.Time.UTC(), User: record.User, Verb: record.Verb,
-		Operation: operationOf(record.Op), Object: record.Value, Damaged: record.Lost(),
-		Impersonator: record.Impersonator, Manager: record.Manager, AuditID: record.AuditID,
-		Transaction: record.Transaction, BegunBy: begunBy,
-	}, err
-}
-
-func operationOf(op store.Op) history.Operation {
-	switch op {
-	case store.Created:
-		return history.Created
-	case store.Deleted:
-		return history.Deleted
-	default:
-		return history.Updated
-	}
-}
-
 // missing says that there is no such state of an object, or none that early, and how far back history reaches.
 func (p *Past) missing(ctx context.Context, ref history.Ref, visible horizon, earlier bool) error {
 	reach, err := p.Log.Reach(ctx)
@@ -171,4 +100,9 @@ func (p *Past) missing(ctx context.Context, ref history.Ref, visible horizon, ea
 
 func refOf(key store.Key) history.Ref {
 	return history.Ref{Resource: key.Resource, Namespace: key.Namespace, Name: key.Name}
+}
+
+// isDerived reports whether the simulation makes an object by itself, and removes it too.
+func (p *Past) isDerived(record *store.Record) bool {
+	return p.Simulated && record.Definition == "" && simulated.IsDerived(record.Resource, record.Value)
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/coracle/coracle/history"
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
-	"github.com/coracle/coracle/internal/simulated"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
@@ -114,10 +113,7 @@ func (u *undo) readTrails(ctx context.Context) ([]trail, error) {
 		}
 		for i := range records {
 			record := &records[i]
-			if kind.Ephemeral(record.Resource) || record.UID == u.root.uid {
-				continue
-			}
-			if u.Simulated && record.Definition == "" && simulated.IsDerived(record.Resource, record.Value) {
+			if kind.Ephemeral(record.Resource) || record.UID == u.root.uid || u.isDerived(record) {
 				continue
 			}
 			if err := found.add(record); err != nil {

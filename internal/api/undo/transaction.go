@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 
-	"github.com/coracle/coracle/history"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/storage/store"
 )
@@ -59,39 +58,4 @@ func (u *undo) transaction(ctx context.Context) (int64, error) {
 		return 0, err
 	}
 	return change.Transaction, nil
-}
-
-// countSplitTransactions counts those in the span that have both an object with a step and one that the plan leaves.
-func (b *bulk) countSplitTransactions(ctx context.Context) (count int, _ error) {
-	if b.selection.Transaction != 0 || len(b.items) == 0 {
-		return 0, nil
-	}
-	hasStep, isLeft := map[history.Ref]bool{}, map[history.Ref]bool{}
-	for _, each := range b.items {
-		hasStep[each.Ref] = true
-	}
-	for _, conflict := range b.conflicts {
-		isLeft[conflict.Ref] = true
-	}
-	var transaction int64
-	var undone, kept bool
-	stretch := store.Stretch{After: b.start.revision, Through: b.through, Limit: headersPerRead}
-	for header, err := range store.Headers(ctx, b.Log.Scan, stretch) {
-		if err != nil {
-			return 0, err
-		}
-		if header.Transaction == 0 || isServer(header.User) || kind.Ephemeral(header.Resource) {
-			continue
-		}
-		if header.Transaction != transaction {
-			transaction, undone, kept = header.Transaction, false, false
-		}
-		wasSplit, ref := undone && kept, refOf(header.Key)
-		undone = undone || (hasStep[ref] && isBy(&header.Record, b.selection.By))
-		kept = kept || !b.queued[ref] || isLeft[ref]
-		if undone && kept && !wasSplit {
-			count++
-		}
-	}
-	return count, nil
 }

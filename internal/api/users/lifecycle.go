@@ -34,7 +34,7 @@ func (r *Registry) Add(ctx context.Context, by Request, wanted Addition) (*Outco
 		return nil, err
 	}
 	outcome := &Outcome{}
-	lifetime := cmp.Or(time.Duration(wanted.TTLSeconds)*time.Second, DefaultLifetime)
+	lifetime := cmp.Or(time.Duration(wanted.TTLSeconds)*time.Second, defaultLifetime)
 	outcome.User, err = r.edit(ctx, by, "add", wanted.Name, func(v view.View, d *draft) (err error) {
 		if err := r.checkAddition(ctx, v, by, d, wanted, bindingKey(binding)); err != nil {
 			return err

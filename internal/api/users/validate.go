@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// DefaultLifetime is that of a new user's certificate.
-	DefaultLifetime = 365 * 24 * time.Hour
+	// defaultLifetime is that of a new user's certificate.
+	defaultLifetime = 365 * 24 * time.Hour
 
 	maxNameBytes = 253
 	maxGroups    = 64

@@ -15,7 +15,7 @@ type Addition struct {
 	// Role is bound in Namespace, or in all namespaces if that is empty.
 	Role      string `json:"role,omitempty"`
 	Namespace string `json:"namespace,omitempty"`
-	// TTLSeconds is the certificate's lifetime. The default is DefaultLifetime.
+	// TTLSeconds is the certificate's lifetime. The default is a year.
 	TTLSeconds int64 `json:"ttlSeconds,omitempty"`
 }
 

@@ -2,7 +2,6 @@ package verbs
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -155,12 +154,6 @@ func (t *Transaction) add(ctx context.Context, prepared Prepared) (last *storage
 	return last, nil
 }
 
-// tooLargeError is a 413 that is about the whole transaction, and not about one object.
-type tooLargeError struct{ *apierrors.StatusError }
-
-// IsTransactionTooLarge reports whether a verb was refused only because its transaction is full.
-func IsTransactionTooLarge(err error) bool { return errors.As(err, new(tooLargeError)) }
-
 func (t *Transaction) checkRoom(size int64) error {
 	var message string
 	switch limit := max(MaxTransactionBytes, 2*t.service.MaxObjectBytes); {
@@ -171,5 +164,5 @@ func (t *Transaction) checkRoom(size int64) error {
 	default:
 		return nil
 	}
-	return tooLargeError{apierrors.NewRequestEntityTooLargeError(message)}
+	return apierrors.NewRequestEntityTooLargeError(message)
 }

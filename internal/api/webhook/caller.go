@@ -10,9 +10,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/url"
-	"path"
-	"strings"
 	"sync"
 	"time"
 
@@ -21,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/utils/lru"
 
 	"github.com/coracle/coracle/internal/api/fairness"
 	"github.com/coracle/coracle/internal/bounds"
@@ -46,17 +44,11 @@ type Config struct {
 type Caller struct {
 	Config
 	metrics func() *metrics
+	// findings takes a Service's port to its finding, in a simulation.
+	findings *lru.Cache
 
 	mu    sync.Mutex
 	peers map[Target]*peer
-}
-
-// Target is where a webhook is: at a URL, or else at a path of a Service.
-type Target struct {
-	URL                   string
-	Namespace, Name, Path string
-	Port                  int32
-	CABundle              string
 }
 
 type peer struct {
@@ -70,9 +62,8 @@ const idleTimeout = 90 * time.Second
 
 // New returns a caller, which must be closed.
 func New(config Config) *Caller {
-	return &Caller{
-		Config: config, peers: map[Target]*peer{}, metrics: sync.OnceValue(newMetrics),
-	}
+	const remembered = 256
+	return &Caller{Config: config, peers: map[Target]*peer{}, metrics: sync.OnceValue(newMetrics), findings: lru.New(remembered)}
 }
 
 // Close closes the connections, once no call is under way.
@@ -116,25 +107,6 @@ func (c *Caller) Call(
 		return err
 	}
 	return decodeAnswer(c.asJSON(data), review.GetObjectKind().GroupVersionKind(), answer)
-}
-
-// address has a clean path, as kube-apiserver sends it: with no double slash, which envtest can write, and no final one.
-func (t Target) address() (*url.URL, error) {
-	if t.URL == "" {
-		host := fmt.Sprintf("%s.%s.svc:%d", t.Name, t.Namespace, t.Port)
-		return &url.URL{Scheme: "https", Host: host, Path: path.Join("/", t.Path)}, nil
-	}
-	stated, err := url.Parse(t.URL)
-	if err != nil {
-		return nil, err
-	}
-	return &url.URL{Scheme: stated.Scheme, Host: stated.Host, Path: path.Join("/", stated.Path)}, nil
-}
-
-// isLocal reports whether the webhook runs on this machine, and so has no replicas to spread connections over.
-func (t Target) isLocal() bool {
-	address, err := t.address()
-	return err == nil && (strings.EqualFold(address.Hostname(), "localhost") || net.ParseIP(address.Hostname()).IsLoopback())
 }
 
 // asJSON converts an answer in YAML, or in JSON after a byte order mark, as kube-apiserver reads those too.
@@ -227,7 +199,7 @@ func (c *Caller) transportFor(target Target) (*http.Transport, error) {
 	if target.URL == "" {
 		transport.Proxy = nil
 		transport.DialContext = func(ctx context.Context, network, _ string) (net.Conn, error) {
-			address, err := c.resolve(ctx, target)
+			address, err := c.resolve(ctx, c.Cache.LatestFor(ctx), target)
 			if err != nil {
 				return nil, err
 			}

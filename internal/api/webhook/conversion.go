@@ -56,13 +56,8 @@ func (c *Caller) convert(
 	const timeout = 30 * time.Second
 	target := Target{URL: ptr.Deref(hook.ClientConfig.URL, ""), CABundle: string(hook.ClientConfig.CABundle)}
 	if service := hook.ClientConfig.Service; service != nil {
-		target.Namespace, target.Name, target.Path, target.Port = service.Namespace, service.Name, ptr.Deref(
-			service.Path,
-			"/",
-		), ptr.Deref(
-			service.Port,
-			443,
-		)
+		target.Namespace, target.Name = service.Namespace, service.Name
+		target.Path, target.Port = ptr.Deref(service.Path, "/"), ptr.Deref(service.Port, 443)
 	}
 	version := ReviewVersion(hook.ConversionReviewVersions)
 	review := apiextensionsv1.ConversionReview{

@@ -15,13 +15,15 @@ import (
 	"github.com/coracle/coracle/internal/storage/view"
 )
 
+const endpointSlices = "endpointslices." + discoveryv1.GroupName
+
 // resolve finds where a Service listens. That is never its cluster IP: nothing routes one here,
-// so it could only lead to some other network's host.
-func (c *Caller) resolve(ctx context.Context, target Target) (string, error) {
+// so it could only lead to some other network's host. The latest view will do, as the request
+// that needs the webhook has brought it up to date.
+func (c *Caller) resolve(ctx context.Context, v view.View, target Target) (string, error) {
 	if address, given := c.Addresses[target.Namespace+"/"+target.Name]; given {
 		return address, nil
 	}
-	v := c.Cache.LatestFor(ctx) // the request that needs the webhook has brought it up to date
 	service, err := view.Get[corev1.Service](ctx, v, "services", target.Namespace, target.Name)
 	switch {
 	case err != nil:
@@ -35,7 +37,7 @@ func (c *Caller) resolve(ctx context.Context, target Target) (string, error) {
 	if i < 0 {
 		return "", fmt.Errorf("no service port %d found for service %q", target.Port, target.Name)
 	}
-	all, err := view.List[discoveryv1.EndpointSlice](ctx, v, "endpointslices."+discoveryv1.GroupName, target.Namespace)
+	all, err := view.List[discoveryv1.EndpointSlice](ctx, v, endpointSlices, target.Namespace)
 	if err != nil {
 		return "", err
 	}

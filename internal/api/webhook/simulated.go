@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"syscall"
@@ -26,14 +27,48 @@ func (e *SimulatedError) Error() string {
 // any connection is made or used again, and before a proxy is asked for one.
 func (c *Caller) checkReal(ctx context.Context, target Target) error {
 	if target.URL == "" {
-		_, err := c.resolve(ctx, target)
-		return err
+		return c.checkService(ctx, target)
 	}
 	address, err := target.address()
 	if err != nil {
 		return err
 	}
 	return refuseSimulated(address.Hostname())
+}
+
+// finding is what resolve has made of a Service's port. It holds until one of the collections that it read changes.
+type finding struct {
+	lastChanges [3]int64
+	// skipped is nil if the port has a real address.
+	skipped *SimulatedError
+}
+
+// checkService resolves a target's Service, unless the last finding still holds.
+func (c *Caller) checkService(ctx context.Context, target Target) (err error) {
+	v := c.Cache.LatestFor(ctx)
+	if view.OverlayOf(ctx) != nil {
+		// Other commits can take the revisions of a transaction, so nothing is remembered by them.
+		_, err := c.resolve(ctx, v, target)
+		return err
+	}
+	var found finding
+	for i, resource := range [...]string{"services", endpointSlices, "pods"} {
+		if found.lastChanges[i], err = v.LastChange(ctx, store.Collection{Resource: resource}); err != nil {
+			return err
+		}
+	}
+	port := Target{Namespace: target.Namespace, Name: target.Name, Port: target.Port}
+	if last, known := c.findings.Get(port); known && last.(finding).lastChanges == found.lastChanges {
+		if skipped := last.(finding).skipped; skipped != nil {
+			return skipped
+		}
+		return nil
+	}
+	_, err = c.resolve(ctx, v, target)
+	if err == nil || errors.As(err, &found.skipped) {
+		c.findings.Add(port, found)
+	}
+	return err
 }
 
 // guardDial is the dialer's last look at an address, once its name has been resolved.

@@ -33,6 +33,8 @@ type Index interface {
 	Count(ctx context.Context, query Query) (Tally, error)
 	// CollectionsIn returns the collections that now have an object in a namespace, or anywhere if that is empty.
 	CollectionsIn(ctx context.Context, namespace string) ([]Collection, error)
+	// Tallies returns the present size of each collection that has an object, in one read.
+	Tallies(ctx context.Context) (map[Collection]Tally, error)
 }
 
 // Query selects objects of one collection.

@@ -18,13 +18,7 @@ type Aggregation struct {
 	members map[string]bool
 }
 
-// Aggregate returns the rules of the roles that a role selects, given all the roles in order of name.
-func Aggregate(role *rbacv1.ClusterRole, all []*rbacv1.ClusterRole) ([]rbacv1.PolicyRule, error) {
-	a, err := NewAggregation(role, all)
-	return a.Rules, err
-}
-
-// NewAggregation is [Aggregate] for a caller that keeps the rules up to date.
+// NewAggregation gathers the rules of the roles that a role selects, given all the roles in order of name.
 func NewAggregation(role *rbacv1.ClusterRole, all []*rbacv1.ClusterRole) (Aggregation, error) {
 	a := Aggregation{members: map[string]bool{}}
 	gathered := map[string]bool{}

@@ -74,10 +74,11 @@ func DefaultRoles(api release.API) ([]*rbacv1.ClusterRole, error) {
 	slices.SortFunc(roles, func(a, b *rbacv1.ClusterRole) int { return strings.Compare(a.Name, b.Name) })
 	for _, role := range gathered {
 		role.AggregationRule = &rbacv1.AggregationRule{ClusterRoleSelectors: []metav1.LabelSelector{{MatchLabels: map[string]string{aggregateTo + role.Name: "true"}}}}
-		var err error
-		if role.Rules, err = Aggregate(role, roles); err != nil {
+		aggregation, err := NewAggregation(role, roles)
+		if err != nil {
 			return nil, err
 		}
+		role.Rules = aggregation.Rules
 	}
 	return roles, nil
 }

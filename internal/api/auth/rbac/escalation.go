@@ -39,7 +39,7 @@ func (a *Authorizer) PreventEscalation(ctx context.Context, review *admission.Re
 }
 
 func (a *Authorizer) may(ctx context.Context, review *admission.Review, verb, resource, name string) (bool, error) {
-	decision, _, err := a.Authorize(ctx, review.View, authorizer.AttributesRecord{
+	decision, err := a.Decide(ctx, review.View, authorizer.AttributesRecord{
 		User:            review.User,
 		Verb:            verb,
 		ResourceRequest: true,
@@ -48,7 +48,7 @@ func (a *Authorizer) may(ctx context.Context, review *admission.Review, verb, re
 		Namespace:       review.Namespace,
 		Name:            name,
 	})
-	return decision == authorizer.DecisionAllow, err
+	return decision.Allowed, err
 }
 
 func (a *Authorizer) checkRole(ctx context.Context, review *admission.Review, rules []rbacv1.PolicyRule, aggregates bool) error {

@@ -8,8 +8,8 @@ import (
 const (
 	// HistoryVerb lets a user read the history of an object that they may get, and undo what they may write.
 	HistoryVerb = "history"
-	// ProtectVerb lets a user set or lift protection, on a server that restricts it.
-	ProtectVerb = "protect"
+	// protectVerb lets a user set or lift protection, on a server that restricts it.
+	protectVerb = "protect"
 )
 
 // impliedRules returns what a grant gives beyond its role's rules. The ClusterRole admin has Coracle's verbs by its
@@ -18,7 +18,7 @@ func (g Grant) impliedRules() []rbacv1.PolicyRule {
 	if role := g.binding.RoleRef; !g.found || role.Kind != "ClusterRole" || role.Name != "admin" {
 		return nil
 	}
-	return []rbacv1.PolicyRule{{Verbs: []string{HistoryVerb, ProtectVerb}, APIGroups: []string{"*"}, Resources: []string{"*"}}}
+	return []rbacv1.PolicyRule{{Verbs: []string{HistoryVerb, protectVerb}, APIGroups: []string{"*"}, Resources: []string{"*"}}}
 }
 
 // Rules returns all that the grants allow: the rules of their roles, and those that they imply.

@@ -29,6 +29,15 @@ func accountNamespace(subject rbacv1.Subject, binding *rbacv1.RoleBinding) strin
 	return cmp.Or(subject.Namespace, binding.Namespace)
 }
 
+func anyAllows(rules []rbacv1.PolicyRule, request authorizer.Attributes) bool {
+	for i := range rules {
+		if allows(&rules[i], request) {
+			return true
+		}
+	}
+	return false
+}
+
 func allows(rule *rbacv1.PolicyRule, request authorizer.Attributes) bool {
 	if !includes(rule.Verbs, request.GetVerb()) {
 		return false

@@ -3,12 +3,9 @@ package rbac
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
@@ -49,122 +46,44 @@ type atView struct {
 }
 
 func (a atView) Authorize(ctx context.Context, request authorizer.Attributes) (authorizer.Decision, string, error) {
-	return a.roles.Authorize(ctx, a.view, request)
+	decision, err := a.roles.Decide(ctx, a.view, request)
+	if decision.Allowed {
+		return authorizer.DecisionAllow, decision.Reason(), nil
+	}
+	return authorizer.DecisionNoOpinion, decision.Reason(), err
 }
 
-// Authorize decides a request by the roles in a view.
-func (a *Authorizer) Authorize(ctx context.Context, v view.View, request authorizer.Attributes) (authorizer.Decision, string, error) {
+// Decision is the answer to a request.
+type Decision struct {
+	Allowed bool
+	// grants has the one that allows the request, or else all that the user holds. It is empty for a privileged user.
+	grants Grants
+}
+
+// Reason explains the decision in kube-apiserver's words. It is worked out on demand, as most requests never show it.
+func (d Decision) Reason() string {
+	if d.Allowed && len(d.grants) > 0 {
+		return "RBAC: allowed by " + d.grants[0].describe()
+	}
+	if missing := d.grants.Missing(); missing != nil {
+		return "RBAC: " + missing.Error()
+	}
+	return ""
+}
+
+// Decide answers a request by the roles in a view.
+func (a *Authorizer) Decide(ctx context.Context, v view.View, request authorizer.Attributes) (Decision, error) {
 	if Privileged(request.GetUser()) {
-		return authorizer.DecisionAllow, "", nil
+		return Decision{Allowed: true}, nil
 	}
 	held, err := a.Grants(ctx, v, request.GetUser(), request.GetNamespace())
 	if err != nil {
-		return authorizer.DecisionNoOpinion, "", err
+		return Decision{}, err
 	}
-	matches := func(rule rbacv1.PolicyRule) bool { return allows(&rule, request) }
-	for _, grant := range held {
-		if slices.ContainsFunc(grant.Rules, matches) || slices.ContainsFunc(grant.impliedRules(), matches) {
-			return authorizer.DecisionAllow, "RBAC: allowed by " + grant.describe(), nil
+	for i, grant := range held {
+		if anyAllows(grant.Rules, request) || anyAllows(grant.impliedRules(), request) {
+			return Decision{Allowed: true, grants: held[i : i+1]}, nil
 		}
 	}
-	if missing := held.Missing(); missing != nil {
-		return authorizer.DecisionNoOpinion, "RBAC: " + missing.Error(), nil //nolint:nilerr // it is a reason, and no failure
-	}
-	return authorizer.DecisionNoOpinion, "", nil
-}
-
-// Grant is what one binding gives to a user.
-type Grant struct {
-	Rules   []rbacv1.PolicyRule
-	binding *rbacv1.RoleBinding
-	subject rbacv1.Subject
-	// found is false if the binding's role does not exist.
-	found bool
-}
-
-// Grants are all that a user holds in one place.
-type Grants []Grant
-
-// StatedRules returns the rules of the grants' roles, for a review to show. A decision goes by Rules.
-func (g Grants) StatedRules() (rules []rbacv1.PolicyRule) {
-	for _, grant := range g {
-		rules = append(rules, grant.Rules...)
-	}
-	return rules
-}
-
-// Missing names the roles that are bound but do not exist, or is nil.
-func (g Grants) Missing() utilerrors.Aggregate {
-	var missing []error
-	for _, grant := range g {
-		if role := grant.binding.RoleRef; !grant.found {
-			missing = append(missing, fmt.Errorf("%s.%s %q not found", strings.ToLower(role.Kind), rbacv1.GroupName, role.Name))
-		}
-	}
-	return utilerrors.NewAggregate(missing)
-}
-
-func (g Grant) describe() string {
-	binding, subject := g.binding.Name, g.subject.Name
-	if g.binding.Namespace != "" {
-		binding += "/" + g.binding.Namespace
-	}
-	if g.subject.Kind == rbacv1.ServiceAccountKind {
-		subject += "/" + accountNamespace(g.subject, g.binding)
-	}
-	return fmt.Sprintf(
-		"%s %q of %s %q to %s %q",
-		g.binding.Kind,
-		binding,
-		g.binding.RoleRef.Kind,
-		g.binding.RoleRef.Name,
-		g.subject.Kind,
-		subject,
-	)
-}
-
-// Grants returns what a user holds everywhere, and in a namespace if one is given.
-func (a *Authorizer) Grants(ctx context.Context, v view.View, u user.Info, namespace string) (Grants, error) {
-	bindings, err := a.clusterBindings.of(ctx, v, u, "")
-	if err == nil && namespace != "" {
-		var local []*rbacv1.RoleBinding
-		local, err = a.bindings.of(ctx, v, u, namespace)
-		bindings = append(bindings, local...)
-	}
-	if err != nil {
-		return nil, err
-	}
-	var held Grants
-	for _, binding := range bindings {
-		i := slices.IndexFunc(binding.Subjects, func(subject rbacv1.Subject) bool { return names(subject, binding, u) })
-		if i < 0 {
-			continue
-		}
-		grant := Grant{binding: binding, subject: binding.Subjects[i]}
-		if grant.Rules, grant.found, err = rulesOf(ctx, v, binding.RoleRef, binding.Namespace); err != nil {
-			return nil, err
-		}
-		held = append(held, grant)
-	}
-	return held, nil
-}
-
-func rulesOf(
-	ctx context.Context,
-	v view.View,
-	reference rbacv1.RoleRef,
-	namespace string,
-) (rules []rbacv1.PolicyRule, found bool, err error) {
-	if reference.Kind == "Role" {
-		role, err := view.Get[rbacv1.Role](ctx, v, Roles, namespace, reference.Name)
-		if role == nil {
-			return nil, false, err
-		}
-		return role.Rules, true, nil
-	}
-	role, err := view.Get[rbacv1.ClusterRole](ctx, v, ClusterRoles, "", reference.Name)
-	if role == nil {
-		return nil, false, err
-	}
-	return role.Rules, true, nil
+	return Decision{grants: held}, nil
 }

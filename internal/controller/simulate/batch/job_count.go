@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
-	"github.com/coracle/coracle/internal/controller/simulate/cluster"
 	"github.com/coracle/coracle/internal/controller/simulate/owned"
+	"github.com/coracle/coracle/internal/podstatus"
 )
 
 // A Pod is counted exactly once, wherever a crash falls, in three writes: its UID goes into the status's
@@ -29,7 +29,7 @@ func (r *run) count() {
 		}
 		if owned.IsActive(pod) {
 			r.active = append(r.active, pod)
-			if cluster.IsReady(pod) {
+			if podstatus.IsReady(pod) {
 				ready++
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/coracle/coracle/internal/controller/simulate/cluster"
+	"github.com/coracle/coracle/internal/podstatus"
 )
 
 // judge adds the condition that says how the Job will end, if that has become clear. A failure comes before a success.
@@ -53,7 +54,7 @@ func (r *run) hasRestartedTooOften() bool {
 	}
 	restarts := 0
 	for _, pod := range r.pods {
-		if cluster.HasEnded(pod) {
+		if podstatus.HasEnded(pod) {
 			continue
 		}
 		for status := range containerStatuses(pod) {
@@ -114,7 +115,7 @@ func (r *run) matchFailurePolicy(pod *corev1.Pod) (_ batchv1.PodFailurePolicyAct
 // matchRule describes what a rule matches in a Pod. It returns the empty string if that is nothing.
 func matchRule(rule *batchv1.PodFailurePolicyRule, pod *corev1.Pod) string {
 	for _, pattern := range rule.OnPodConditions {
-		if c := cluster.Condition(pod, pattern.Type); c != nil && c.Status == pattern.Status {
+		if c := podstatus.Condition(pod, pattern.Type); c != nil && c.Status == pattern.Status {
 			return fmt.Sprintf("Pod %s has condition %s", cluster.KeyOf(pod), c.Type)
 		}
 	}

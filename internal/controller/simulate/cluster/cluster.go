@@ -150,3 +150,17 @@ func (c *Cluster) Loop(purpose string, reconcile controller.Reconcile[Key]) Loop
 func Each[T any](ctx context.Context, c *Cluster, items []T, write func(context.Context, T) error) error {
 	return controller.Each(ctx, c.runner, items, write)
 }
+
+// SlowStart runs a write for each number below count, in batches that grow, so that a refusal costs few writes.
+func SlowStart(ctx context.Context, c *Cluster, count int, write func(ctx context.Context, i int) error) error {
+	for done := 0; done < count; {
+		var batch []int
+		for end := min(max(8*done, 1), count); done < end; done++ {
+			batch = append(batch, done)
+		}
+		if err := Each(ctx, c, batch, write); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -10,8 +10,8 @@ import (
 )
 
 // CreateCopies creates objects that differ only in their generated names, and returns the names of those that it
-// made, also with an error. The batches grow, so that a refusal costs few writes. It does not modify obj.
-func (w Writer[T]) CreateCopies(ctx context.Context, obj T, count int) (names []string, _ error) {
+// made, also with an error. It does not modify obj.
+func (w Writer[T]) CreateCopies(ctx context.Context, obj T, count int) ([]string, error) {
 	if count <= 0 {
 		return nil, nil
 	}
@@ -23,19 +23,15 @@ func (w Writer[T]) CreateCopies(ctx context.Context, obj T, count int) (names []
 	sibling := kind.Copy(obj).(T)
 	sibling.SetManagedFields(first.GetManagedFields())
 	untracked := w.As("")
-
-	names = make([]string, count)
+	names := make([]string, count)
 	names[0] = first.GetName()
-	for done := 1; done < count && err == nil; {
-		var batch []*string
-		for end := min(8*done, count); done < end; done++ {
-			batch = append(batch, &names[done])
+	err = SlowStart(ctx, w.cluster, count, func(ctx context.Context, i int) error {
+		if i == 0 {
+			return nil // the first batch is done
 		}
-		err = Each(ctx, w.cluster, batch, func(ctx context.Context, name *string) error {
-			data, err := untracked.add(ctx, sibling)
-			*name = gjson.GetBytes(data, "metadata.name").Str
-			return err
-		})
-	}
+		data, err := untracked.add(ctx, sibling)
+		names[i] = gjson.GetBytes(data, "metadata.name").Str
+		return err
+	})
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" }), err
 }

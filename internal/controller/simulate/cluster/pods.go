@@ -7,46 +7,22 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
+
+	"github.com/coracle/coracle/internal/podstatus"
 )
 
 // Now returns the time as an object stores it, in whole seconds.
 func Now() metav1.Time { return metav1.NewTime(time.Now().Truncate(time.Second)) }
 
-// Condition returns one of a Pod's conditions, or nil.
-func Condition(pod *corev1.Pod, wanted corev1.PodConditionType) *corev1.PodCondition {
-	for i := range pod.Status.Conditions {
-		if pod.Status.Conditions[i].Type == wanted {
-			return &pod.Status.Conditions[i]
-		}
-	}
-	return nil
-}
-
-// SetCondition sets one of a Pod's conditions. Its transition time moves only if its status does.
+// SetCondition sets one of a Pod's conditions as a kubelet or a controller does, with the generation that it has seen.
 func SetCondition(pod *corev1.Pod, name corev1.PodConditionType, holds bool, reason, message string) {
 	status := corev1.ConditionFalse
 	if holds {
 		status = corev1.ConditionTrue
 	}
-	if Condition(pod, name) == nil {
-		pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: name})
-	}
-	condition := Condition(pod, name)
-	if condition.Status != status {
-		condition.Status, condition.LastTransitionTime = status, Now()
-	}
-	condition.Reason, condition.Message, condition.ObservedGeneration = reason, message, pod.Generation
-}
-
-// IsReady reports whether a Pod's Ready condition is true.
-func IsReady(pod *corev1.Pod) bool {
-	ready := Condition(pod, corev1.PodReady)
-	return ready != nil && ready.Status == corev1.ConditionTrue
-}
-
-// HasEnded reports whether a Pod has succeeded or failed.
-func HasEnded(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	podstatus.SetCondition(pod, corev1.PodCondition{
+		Type: name, Status: status, Reason: reason, Message: message, ObservedGeneration: pod.Generation,
+	})
 }
 
 // Backoff is the wait after so many failures in a row, of a container or of a Job's Pods. It doubles up to a limit,

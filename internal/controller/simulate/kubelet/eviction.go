@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/coracle/coracle/internal/controller/simulate/cluster"
+	"github.com/coracle/coracle/internal/podstatus"
 )
 
 const (
@@ -90,7 +91,7 @@ func markDisrupted(pod *corev1.Pod, reason, message string) {
 
 // markUnreachable is all that becomes of a Pod while its Node is not ready.
 func markUnreachable(pod *corev1.Pod) {
-	if cluster.IsReady(pod) {
+	if podstatus.IsReady(pod) {
 		cluster.SetCondition(pod, corev1.PodReady, false, "", "")
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/coracle/coracle/internal/controller/simulate/cluster"
 	"github.com/coracle/coracle/internal/controller/simulate/outcome"
+	"github.com/coracle/coracle/internal/podstatus"
 	"github.com/coracle/coracle/internal/simulated"
 )
 
@@ -69,7 +70,7 @@ func (k *kubelet) reconcile(ctx context.Context, key cluster.Key) (time.Duration
 	if limited && tolerated <= 0 {
 		return k.evict(ctx, pod)
 	}
-	if cluster.HasEnded(pod) {
+	if podstatus.HasEnded(pod) {
 		return tolerated, nil
 	}
 	if nodeCondition(node, corev1.NodeReady) != corev1.ConditionTrue {
@@ -172,7 +173,7 @@ func changes(pod *corev1.Pod, change func(*corev1.Pod)) bool {
 
 func (k *kubelet) write(ctx context.Context, pod *corev1.Pod, change func(*corev1.Pod)) error {
 	return k.writer.UpdateStatus(ctx, pod, func(live *corev1.Pod) {
-		if !cluster.HasEnded(live) {
+		if !podstatus.HasEnded(live) {
 			change(live)
 		}
 	})
@@ -206,7 +207,7 @@ func (k *kubelet) report(before *corev1.Pod, now state) {
 
 // terminate stops a deleted Pod's containers, which take no time, and then ends its grace period.
 func (k *kubelet) terminate(ctx context.Context, pod *corev1.Pod) error {
-	if !cluster.HasEnded(pod) {
+	if !podstatus.HasEnded(pod) {
 		if pod.Status.Phase == corev1.PodRunning {
 			k.events.Normal(pod, "Killing", "Stopping container %s", pod.Spec.Containers[0].Name)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/coracle/coracle/internal/controller/simulate/cluster"
 	"github.com/coracle/coracle/internal/controller/simulate/outcome"
+	"github.com/coracle/coracle/internal/podstatus"
 )
 
 // stage is how far a Pod has come. The order counts: from running on, its containers have started.
@@ -199,7 +200,7 @@ func namesOf(statuses []corev1.ContainerStatus, wanted func(corev1.ContainerStat
 // closedGate returns the first of a Pod's readiness gates whose condition is not true.
 func closedGate(pod *corev1.Pod) corev1.PodConditionType {
 	i := slices.IndexFunc(pod.Spec.ReadinessGates, func(gate corev1.PodReadinessGate) bool {
-		condition := cluster.Condition(pod, gate.ConditionType)
+		condition := podstatus.Condition(pod, gate.ConditionType)
 		return condition == nil || condition.Status != corev1.ConditionTrue
 	})
 	if i < 0 {

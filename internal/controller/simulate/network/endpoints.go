@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/coracle/coracle/internal/controller/simulate/cluster"
+	"github.com/coracle/coracle/internal/podstatus"
 	"github.com/coracle/coracle/internal/simulated"
 )
 
@@ -85,7 +86,7 @@ func subsetOf(service *corev1.Service, pods []*corev1.Pod) (subset corev1.Endpoi
 		if pod.Spec.NodeName != "" {
 			address.NodeName = new(pod.Spec.NodeName)
 		}
-		if service.Spec.PublishNotReadyAddresses || cluster.IsReady(pod) {
+		if service.Spec.PublishNotReadyAddresses || podstatus.IsReady(pod) {
 			subset.Addresses = append(subset.Addresses, address)
 		} else {
 			subset.NotReadyAddresses = append(subset.NotReadyAddresses, address)

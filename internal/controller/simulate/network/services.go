@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/coracle/coracle/internal/controller/simulate/cluster"
+	"github.com/coracle/coracle/internal/podstatus"
 )
 
 type publisher struct {
@@ -27,7 +28,7 @@ type publisher struct {
 func Register(c *cluster.Cluster) {
 	p := &publisher{Cluster: c}
 	p.labelled = c.Pods.Index(func(pod *corev1.Pod) []string {
-		if pod.Status.PodIP == "" || cluster.HasEnded(pod) {
+		if pod.Status.PodIP == "" || podstatus.HasEnded(pod) {
 			return nil
 		}
 		return labelTerms(pod.Namespace, pod.Labels)

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/coracle/coracle/internal/controller/simulate/cluster"
+	"github.com/coracle/coracle/internal/podstatus"
 	"github.com/coracle/coracle/internal/simulated"
 )
 
@@ -79,7 +80,7 @@ func (p *publisher) groupsOf(service *corev1.Service, pods []*corev1.Pod, family
 }
 
 func (p *publisher) endpointOf(service *corev1.Service, pod *corev1.Pod, address string) discoveryv1.Endpoint {
-	serving, terminating := cluster.IsReady(pod), pod.DeletionTimestamp != nil
+	serving, terminating := podstatus.IsReady(pod), pod.DeletionTimestamp != nil
 	endpoint := discoveryv1.Endpoint{
 		Addresses: []string{address}, TargetRef: referenceTo(pod),
 		Conditions: discoveryv1.EndpointConditions{

@@ -6,7 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/coracle/coracle/internal/controller/simulate/cluster"
+	"github.com/coracle/coracle/internal/podstatus"
 )
 
 // Alarm is the clock of one pass. It remembers the earliest time at which one of its answers would change.
@@ -56,7 +56,7 @@ func (a *Alarm) Timestamp() metav1.Time { return metav1.NewTime(a.Now.Truncate(t
 
 // IsAvailable reports whether a Pod has been ready for long enough.
 func (a *Alarm) IsAvailable(pod *corev1.Pod, minReadySeconds int32) bool {
-	ready := cluster.Condition(pod, corev1.PodReady)
+	ready := podstatus.Condition(pod, corev1.PodReady)
 	if ready == nil || ready.Status != corev1.ConditionTrue {
 		return false
 	}

@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/coracle/coracle/internal/controller/simulate/cluster"
+	"github.com/coracle/coracle/internal/podstatus"
 )
 
 // Preference is what a controller weighs, among Pods that have come equally far, before their ages.
@@ -27,8 +27,8 @@ func SortForDeletion(pods []*corev1.Pod, preference Preference) {
 		if pod.Spec.NodeName != "" {
 			scheduled = 1
 		}
-		if cluster.IsReady(pod) {
-			ready, readySince = 1, cluster.Condition(pod, corev1.PodReady).LastTransitionTime.Unix()
+		if podstatus.IsReady(pod) {
+			ready, readySince = 1, podstatus.Condition(pod, corev1.PodReady).LastTransitionTime.Unix()
 		}
 		if preference != nil {
 			first, second = preference(pod)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/coracle/coracle/internal/controller/simulate/cluster"
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/podstatus"
 )
 
 // MaxEvents is how many of a pass's writes get an Event each. A cluster drops an object's Events after as many.
@@ -32,11 +33,11 @@ func NewPod(template *corev1.PodTemplateSpec, namespace string, controller metav
 }
 
 // IsActive reports whether a Pod has neither ended nor been deleted.
-func IsActive(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !cluster.HasEnded(pod) }
+func IsActive(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !podstatus.HasEnded(pod) }
 
 // IsTerminating reports whether a Pod has been deleted, and still runs.
 func IsTerminating(pod *corev1.Pod) bool {
-	return pod.DeletionTimestamp != nil && !cluster.HasEnded(pod)
+	return pod.DeletionTimestamp != nil && !podstatus.HasEnded(pod)
 }
 
 // IsNamespaceTerminating reports whether a create was refused because the namespace is being deleted.
@@ -65,7 +66,7 @@ func (p Pods) CreateCopies(ctx context.Context, owner kind.Object, pod *corev1.P
 // Create creates the Pod that build returns for each item.
 func Create[T any](ctx context.Context, p Pods, owner kind.Object, items []T, build func(T) *corev1.Pod) error {
 	names := make([]string, len(items))
-	err := SlowStart(ctx, p.cluster, len(items), func(ctx context.Context, i int) error {
+	err := cluster.SlowStart(ctx, p.cluster, len(items), func(ctx context.Context, i int) error {
 		created, err := p.cluster.Pods.Create(ctx, build(items[i]))
 		if err == nil {
 			names[i] = created.Name
@@ -73,20 +74,6 @@ func Create[T any](ctx context.Context, p Pods, owner kind.Object, items []T, bu
 		return err
 	})
 	return p.reportCreated(owner, names, err)
-}
-
-// SlowStart runs a write for each number below count, in batches that grow, so that a refusal costs few writes.
-func SlowStart(ctx context.Context, c *cluster.Cluster, count int, write func(ctx context.Context, i int) error) error {
-	for done := 0; done < count; {
-		var batch []int
-		for end := min(max(8*done, 1), count); done < end; done++ {
-			batch = append(batch, done)
-		}
-		if err := cluster.Each(ctx, c, batch, write); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (p Pods) reportCreated(owner kind.Object, names []string, err error) error {

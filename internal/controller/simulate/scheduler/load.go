@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	resourcehelpers "k8s.io/component-helpers/resource"
 
-	"github.com/coracle/coracle/internal/controller/simulate/cluster"
+	"github.com/coracle/coracle/internal/podstatus"
 )
 
 // demand is what one Pod takes of a Node.
@@ -35,7 +35,7 @@ func (p hostPort) at(address string) hostPort {
 	return p
 }
 
-func takesRoom(pod *corev1.Pod) bool { return pod.Spec.NodeName != "" && !cluster.HasEnded(pod) }
+func takesRoom(pod *corev1.Pod) bool { return pod.Spec.NodeName != "" && !podstatus.HasEnded(pod) }
 
 func controllerOf(pod *corev1.Pod) types.UID {
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {

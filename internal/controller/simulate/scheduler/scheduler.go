@@ -13,11 +13,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 
+	"github.com/coracle/coracle/internal/api/action"
+	"github.com/coracle/coracle/internal/api/admission"
 	"github.com/coracle/coracle/internal/controller/simulate/cluster"
 	"github.com/coracle/coracle/internal/kind/builtin"
+	"github.com/coracle/coracle/internal/podstatus"
 )
 
 // pendingTerm has the Pods that wait for a Node, in the scheduler's index. Its other terms are those of repellingTerms.
@@ -71,7 +73,7 @@ func termsOf(pod *corev1.Pod) []string {
 	switch {
 	case takesRoom(pod):
 		return repellingTerms(pod)
-	case spec.NodeName != "", pod.DeletionTimestamp != nil, cluster.HasEnded(pod):
+	case spec.NodeName != "", pod.DeletionTimestamp != nil, podstatus.HasEnded(pod):
 		return nil
 	case spec.SchedulerName != corev1.DefaultSchedulerName, len(spec.SchedulingGates) > 0:
 		return nil
@@ -123,7 +125,7 @@ func (s *scheduler) decideOnPending(ctx context.Context, changes int64) (decisio
 			last = p.decide(pod)
 		}
 		round.spent += time.Since(began)
-		switch known := cluster.Condition(pod, corev1.PodScheduled); {
+		switch known := podstatus.Condition(pod, corev1.PodScheduled); {
 		case last.node != "":
 			decisions = append(decisions, last)
 		case known == nil || known.Message != last.refusal:
@@ -151,30 +153,17 @@ func (s *scheduler) carryOut(ctx context.Context, d decision) error {
 	if err := s.settleClaims(ctx, d); err != nil {
 		return err
 	}
-	// This is the write that a Binding leads to. As there, admission is not asked about the Pod again.
+	binding := &corev1.Binding{Target: corev1.ObjectReference{Name: d.node}}
+	if node := s.Nodes.Get(cluster.Key{Name: d.node}); node != nil {
+		admission.LabelTopology(&binding.ObjectMeta, node)
+	}
+	// As for a client's Binding, admission is not asked about the Pod again.
 	bound := false
 	err := s.Pods.As("").Unadmitted().UpdatePart(ctx, d.pod, builtin.Scheduling, func(live *corev1.Pod) {
-		if bound = live.Spec.NodeName == "" && live.DeletionTimestamp == nil; bound {
-			live.Spec.NodeName = d.node
-			s.copyTopology(live)
-			cluster.SetCondition(live, corev1.PodScheduled, true, "", "")
-		}
+		bound = action.Assign(s.Catalog.API(), live, binding) == nil // a Pod that has been bound or deleted since is left
 	})
 	if err == nil && bound {
 		s.events.Normal(d.pod, "Scheduled", "Successfully assigned %s/%s to %s", d.pod.Namespace, d.pod.Name, d.node)
 	}
 	return err
-}
-
-// copyTopology gives a Pod the zone and the region of its Node, as admission does through a Binding.
-func (s *scheduler) copyTopology(pod *corev1.Pod) {
-	node := s.Nodes.Get(cluster.Key{Name: pod.Spec.NodeName})
-	if node == nil || !s.Catalog.API().Enabled("PodTopologyLabelsAdmission") {
-		return
-	}
-	for _, key := range []string{corev1.LabelTopologyZone, corev1.LabelTopologyRegion} {
-		if value, labelled := node.Labels[key]; labelled {
-			metav1.SetMetaDataLabel(&pod.ObjectMeta, key, value)
-		}
-	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/coracle/coracle/internal/controller/simulate/cluster"
 	"github.com/coracle/coracle/internal/controller/simulate/owned"
 	"github.com/coracle/coracle/internal/labelmatch"
+	"github.com/coracle/coracle/internal/podstatus"
 )
 
 // evictionTimeout is how many seconds a Pod that was granted an eviction counts as disrupted without being deleted.
@@ -113,7 +114,7 @@ func (b *budgets) assess(ctx context.Context, budget *policyv1.PodDisruptionBudg
 		case pod.DeletionTimestamp != nil:
 		case disrupted && !at.Before(&pod.CreationTimestamp) && !alarm.Elapsed(at, evictionTimeout):
 			status.DisruptedPods[pod.Name] = at
-		case cluster.IsReady(pod):
+		case podstatus.IsReady(pod):
 			status.CurrentHealthy++
 		}
 	}

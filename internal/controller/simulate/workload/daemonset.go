@@ -15,6 +15,7 @@ import (
 	"github.com/coracle/coracle/internal/controller/simulate/cluster"
 	"github.com/coracle/coracle/internal/controller/simulate/owned"
 	"github.com/coracle/coracle/internal/labelmatch"
+	"github.com/coracle/coracle/internal/podstatus"
 )
 
 // templateGenerationLabel has, on a DaemonSet's Pod, the number of the template that it was made from.
@@ -137,7 +138,7 @@ func (f *fleet) status() appsv1.DaemonSetStatus {
 			continue
 		}
 		status.CurrentNumberScheduled++
-		if cluster.IsReady(p.pods[0]) {
+		if podstatus.IsReady(p.pods[0]) {
 			status.NumberReady++
 		}
 		if f.isAvailable(p.pods[0]) {

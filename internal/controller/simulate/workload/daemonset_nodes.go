@@ -11,8 +11,8 @@ import (
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
-	"github.com/coracle/coracle/internal/controller/simulate/cluster"
 	"github.com/coracle/coracle/internal/controller/simulate/owned"
+	"github.com/coracle/coracle/internal/podstatus"
 )
 
 // post is a Node, as one DaemonSet sees it.
@@ -28,7 +28,7 @@ type post struct {
 func (f *fleet) survey() {
 	byNode := map[string][]*corev1.Pod{}
 	for _, pod := range f.pods {
-		if node := nodeOf(pod); node != "" && (pod.DeletionTimestamp == nil || !cluster.HasEnded(pod)) {
+		if node := nodeOf(pod); node != "" && (pod.DeletionTimestamp == nil || !podstatus.HasEnded(pod)) {
 			byNode[node] = append(byNode[node], pod)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/coracle/coracle/internal/controller/simulate/cluster"
 	"github.com/coracle/coracle/internal/controller/simulate/owned"
+	"github.com/coracle/coracle/internal/podstatus"
 )
 
 // placements is what a pass does to a DaemonSet's Pods.
@@ -52,7 +53,7 @@ func (f *fleet) place(p post, surges bool, next *placements) {
 		case pod.DeletionTimestamp != nil:
 		case !p.tolerated:
 			next.remove = append(next.remove, pod)
-		case !cluster.HasEnded(pod):
+		case !podstatus.HasEnded(pod):
 			running = append(running, pod)
 		case f.alarm.Elapsed(pod.CreationTimestamp, 1): // one that ends at once is replaced only once a second
 			f.reportEnded(pod, p.node)
@@ -70,7 +71,7 @@ func (f *fleet) place(p post, surges bool, next *placements) {
 	kept := []*corev1.Pod{running[0]}
 	if old, updated := f.pair(running); surges && old != nil && updated != nil {
 		kept = []*corev1.Pod{updated}
-		if cluster.IsReady(old) && !f.isAvailable(updated) {
+		if podstatus.IsReady(old) && !f.isAvailable(updated) {
 			kept = append(kept, old)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/coracle/coracle/internal/controller/simulate/cluster"
 	"github.com/coracle/coracle/internal/controller/simulate/owned"
 	"github.com/coracle/coracle/internal/labelmatch"
+	"github.com/coracle/coracle/internal/podstatus"
 )
 
 // deployments moves the Pods of each Deployment to the ReplicaSet that has its template.
@@ -38,7 +39,7 @@ func registerDeployments(c *cluster.Cluster) {
 	d.relation.Feed(loop)
 	// The Recreate strategy waits for the old Pods to stop, which no ReplicaSet's status shows.
 	c.Pods.OnChange(func(old, now *corev1.Pod) {
-		if old == nil || (now != nil && !cluster.HasEnded(now) && len(now.OwnerReferences) >= len(old.OwnerReferences)) {
+		if old == nil || (now != nil && !podstatus.HasEnded(now) && len(now.OwnerReferences) >= len(old.OwnerReferences)) {
 			return
 		}
 		if set := owned.ControllerOf(c.ReplicaSets, old); set != nil {

@@ -12,7 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/coracle/coracle/internal/controller/simulate/cluster"
+	"github.com/coracle/coracle/internal/podstatus"
 )
 
 // roll takes one step of a rolling update: it grows the current ReplicaSet if the surge allows, or else shrinks the old.
@@ -59,7 +59,7 @@ func (r *rollout) recreate(ctx context.Context) error {
 	if sum(old, sizeOf) > 0 {
 		return r.emptyOld(ctx)
 	}
-	runs := func(pod *corev1.Pod) bool { return !cluster.HasEnded(pod) }
+	runs := func(pod *corev1.Pod) bool { return !podstatus.HasEnded(pod) }
 	for _, set := range old {
 		if !isEmpty(set) || slices.ContainsFunc(r.Pods.ControlledBy(set), runs) {
 			return nil

@@ -13,6 +13,7 @@ import (
 
 	"github.com/coracle/coracle/internal/controller/simulate/cluster"
 	"github.com/coracle/coracle/internal/controller/simulate/owned"
+	"github.com/coracle/coracle/internal/podstatus"
 )
 
 // replicator keeps a number of identical Pods, for a ReplicaSet or a ReplicationController.
@@ -27,7 +28,7 @@ type replicator[T cluster.Object] struct {
 }
 
 func (r *replicator[T]) register(purpose string) {
-	r.Dependents, r.Inert = r.Cluster.Pods, cluster.HasEnded
+	r.Dependents, r.Inert = r.Cluster.Pods, podstatus.HasEnded
 	loop := r.Cluster.Loop(purpose, r.reconcile)
 	r.Owners.Feed(loop)
 	r.Feed(loop)
@@ -82,7 +83,7 @@ func (r *replicator[T]) count(spec *appsv1.ReplicaSetSpec, pods []*corev1.Pod, a
 		if hasLabels(pod, spec.Template.Labels) {
 			status.FullyLabeledReplicas++
 		}
-		if cluster.IsReady(pod) {
+		if podstatus.IsReady(pod) {
 			status.ReadyReplicas++
 		}
 		if alarm.IsAvailable(pod, spec.MinReadySeconds) {

@@ -17,6 +17,7 @@ import (
 	"github.com/coracle/coracle/internal/controller/simulate/cluster"
 	"github.com/coracle/coracle/internal/controller/simulate/owned"
 	"github.com/coracle/coracle/internal/labelmatch"
+	"github.com/coracle/coracle/internal/podstatus"
 )
 
 // statefulSets keeps a Pod, and its claims, for each ordinal of each StatefulSet.
@@ -143,7 +144,7 @@ func (r *roster) wants(ordinal int64) bool { return ordinal >= r.start && ordina
 func revisionNameOf(pod *corev1.Pod) string { return pod.Labels[appsv1.StatefulSetRevisionLabel] }
 
 func isRunningAndReady(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodRunning && cluster.IsReady(pod)
+	return pod.Status.Phase == corev1.PodRunning && podstatus.IsReady(pod)
 }
 
 // isHealthy reports whether a Pod is available, and is going to stay.

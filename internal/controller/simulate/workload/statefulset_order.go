@@ -8,8 +8,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/coracle/coracle/internal/controller/simulate/cluster"
 	"github.com/coracle/coracle/internal/controller/simulate/owned"
+	"github.com/coracle/coracle/internal/podstatus"
 )
 
 // steps is what a pass does to a StatefulSet's Pods.
@@ -97,7 +97,7 @@ func (r *roster) isShort() bool { return int64(len(r.members)) < r.end-r.start }
 
 // needsReplacing reports whether a Pod has ended. One that ends at once is replaced only once a second.
 func (r *roster) needsReplacing(m member) bool {
-	return cluster.HasEnded(m.Pod) && r.alarm.Elapsed(m.CreationTimestamp, 1)
+	return podstatus.HasEnded(m.Pod) && r.alarm.Elapsed(m.CreationTimestamp, 1)
 }
 
 // missing returns the lowest ordinals that have no Pod, as many of them as there is room for.

@@ -67,7 +67,7 @@ func labelIdentity(pod *corev1.Pod, ordinal int64) {
 }
 
 func (r *roster) createPods(ctx context.Context, ordinals []int64) error {
-	return owned.SlowStart(ctx, r.Cluster, len(ordinals), func(ctx context.Context, i int) error {
+	return cluster.SlowStart(ctx, r.Cluster, len(ordinals), func(ctx context.Context, i int) error {
 		name := r.podName(ordinals[i])
 		if r.hasStaleClaim(name) {
 			return nil
@@ -97,7 +97,7 @@ func (r *roster) createPods(ctx context.Context, ordinals []int64) error {
 
 func (r *roster) deletePods(ctx context.Context, members []member) error {
 	members = owned.Batch(slices.DeleteFunc(slices.Clone(members), func(m member) bool { return m.DeletionTimestamp != nil }))
-	return owned.SlowStart(ctx, r.Cluster, len(members), func(ctx context.Context, i int) error {
+	return cluster.SlowStart(ctx, r.Cluster, len(members), func(ctx context.Context, i int) error {
 		name := members[i].Name
 		err := r.Pods.Delete(ctx, members[i].Pod)
 		if err != nil {

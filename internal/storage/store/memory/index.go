@@ -203,6 +203,19 @@ func (s *Store) CollectionsIn(_ context.Context, namespace string) (names []stor
 	return names, nil
 }
 
+// Tallies implements store.Index.
+func (s *Store) Tallies(context.Context) (map[store.Collection]store.Tally, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	tallies := map[store.Collection]store.Tally{}
+	for name, c := range s.collections {
+		if all := c.tallies[""]; all.Objects > 0 {
+			tallies[name] = all
+		}
+	}
+	return tallies, nil
+}
+
 // Search implements store.Relations.
 func (s *Store) Search(_ context.Context, filter store.Filter, after int64, limit int) (found []store.Match, err error) {
 	s.mu.RLock()

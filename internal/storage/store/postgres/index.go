@@ -219,3 +219,20 @@ func (s *Store) CollectionsIn(ctx context.Context, namespace string) ([]store.Co
 			LATERAL (SELECT resource, definition FROM coracle_collections WHERE id = t.collection LIMIT 1) c
 		WHERE t.namespace = $1`, keyOf(namespace))
 }
+
+// Tallies implements store.Index.
+func (s *Store) Tallies(ctx context.Context) (map[store.Collection]store.Tally, error) {
+	type counted struct {
+		store.Collection
+		store.Tally
+	}
+	rows, err := query(ctx, s, pgx.RowToStructByPos[counted], `
+		SELECT c.*, t.objects, t.bytes FROM coracle_tallies t,
+			LATERAL (SELECT resource, definition FROM coracle_collections WHERE id = t.collection LIMIT 1) c
+		WHERE t.namespace = $1`, keyOf(""))
+	tallies := make(map[store.Collection]store.Tally, len(rows))
+	for _, row := range rows {
+		tallies[row.Collection] = row.Tally
+	}
+	return tallies, err
+}

@@ -80,3 +80,16 @@ func (v *view) countPaths(paths span) (tally store.Tally) {
 	}
 	return tally
 }
+
+// Tallies implements store.Index.
+func (s *Store) Tallies(ctx context.Context) (map[store.Collection]store.Tally, error) {
+	tallies := map[store.Collection]store.Tally{}
+	err := s.read(ctx, func(tx *transaction) {
+		for r := range tx.rows(`SELECT resource, definition, objects, bytes FROM tallies CROSS JOIN collections ON id = collection
+			WHERE namespace = '' AND objects > 0`) {
+			name := store.Collection{Resource: r.text(), Definition: r.text()}
+			tallies[name] = store.Tally{Objects: r.integer(), Bytes: r.integer()}
+		}
+	})
+	return tallies, err
+}

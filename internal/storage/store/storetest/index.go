@@ -180,6 +180,8 @@ func largePages(f *fixture) {
 	f.equal("the first page", []any{revisions(page.Records), page.Next != "", err}, []any{[]int64{2, 3}, true, nil})
 	tally, err := f.Count(f.Context(), query)
 	f.equal("the tally", []any{tally, err}, []any{store.Tally{Objects: 3, Bytes: 3 * (store.ReadBytes/2 + 2)}, nil})
+	tallies, err := f.Tallies(f.Context())
+	f.equal("all tallies", []any{tallies, err}, []any{map[store.Collection]store.Tally{widgets(): tally}, nil})
 }
 
 // longPaths orders names that are too long for an entry of PostgreSQL's indexes, and differ only at their ends.

@@ -4,16 +4,15 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/builtin"
+	"github.com/coracle/coracle/internal/podstatus"
+	"github.com/coracle/coracle/internal/release"
 )
 
 // bind assigns a Pod to a node.
@@ -36,29 +35,26 @@ func (a *Actions) bind(ctx context.Context, c call, binding *corev1.Binding) (ki
 	}
 	request := a.editPod(c, binding.Name, builtin.Scheduling)
 	_, err := a.Resources.Modify(ctx, request, c.dryRun, func(obj kind.Object) error {
-		pod := obj.(*corev1.Pod)
-		if err := checkUnbound(pod, binding); err != nil {
-			return apierrors.NewConflict(corev1.Resource("pods/binding"), pod.Name, err)
-		}
-		pod.Spec.NodeName = binding.Target.Name
-		pod.Annotations = merged(pod.Annotations, binding.Annotations)
-		if a.Catalog.API().Enabled("PodTopologyLabelsAdmission") {
-			pod.Labels = merged(pod.Labels, binding.Labels)
-		}
-		if a.Catalog.API().Enabled("ClearingNominatedNodeNameAfterBinding") {
-			pod.Status.NominatedNodeName = ""
-		}
-		setCondition(pod, corev1.PodCondition{Type: corev1.PodScheduled})
-		return nil
+		return Assign(a.Catalog.API(), obj.(*corev1.Pod), binding)
 	})
 	return nil, err
 }
 
-// editPod addresses a Pod for an action's change to it, whose fields get no manager.
-func (a *Actions) editPod(c call, name, subresource string) verbs.Request {
-	r := a.onBehalf(c, "pods", name, subresource)
-	r.Untracked = true
-	return r
+// Assign makes the change to a Pod that a valid Binding asks for, or returns the conflict that rules it out.
+func Assign(api release.API, pod *corev1.Pod, binding *corev1.Binding) error {
+	if err := checkUnbound(pod, binding); err != nil {
+		return apierrors.NewConflict(corev1.Resource("pods/binding"), pod.Name, err)
+	}
+	pod.Spec.NodeName = binding.Target.Name
+	pod.Annotations = merged(pod.Annotations, binding.Annotations)
+	if api.Enabled("PodTopologyLabelsAdmission") {
+		pod.Labels = merged(pod.Labels, binding.Labels)
+	}
+	if api.Enabled("ClearingNominatedNodeNameAfterBinding") {
+		pod.Status.NominatedNodeName = ""
+	}
+	podstatus.SetCondition(pod, corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionTrue})
+	return nil
 }
 
 func merged(into, from map[string]string) map[string]string {
@@ -82,19 +78,4 @@ func checkUnbound(pod *corev1.Pod, binding *corev1.Binding) error {
 		return fmt.Errorf("pod %v has non-empty .spec.schedulingGates", pod.Name)
 	}
 	return nil
-}
-
-// setCondition makes one of a Pod's conditions true. One that is true already keeps the time at which it became so.
-func setCondition(pod *corev1.Pod, condition corev1.PodCondition) {
-	condition.Status, condition.LastTransitionTime = corev1.ConditionTrue, metav1.Now()
-	conditions := pod.Status.Conditions
-	i := slices.IndexFunc(conditions, func(other corev1.PodCondition) bool { return other.Type == condition.Type })
-	if i < 0 {
-		pod.Status.Conditions = append(pod.Status.Conditions, condition)
-		return
-	}
-	if conditions[i].Status == corev1.ConditionTrue {
-		condition.LastTransitionTime = conditions[i].LastTransitionTime
-	}
-	conditions[i] = condition
 }
