@@ -17,6 +17,9 @@ import (
 var fastPaths = map[string]struct{ own, library string }{
 	"decoding a custom object": {own: "plainjson.Decode"},
 	"encoding a custom object": {own: "plainjson.Append"},
+	"decoding a struct":        {own: "plainjson.(*Type).Decode"},
+	"encoding a struct":        {own: "plainjson.(*Type).Encode"},
+	"strategic merge patch":    {own: "plainjson.(*Type).DecodeNamed"},
 	"merge patch":              {own: "plainjson.Merge"},
 	"metadata":                 {library: "objectmeta.GetObjectMetaWithOptions"},
 	"OpenAPI validation":       {library: "custom.(*cappedValidator).Validate"},
@@ -48,12 +51,15 @@ func TestTheSwitchReachesEveryFastPath(t *testing.T) {
 
 func writeInEachWay(t *testing.T, config *rest.Config, name string) {
 	const boats = "/apis/example.coracle.dev/v1/namespaces/default/boats"
+	const configMaps = "/api/v1/namespaces/default/configmaps"
 	const boat = `{"apiVersion":"example.coracle.dev/v1","kind":"Boat","metadata":{"name":"NAME"},"spec":{"seats":2}}`
 	client, err := rest.HTTPClientFor(config)
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, write := range []struct{ method, path, mediaType, body string }{
+		{"POST", configMaps, "application/json", `{"metadata":{"name":"NAME"}}`},
+		{"PATCH", configMaps + "/NAME", "application/strategic-merge-patch+json", `{"data":{"a":"b"}}`},
 		{"POST", boats, "application/json", boat},
 		{"PATCH", boats + "/NAME", "application/merge-patch+json", `{"metadata":{"labels":{"a":"b"}}}`},
 		{"PATCH", boats + "/NAME-applied?fieldManager=m", "application/apply-patch+yaml", strings.Replace(boat, "NAME", "NAME-applied", 1)},

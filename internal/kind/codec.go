@@ -15,6 +15,7 @@ import (
 	kjson "sigs.k8s.io/json"
 
 	"github.com/coracle/coracle/internal/bounds"
+	"github.com/coracle/coracle/internal/kind/plainjson"
 )
 
 // MaxComplaints is the most unknown and repeated fields that an answer names. Its headers hold fewer warnings than this.
@@ -48,12 +49,20 @@ type Typed struct {
 	// Prune, if set, clears the fields that the struct has and the served release lacks, and returns their paths.
 	Prune func(Object) []string
 	shape func() *bounds.Shape
+	// plain is nil unless the codec has its fast paths.
+	plain func() *plainjson.Type
 }
 
 // NewTyped returns the codec of the struct that newObject makes.
 func NewTyped(of schema.GroupVersionKind, newObject func() Object) Typed {
 	shape := sync.OnceValue(func() *bounds.Shape { return bounds.ShapeOf(reflect.TypeOf(newObject())) })
 	return Typed{Type: of, Make: newObject, shape: shape}
+}
+
+// WithFastPaths returns a codec that reads and writes the usual JSON without the libraries.
+func (t Typed) WithFastPaths() Typed {
+	t.plain = sync.OnceValue(func() *plainjson.Type { return plainjson.TypeOf(t.Make()) })
+	return t
 }
 
 // Shape implements Codec.
@@ -81,18 +90,49 @@ func (t Typed) Default(obj Object) {
 
 // Unmarshal implements Codec.
 func (t Typed) Unmarshal(data []byte) (Object, error) {
-	obj := t.New()
-	_, err := UnmarshalJSON(data, obj, false)
+	obj, _, err := t.unmarshal(data, false)
+	if err == nil && obj.GetObjectKind().GroupVersionKind().Empty() {
+		obj.GetObjectKind().SetGroupVersionKind(t.Type)
+	}
 	return obj, err
 }
 
+func (t Typed) unmarshal(data []byte, strict bool) (Object, []error, error) {
+	if t.plain != nil {
+		if obj := t.Make(); t.plain().Decode(data, obj) {
+			return obj, nil, nil
+		}
+	}
+	obj := t.Make()
+	complaints, err := UnmarshalJSON(data, obj, strict)
+	return obj, complaints, err
+}
+
 // Marshal implements Codec.
-func (Typed) Marshal(obj Object) ([]byte, error) { return json.Marshal(obj) }
+func (t Typed) Marshal(obj Object) ([]byte, error) {
+	if t.plain != nil {
+		if data, done := t.plain().Encode(obj); done {
+			return data, nil
+		}
+	}
+	return json.Marshal(obj)
+}
+
+// FieldsToPatch reads what Marshal has made, for a strategic merge patch to merge into.
+// What the patch does not name may be left undecoded, so the result is for plainjson.Append to write.
+func (t Typed) FieldsToPatch(document []byte, patch map[string]any) (fields map[string]any, err error) {
+	if t.plain != nil {
+		if named, done := t.plain().DecodeNamed(document, patch); done {
+			return named, nil
+		}
+	}
+	_, err = UnmarshalJSON(document, &fields, false)
+	return fields, err
+}
 
 // Decode implements Codec.
 func (t Typed) Decode(data []byte, strict bool) (Object, []error, error) {
-	obj := t.Make()
-	complaints, err := UnmarshalJSON(data, obj, strict)
+	obj, complaints, err := t.unmarshal(data, strict)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -167,12 +167,16 @@ func (w *write) patched(
 	if patchType == types.JSONPatchType {
 		return w.jsonPatch(ctx, document, patch)
 	}
-	return w.mergePatch(ctx, document, patch, patchType)
+	return w.mergePatch(ctx, live, document, patch, patchType)
 }
 
-func (w *write) mergePatch(ctx context.Context, document, patch []byte, patchType types.PatchType) ([]byte, []error, error) {
-	var fields map[string]any
-	complaints, err := kind.UnmarshalJSON(patch, &fields, w.strict())
+func (w *write) mergePatch(
+	ctx context.Context, live kind.Object, document, patch []byte, patchType types.PatchType,
+) (_ []byte, complaints []error, err error) {
+	fields, plain := w.plainObject(patch)
+	if !plain {
+		complaints, err = kind.UnmarshalJSON(patch, &fields, w.strict())
+	}
 	if err != nil {
 		return nil, nil, apierrors.NewBadRequest(fmt.Sprintf("error decoding patch: %v", json.Unmarshal(patch, &fields)))
 	}
@@ -183,7 +187,7 @@ func (w *write) mergePatch(ctx context.Context, document, patch []byte, patchTyp
 		}
 		return document, complaints, nil
 	}
-	document, err = strategicMerge(document, fields, w.endpoint.Codec.New())
+	document, err = w.strategicMerge(live, document, fields)
 	switch {
 	case errors.Is(err, mergepatch.ErrBadJSONDoc), errors.Is(err, mergepatch.ErrBadPatchFormatForPrimitiveList),
 		errors.Is(err, mergepatch.ErrBadPatchFormatForRetainKeys), errors.Is(err, mergepatch.ErrBadPatchFormatForSetElementOrderList):

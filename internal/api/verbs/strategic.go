@@ -9,9 +9,11 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/mergepatch"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/kind/plainjson"
 )
 
 // maxMergedEntries bounds a list that a strategic merge patch merges. The library searches the list for each of its
@@ -19,26 +21,33 @@ import (
 const maxMergedEntries = 5000
 
 // strategicMerge applies a strategic merge patch to the JSON of a Go struct, unless that would take too long.
-func strategicMerge(document []byte, patch map[string]any, of kind.Object) ([]byte, error) {
-	meta, err := strategicpatch.NewPatchMetaFromStruct(of)
+func (w *write) strategicMerge(live kind.Object, document []byte, patch map[string]any) ([]byte, error) {
+	codec, isTyped := w.endpoint.Codec.(kind.Typed)
+	if !isTyped {
+		return nil, mergepatch.ErrUnsupportedStrategicMergePatchFormat
+	}
+	meta, err := strategicpatch.NewPatchMetaFromStruct(live)
 	if err != nil {
 		return nil, err
 	}
-	var live map[string]any
-	if _, err := kind.UnmarshalJSON(document, &live, false); err != nil {
+	fields, err := codec.FieldsToPatch(document, patch)
+	if err != nil {
 		return nil, err
 	}
-	if (&mergeTarget{live: live}).objectCost(patch, meta) > maxMergedEntries*maxMergedEntries {
+	if (&mergeTarget{live: fields}).objectCost(patch, meta) > maxMergedEntries*maxMergedEntries {
 		return nil, apierrors.NewRequestEntityTooLargeError(fmt.Sprintf(
 			"the lists that the patch merges are too long; limit is %d entries in one, "+
 				"and fewer if there are several or they are reordered; "+
 				"use another type of patch, or an update", maxMergedEntries))
 	}
-	merged, err := strategicpatch.StrategicMergeMapPatchUsingLookupPatchMeta(live, patch, meta)
+	merged, err := strategicpatch.StrategicMergeMapPatchUsingLookupPatchMeta(fields, patch, meta)
 	if err != nil {
 		return nil, err
 	}
-	return json.Marshal(merged)
+	if w.service.DisableFastPaths {
+		return json.Marshal(merged)
+	}
+	return plainjson.Append(make([]byte, 0, len(document)+len(document)/2), map[string]any(merged))
 }
 
 // mergeTarget is a value that a patch merges into. A patch can do so many times, by repeating an item's key.

@@ -1,5 +1,5 @@
-// Package plainjson reads and writes untyped JSON with the results of the Kubernetes libraries, in a
-// fraction of their time. It does the plain cases itself, and leaves whatever is unusual to them.
+// Package plainjson reads and writes JSON with the results of the Kubernetes libraries, in a fraction of their time:
+// as maps and slices, or as the Go structs of a [Type]. It does the plain cases itself, and leaves whatever is unusual to them.
 package plainjson
 
 import (
@@ -15,8 +15,10 @@ func Decode(data []byte) (map[string]any, bool) {
 	d := decoder{text: string(data)}
 	value, ok := d.value(0)
 	fields, isObject := value.(map[string]any)
-	d.skipSpace()
-	return fields, ok && isObject && d.at == len(d.text)
+	if !ok || !isObject || !d.atEnd() {
+		return nil, false
+	}
+	return fields, true
 }
 
 type decoder struct {
@@ -24,86 +26,120 @@ type decoder struct {
 	at   int
 }
 
-func (d *decoder) skipSpace() {
-	for d.at < len(d.text) && (d.text[d.at] == ' ' || d.text[d.at] == '\n' || d.text[d.at] == '\t' ||
-		d.text[d.at] == '\r') {
+// peek moves to the next token, and returns its first byte, or 0 at the end.
+func (d *decoder) peek() byte {
+	d.at = spaceEnd(d.text, d.at)
+	return byteAt(d.text, d.at)
+}
+
+func (d *decoder) atEnd() bool { return spaceEnd(d.text, d.at) == len(d.text) }
+
+// take moves past a bracket, a comma or a colon, if that is what comes next.
+func (d *decoder) take(token byte) bool {
+	found := d.peek() == token
+	if found {
 		d.at++
+	}
+	return found
+}
+
+// skip moves past the next value, and returns its text.
+func (d *decoder) skip(depth int) (string, bool) {
+	start := spaceEnd(d.text, d.at)
+	end := valueEnd(d.text, start, depth)
+	if end == malformed {
+		return "", false
+	}
+	d.at = end
+	return d.text[start:end], true
+}
+
+// members reads an object. It calls read at each value, which that has to move past.
+func (d *decoder) members(read func(key string) bool) bool {
+	if !d.take('{') {
+		return false
+	}
+	if d.take('}') {
+		return true
+	}
+	for {
+		key, ok := d.string()
+		if !ok || !d.take(':') || !read(key) {
+			return false
+		}
+		if !d.take(',') {
+			return d.take('}')
+		}
 	}
 }
 
-// take moves past a token, if that is what comes next.
-func (d *decoder) take(token string) bool {
-	d.skipSpace()
-	if end := d.at + len(token); end <= len(d.text) && d.text[d.at:end] == token {
-		d.at = end
+// items is members for an array.
+func (d *decoder) items(read func() bool) bool {
+	if !d.take('[') {
+		return false
+	}
+	if d.take(']') {
 		return true
+	}
+	for read() {
+		if !d.take(',') {
+			return d.take(']')
+		}
 	}
 	return false
 }
 
 func (d *decoder) value(depth int) (any, bool) {
-	const maxDepth = 200
-	d.skipSpace()
-	if d.at == len(d.text) || depth > maxDepth {
+	if depth > maxDepth {
 		return nil, false
 	}
-	switch d.text[d.at] {
+	switch d.peek() {
 	case '{':
-		return d.object(depth)
+		return d.object(func(string) (any, bool) { return d.value(depth + 1) })
 	case '[':
 		return d.array(depth)
 	case '"':
 		return d.string()
-	case 't':
-		return true, d.take("true")
-	case 'f':
-		return false, d.take("false")
-	case 'n':
-		return nil, d.take("null")
 	}
-	return d.number()
+	literal, ok := d.skip(depth)
+	switch literal {
+	case "true", "false":
+		return literal == "true", true
+	case "null", "":
+		return nil, ok
+	}
+	if whole, err := strconv.ParseInt(literal, 10, 64); err == nil {
+		return whole, true
+	}
+	fraction, err := strconv.ParseFloat(literal, 64)
+	return fraction, err == nil
 }
 
-func (d *decoder) object(depth int) (any, bool) {
-	d.at++
+func (d *decoder) object(read func(key string) (any, bool)) (map[string]any, bool) {
 	fields := map[string]any{}
-	for count := 1; !d.take("}"); count++ {
-		if count > 1 && !d.take(",") {
-			return nil, false
-		}
-		d.skipSpace()
-		key, ok := d.string()
-		if !ok || !d.take(":") {
-			return nil, false
-		}
-		if fields[key], ok = d.value(depth + 1); !ok || len(fields) != count {
-			return nil, false
-		}
-	}
-	return fields, true
+	ok := d.members(func(key string) (ok bool) {
+		before := len(fields)
+		fields[key], ok = read(key)
+		return ok && len(fields) > before
+	})
+	return fields, ok
 }
 
-func (d *decoder) array(depth int) (any, bool) {
-	d.at++
+func (d *decoder) array(depth int) ([]any, bool) {
 	items := []any{}
-	for !d.take("]") {
-		if len(items) > 0 && !d.take(",") {
-			return nil, false
-		}
+	ok := d.items(func() bool {
 		item, ok := d.value(depth + 1)
-		if !ok {
-			return nil, false
-		}
 		items = append(items, item)
-	}
-	return items, true
+		return ok
+	})
+	return items, ok
 }
 
 func (d *decoder) string() (string, bool) {
-	text, start := d.text, d.at
-	if start == len(text) || text[start] != '"' {
+	if d.peek() != '"' {
 		return "", false
 	}
+	text, start := d.text, d.at
 	escaped, bits := false, byte(0)
 	for i := start + 1; i < len(text); i++ {
 		switch c := text[i]; {
@@ -127,7 +163,7 @@ func (d *decoder) string() (string, bool) {
 
 // unquote does the escape that every key of a managed list has by itself.
 func unquote(quoted string) (string, bool) {
-	content := make([]byte, 0, len(quoted))
+	content := make([]byte, 0, 64)
 	for i := 1; i < len(quoted)-1; i++ {
 		c := quoted[i]
 		if c >= utf8.RuneSelf || (c == '\\' && quoted[i+1] != '"') {
@@ -140,28 +176,4 @@ func unquote(quoted string) (string, bool) {
 		}
 	}
 	return string(content), true
-}
-
-func (d *decoder) number() (any, bool) {
-	start := d.at
-	for d.at < len(d.text) && isInNumber(d.text[d.at]) {
-		d.at++
-	}
-	text := d.text[start:d.at]
-	whole, err := strconv.ParseInt(text, 10, 64)
-	if err == nil && (text == "0" || text[0] > '0') {
-		return whole, true
-	}
-	if !json.Valid([]byte(text)) {
-		return nil, false
-	}
-	if err == nil {
-		return whole, true
-	}
-	fraction, err := strconv.ParseFloat(text, 64)
-	return fraction, err == nil
-}
-
-func isInNumber(c byte) bool {
-	return ('0' <= c && c <= '9') || c == '-' || c == '+' || c == '.' || c == 'e' || c == 'E'
 }

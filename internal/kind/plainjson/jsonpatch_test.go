@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+
+	"github.com/coracle/coracle/internal/testbed/seeded"
 )
 
 const roomyLimit = 1 << 20
@@ -51,7 +53,7 @@ func spelled(data []byte) (value any) {
 }
 
 func TestPatchIsTheLibrarys(t *testing.T) {
-	random, applied := rand.New(rand.NewPCG(1, 0)), 0
+	random, applied := seeded.Rand(t), 0
 	for range 100_000 {
 		document, patch := []byte(randomObject(random, 3)), randomOperations(random)
 		operations, err := jsonpatch.DecodePatch([]byte(patch))
@@ -78,7 +80,7 @@ func TestPatchIsTheLibrarys(t *testing.T) {
 }
 
 func TestMergePatchIsTheLibrarys(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 0))
+	random := seeded.Rand(t)
 	for range 20_000 {
 		document, patch := []byte(randomObject(random, 3)), []byte(" "+randomObject(random, 4))
 		want, wantErr := jsonpatch.MergePatch(document, patch)

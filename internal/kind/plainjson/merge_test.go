@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+
+	"github.com/coracle/coracle/internal/testbed/seeded"
 )
 
 // randomObject uses few keys, so that a document and a patch often meet.
@@ -32,9 +34,7 @@ func randomValue(random *rand.Rand, depth int) string {
 }
 
 func TestMergeIsTheLibrarys(t *testing.T) {
-	seed := rand.Uint64()
-	t.Logf("seed %d", seed)
-	random, taken := rand.New(rand.NewPCG(seed, 0)), 0
+	random, taken := seeded.Rand(t), 0
 	for range 20_000 {
 		patch := []byte(randomObject(random, 3))
 		changes, _ := Decode(patch)

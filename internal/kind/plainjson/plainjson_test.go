@@ -3,12 +3,13 @@ package plainjson
 import (
 	"bytes"
 	"encoding/json"
-	"math/rand/v2"
 	"reflect"
 	"strings"
 	"testing"
 
 	kjson "sigs.k8s.io/json"
+
+	"github.com/coracle/coracle/internal/testbed/seeded"
 )
 
 const sample = ` {"a": [1, -0, -7, 0, 2.5, 1e3, 1.0, 9223372036854775808, true, false, null, [], {}], "k:{\"n\":\"<é>\"}": {"b\\": "x\"\n\u00e9\ud800 ~", "":"é"}} `
@@ -34,9 +35,7 @@ func agrees(t *testing.T, data []byte) bool {
 }
 
 func TestSameAsTheLibrariesOnMutatedJSON(t *testing.T) {
-	seed := rand.Uint64()
-	t.Logf("seed %d", seed)
-	random, taken := rand.New(rand.NewPCG(seed, 0)), 0
+	random, taken := seeded.Rand(t), 0
 	for range 50_000 {
 		data := []byte(sample)
 		for range random.IntN(3) {

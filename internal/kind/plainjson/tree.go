@@ -104,9 +104,7 @@ func (n *node) appendTo(out []byte, depth int) (_ []byte, err error) {
 			if i > 0 {
 				out = append(out, ',')
 			}
-			if out, err = appendString(out, key); err != nil {
-				return nil, err
-			}
+			out = appendString(out, key)
 			if out, err = n.members[key].appendTo(append(out, ':'), depth+1); err != nil {
 				return nil, err
 			}

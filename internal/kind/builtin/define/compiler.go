@@ -3,7 +3,6 @@ package define
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"reflect"
 	"sync"
 
@@ -37,12 +36,18 @@ type compiler[T any, P object[T]] struct {
 	kind  *kind.Kind
 	env   Environment
 	codec kind.Typed
+	// storedCodec is that of the storage version.
+	storedCodec kind.Typed
 	// gated has the fields whose feature gate is off.
 	gated fieldSet
 }
 
 func (c *compiler[T, P]) rules() *kind.Rules {
-	c.codec = inRelease(CodecOf[T, P](c.kind.GroupVersionKind, c.Defaults), c.env.API)
+	c.codec = c.serving(CodecOf[T, P](c.kind.GroupVersionKind, c.Defaults))
+	c.storedCodec = c.codec
+	if c.kind.Stored() && c.kind.StoredAs != c.codec.Type {
+		c.storedCodec = c.withFastPaths(c.OtherVersion.codec)
+	}
 	c.gated = fieldsLacking(reflect.TypeFor[T](), c.env.API.FieldIsOn)
 	return &kind.Rules{
 		Endpoints: c.endpoints(), Load: c.load, Save: c.save, Marshal: c.marshal,
@@ -52,6 +57,18 @@ func (c *compiler[T, P]) rules() *kind.Rules {
 		},
 		CreateOnUpdate: c.CreateOnUpdate, UnconditionalUpdate: !c.RequiresResourceVersion, Deletion: c.Deletion,
 	}
+}
+
+// serving returns a codec as this server uses it for requests.
+func (c *compiler[T, P]) serving(codec kind.Typed) kind.Typed {
+	return c.withFastPaths(inRelease(codec, c.env.API))
+}
+
+func (c *compiler[T, P]) withFastPaths(codec kind.Typed) kind.Typed {
+	if c.env.DisableFastPaths {
+		return codec
+	}
+	return codec.WithFastPaths()
 }
 
 func (c *compiler[T, P]) family() kind.Family {
@@ -92,11 +109,7 @@ func (c *compiler[T, P]) convert(obj runtime.Object, to schema.GroupVersion) (ki
 }
 
 func (c *compiler[T, P]) load(_ context.Context, stored []byte) (kind.Object, error) {
-	codec := c.codec
-	if c.kind.StoredAs != codec.Type {
-		codec = c.OtherVersion.codec
-	}
-	obj, _, err := codec.Decode(stored, false)
+	obj, _, err := c.storedCodec.Decode(stored, false)
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +133,11 @@ func (c *compiler[T, P]) save(_ context.Context, obj kind.Object) (kind.Saved, e
 }
 
 func (c *compiler[T, P]) marshal(obj kind.Object) ([]byte, error) {
-	data, err := json.Marshal(obj)
+	codec := c.codec
+	if As[T](obj) == nil {
+		codec = c.storedCodec
+	}
+	data, err := codec.Marshal(obj)
 	// The struct of a kind that gained its status in a later release still ends with an empty one.
 	rest, endsEmpty := bytes.CutSuffix(data, []byte(`,"status":{}}`))
 	if endsEmpty && !c.env.API.HasField(c.kind.ModelName, "status") {

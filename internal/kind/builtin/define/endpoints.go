@@ -64,7 +64,7 @@ func (c *compiler[T, P]) endpoints() map[string]*kind.Endpoint {
 		all[name].Warnings = warningsOf(part.Warnings)
 	}
 	for name, codec := range c.Actions {
-		all[name] = actionEndpoint(name, inRelease(codec, c.env.API))
+		all[name] = actionEndpoint(name, c.serving(codec))
 	}
 	return all
 }
