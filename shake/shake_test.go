@@ -230,6 +230,7 @@ func TestBadInputIsNamed(t *testing.T) {
 		"cannot read the steps":    func(c *shake.Config) { c.Steps = "testdata/absent" },
 		"cannot run the operator":  func(c *shake.Config) { c.Operator = shake.Command("testdata/absent") },
 		"no manifests":             steps(map[string]string{"README": "Steps"}),
+		"holds no objects":         steps(map[string]string{"1.yaml": notes, "2.yaml": ""}),
 		"broken.yaml":              steps(map[string]string{"broken.yaml": "a: [b"}),
 		"no such object to delete": steps(map[string]string{"1.delete.yaml": notes}),
 	} {

@@ -55,3 +55,17 @@ func TestApplyCommand(t *testing.T) {
 		contains(t, apply(1, "-f", bad), "Not_Valid failed", widget+"updated", "owned unchanged", "bad.yaml:4")
 	})
 }
+
+func TestApplyCommandSaysWhyAKindIsNotServed(t *testing.T) {
+	t.Parallel()
+	const objects = `{apiVersion: v1, kind: Configmap, metadata: {name: a}}
+---
+{apiVersion: batch/v1beta1, kind: CronJob, metadata: {name: b}}
+---
+{apiVersion: example.com/v1, kind: Ghost, metadata: {name: c}}`
+	output, status := coracleCommand(t, objects, "run", "--", must(shared.binary())(t), "apply", "-f", "-", "-o", "json")
+	equal(t, "the status", status, 1)
+	contains(t, output, `"Configmap" must be written "ConfigMap"`, "removed in Kubernetes 1.25; use batch/v1",
+		`no "Ghost" in "example.com/v1"; add its CRD`)
+	equal(t, "failures in the JSON", strings.Count(output, `"outcome": "failed"`), 3)
+}

@@ -88,7 +88,7 @@ func (a *applier) apply(ctx context.Context, document manifest.Document, obj *un
 	case resource == nil && a.planned[of.GroupKind()]:
 		return Result{Outcome: transaction.Created, Note: "not tried, as its kind is not served yet"}, nil
 	case resource == nil:
-		return Result{}, fmt.Errorf("kind: the server has no %q in %q; add its CRD to the manifests", of.Kind, of.GroupVersion())
+		return Result{}, a.unservedError(of)
 	case resource.Namespaced:
 		obj.SetNamespace(cmp.Or(obj.GetNamespace(), a.Namespace))
 	default:
@@ -119,6 +119,18 @@ func (a *applier) locate(ctx context.Context, of schema.GroupVersionKind) (*remo
 		return &resources[i], nil
 	}
 	return nil, nil
+}
+
+// unservedError tells a misspelled kind or a removed API version from a CRD that is missing.
+func (a *applier) unservedError(of schema.GroupVersionKind) error {
+	var served []manifest.Served
+	for _, resource := range a.served[of.GroupVersion()] {
+		served = append(served, manifest.Served{GroupVersionKind: of.GroupVersion().WithKind(resource.Kind)})
+	}
+	if cause := manifest.ExplainUnserved(of, served); cause != nil {
+		return cause
+	}
+	return fmt.Errorf("kind: the server has no %q in %q; add its CRD to the manifests", of.Kind, of.GroupVersion())
 }
 
 func (a *applier) send(
