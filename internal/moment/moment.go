@@ -29,7 +29,7 @@ func Parse(text string, zone *time.Location) (Moment, error) {
 	if revision, err := strconv.ParseUint(text, 10, 62); err == nil && revision > 0 {
 		return Moment{Revision: int64(revision)}, nil
 	}
-	if age, err := ParseDuration(text); err == nil && age > 0 {
+	if age, err := parseDuration(text); err == nil && age > 0 {
 		return Moment{Age: age}, nil
 	}
 	if at, ok := parseTime(text, zone); ok {
@@ -92,8 +92,8 @@ func (m *Moment) Set(text string) (err error) {
 // Type names a flag's value in its help.
 func (m *Moment) Type() string { return "T" }
 
-// ParseDuration is time.ParseDuration with days of 24 hours, as in 7d or 1d12h. It refuses a negative duration.
-func ParseDuration(text string) (time.Duration, error) {
+// parseDuration is time.ParseDuration with days of 24 hours, as in 7d or 1d12h. It refuses a negative duration.
+func parseDuration(text string) (time.Duration, error) {
 	refusal := fmt.Errorf("%.80q is not a duration such as 90m, 12h or 7d", text)
 	var days float64
 	if found := regexp.MustCompile(`^(\d+(?:\.\d+)?)d`).FindStringSubmatch(text); found != nil {
@@ -108,12 +108,12 @@ func ParseDuration(text string) (time.Duration, error) {
 	return time.Duration(whole) + rest, nil
 }
 
-// Duration is a flag that ParseDuration reads.
+// Duration is a flag that takes days too, as in 7d or 1d12h.
 type Duration time.Duration
 
 // Set reads the flag's value.
 func (d *Duration) Set(text string) error {
-	parsed, err := ParseDuration(text)
+	parsed, err := parseDuration(text)
 	*d = Duration(parsed)
 	return err
 }

@@ -58,7 +58,7 @@ func keysOf(k *kind.Kind) []string {
 	}
 	keys := append([]string{"api/all", "api/ga"}, versions...)
 	for _, version := range versions {
-		keys = append(keys, strings.Join([]string{version, k.Resource}, "/"))
+		keys = append(keys, version+"/"+k.Resource)
 	}
 	return keys
 }

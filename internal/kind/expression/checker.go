@@ -16,7 +16,8 @@ type Checker struct {
 	compiler func() (*admissioncel.CompositedCompiler, error)
 }
 
-// NewChecker returns a Checker that knows the functions of one Kubernetes version, and params if that is true.
+// NewChecker returns a Checker that knows the functions of one Kubernetes version.
+// With params set, expressions may use the variable of that name.
 func NewChecker(functionsOf *version.Version, params bool) *Checker {
 	return &Checker{
 		options: admissioncel.OptionalVariableDeclarations{HasParams: params, HasAuthorizer: true},
@@ -75,6 +76,7 @@ func (c *Checker) check(text string, options admissioncel.OptionalVariableDeclar
 	return errorOf(compiler.CompileCELExpression(source{text: text, types: results}, options, environment.NewExpressions))
 }
 
+// errorOf keeps the nil pointer of a success from becoming an error that is not nil.
 func errorOf(result admissioncel.CompilationResult) error {
 	if result.Error == nil {
 		return nil

@@ -19,7 +19,7 @@ type Compiler struct {
 	compiler func() (*admissioncel.CompositedCompiler, error)
 }
 
-// NewCompiler returns a compiler whose expressions can use params, or cannot.
+// NewCompiler returns a Compiler. With params set, expressions may use the variable of that name.
 func NewCompiler(params bool) *Compiler {
 	return &Compiler{
 		options: admissioncel.OptionalVariableDeclarations{HasParams: params, HasAuthorizer: true},
@@ -50,11 +50,7 @@ func (c *Compiler) Define(name, text string) error {
 		return err
 	}
 	variable := source{name: name, text: text, types: []*celgo.Type{celgo.AnyType, celgo.DynType}}
-	result := compiler.CompileAndStoreVariable(variable, c.options, environment.StoredExpressions)
-	if result.Error != nil {
-		return result.Error
-	}
-	return nil
+	return errorOf(compiler.CompileAndStoreVariable(variable, c.options, environment.StoredExpressions))
 }
 
 // Conditions compiles expressions that are true or false.

@@ -16,8 +16,6 @@ import (
 	"sync"
 
 	"github.com/tidwall/gjson"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 
 	"github.com/coracle/coracle/internal/release"
@@ -39,7 +37,8 @@ const (
 func Fingerprint() string {
 	// The end of a zip archive is its directory, with a checksum of every entry.
 	const directorySize = 128 << 10
-	return strconv.FormatUint(uint64(crc32.ChecksumIEEE([]byte(archive[max(0, len(archive)-directorySize):]))), 16)
+	directory := archive[max(0, len(archive)-directorySize):]
+	return strconv.FormatUint(uint64(crc32.ChecksumIEEE([]byte(directory))), 16)
 }
 
 // Ref returns a reference to a named schema.
@@ -72,7 +71,9 @@ func (d *Definitions) read(name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	i, found := slices.BinarySearchFunc(entries, name, func(entry *zip.File, name string) int { return strings.Compare(entry.Name, name) })
+	i, found := slices.BinarySearchFunc(entries, name, func(entry *zip.File, name string) int {
+		return strings.Compare(entry.Name, name)
+	})
 	if !found {
 		return nil, fmt.Errorf("no built-in OpenAPI schema is named %q", name)
 	}
@@ -129,31 +130,4 @@ func (d *Definitions) collect(into map[string]json.RawMessage, names ...string) 
 		}
 	}
 	return nil
-}
-
-// SetType marks a schema as that of a kind.
-func SetType(model *spec.Schema, kind schema.GroupVersionKind) {
-	model.AddExtension(typeExtension, []any{map[string]any{"group": kind.Group, "version": kind.Version, "kind": kind.Kind}})
-}
-
-// AddObjectFields gives a schema the apiVersion, kind and metadata of every object.
-func AddObjectFields(model *spec.Schema, v2 bool) {
-	addTypeFields(model)
-	model.SetProperty("metadata", describedRef(metav1.ObjectMeta{}.OpenAPIModelName(), metav1.PartialObjectMetadata{}.SwaggerDoc()["metadata"], v2))
-}
-
-func addTypeFields(model *spec.Schema) {
-	docs := metav1.TypeMeta{}.SwaggerDoc()
-	for _, name := range []string{"apiVersion", "kind"} {
-		model.SetProperty(name, *spec.StringProperty().WithDescription(docs[name]))
-	}
-}
-
-// describedRef returns a reference with a description, beside which v3 allows no other key.
-func describedRef(name, description string, v2 bool) spec.Schema {
-	ref := spec.RefSchema(Ref(name, v2))
-	if !v2 {
-		ref = new(spec.Schema).WithAllOf(*ref)
-	}
-	return *ref.WithDescription(description)
 }

@@ -63,18 +63,25 @@ func addCustomModels(models map[string]json.RawMessage, kinds []*kind.Kind, v2 b
 		if err != nil {
 			return fmt.Errorf("OpenAPI schema of %s: %w", k.GroupResource(), err)
 		}
-		list := new(spec.Schema).Typed("object", "").WithRequired("items").
-			WithDescription(k.ListKind+" is a list of "+k.Kind).
-			SetProperty("items", *spec.ArrayProperty(spec.RefSchema(Ref(k.ModelName, v2))).WithDescription("The " + k.Resource + ".")).
-			SetProperty("metadata", describedRef(metav1.ListMeta{}.OpenAPIModelName(), metav1.PartialObjectMetadataList{}.SwaggerDoc()["metadata"], v2))
-		addTypeFields(list)
-		SetType(list, k.GroupVersion().WithKind(k.ListKind))
 		models[k.ModelName] = model
-		if models[listModelName(k)], err = json.Marshal(list); err != nil {
+		if models[listModelName(k)], err = json.Marshal(listModel(k, v2)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// listModel returns the schema of a custom kind's list.
+func listModel(k *kind.Kind, v2 bool) *spec.Schema {
+	items := spec.ArrayProperty(spec.RefSchema(Ref(k.ModelName, v2))).WithDescription("The " + k.Resource + ".")
+	description := metav1.PartialObjectMetadataList{}.SwaggerDoc()["metadata"]
+	list := new(spec.Schema).Typed("object", "").WithRequired("items").
+		WithDescription(k.ListKind+" is a list of "+k.Kind).
+		SetProperty("items", *items).
+		SetProperty("metadata", describedRef(metav1.ListMeta{}.OpenAPIModelName(), description, v2))
+	addTypeFields(list)
+	SetType(list, k.GroupVersion().WithKind(k.ListKind))
+	return list
 }
 
 // toV2 rewrites a built-in v3 schema in place. v2 has no oneOf, and its clients take no defaults.

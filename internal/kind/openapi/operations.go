@@ -48,7 +48,9 @@ func operations(k *kind.Kind) []operation {
 	if k.Group == "" {
 		root = "/api/" + k.Version
 	}
-	collection := target{kind: k, path: root + "/" + k.Resource, subject: k.Kind, objectType: k.GroupVersionKind, model: k.ModelName}
+	collection := target{
+		kind: k, path: root + "/" + k.Resource, subject: k.Kind, objectType: k.GroupVersionKind, model: k.ModelName,
+	}
 	var all []operation
 	if k.Namespaced {
 		everywhere := collection
@@ -63,7 +65,8 @@ func operations(k *kind.Kind) []operation {
 		object.operations(k.Verbs, "get", "update", "patch", "delete"))
 	for _, sub := range k.Subresources {
 		below := object
-		below.path, below.idSuffix, below.subject = object.path+"/"+sub.Name, capitalize(sub.Name), sub.Name+" of a "+k.Kind
+		below.path += "/" + sub.Name
+		below.idSuffix, below.subject = capitalize(sub.Name), sub.Name+" of a "+k.Kind
 		if !sub.Type.Empty() {
 			below.objectType, below.model = sub.Type, sub.ModelName
 		}
@@ -90,9 +93,11 @@ func (t target) operation(verb string) operation {
 		consumes: t.mediaTypes(), produces: t.mediaTypes(),
 	}
 	writeOptions := query(metav1.UpdateOptions{}.SwaggerDoc(), "dryRun", "fieldManager", "fieldValidation")
-	listOptions := query(metav1.ListOptions{}.SwaggerDoc(), "allowWatchBookmarks", "continue", "fieldSelector", "labelSelector", "limit",
+	listOptions := query(metav1.ListOptions{}.SwaggerDoc(),
+		"allowWatchBookmarks", "continue", "fieldSelector", "labelSelector", "limit",
 		"resourceVersion", "resourceVersionMatch", "sendInitialEvents", "timeoutSeconds", "watch")
-	deleteOptions := query(metav1.DeleteOptions{}.SwaggerDoc(), "dryRun", "gracePeriodSeconds", "orphanDependents", "propagationPolicy")
+	deleteOptions := query(metav1.DeleteOptions{}.SwaggerDoc(),
+		"dryRun", "gracePeriodSeconds", "orphanDependents", "propagationPolicy")
 	idVerb, collection := verb, ""
 	switch verb {
 	case "get":
@@ -103,7 +108,8 @@ func (t target) operation(verb string) operation {
 		op.parameters, op.answer = listOptions, listModelName(t.kind)
 	case "create":
 		op.method, op.action, op.description = "post", "post", "Creates the "+t.subject+"."
-		op.parameters, op.body, op.codes = writeOptions, t.model, []int{http.StatusOK, http.StatusCreated, http.StatusAccepted}
+		op.parameters, op.body = writeOptions, t.model
+		op.codes = []int{http.StatusOK, http.StatusCreated, http.StatusAccepted}
 	case "update":
 		op.method, op.action, idVerb, op.description = "put", "put", "replace", "Replaces the "+t.subject+"."
 		op.parameters, op.body, op.codes = writeOptions, t.model, []int{http.StatusOK, http.StatusCreated}
@@ -114,9 +120,11 @@ func (t target) operation(verb string) operation {
 	case "delete":
 		op.method, op.description = "delete", "Deletes the "+t.subject+"."
 		op.parameters, op.codes = deleteOptions, []int{http.StatusOK, http.StatusAccepted}
-		op.body, op.optionalBody, op.answer = metav1.DeleteOptions{}.OpenAPIModelName(), true, metav1.Status{}.OpenAPIModelName()
+		op.body, op.optionalBody = metav1.DeleteOptions{}.OpenAPIModelName(), true
+		op.answer = metav1.Status{}.OpenAPIModelName()
 	case "deletecollection":
-		op.method, idVerb, collection, op.description = "delete", "delete", "Collection", "Deletes the matching "+t.kind.Resource+"."
+		idVerb, collection = "delete", "Collection"
+		op.method, op.description = "delete", "Deletes the matching "+t.kind.Resource+"."
 		op.parameters, op.answer = listOptions, metav1.Status{}.OpenAPIModelName()
 	}
 	group := groupName(t.kind.Group)
@@ -137,7 +145,10 @@ func PatchTypes(k *kind.Kind) []string {
 	if k.Definition != nil {
 		return []string{string(types.JSONPatchType), string(types.MergePatchType), string(types.ApplyYAMLPatchType)}
 	}
-	return []string{string(types.JSONPatchType), string(types.MergePatchType), string(types.StrategicMergePatchType), string(types.ApplyYAMLPatchType)}
+	return []string{
+		string(types.JSONPatchType), string(types.MergePatchType),
+		string(types.StrategicMergePatchType), string(types.ApplyYAMLPatchType),
+	}
 }
 
 func query(docs map[string]string, names ...string) []parameter {
@@ -159,10 +170,14 @@ func pathParameters(path string) []parameter {
 	var parameters []parameter
 	for _, name := range []string{"name", "namespace"} {
 		if strings.Contains(path, "{"+name+"}") {
-			parameters = append(parameters, parameter{name: name, in: "path", jsonType: "string", description: "The object's " + name + "."})
+			parameters = append(parameters, parameter{
+				name: name, in: "path", jsonType: "string", description: "The object's " + name + ".",
+			})
 		}
 	}
-	return append(parameters, parameter{name: "pretty", in: "query", jsonType: "string", description: "Set to true for indented JSON."})
+	return append(parameters, parameter{
+		name: "pretty", in: "query", jsonType: "string", description: "Set to true for indented JSON.",
+	})
 }
 
 func listModelName(k *kind.Kind) string {

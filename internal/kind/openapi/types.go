@@ -67,7 +67,8 @@ func link(root string, types []schema.TypeDef, wanted ...string) (*typed.Parseab
 		if !found {
 			return nil, fmt.Errorf("no built-in apply type is named %q", name)
 		}
-		have[name], types = true, append(types, schema.TypeDef{Name: name, Atom: readType(gjson.Parse(line)).Inlined})
+		have[name] = true
+		types = append(types, schema.TypeDef{Name: name, Atom: readType(gjson.Parse(line)).Inlined})
 		for _, rest := range strings.Split(line, `"namedType":"`)[1:] {
 			referred, _, _ := strings.Cut(rest, `"`)
 			wanted = append(wanted, referred)
@@ -123,7 +124,7 @@ func readType(written gjson.Result) (ref schema.TypeRef) {
 	return ref
 }
 
-// readMap and readField pass over their text once, where each Get would search it again. A start pays for that.
+// readMap and readField pass over their text once, where each Get would search it again. Every start runs them.
 func readMap(written gjson.Result) *schema.Map {
 	read := &schema.Map{}
 	for key, value := range written.ForEach {

@@ -74,7 +74,9 @@ func (p parameter) v2() node { return node{"type": p.jsonType, "uniqueItems": tr
 
 func (op operation) v2(rendered node, parameters []node) node {
 	if op.body != "" {
-		parameters = append(parameters, node{"name": "body", "in": "body", "required": !op.optionalBody, "schema": node{"$ref": Ref(op.body, true)}})
+		parameters = append(parameters, node{
+			"name": "body", "in": "body", "required": !op.optionalBody, "schema": node{"$ref": Ref(op.body, true)},
+		})
 	}
 	rendered["parameters"], rendered["schemes"] = parameters, []string{"https"}
 	rendered["consumes"], rendered["produces"] = op.consumes, op.produces

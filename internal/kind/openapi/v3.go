@@ -30,7 +30,9 @@ func (d *Definitions) V3(kinds []*kind.Kind) ([]byte, error) {
 func (d *Definitions) info() node { return node{"title": "Kubernetes", "version": d.api.String()} }
 
 // paths lays out the operations of the kinds, in the dialect of the two functions.
-func paths(kinds []*kind.Kind, renderParameter func(parameter) node, render func(operation, node, []node) node) map[string]node {
+func paths(
+	kinds []*kind.Kind, renderParameter func(parameter) node, render func(operation, node, []node) node,
+) map[string]node {
 	renderAll := func(parameters []parameter) []node {
 		rendered := make([]node, len(parameters))
 		for i, p := range parameters {
@@ -51,7 +53,7 @@ func paths(kinds []*kind.Kind, renderParameter func(parameter) node, render func
 			all[op.path][op.method] = render(op, node{
 				"tags": []string{op.tag}, "description": op.description, "operationId": op.id,
 				"x-kubernetes-action": op.action,
-				typeExtension:         node{"group": op.kind.Group, "version": op.kind.Version, "kind": op.kind.Kind},
+				typeExtension:         typeNode(op.kind),
 			}, renderAll(op.parameters))
 		}
 	}

@@ -111,6 +111,7 @@ func validateResources(check *define.Checker, resources []string) {
 		check.Required("")
 	}
 	earlier := map[string]bool{}
+	// lastWhole is the last entry that names no subresource.
 	lastWhole := "*"
 	for i, entry := range resources {
 		if !check.Index(i).NotEmpty(entry) {

@@ -3,25 +3,15 @@ package apiextensions
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	crdvalidation "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation"
-	schemavalidation "k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
-	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/authentication/user"
-	"k8s.io/apiserver/pkg/cel/environment"
-	"k8s.io/apiserver/pkg/warning"
-	"k8s.io/kube-openapi/pkg/validation/spec"
 
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/builtin/define"
-	"github.com/coracle/coracle/internal/kind/custom"
 )
 
 type crd = apiextensionsv1.CustomResourceDefinition
@@ -58,6 +48,8 @@ func definitions() define.Row {
 	})
 }
 
+// detachVersions takes the schemas out of a CRD until attach is called. Its versions are an atomic list, so the field
+// manager gets the same result without walking them.
 func detachVersions(d *crd) (attach func()) {
 	versions := d.Spec.Versions
 	d.Spec.Versions = slices.Clone(versions)
@@ -91,109 +83,10 @@ func prepareDefinition(_ context.Context, d, _ *crd, _ user.Info) error {
 	return nil
 }
 
-// withInternal calls validate with both objects in the type that upstream's checks take.
-func withInternal(
-	check *define.Checker, d, old *crd, validate func(d, old *apiextensions.CustomResourceDefinition) field.ErrorList,
-) {
-	internal, err := toInternal(d)
-	var internalOld *apiextensions.CustomResourceDefinition
-	if err == nil && old != nil {
-		internalOld, err = toInternal(old)
-	}
-	if err != nil {
-		check.Add(field.InternalError(field.NewPath("spec"), err))
-		return
-	}
-	check.Add(validate(internal, internalOld)...)
-}
-
-func validateDefinition(ctx context.Context, check *define.Checker, d, old *crd) {
-	withInternal(check, d, old, func(d, old *apiextensions.CustomResourceDefinition) field.ErrorList {
-		errs := custom.CheckCost(d, old)
-		if len(errs) > 0 {
-			return errs
-		}
-		if errs = checkSelectableSchemas(&d.Spec); len(errs) > 0 {
-			return errs
-		}
-		var known sets.Set[string]
-		if old == nil {
-			errs = crdvalidation.ValidateCustomResourceDefinition(ctx, d)
-		} else {
-			errs = crdvalidation.ValidateCustomResourceDefinitionUpdate(ctx, d, old)
-			known = sets.New(append(schemaWarnings(old), indexWarnings(old)...)...)
-		}
-		for _, text := range append(schemaWarnings(d), indexWarnings(d)...) {
-			if len(errs) == 0 && !known.Has(text) {
-				warning.AddWarning(ctx, "", text)
-			}
-		}
-		return errs
-	})
-}
-
-func validateDefinitionStatus(ctx context.Context, check *define.Checker, d, old *crd) {
-	withInternal(check, d, old, func(d, old *apiextensions.CustomResourceDefinition) field.ErrorList {
-		return crdvalidation.ValidateUpdateCustomResourceDefinitionStatus(ctx, d, old)
-	})
-}
-
-// schemaWarnings lists what is allowed in a schema, but will not do what its author expects.
-func schemaWarnings(d *apiextensions.CustomResourceDefinition) []string {
-	var warnings []string
-	compatibility := environment.DefaultCompatibilityVersion()
-	inspect := func(s *apiextensions.JSONSchemaProps) {
-		if s.Format != "" {
-			typed := new(spec.Schema).Typed(s.Type, s.Format)
-			for _, format := range schemavalidation.GetUnrecognizedFormats(typed, compatibility) {
-				warnings = append(warnings, fmt.Sprintf("unrecognized format %q", format))
-			}
-		}
-		if s.XListType != nil && *s.XListType == "set" && s.Items != nil && s.Items.Schema != nil {
-			if item := s.Items.Schema.Type; item == "object" || item == "array" {
-				warnings = append(warnings, fmt.Sprintf(
-					"x-kubernetes-list-type: set for items of type %q is not supported by server-side apply or CEL "+
-						"validation rules",
-					item))
-			}
-		}
-	}
-	custom.EachSchema(d, inspect)
-	return warnings
-}
-
 func beginCleanup(d *crd) {
 	if !apihelpers.CRDHasFinalizer(d, apiextensionsv1.CustomResourceCleanupFinalizer) {
 		d.Finalizers = append(d.Finalizers, apiextensionsv1.CustomResourceCleanupFinalizer)
 	}
 	SetCondition(d, apiextensionsv1.Terminating, true, "InstanceDeletionPending",
 		"CustomResourceDefinition marked for deletion; CustomResource deletion will begin soon")
-}
-
-func definitionColumns() []define.Column[crd] {
-	established := define.Column[crd]{
-		Cell: func(d *crd) any { return apihelpers.IsCRDConditionTrue(d, apiextensionsv1.Established) },
-	}
-	established.Name = "Established"
-	return []define.Column[crd]{
-		define.NameColumn[crd](),
-		define.TextColumn("Scope", func(d *crd) string { return string(d.Spec.Scope) }),
-		define.TextColumn("Versions", func(d *crd) string {
-			var served []string
-			for _, version := range d.Spec.Versions {
-				if version.Served && version.Storage {
-					served = append(served, version.Name+"(storage)")
-				} else if version.Served {
-					served = append(served, version.Name)
-				}
-			}
-			slices.Sort(served)
-			return strings.Join(served, ",")
-		}),
-		define.CreatedColumn[crd](),
-		define.TextColumn("Group", func(d *crd) string { return d.Spec.Group }).Wide(),
-		define.TextColumn("Kind", func(d *crd) string { return d.Spec.Names.Kind }).Wide(),
-		define.TextColumn("ShortNames", func(d *crd) string { return strings.Join(d.Spec.Names.ShortNames, ",") }).Wide(),
-		established.WithType("boolean").Wide(),
-	}
 }

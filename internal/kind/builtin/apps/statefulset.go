@@ -38,7 +38,7 @@ func statefulSet(env define.Environment) define.Behavior[appsv1.StatefulSet] {
 		Generation:   true,
 		Scaling:      workloads.Scaling(appsv1.SchemeGroupVersion, view),
 		Defaults:     func(s *appsv1.StatefulSet) { defaultStatefulSet(s, env.API) },
-		Columns:      columns[:len(columns)-1],
+		Columns:      columns[:len(columns)-1], // all but the selector
 		Validate: func(_ context.Context, check *define.Checker, s, old *appsv1.StatefulSet) {
 			w := view(s)
 			w.Template = withClaimVolumes(s)

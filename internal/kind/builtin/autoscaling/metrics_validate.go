@@ -48,18 +48,18 @@ func validateFirstSource(check *define.Checker, metric autoscalingv2.MetricSpec)
 	case metric.Object != nil:
 		at, source := check.At("object"), metric.Object
 		validateReference(at.At("describedObject"), source.DescribedObject, true)
-		requirePathSegment(at.At("metric", "name"), source.Metric.Name)
+		at.At("metric", "name").PathSegment(source.Metric.Name)
 		validateValueTarget(at.At("target"), source.Target)
 	case metric.External != nil:
 		at, source := check.At("external"), metric.External
-		requirePathSegment(at.At("metric", "name"), source.Metric.Name)
+		at.At("metric", "name").PathSegment(source.Metric.Name)
 		validateValueTarget(at.At("target"), source.Target)
 		if source.Target.Value != nil && source.Target.AverageValue != nil {
 			at.At("target", "value").Forbidden("may not be set together with averageValue")
 		}
 	case metric.Pods != nil:
 		at, source := check.At("pods"), metric.Pods
-		requirePathSegment(at.At("metric", "name"), source.Metric.Name)
+		at.At("metric", "name").PathSegment(source.Metric.Name)
 		validateTarget(at.At("target"), source.Target)
 		if source.Target.AverageValue == nil {
 			at.At("target", "averageValue").Required("")

@@ -64,15 +64,9 @@ func positive(check *define.Checker, value int32) {
 	}
 }
 
-// requirePathSegment checks a name that the controller puts into a URL.
-func requirePathSegment(check *define.Checker, name string) {
-	check.NotEmpty(name)
-	check.Invalid(name, define.PathSegmentName(name, false)...)
-}
-
 func validateReference(check *define.Checker, to autoscalingv2.CrossVersionObjectReference, mayBeCore bool) {
-	requirePathSegment(check.At("kind"), to.Kind)
-	requirePathSegment(check.At("name"), to.Name)
+	check.At("kind").PathSegment(to.Kind)
+	check.At("name").PathSegment(to.Name)
 	switch version, err := schema.ParseGroupVersion(to.APIVersion); {
 	case err != nil:
 		check.At("apiVersion").Invalid(to.APIVersion, err.Error())

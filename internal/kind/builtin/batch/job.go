@@ -22,8 +22,7 @@ import (
 )
 
 const orphanedPods = "child pods are preserved by default when jobs are deleted; set propagationPolicy=Background " +
-	"to remove them " +
-	"or set propagationPolicy=Orphan to suppress this warning"
+	"to remove them or set propagationPolicy=Orphan to suppress this warning"
 
 func job(define.Environment) define.Behavior[batchv1.Job] {
 	return define.Behavior[batchv1.Job]{

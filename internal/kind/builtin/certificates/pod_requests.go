@@ -79,7 +79,7 @@ func validatePodRequest(_ context.Context, check *define.Checker, request, old *
 
 // validateReference checks the two fields, such as podName and podUID, that identify an object.
 func validateReference(check *define.Checker, of, name string, uid types.UID) {
-	check.At(of+"Name").Invalid(name, validation.IsDNS1123Subdomain(name)...)
+	check.At(of + "Name").NameIfSet(&name)
 	if uid == "" {
 		check.At(of+"UID").Invalid(uid, "must not be empty")
 	}

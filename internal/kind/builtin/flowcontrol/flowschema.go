@@ -40,11 +40,11 @@ func describeSchema(define.Environment) define.Behavior[flowSchema] {
 				}
 				return string(s.Spec.DistinguisherMethod.Type)
 			}),
-		), define.TextColumn("MissingPL", isDangling)),
+		), define.TextColumn("MissingPL", danglingCell)),
 	}
 }
 
-func isDangling(s *flowSchema) string {
+func danglingCell(s *flowSchema) string {
 	for _, condition := range s.Status.Conditions {
 		if condition.Type == flowcontrolv1.FlowSchemaConditionDangling {
 			return string(condition.Status)
@@ -126,12 +126,12 @@ func validateSubject(check *define.Checker, subject flowcontrolv1.Subject) {
 
 func validateResourceRule(check *define.Checker, rule flowcontrolv1.ResourcePolicyRule) {
 	validateVerbs(check.At("verbs"), rule.Verbs)
-	namesValues(check.At("apiGroups"), rule.APIGroups)
-	namesValues(check.At("resources"), rule.Resources)
+	requireValuesOrWildcard(check.At("apiGroups"), rule.APIGroups)
+	requireValuesOrWildcard(check.At("resources"), rule.Resources)
 	if len(rule.Namespaces) == 0 && rule.ClusterScope {
 		return
 	}
-	if namesValues(check.At("namespaces"), rule.Namespaces) {
+	if requireValuesOrWildcard(check.At("namespaces"), rule.Namespaces) {
 		for i, name := range rule.Namespaces {
 			check.At("namespaces").Index(i).Invalid(name, validation.IsDNS1123Label(name)...)
 		}
@@ -140,7 +140,7 @@ func validateResourceRule(check *define.Checker, rule flowcontrolv1.ResourcePoli
 
 func validateNonResourceRule(check *define.Checker, rule flowcontrolv1.NonResourcePolicyRule) {
 	validateVerbs(check.At("verbs"), rule.Verbs)
-	if !namesValues(check.At("nonResourceURLs"), rule.NonResourceURLs) {
+	if !requireValuesOrWildcard(check.At("nonResourceURLs"), rule.NonResourceURLs) {
 		return
 	}
 	for i, path := range rule.NonResourceURLs {
@@ -155,8 +155,9 @@ func validateNonResourceRule(check *define.Checker, rule flowcontrolv1.NonResour
 	}
 }
 
-// namesValues requires a list to have the wildcard alone, or else values. It reports whether it has no wildcard.
-func namesValues(check *define.Checker, values []string) bool {
+// requireValuesOrWildcard refuses an empty list, and a wildcard beside other values.
+// It reports whether the list has no wildcard.
+func requireValuesOrWildcard(check *define.Checker, values []string) bool {
 	if len(values) == 0 {
 		check.Required("at least one value is required")
 	}
@@ -170,7 +171,7 @@ func namesValues(check *define.Checker, values []string) bool {
 func validateVerbs(check *define.Checker, verbs []string) {
 	known := []string{"create", "delete", "deletecollection", "get", "list", "patch", "proxy", "update", "watch"}
 	isUnknown := func(verb string) bool { return !slices.Contains(known, verb) }
-	if namesValues(check, verbs) && slices.ContainsFunc(verbs, isUnknown) {
+	if requireValuesOrWildcard(check, verbs) && slices.ContainsFunc(verbs, isUnknown) {
 		check.Add(field.NotSupported(check.Path, verbs, known))
 	}
 }

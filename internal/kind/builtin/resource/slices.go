@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 
 	"github.com/coracle/coracle/internal/kind/builtin/define"
@@ -92,9 +91,7 @@ type nodeSelection struct {
 
 // validate checks each field, and returns for each whether it selects nodes.
 func (n nodeSelection) validate(check *define.Checker) []bool {
-	if n.name != nil {
-		check.At("nodeName").Invalid(*n.name, validation.IsDNS1123Subdomain(*n.name)...)
-	}
+	check.At("nodeName").NameIfSet(n.name)
 	check.At("nodeSelector").NodeSelector(n.selector)
 	return []bool{ptr.Deref(n.name, "") != "", n.selector != nil, validateTrueOrUnset(check.At("allNodes"), n.all)}
 }

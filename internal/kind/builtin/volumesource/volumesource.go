@@ -206,8 +206,6 @@ func Flex(check *define.Checker, driver string, options map[string]string) {
 func CSIDriverName(check *define.Checker, name string) {
 	const longest = 63
 	check.NotEmpty(name)
-	if len(name) > longest {
-		check.Add(field.TooLong(check.Path, name, longest))
-	}
+	check.MaxBytes(name, longest)
 	check.Invalid(name, validation.IsDNS1123Subdomain(strings.ToLower(name))...)
 }

@@ -25,7 +25,8 @@ import (
 // Write writes definitions.zip and types.txt into the current folder.
 func Write(generated common.GetOpenAPIDefinitions) error {
 	models := map[string]*spec.Schema{}
-	for name, definition := range generated(func(name string) spec.Ref { return spec.MustCreateRef("#/components/schemas/" + name) }) {
+	refer := func(name string) spec.Ref { return spec.MustCreateRef("#/components/schemas/" + name) }
+	for name, definition := range generated(refer) {
 		delete(definition.Schema.Extensions, common.ExtensionV2Schema)
 		models[name] = util.WrapRefs(&definition.Schema)
 	}
@@ -33,7 +34,10 @@ func Write(generated common.GetOpenAPIDefinitions) error {
 	if err := errors.Join(writeArchive(&archive, models), writeTypes(&types, models)); err != nil {
 		return err
 	}
-	return errors.Join(os.WriteFile("definitions.zip", archive.Bytes(), 0o644), os.WriteFile("types.txt", types.Bytes(), 0o644))
+	return errors.Join(
+		os.WriteFile("definitions.zip", archive.Bytes(), 0o644),
+		os.WriteFile("types.txt", types.Bytes(), 0o644),
+	)
 }
 
 // writeTypes stores what server-side apply makes of each schema: a line with its name, a tab and its JSON.

@@ -1,4 +1,4 @@
-// Package corev1 has the two rules that k8s.io/api leaves to be written by hand, beside the generated ones.
+// Package corev1 has the two rules that k8s.io/api leaves to custom functions, which the generated rules call.
 package corev1
 
 import (

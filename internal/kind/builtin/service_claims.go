@@ -34,8 +34,8 @@ type Claimants = func(ctx context.Context, claims ...string) (map[string]store.K
 // CachedClaimants puts an index of the cached Services in front of a store's Claimants, so that
 // the search of a nearly full range for a free address or node port runs in memory.
 //
-// The store is still asked about each value that looks free. It has the last word at the
-// commit, and a write that it refuses for a value that looks free would start over for ever.
+// The store is still asked about each value that looks free. The commit checks the claim against
+// the store, so a value that only the index took for free would make the write start over forever.
 func CachedClaimants(objects *view.Cache, stored Claimants) Claimants {
 	index := view.NewIndex(objects, "services", func(service *storage.Object) ([]string, store.Key) {
 		return storedServiceClaims(service), service.Key
