@@ -1,7 +1,6 @@
 package test
 
 import (
-	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -34,20 +33,16 @@ func requestedPlugins() coracle.Config {
 
 // referenceWithPlugins starts a reference with the same plugins, and with those that 1.34 has only behind a gate.
 func referenceWithPlugins(t *testing.T) *server {
-	ctx, cancel := context.WithTimeout(t.Context(), 3*patience)
-	defer cancel()
 	config := requestedPlugins()
-	running := must(testbed.Reference{
-		Binaries: os.Getenv("CORACLE_REFERENCE"), NoSync: true, ServiceAccounts: true,
+	return ownReference(t, testbed.Reference{
+		ServiceAccounts: true,
 		Flags: []string{
 			"--enable-admission-plugins=" + strings.Join(config.EnableAdmissionPlugins, ","),
 			"--disable-admission-plugins=" + strings.Join(config.DisableAdmissionPlugins, ","),
 			"--feature-gates=MutatingAdmissionPolicy=true,PodTopologyLabelsAdmission=true",
 			"--runtime-config=admissionregistration.k8s.io/v1beta1=true",
 		},
-	}.Start(ctx, t.TempDir()))(t)
-	t.Cleanup(running.Kill)
-	return must(newServer("reference", running.Config, running.Kubeconfig))(t)
+	}).server
 }
 
 // TestPluginsOnRequest replays the scenarios that need servers of their own. With -record, it writes their answers.
@@ -88,11 +83,7 @@ func TestPluginNamesAreChecked(t *testing.T) {
 			EnableAdmissionPlugins: []string{"Priority"}, DisableAdmissionPlugins: []string{"Priority"},
 		},
 	} {
-		running, err := coracle.Start(t.Context(), config)
-		if err == nil {
-			check(t, running.Close())
-		}
-		contains(t, fmt.Sprint(err), message)
+		contains(t, refusedStart(t, config), message)
 	}
 }
 
@@ -147,7 +138,7 @@ func TestResizeHasToFitItsNode(t *testing.T) {
 		resize := func(code, cpus int) answer {
 			return c.expect(code, "PATCH", pods+"/p/resize",
 				fmt.Sprintf("spec: {containers: [{name: a, resources: {requests: {cpu: %d}}}]}", cpus),
-				"Content-Type: application/strategic-merge-patch+json")
+				strategicPatch)
 		}
 		resize(200, 2)
 		if got := resize(code, 3); code == 403 {
@@ -159,13 +150,13 @@ func TestResizeHasToFitItsNode(t *testing.T) {
 func TestResizeNeedsTheNodesDeclaredFeatures(t *testing.T) {
 	t.Parallel()
 	_, c := ownServer(t, coracle.Config{})
-	const pods, strategic = "/api/v1/namespaces/default/pods", "Content-Type: application/strategic-merge-patch+json"
+	const pods = defaultPods
 	const feature, resize = "InPlacePodLevelResourcesVerticalScaling", "spec: {resources: {requests: {cpu: 2}}}"
 	c.expect(201, "POST", "/api/v1/nodes", "metadata: {name: node}")
 	c.expect(201, "POST", pods, "{metadata: {name: p}, spec: {nodeName: node, resources: {requests: {cpu: 1}}, containers: [{name: a, image: i}]}}")
-	contains(t, c.expect(403, "PATCH", pods+"/p/resize", resize, strategic).get("message").Str, feature)
+	contains(t, c.expect(403, "PATCH", pods+"/p/resize", resize, strategicPatch).get("message").Str, feature)
 	c.expect(200, "PATCH", "/api/v1/nodes/node/status", "status: {declaredFeatures: ["+feature+"]}", mergePatch)
-	c.expect(200, "PATCH", pods+"/p/resize", resize, strategic)
+	c.expect(200, "PATCH", pods+"/p/resize", resize, strategicPatch)
 }
 
 func TestTrustBundleNeedsTheRightToAttest(t *testing.T) {
@@ -231,21 +222,14 @@ func TestWhatAdmissionAddsIsBounded(t *testing.T) {
 	t.Parallel()
 	_, c := ownServer(t, coracle.Config{MaxRequestBytes: 64 << 10})
 	const core = "/api/v1/namespaces/default/"
-	repeated := func(format string) string {
-		items := make([]string, 200)
-		for i := range items {
-			items[i] = fmt.Sprintf(format, i)
-		}
-		return strings.Join(items, ",")
-	}
-	c.expect(201, "POST", core+"limitranges", "{metadata: {name: l}, spec: {limits: [{type: Container, default: {"+repeated("example.com/r%d: 1")+"}}]}}")
-	got := c.expect(413, "POST", core+"pods", "{metadata: {name: p}, spec: {containers: ["+repeated("{name: c%d, image: i}")+"]}}")
+	c.expect(201, "POST", core+"limitranges", "{metadata: {name: l}, spec: {limits: [{type: Container, default: {"+costlySeries(200, "example.com/r#: 1")+"}}]}}")
+	got := c.expect(413, "POST", core+"pods", "{metadata: {name: p}, spec: {containers: ["+costlySeries(200, "{name: c#, image: i}")+"]}}")
 	contains(t, got.get("message").Str, "the defaults of LimitRange l")
 
 	c.expect(201, "POST", registrationPath+"/mutatingadmissionpolicies", `{metadata: {name: p}, spec: {reinvocationPolicy: Never,
 		matchConstraints: {resourceRules: [{operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [configmaps]}]},
 		mutations: [{patchType: JSONPatch, jsonPatch: {expression: "[JSONPatch{op: 'add', path: '/x', value: object.data.map(k, object.data)}]"}}]}}`)
 	c.expect(201, "POST", registrationPath+"/mutatingadmissionpolicybindings", "{metadata: {name: p}, spec: {policyName: p}}")
-	got = c.expect(403, "POST", core+"configmaps", "{metadata: {name: c}, data: {"+repeated("key%d: value")+"}}")
+	got = c.expect(403, "POST", core+"configmaps", "{metadata: {name: c}, data: {"+costlySeries(200, "key#: value")+"}}")
 	contains(t, got.get("message").Str, "the result of the expression is too large")
 }

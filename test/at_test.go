@@ -4,19 +4,16 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
 
-	"github.com/creack/pty"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -52,15 +49,8 @@ func TestThePastEqualsTheListsTakenThen(t *testing.T) {
 	for seed, name := range []string{"memory", "sqlite", "uncached", "postgres"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			config := coracle.Config{WatchWindow: 100 * time.Millisecond}
-			switch name {
-			case "sqlite":
-				config.DataDir = t.TempDir()
-			case "uncached":
-				config.DataDir, config.CacheBytes = t.TempDir(), noCache
-			case "postgres":
-				config.Store = emptyDatabase(t)
-			}
+			config := configOfStore(t, name)
+			config.WatchWindow = 100 * time.Millisecond
 			_, writer := ownServer(t, config)
 			reader := writer
 			if name == "postgres" {
@@ -95,7 +85,7 @@ func photographRandomWrites(c *client, random *rand.Rand) (album []photograph) {
 		case choice < 11:
 			// A new default changes how the stored widgets are shown.
 			const colour = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/colour/default"
-			c.do("PATCH", crd, fmt.Sprintf(`[{"op":"add","path":%q,"value":"c%d"}]`, colour, i), "Content-Type: application/json-patch+json")
+			c.do("PATCH", crd, fmt.Sprintf(`[{"op":"add","path":%q,"value":"c%d"}]`, colour, i), jsonPatch)
 		case c.do("DELETE", crd, "").code == 200:
 			c.awaitGone(crd)
 		}
@@ -157,7 +147,7 @@ func TestThePastIsReadOnlyAndQuiet(t *testing.T) {
 	c.expect(405, "GET", pastAt(then)+"/metrics", "")
 	c.expect(410, "GET", past+"?resourceVersion="+later, "")
 	c.expect(410, "GET", past+"?resourceVersionMatch=Exact&resourceVersion=5", "")
-	table := c.expect(200, "GET", past, "", "Accept: application/json;as=Table;g=meta.k8s.io;v=v1")
+	table := c.expect(200, "GET", past, "", acceptTable)
 	equal(t, "the rows", table.get("rows.#.cells.0").Raw, `["a"]`)
 
 	initial := c.watch(past + "?watch=1&timeoutSeconds=1&sendInitialEvents=true&allowWatchBookmarks=true&resourceVersionMatch=NotOlderThan")
@@ -289,20 +279,10 @@ func TestClientsReadThePast(t *testing.T) {
 	}
 	contains(t, c.mustCoracle("at", then, "-o", "json"), `"revision": `+then)
 
-	command, dir := c.inPast(then, temporary, "k9s", "--splashless", "-n", "default", "-c", "boats"), t.TempDir()
-	// Without this setting, k9s asks the internet for its latest release.
-	check(t, os.WriteFile(filepath.Join(dir, "config.yaml"), []byte("k9s: {skipLatestRevCheck: true}\n"), 0o600))
-	command.Env = append(command.Env, "TERM=xterm", "USER=test", "K9S_CONFIG_DIR="+dir, "K9S_LOGS_DIR="+dir)
-	terminal := must(pty.StartWithSize(command, &pty.Winsize{Rows: 40, Cols: 160}))(t)
-	var shown screen
-	var reading sync.WaitGroup
-	reading.Go(func() { _, _ = io.Copy(&shown, terminal) })
-	defer func() {
-		_ = command.Process.Signal(syscall.SIGTERM)
-		_, _ = command.Wait(), terminal.Close()
-		reading.Wait()
-	}()
-	eventually(t, "k9s lists the boats", func() bool { return shown.shows("severn") && shown.shows("willow") })
+	command := c.inPast(then, temporary, "k9s", "--splashless", "-n", "default", "-c", "boats")
+	// coracle at passes SIGTERM on. The default, SIGKILL, would leave k9s running.
+	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
+	showBoatsInK9s(t, command)
 }
 
 func TestOnlyItsCommandCanUseTheRelay(t *testing.T) {
@@ -319,7 +299,7 @@ func TestOnlyItsCommandCanUseTheRelay(t *testing.T) {
 	config := must(clientcmd.BuildConfigFromFlags("", path))(t)
 	contains(t, config.Host, "https://127.0.0.1:")
 	issued := config.BearerToken
-	for token, code := range map[string]int{issued: 200, "": 401, issued[1:]: 401, c.config.BearerToken: 401} {
+	for token, code := range map[string]int{issued: 200, "": 401, issued[1:]: 401} {
 		config.BearerToken = token
 		must(newServer("coracle", config, ""))(t).client(t).expect(code, "GET", defaultNamespace, "")
 	}

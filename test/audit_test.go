@@ -149,12 +149,7 @@ rules:
 	ours, theirs := filepath.Join(t.TempDir(), "audit.log"), filepath.Join(t.TempDir(), "audit.log")
 	_, c := ownServer(t, coracle.Config{KubernetesVersion: asReference, AuditLog: coracle.AuditLog{Path: ours, PolicyFile: policy}})
 	got := logOf(c, ours)
-	reference := must(testbed.Reference{
-		Binaries: os.Getenv("CORACLE_REFERENCE"), NoSync: true,
-		Flags: []string{"--audit-log-path", theirs, "--audit-policy-file", policy},
-	}.Start(t.Context(), t.TempDir()))(t)
-	defer reference.Kill()
-	c = must(newServer("reference", reference.Config, reference.Kubeconfig))(t).client(t)
+	c = ownReference(t, testbed.Reference{Flags: []string{"--audit-log-path", theirs, "--audit-policy-file", policy}})
 	// The reference makes its namespaces and fills its caches after it is ready.
 	c.once(func(got answer) bool { return got.code == 200 }, "GET", defaultNamespace, "")
 	c.once(func(got answer) bool { return got.code == 200 }, "GET", "/api", "", "Impersonate-User: bob")
@@ -241,8 +236,7 @@ func TestBadAuditSettingsStopTheStart(t *testing.T) {
 		`"Loud"`:                {Path: path, PolicyFile: writeAuditPolicy(t, auditPolicyHead+"rules: [{level: Loud}]")},
 		`unknown field "user"`:  {Path: path, PolicyFile: writeAuditPolicy(t, auditPolicyHead+"rules: [{level: None, user: [a]}]")},
 	} {
-		_, err := coracle.Start(t.Context(), coracle.Config{AuditLog: settings})
-		contains(t, fmt.Sprint(err), want)
+		contains(t, refusedStart(t, coracle.Config{AuditLog: settings}), want)
 	}
 }
 

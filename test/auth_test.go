@@ -12,17 +12,6 @@ import (
 	"github.com/coracle/coracle/internal/api/auth"
 )
 
-const authenticationPath = "/apis/authentication.k8s.io/v1"
-
-func (c *client) withToken(token string) *client {
-	return c.as(func(config *rest.Config) { config.BearerToken = token })
-}
-
-func (c *client) whoAmI() string {
-	c.t.Helper()
-	return c.expect(201, "POST", authenticationPath+"/selfsubjectreviews", "{}").get("status.userInfo.[username,groups]").Raw
-}
-
 func TestServiceAccountTokens(t *testing.T) {
 	onEachServer(t, func(t *testing.T, c *client) {
 		c.createNamespace(c.id)

@@ -11,8 +11,6 @@ import (
 	"github.com/coracle/coracle"
 )
 
-const defaultNamespace = "/api/v1/namespaces/default"
-
 func TestConcurrentServicesGetDistinctAddresses(t *testing.T) {
 	t.Parallel()
 	_, c := ownServer(t, coracle.Config{ServiceRange: netip.MustParsePrefix("10.9.0.0/28")})

@@ -26,13 +26,7 @@ func onEachStoreOfHistory(t *testing.T, test func(t *testing.T, c *client, past 
 	for _, name := range []string{"memory", "sqlite", "postgres"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			var config coracle.Config
-			switch name {
-			case "sqlite":
-				config.DataDir = t.TempDir()
-			case "postgres":
-				config.Store = emptyDatabase(t)
-			}
+			config := configOfStore(t, name)
 			_, c := ownServer(t, config)
 			reader := c
 			if name == "postgres" {
@@ -51,7 +45,7 @@ func (c *client) pastAs(user string) *history.Client {
 }
 
 func (c *client) presentMoment() history.Moment {
-	return history.Moment(c.expect(200, "GET", "/api/v1/namespaces?limit=1", "").version())
+	return history.Moment(c.presentRevision())
 }
 
 func describePlanned(plan *history.BulkPlan) string {

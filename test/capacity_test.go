@@ -76,8 +76,6 @@ func (c *client) holdPosts(path string, length int64, count int, header func(i i
 	})
 }
 
-const defaultLeases = "/apis/coordination.k8s.io/v1/namespaces/default/leases"
-
 func TestOneUserCannotTakeAllSeats(t *testing.T) {
 	t.Parallel()
 	for name, header := range map[string]func(int) string{
@@ -264,7 +262,7 @@ func TestSmallBodiesThatHideTheirCostAreRefused(t *testing.T) {
 	t.Parallel()
 	_, c := ownServer(t, coracle.Config{})
 	manyNodes := "a: &a [" + strings.Repeat("{a},", 2000) + "]\nb: [" + strings.Repeat("*a,", 70) + "]"
-	got := must(c.try("POST", authenticationPath+"/selfsubjectreviews", manyNodes, "Content-Type: application/yaml"))(t)
+	got := must(c.try("POST", authenticationPath+"/selfsubjectreviews", manyNodes, yamlBody))(t)
 	contains(t, got.String(), "400", "excessive aliasing")
 	escaped := `{"apiVersion":"v1","kind":"Pod","metadata":{"name":"p"},
 		"spec":{"containers":[{"name":"c","image":"i","resources":{"limits":{"cpu":"1\u0065100000"}}}]}}`

@@ -59,7 +59,7 @@ func TestDeletedClaimGetsNoNewConsumers(t *testing.T) {
 		claims := "/apis/resource.k8s.io/v1/namespaces/" + c.id + "/resourceclaims"
 		reserved := func(uid string) string { return "status: {reservedFor: [{resource: pods, name: p, uid: " + uid + "}]}" }
 		state := func() string {
-			return c.expect(200, "GET", claims+"/c", "", "Accept: application/json;as=Table;v=v1;g=meta.k8s.io").get("rows.0.cells.1").Str
+			return c.expect(200, "GET", claims+"/c", "", acceptTable).get("rows.0.cells.1").Str
 		}
 		c.expect(201, "POST", claims, deviceClaim)
 		c.expect(200, "PATCH", claims+"/c/status", allocatedOnNode, mergePatch)

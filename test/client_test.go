@@ -2,14 +2,11 @@ package test
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"fmt"
 	"hash/crc32"
 	"io"
 	"net/http"
-	"os"
-	"os/exec"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -17,12 +14,6 @@ import (
 	"github.com/tidwall/gjson"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
-)
-
-const (
-	crdsPath   = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
-	mergePatch = "Content-Type: application/merge-patch+json"
-	applyPatch = "Content-Type: application/apply-patch+yaml"
 )
 
 // server is a running API server.
@@ -207,39 +198,6 @@ func (s *stream) expect(events ...string) (last gjson.Result) {
 	return last
 }
 
-// command returns a client program that is pointed at the server, and at no files of whoever runs the test.
-func (c *client) command(program string, args ...string) *exec.Cmd {
-	c.t.Helper()
-	command := exec.CommandContext(c.t.Context(), tool(c.t, program), args...)
-	home := shared.dir + "/home/" + c.id
-	check(c.t, os.MkdirAll(home, 0o700))
-	// Without the file, a client would turn to its default address, where another server may listen.
-	if _, err := os.Stat(c.kubeconfig); err != nil {
-		c.t.Fatalf("the server has no kubeconfig for %s; give it a DataDir: %v", program, err)
-	}
-	command.Env = []string{"KUBECONFIG=" + c.kubeconfig, "HOME=" + home, "PATH=" + os.Getenv("PATH")}
-	return command
-}
-
-// run runs a client program, and returns all that it printed.
-func (c *client) run(stdin, program string, args ...string) (string, error) {
-	c.t.Helper()
-	command := c.command(program, args...)
-	command.Stdin = bytes.NewReader([]byte(stdin))
-	output, err := command.CombinedOutput()
-	return string(output), err
-}
-
-// kubectl runs a command that must succeed.
-func (c *client) kubectl(args ...string) string {
-	c.t.Helper()
-	output, err := c.run("", "kubectl", args...)
-	if err != nil {
-		c.t.Fatalf("kubectl %s: %v\n%s", strings.Join(args, " "), err, output)
-	}
-	return output
-}
-
 func contains(t *testing.T, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
@@ -254,4 +212,19 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 	if got != want {
 		t.Errorf("%s: got %v, want %v", what, got, want)
 	}
+}
+
+// startUpload begins a request whose body the test goes on to write. The channel gives the answer's code, or 0.
+func (c *client) startUpload(method, path, contentType string) (upload io.WriteCloser, code <-chan int) {
+	body, writer := io.Pipe()
+	request := must(http.NewRequestWithContext(c.t.Context(), method, c.config.Host+path, body))(c.t)
+	request.Header.Set("Content-Type", contentType)
+	answered := make(chan int, 1)
+	go func() {
+		defer close(answered)
+		if response, err := c.http.Do(request); err == nil && response.Body.Close() == nil {
+			answered <- response.StatusCode
+		}
+	}()
+	return writer, answered
 }

@@ -1,9 +1,7 @@
 package test
 
 import (
-	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -13,18 +11,6 @@ import (
 	"syscall"
 	"testing"
 )
-
-// coracleCommand runs the binary to its end, and returns what it printed and its exit status.
-func coracleCommand(t *testing.T, stdin string, args ...string) (string, int) {
-	t.Helper()
-	binary := must(shared.binary())(t)
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
-	defer cancel()
-	command := exec.CommandContext(ctx, binary, args...)
-	command.Stdin, command.Dir = strings.NewReader(stdin), t.TempDir()
-	output, _ := command.CombinedOutput()
-	return string(output), command.ProcessState.ExitCode()
-}
 
 func quickstart(t *testing.T) string { return must(filepath.Abs("../examples/quickstart"))(t) }
 
@@ -56,6 +42,7 @@ func TestServeNamesWhyItCannotStart(t *testing.T) {
 	} {
 		output, status := coracleCommand(t, test.stdin, append([]string{"serve", "--listen", "127.0.0.1:0"}, test.flags...)...)
 		contains(t, output, test.want)
+		equal(t, "a password in "+output, strings.Contains(output, "hunter2"), false)
 		equal(t, fmt.Sprint("exit status with ", test.flags), status, 1)
 	}
 	contains(t, c.kubectl("get", "namespaces"), "default")
@@ -84,15 +71,7 @@ func TestSIGTERMFinishesWritesAndEndsWatches(t *testing.T) {
 	dir := t.TempDir()
 	running, c := ownProcess(t, dir)
 	events := c.watch("/api/v1/namespaces?watch=1&fieldSelector=metadata.name%3Dnone")
-	body, upload := io.Pipe()
-	request := must(http.NewRequestWithContext(t.Context(), "POST", c.config.Host+"/api/v1/namespaces", body))(t)
-	finished := make(chan int)
-	go func() {
-		defer close(finished)
-		if response, err := c.http.Do(request); err == nil && response.Body.Close() == nil {
-			finished <- response.StatusCode
-		}
-	}()
+	upload, finished := c.startUpload("POST", "/api/v1/namespaces", "application/json")
 	must(upload.Write([]byte(strings.Repeat(" ", 2<<20))))(t)
 
 	process := running.Processes[0]
@@ -130,6 +109,9 @@ func TestFullDiskRefusesWritesAndLosesNothing(t *testing.T) {
 			contains(t, got.get("message").Str, "the disk is full")
 			break
 		}
+	}
+	if stored == 1000 {
+		t.Fatal("the limit has refused no write")
 	}
 	equal(t, "objects while it is full", c.expect(200, "GET", widgets, "").get("items.#").Int(), stored)
 	limit("unlimited")

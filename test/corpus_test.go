@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -99,9 +100,7 @@ func TestCorpusGetsTheReferencesAnswers(t *testing.T) {
 		t.Skip("CORACLE_REFERENCE is not set")
 	}
 	crds := readCorpus(t, "crds")
-	reference := must(testbed.Reference{Binaries: os.Getenv("CORACLE_REFERENCE"), NoSync: true}.Start(t.Context(), t.TempDir()))(t)
-	t.Cleanup(reference.Kill)
-	both := &comparison{t: t, theirs: must(newServer("reference", reference.Config, ""))(t).client(t), codes: map[int]int{}}
+	both := &comparison{t: t, theirs: ownReference(t, testbed.Reference{}), codes: map[int]int{}}
 	_, both.ours = ownServer(t, coracle.Config{})
 	random := rand.New(rand.NewPCG(*seed, 0))
 
@@ -166,7 +165,7 @@ func (b *comparison) compareObject(random *rand.Rand, crd gjson.Result, example 
 	if b.compare(what, "POST", collection, body, "@this") != 201 {
 		return
 	}
-	b.compare(what, "GET", path, "", "@this", "Accept: application/json;as=Table;g=meta.k8s.io;v=v1")
+	b.compare(what, "GET", path, "", "@this", acceptTable)
 	b.compare(what, "PATCH", path+"?fieldManager=applier", body, "@this", applyPatch)
 	for range *mistakes / 2 {
 		spoiled, mistake := spoil(random, obj.Object)
@@ -230,7 +229,7 @@ func spoil(random *rand.Rand, object map[string]any) (string, string) {
 		switch value := value.(type) {
 		case map[string]any:
 			places = append(places, place{path + ".unheardOf", func(v any) { value["unheardOf"] = v }, nil})
-			for _, key := range sortedKeys(value) {
+			for _, key := range slices.Sorted(maps.Keys(value)) {
 				if path != "" || !slices.Contains([]string{"apiVersion", "kind", "metadata", "status"}, key) {
 					places = append(places, place{path + "." + key, func(v any) { value[key] = v }, value[key]})
 					walk(path+"."+key, value[key])

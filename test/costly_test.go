@@ -19,15 +19,7 @@ import (
 	"github.com/coracle/coracle/internal/kind/builtin"
 )
 
-const (
-	costlyYAML      = "Content-Type: application/yaml"
-	costlyProtobuf  = "Content-Type: application/vnd.kubernetes.protobuf"
-	costlyJSONPatch = "Content-Type: application/json-patch+json"
-	costlyStrategic = "Content-Type: application/strategic-merge-patch+json"
-	costlyMaps      = "/api/v1/namespaces/default/configmaps"
-	costlyPods      = "/api/v1/namespaces/default/pods"
-	costlyOpenSpec  = `{"type":"object","x-kubernetes-preserve-unknown-fields":true}`
-)
+const costlyOpenSpec = `{"type":"object","x-kubernetes-preserve-unknown-fields":true}`
 
 // costlyServer starts a Coracle of the test's own: the reference would spend minutes on most of these requests.
 func costlyServer(t *testing.T) *client {
@@ -91,13 +83,13 @@ func TestCostlyAliases(t *testing.T) {
 			", " + costlySeries(aliases, "b#: *a") + "}\n"
 	}
 	const reason = "excessive aliasing"
-	c.refusesCostly(400, reason, "POST", "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", body(300), costlyYAML)
-	c.refusesCostly(400, reason, "POST", costlyMaps+"?fieldValidation=Ignore", body(300), costlyYAML)
-	c.refusesCostly(400, reason, "PUT", costlyMaps+"/a", body(300), costlyYAML)
-	c.refusesCostly(400, reason, "PATCH", costlyMaps+"/a?fieldManager=m", body(300), applyPatch)
-	c.refusesCostly(400, reason, "DELETE", costlyMaps+"/a", body(300), costlyYAML)
-	c.refusesCostly(400, reason, "DELETE", costlyMaps, body(300), costlyYAML)
-	created := must(c.try("POST", costlyMaps, body(5), costlyYAML))(t)
+	c.refusesCostly(400, reason, "POST", "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", body(300), yamlBody)
+	c.refusesCostly(400, reason, "POST", defaultMaps+"?fieldValidation=Ignore", body(300), yamlBody)
+	c.refusesCostly(400, reason, "PUT", defaultMaps+"/a", body(300), yamlBody)
+	c.refusesCostly(400, reason, "PATCH", defaultMaps+"/a?fieldManager=m", body(300), applyPatch)
+	c.refusesCostly(400, reason, "DELETE", defaultMaps+"/a", body(300), yamlBody)
+	c.refusesCostly(400, reason, "DELETE", defaultMaps, body(300), yamlBody)
+	created := must(c.try("POST", defaultMaps, body(5), yamlBody))(t)
 	equal(t, "the length of an alias within the limit", len(created.get("data.b4").Str), 100_000)
 }
 
@@ -132,12 +124,12 @@ func TestCostlyDefaults(t *testing.T) {
 func TestCostlyStructs(t *testing.T) {
 	c := costlyServer(t)
 	const reason = "once decoded"
-	c.refusesCostly(413, reason, "POST", costlyPods, `{"spec":{"containers":[`+costlySeries(200_000, "{}")+`]}}`)
+	c.refusesCostly(413, reason, "POST", defaultPods, `{"spec":{"containers":[`+costlySeries(200_000, "{}")+`]}}`)
 	containers := costlyMessage(slices.Repeat(costlyMessage(nil, 2), 200_000), 2)
-	c.refusesCostly(413, reason, "POST", costlyPods, costlyEnvelope(containers), costlyProtobuf)
+	c.refusesCostly(413, reason, "POST", defaultPods, costlyEnvelope(containers), protobufBody)
 	// A CRD's schema, and the "not" of each schema in turn.
 	nested := costlyMessage(costlyMessage(nil, slices.Repeat([]protowire.Number{28}, 10_000)...), 2, 7, 4, 1)
-	c.refusesCostly(400, "nested too deeply", "POST", crdsPath, costlyEnvelope(nested), costlyProtobuf)
+	c.refusesCostly(400, "nested too deeply", "POST", crdsPath, costlyEnvelope(nested), protobufBody)
 }
 
 func TestCostlyQuantities(t *testing.T) {
@@ -146,16 +138,16 @@ func TestCostlyQuantities(t *testing.T) {
 		return `{"apiVersion":"v1","kind":"Pod","metadata":{"name":"a","labels":{"commit":"1e999999999"}},
 			"spec":{"containers":[{"name":"c","image":"i","resources":{"requests":{"cpu":"1n"},"limits":{"cpu":"` + cpu + `"}}}]}}`
 	}
-	c.expect(201, "POST", costlyPods, pod("1e1000"))
+	c.expect(201, "POST", defaultPods, pod("1e1000"))
 	const reason, limit = "exponent too large", "/spec/containers/0/resources/limits/cpu"
 	for _, cpu := range []string{"1e999999999", "1e-999999999", strings.Repeat("1", 100_000)} {
-		c.refusesCostly(400, reason, "POST", costlyPods, pod(cpu))
-		c.refusesCostly(400, reason, "PUT", costlyPods+"/a", pod(cpu), costlyYAML)
-		for _, patchType := range []string{mergePatch, costlyStrategic, applyPatch} {
-			c.refusesCostly(400, reason, "PATCH", costlyPods+"/a?fieldManager=m", pod(cpu), patchType)
+		c.refusesCostly(400, reason, "POST", defaultPods, pod(cpu))
+		c.refusesCostly(400, reason, "PUT", defaultPods+"/a", pod(cpu), yamlBody)
+		for _, patchType := range []string{mergePatch, strategicPatch, applyPatch} {
+			c.refusesCostly(400, reason, "PATCH", defaultPods+"/a?fieldManager=m", pod(cpu), patchType)
 		}
-		c.refusesCostly(400, reason, "PATCH", costlyPods+"/a", `[{"op":"add","path":"`+limit+`","value":"`+cpu+`"}]`, costlyJSONPatch)
-		c.refusesCostly(400, reason, "POST", costlyPods, costlyEnvelope(costlyMessage([]byte(cpu), 2, 2, 8, 1, 2, 1)), costlyProtobuf)
+		c.refusesCostly(400, reason, "PATCH", defaultPods+"/a", `[{"op":"add","path":"`+limit+`","value":"`+cpu+`"}]`, jsonPatch)
+		c.refusesCostly(400, reason, "POST", defaultPods, costlyEnvelope(costlyMessage([]byte(cpu), 2, 2, 8, 1, 2, 1)), protobufBody)
 	}
 
 	const rules = `[{operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [%s]}]`
@@ -163,16 +155,16 @@ func TestCostlyQuantities(t *testing.T) {
 		return patching(`[{"op":"add","path":"` + limit + `","value":"1e999999999"}]`)
 	}}, "127.0.0.1")
 	c.register("mutating", h.at("/")+", rules: "+fmt.Sprintf(rules, "pods"))
-	c.refusesCostly(500, reason, "POST", costlyPods+"?dryRun=All", pod("1"))
+	c.refusesCostly(500, reason, "POST", defaultPods+"?dryRun=All", pod("1"))
 
 	c.expect(201, "POST", registrationPath+"/validatingadmissionpolicies", `{metadata: {name: p}, spec: {
 		matchConstraints: {resourceRules: `+fmt.Sprintf(rules, "configmaps")+`},
 		validations: [{expression: "!isQuantity(object.data.a) || quantity(object.data.a).isLessThan(quantity('9'))"}]}}`)
 	c.expect(201, "POST", registrationPath+"/validatingadmissionpolicybindings",
 		`{metadata: {name: p}, spec: {policyName: p, validationActions: [Deny]}}`)
-	c.expect(201, "POST", costlyMaps, `{metadata: {name: a}, data: {a: "8"}}`)
+	c.expect(201, "POST", defaultMaps, `{metadata: {name: a}, data: {a: "8"}}`)
 	for _, text := range []string{"1e999999999", "1e-999999999"} {
-		c.refusesCostly(422, "a quantity may have", "POST", costlyMaps, `{"metadata":{"name":"b"},"data":{"a":"`+text+`"}}`)
+		c.refusesCostly(422, "a quantity may have", "POST", defaultMaps, `{"metadata":{"name":"b"},"data":{"a":"`+text+`"}}`)
 	}
 	c.refusesCostly(422, "a default has a quantity", "POST", crdsPath, c.costlyCRD(`{"type":"string","maxLength":20,
 		"default":"1e999999999","x-kubernetes-validations":[{"rule":"quantity(self).isLessThan(quantity('9'))"}]}`))
@@ -233,12 +225,12 @@ func TestCostlyQuantitiesAreFoundInEveryKind(t *testing.T) {
 func TestCostlyErrors(t *testing.T) {
 	c := costlyServer(t)
 	const more = "there are more errors"
-	got := c.refusesCostly(422, more, "POST", costlyMaps, `{"metadata":{"name":"a","labels":{`+costlySeries(20_000, `"-#":""`)+`}}}`)
+	got := c.refusesCostly(422, more, "POST", defaultMaps, `{"metadata":{"name":"a","labels":{`+costlySeries(20_000, `"-#":""`)+`}}}`)
 	equal(t, "causes", got.get("details.causes.#").Int(), bounds.MaxCauses+1)
 	// Each of these errors quotes all the owners.
 	owners := costlySeries(5000, `{"apiVersion":"v1","kind":"K","name":"n","uid":"#","controller":true}`)
-	c.refusesCostly(422, more, "POST", costlyMaps, `{"metadata":{"name":"a","ownerReferences":[`+owners+`]}}`)
-	c.refusesCostly(400, "many values are invalid", "GET", costlyMaps+"?labelSelector=a+in+("+costlySeries(5000, "-#")+")", "")
+	c.refusesCostly(422, more, "POST", defaultMaps, `{"metadata":{"name":"a","ownerReferences":[`+owners+`]}}`)
+	c.refusesCostly(400, "many values are invalid", "GET", defaultMaps+"?labelSelector=a+in+("+costlySeries(5000, "-#")+")", "")
 	c.refusesCostly(422, more, "POST", "/apis/apps/v1/namespaces/default/deployments", `{"metadata":{"name":"a"},"spec":{"selector":
 		{"matchExpressions":[{"key":"`+strings.Repeat("k", 100_000)+`","operator":"In","values":[`+costlySeries(20_000, `"-#"`)+`]}]}}}`)
 
@@ -258,21 +250,21 @@ func TestCostlyListsAndMaps(t *testing.T) {
 	}
 	managed := func(entries string) string { return configMap(`,"managedFields":[`+entries+`]`, "") }
 	const manager = `{"manager":"#","operation":"Apply","apiVersion":"v1","fieldsType":"FieldsV1","fieldsV1":{}}`
-	c.refusesCostly(413, reason, "POST", costlyMaps, configMap("", keys))
-	c.refusesCostly(413, reason, "POST", costlyMaps, configMap(`,"finalizers":[`+finalizers+`]`, ""))
-	c.refusesCostly(413, reason, "PATCH", costlyMaps+"/a?fieldManager=m", configMap("", keys), applyPatch)
-	c.refusesCostly(413, reason, "POST", costlyMaps, managed(`{"fieldsV1":{`+costlySeries(70_000, `"f:#":{}`)+`}}`))
-	c.refusesCostly(413, "limit is 10000", "POST", costlyMaps, managed(costlySeries(10_001, manager)))
-	c.refusesCostly(413, "other versions", "POST", costlyMaps, managed(costlySeries(5000, strings.Replace(manager, `"v1"`, `"v2"`, 1))))
+	c.refusesCostly(413, reason, "POST", defaultMaps, configMap("", keys))
+	c.refusesCostly(413, reason, "POST", defaultMaps, configMap(`,"finalizers":[`+finalizers+`]`, ""))
+	c.refusesCostly(413, reason, "PATCH", defaultMaps+"/a?fieldManager=m", configMap("", keys), applyPatch)
+	c.refusesCostly(413, reason, "POST", defaultMaps, managed(`{"fieldsV1":{`+costlySeries(70_000, `"f:#":{}`)+`}}`))
+	c.refusesCostly(413, "limit is 10000", "POST", defaultMaps, managed(costlySeries(10_001, manager)))
+	c.refusesCostly(413, "other versions", "POST", defaultMaps, managed(costlySeries(5000, strings.Replace(manager, `"v1"`, `"v2"`, 1))))
 
-	c.expect(201, "POST", costlyMaps, configMap("", `"a":""`))
-	c.refusesCostly(413, reason, "PATCH", costlyMaps+"/a", configMap("", keys), mergePatch)
+	c.expect(201, "POST", defaultMaps, configMap("", `"a":""`))
+	c.refusesCostly(413, reason, "PATCH", defaultMaps+"/a", configMap("", keys), mergePatch)
 	const tooLong = "that the patch merges are too long"
-	c.refusesCostly(413, tooLong, "PATCH", costlyMaps+"/a", configMap(`,"finalizers":[`+costlySeries(6000, `"a/#"`)+`]`, ""), costlyStrategic)
+	c.refusesCostly(413, tooLong, "PATCH", defaultMaps+"/a", configMap(`,"finalizers":[`+costlySeries(6000, `"a/#"`)+`]`, ""), strategicPatch)
 	// Each repeat of the container merges into all the variables that came before.
-	c.expect(201, "POST", costlyPods, `{metadata: {name: a}, spec: {containers: [{name: c, image: i}]}}`)
+	c.expect(201, "POST", defaultPods, `{metadata: {name: a}, spec: {containers: [{name: c, image: i}]}}`)
 	repeats := costlySeries(1000, `{"name":"c","env":[{"name":"e#"}]}`)
-	c.refusesCostly(413, tooLong, "PATCH", costlyPods+"/a", `{"spec":{"containers":[`+repeats+`]}}`, costlyStrategic)
+	c.refusesCostly(413, tooLong, "PATCH", defaultPods+"/a", `{"spec":{"containers":[`+repeats+`]}}`, strategicPatch)
 }
 
 func TestCostlyDefinitions(t *testing.T) {
@@ -304,7 +296,7 @@ func TestCostlyNesting(t *testing.T) {
 	c.refusesCostly(400, "nested deeply", "POST", widgets, c.widget("a", "", objects(7000)))
 	raw := slices.Concat(costlyMessage([]byte("a"), 1, 1), costlyMessage([]byte("{"+arrays(9990)+"}"), 2, 1))
 	c.refusesCostly(400, "nested too deeply", "POST", "/apis/apps/v1/namespaces/default/controllerrevisions",
-		costlyEnvelope(raw), costlyProtobuf)
+		costlyEnvelope(raw), protobufBody)
 
 	c.expect(201, "POST", widgets, c.widget("b", "", objects(4000)))
 	c.refusesCostly(400, "too deeply to apply", "PATCH", widgets+"/b?fieldManager=m", c.widget("b", "", objects(4001)), applyPatch)
@@ -315,10 +307,10 @@ func TestCostlyNesting(t *testing.T) {
 	events := c.watch(widgets + "?watch=1")
 	c.expect(201, "POST", widgets, c.widget("a", "", arrays(bounds.MaxDepth-2)))
 	equal(t, "the event is valid", json.Valid([]byte(events.expect("ADDED a").Raw)), true)
-	table := c.expect(200, "GET", widgets+"?includeObject=Object", "", "Accept: application/json;as=Table;v=v1;g=meta.k8s.io")
+	table := c.expect(200, "GET", widgets+"?includeObject=Object", "", acceptTable)
 	equal(t, "the table is valid", json.Valid(table.body), true)
 	c.refusesCostly(400, "nested too deeply", "PATCH", widgets+"/a",
-		`[{"op":"add","path":"/spec/b","value":{}},{"op":"move","from":"/spec/a","path":"/spec/b/a"}]`, costlyJSONPatch)
+		`[{"op":"add","path":"/spec/b","value":{}},{"op":"move","from":"/spec/a","path":"/spec/b/a"}]`, jsonPatch)
 	c.expect(200, "PATCH", widgets+"/a", `{"metadata":{"labels":{"a":"b"}}}`, mergePatch)
 	c.expect(200, "DELETE", widgets+"/a", "")
 }
@@ -329,11 +321,11 @@ func TestLargeRequestsThatAreNotCostly(t *testing.T) {
 		c.createNamespace(c.id)
 		maps := "/api/v1/namespaces/" + c.id + "/configmaps"
 		c.expect(201, "POST", maps, `{"metadata":{"name":"a","labels":{"k7":"v"}},"data":{"a":"1","b":"`+strings.Repeat("x", 900_000)+`"}}`)
-		copies := c.expect(200, "PATCH", maps+"/a", "["+costlySeries(9999, `{"op":"copy","from":"/data/a","path":"/data/c#"}`)+"]", costlyJSONPatch)
+		copies := c.expect(200, "PATCH", maps+"/a", "["+costlySeries(9999, `{"op":"copy","from":"/data/a","path":"/data/c#"}`)+"]", jsonPatch)
 		equal(t, "the last copy", copies.get("data.c9998").Str, "1")
 		c.expect(201, "POST", maps, `{"metadata":{"name":"b"},"data":{`+costlySeries(20_000, `"#":""`)+`}}`)
-		c.expect(200, "PATCH", maps+"/b", `{"metadata":{"finalizers":[`+costlySeries(1000, `"a/#"`)+`]}}`, costlyStrategic)
-		c.expect(200, "PATCH", maps+"/b", `{"metadata":{"finalizers":null}}`, costlyStrategic)
+		c.expect(200, "PATCH", maps+"/b", `{"metadata":{"finalizers":[`+costlySeries(1000, `"a/#"`)+`]}}`, strategicPatch)
+		c.expect(200, "PATCH", maps+"/b", `{"metadata":{"finalizers":null}}`, strategicPatch)
 
 		names := func(query string) string {
 			return c.expect(200, "GET", maps+"?"+query, "").get("items.#.metadata.name").Raw
@@ -352,8 +344,8 @@ func TestLargeRequestsThatAreNotCostly(t *testing.T) {
 func TestCostlySelectorOfAWatch(t *testing.T) {
 	c := costlyServer(t)
 	selector := "labelSelector=" + costlySeries(10_001, "!#")
-	c.expect(200, "GET", costlyMaps+"?"+selector, "")
-	c.refusesCostly(400, "limit for a watch", "GET", costlyMaps+"?watch=1&"+selector, "")
+	c.expect(200, "GET", defaultMaps+"?"+selector, "")
+	c.refusesCostly(400, "limit for a watch", "GET", defaultMaps+"?watch=1&"+selector, "")
 }
 
 func TestCostlyRole(t *testing.T) {
@@ -371,7 +363,7 @@ func TestCostlyRole(t *testing.T) {
 
 func TestCostlyOptions(t *testing.T) {
 	c := costlyServer(t)
-	c.refusesCostly(422, "bytes left out", "DELETE", costlyMaps+"/a", `{"dryRun":[`+costlySeries(200_000, `"#"`)+`]}`)
+	c.refusesCostly(422, "bytes left out", "DELETE", defaultMaps+"/a", `{"dryRun":[`+costlySeries(200_000, `"#"`)+`]}`)
 }
 
 func TestDefaultsFollowTheSizeLimit(t *testing.T) {

@@ -34,12 +34,8 @@ func onSpoiledStores(t *testing.T, test func(t *testing.T, s *spoiledStore)) {
 	t.Parallel()
 	t.Run("sqlite", func(t *testing.T) { test(t, startSpoiledStore(t, &spoiledStore{})) })
 	t.Run("postgres", func(t *testing.T) {
-		database, err := shared.database()
-		if errors.Is(err, testbed.ErrNoPostgres) {
-			t.Skip(err)
-		}
-		check(t, err)
-		test(t, startSpoiledStore(t, &spoiledStore{database: database, url: must(database.NewDatabase(t.Context()))(t)}))
+		url := emptyDatabase(t)
+		test(t, startSpoiledStore(t, &spoiledStore{database: must(shared.database())(t), url: url}))
 	})
 }
 
@@ -346,8 +342,7 @@ func TestRepairRebuildsABrokenFile(t *testing.T) {
 		data[bytes.Index(data, bytes.Repeat([]byte("w"), 4092))-4] ^= 0x40
 		return data
 	})
-	_, err := coracle.Start(t.Context(), coracle.Config{DataDir: s.dir})
-	contains(t, fmt.Sprint(err), "run coracle store repair")
+	contains(t, refusedStart(t, coracle.Config{DataDir: s.dir}), "run coracle store repair")
 	s.storeCommand(1, "copy", s.dir, t.TempDir())
 	contains(t, s.storeCommand(2, "check", s.dir), "configmaps/large in team", "fault: ")
 	contains(t, s.storeCommand(0, "repair", s.dir), "the object was deleted", "The database was rebuilt")

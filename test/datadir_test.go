@@ -21,16 +21,6 @@ import (
 	"github.com/coracle/coracle"
 )
 
-func refusedStart(t *testing.T, config coracle.Config) string {
-	t.Helper()
-	running, err := coracle.Start(t.Context(), config)
-	if err == nil {
-		check(t, running.Close())
-		t.Fatal("the server has started")
-	}
-	return err.Error()
-}
-
 func TestAFolderDoesNotChangeItsStoreUnasked(t *testing.T) {
 	t.Parallel()
 	dir, database := t.TempDir(), emptyDatabase(t)

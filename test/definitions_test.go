@@ -74,7 +74,7 @@ func TestApplyRefusesAFloatThatEqualsTwoKeys(t *testing.T) {
 	path := "/apis/" + c.group() + "/v1/namespaces/default/widgets"
 	c.expect(201, "POST", path, c.widget("a", "", `"ids":[4611686018427387905,4611686018427388000]`))
 	apply := func(code int, id string) answer {
-		return c.expect(code, "PATCH", path+"/a?fieldManager=m", c.widget("a", "", `"ids":[`+id+`]`), "Content-Type: application/apply-patch+yaml")
+		return c.expect(code, "PATCH", path+"/a?fieldManager=m", c.widget("a", "", `"ids":[`+id+`]`), applyPatch)
 	}
 	contains(t, apply(400, "4.611686018427388e18").get("message").Str, "4.611686018427388e+18 is too inexact")
 	equal(t, "the ids", apply(200, "4611686018427388000").get("spec.ids").Raw, "[4611686018427387905,4611686018427388000]")

@@ -24,12 +24,8 @@ import (
 	"github.com/coracle/coracle/internal/testbed"
 )
 
-const (
-	vaultSecrets = "/api/v1/namespaces/default/secrets"
-	vaultMaps    = "/api/v1/namespaces/default/configmaps"
-	// vaultWord is in every part of an object that is to be encrypted. Its length is a multiple of 3, for base64.
-	vaultWord = "swordfish"
-)
+// vaultWord is in every part of an object that is to be encrypted. Its length is a multiple of 3, for base64.
+const vaultWord = "swordfish"
 
 // vault is a store whose files a test searches.
 type vault struct {
@@ -47,12 +43,7 @@ func newSQLiteVault(t *testing.T) *vault {
 
 // newPostgresVault has a PostgreSQL server to itself, so that all of its files can be searched.
 func newPostgresVault(t *testing.T) *vault {
-	database, err := testbed.StartPostgres(t.Context(), "fsync=off")
-	if errors.Is(err, testbed.ErrNoPostgres) {
-		t.Skip(err)
-	}
-	check(t, err)
-	t.Cleanup(func() { check(t, database.Close()) })
+	database := testbed.OwnPostgres(t, "fsync=off")
 	v := &vault{client: &client{t: t}, dir: t.TempDir(), database: database, url: must(database.NewDatabase(t.Context()))(t)}
 	check(t, database.Exec(t.Context(), v.url, "SHOW data_directory", &v.files))
 	return v
@@ -101,11 +92,7 @@ func (v *vault) restart(config coracle.Config) {
 func (v *vault) expectNoStart(config coracle.Config, message ...string) {
 	v.t.Helper()
 	v.stop()
-	running, err := coracle.Start(v.t.Context(), config)
-	if err == nil {
-		v.t.Fatalf("the server has started, and stopped with %v", running.Close())
-	}
-	contains(v.t, err.Error(), message...)
+	contains(v.t, refusedStart(v.t, config), message...)
 }
 
 func (v *vault) address() string {
@@ -166,12 +153,12 @@ func (v *vault) fill(path string) (before string) {
 // answers returns what the server says of the Secrets that fill has made, now and before.
 func (v *vault) answers(before string) string {
 	v.t.Helper()
-	const byLabel = vaultSecrets + "?labelSelector=app%3D" + vaultWord
+	const byLabel = defaultSecrets + "?labelSelector=app%3D" + vaultWord
 	now := v.expect(200, "GET", byLabel+"-2", "")
 	then := v.expect(200, "GET", byLabel+"-1&resourceVersionMatch=Exact&resourceVersion="+before, "")
 	equal(v.t, "the Secrets by label", now.get("items.#.metadata.name").Raw+then.get("items.#.metadata.name").Raw,
 		`["kept"]["gone","kept"]`)
-	v.watch(vaultSecrets+"?watch=1&resourceVersion="+before).expect("MODIFIED kept", "DELETED gone", "ADDED plain")
+	v.watch(defaultSecrets+"?watch=1&resourceVersion="+before).expect("MODIFIED kept", "DELETED gone", "ADDED plain")
 	history := v.expect(200, "GET", "/coracle/v1/namespaces/default/secrets/kept/history", "")
 	return now.get("items").Raw + then.get("items").Raw + string(history.body)
 }
@@ -215,7 +202,7 @@ func TestEncryptionIsTurnedOnRotatedAndTurnedOff(t *testing.T) {
 	onVaults(t, func(t *testing.T, v *vault) {
 		old, current := newVaultKey(), newVaultKey()
 		v.restart(v.config())
-		authority, before := v.running.RESTConfig().CAData, v.fill(vaultSecrets)
+		authority, before := v.running.RESTConfig().CAData, v.fill(defaultSecrets)
 		want := v.answers(before)
 		restart := func(keys ...string) {
 			t.Helper()
@@ -241,9 +228,9 @@ func TestEncryptionLeavesNothingInSQLitesFiles(t *testing.T) {
 	t.Parallel()
 	v, key := newSQLiteVault(t), newVaultKey()
 	v.restart(v.config())
-	v.fill(vaultSecrets)
-	v.fill(vaultMaps)
-	large := v.expect(201, "POST", vaultSecrets, `{metadata: {name: large}, stringData: {k: `+strings.Repeat(vaultWord, 9000)+`}}`)
+	v.fill(defaultSecrets)
+	v.fill(defaultMaps)
+	large := v.expect(201, "POST", defaultSecrets, `{metadata: {name: large}, stringData: {k: `+strings.Repeat(vaultWord, 9000)+`}}`)
 	v.stop()
 	// One value is damaged. Another is left in free pages, as after compaction.
 	v.sql(`UPDATE LOG SET checksum = 0 WHERE revision = ` + large.version())
@@ -255,13 +242,13 @@ func TestEncryptionLeavesNothingInSQLitesFiles(t *testing.T) {
 	config.EncryptedResources = []string{"configmaps", "misspelt.example.com"}
 	contains(t, v.restartWithLog(config), "coracle.db.damaged-earlier", "no CRD has the name")
 	v.expectNothingExposed(v.files)
-	v.expect(500, "GET", vaultSecrets+"/large", "")
+	v.expect(500, "GET", defaultSecrets+"/large", "")
 	equal(t, "the file's mode", must(os.Stat(filepath.Join(v.dir, "coracle.db")))(t).Mode().Perm(), 0o600)
 
 	// The store remembers its further resources.
 	v.restart(v.config(key))
-	v.expect(200, "PUT", vaultMaps+"/kept", vaultObject("kept", "3"))
-	v.expect(200, "PUT", vaultSecrets+"/kept", vaultObject("kept", "3"))
+	v.expect(200, "PUT", defaultMaps+"/kept", vaultObject("kept", "3"))
+	v.expect(200, "PUT", defaultSecrets+"/kept", vaultObject("kept", "3"))
 	v.expectNothingExposed(v.files)
 	config.EncryptedResources = []string{"-configmaps"}
 	v.restart(config)
@@ -272,13 +259,13 @@ func TestEncryptionAndPostgresFiles(t *testing.T) {
 	t.Parallel()
 	v, key := newPostgresVault(t), newVaultKey()
 	v.restart(v.config(key))
-	v.fill(vaultSecrets)
+	v.fill(defaultSecrets)
 	v.sql("ANALYZE")
 	v.expectNothingExposed(v.files)
 
 	// What was once in the clear stays in dead rows and statistics, until the steps of docs/encryption.md.
 	v.restart(v.config("none", key))
-	v.expect(200, "PUT", vaultSecrets+"/kept", vaultObject("kept", "3"))
+	v.expect(200, "PUT", defaultSecrets+"/kept", vaultObject("kept", "3"))
 	v.sql("ANALYZE")
 	tables := filepath.Join(v.files, "base")
 	v.expectExposed(tables)
@@ -297,7 +284,7 @@ func TestEncryptedCopies(t *testing.T) {
 	t.Parallel()
 	source, key, next := newSQLiteVault(t), newVaultKey(), newVaultKey()
 	source.restart(source.config())
-	before := source.fill(vaultSecrets)
+	before := source.fill(defaultSecrets)
 	want := source.answers(before)
 	copyTo := func(from, to *vault, keys []string, flags ...string) *vault {
 		t.Helper()
@@ -322,11 +309,11 @@ func TestAnEncryptedValueOpensOnlyInItsOwnRecord(t *testing.T) {
 	onVaults(t, func(t *testing.T, v *vault) {
 		old, current := newVaultKey(), newVaultKey()
 		v.restart(v.config(old))
-		source := v.expect(201, "POST", vaultSecrets, vaultObject("source", "1")).version()
-		other := v.expect(201, "POST", vaultSecrets, vaultObject("other", "1")).version()
-		later := v.expect(200, "PUT", vaultSecrets+"/source", vaultObject("source", "2")).version()
-		flipped := v.expect(201, "POST", vaultSecrets, vaultObject("flipped", "1")).version()
-		v.expect(201, "POST", vaultSecrets, vaultObject("sound", "1"))
+		source := v.expect(201, "POST", defaultSecrets, vaultObject("source", "1")).version()
+		other := v.expect(201, "POST", defaultSecrets, vaultObject("other", "1")).version()
+		later := v.expect(200, "PUT", defaultSecrets+"/source", vaultObject("source", "2")).version()
+		flipped := v.expect(201, "POST", defaultSecrets, vaultObject("flipped", "1")).version()
+		v.expect(201, "POST", defaultSecrets, vaultObject("sound", "1"))
 		v.stop()
 		v.sql(fmt.Sprintf(`UPDATE LOG SET (value, checksum) = (SELECT value, checksum FROM LOG WHERE revision = %s)
 			WHERE revision IN (%s, %s)`, source, other, later))
@@ -342,7 +329,7 @@ func TestAnEncryptedValueOpensOnlyInItsOwnRecord(t *testing.T) {
 		for _, keys := range [][]string{{old}, {current, old}, {current}} {
 			v.restart(v.config(keys...))
 			for _, name := range []string{"source", "other", "flipped"} {
-				equal(t, name, v.expect(500, "GET", vaultSecrets+"/"+name, "").get("reason").Str, "StorageReadError")
+				equal(t, name, v.expect(500, "GET", defaultSecrets+"/"+name, "").get("reason").Str, "StorageReadError")
 			}
 		}
 		v.stop()
@@ -351,7 +338,7 @@ func TestAnEncryptedValueOpensOnlyInItsOwnRecord(t *testing.T) {
 		v.expectNothingExposed(saved)
 		v.store(0, "check", v.address(), "--encryption-key-file", vaultKeyFile(t, current))
 		v.restart(v.config(current))
-		equal(t, "the Secrets left", v.expect(200, "GET", vaultSecrets, "").get("items.#.metadata.name").Raw, `["sound"]`)
+		equal(t, "the Secrets left", v.expect(200, "GET", defaultSecrets, "").get("items.#.metadata.name").Raw, `["sound"]`)
 	})
 }
 
@@ -359,13 +346,13 @@ func TestARebuildWithoutTheKeyKeepsTheStoreEncrypted(t *testing.T) {
 	t.Parallel()
 	v, key := newSQLiteVault(t), newVaultKey()
 	v.restart(v.config(key))
-	v.fill(vaultSecrets)
+	v.fill(defaultSecrets)
 	v.stop()
 	v.sql(`DELETE FROM terms`)
 	contains(t, v.store(0, "repair", v.dir), "was rebuilt")
 	v.restart(v.config(key))
 	v.expectNothingExposed(v.files)
-	found := v.expect(200, "GET", vaultSecrets+"?labelSelector=app%3D"+vaultWord+"-2", "")
+	found := v.expect(200, "GET", defaultSecrets+"?labelSelector=app%3D"+vaultWord+"-2", "")
 	equal(t, "the Secrets by label", found.get("items.#.metadata.name").Raw, `["kept"]`)
 }
 
@@ -380,7 +367,7 @@ func TestReplicasFollowTheStoresEncryptionOrStop(t *testing.T) {
 		t.Helper()
 		for method, body := range map[string]string{"GET": "", "POST": `{"metadata":{"name":"refused"}}`} {
 			// A server whose store has broken may have closed its connections.
-			if got, err := c.try(method, vaultSecrets, body); err == nil && got.code != 503 {
+			if got, err := c.try(method, defaultSecrets, body); err == nil && got.code != 503 {
 				t.Fatalf("%s on a replica that lacks the key: %s", method, got)
 			}
 		}
@@ -395,20 +382,20 @@ func TestReplicasFollowTheStoresEncryptionOrStop(t *testing.T) {
 	}
 	growing := vaultKeyFile(t, "none", old)
 	keyless, prepared, forgotten := start(""), start(growing), start(vaultKeyFile(t, "none", old))
-	keyless.expect(201, "POST", vaultSecrets, vaultObject("first", "1"))
+	keyless.expect(201, "POST", defaultSecrets, vaultObject("first", "1"))
 
 	start(vaultKeyFile(t, old))
 	expectStopped(keyless)
-	prepared.expect(201, "POST", vaultSecrets, vaultObject("second", "1"))
+	prepared.expect(201, "POST", defaultSecrets, vaultObject("second", "1"))
 	expectKeysInUse(1)
 
 	check(t, os.WriteFile(growing, []byte(current+"\n"+old), 0o600))
 	rotated := start(growing)
 	expectStopped(forgotten)
-	prepared.expect(201, "POST", vaultSecrets, vaultObject("third", "1"))
+	prepared.expect(201, "POST", defaultSecrets, vaultObject("third", "1"))
 	expectKeysInUse(1)
 	for _, c := range []*client{prepared, rotated, start(vaultKeyFile(t, current))} {
-		equal(t, "the Secrets", c.expect(200, "GET", vaultSecrets, "").get("items.#.metadata.name").Raw, `["first","second","third"]`)
+		equal(t, "the Secrets", c.expect(200, "GET", defaultSecrets, "").get("items.#.metadata.name").Raw, `["first","second","third"]`)
 	}
 }
 
@@ -416,12 +403,12 @@ func TestReplicasFollowTheStoresEncryptionOrStop(t *testing.T) {
 func TestEncryptionOfAReleasedFolderSurvivesKills(t *testing.T) {
 	t.Parallel()
 	f := writeReleasedFolder(t, t.TempDir(), 0)
-	running, c := f.start(f.released, f.dir)
+	running, c := ownProcessOf(f.t, f.released, f.dir)
 	const count = 40
 	for i := range count {
-		c.expect(201, "POST", vaultSecrets, fmt.Sprintf(`{metadata: {name: s%d}, stringData: {k: %s}}`, i, strings.Repeat(vaultWord, 9000)))
+		c.expect(201, "POST", defaultSecrets, fmt.Sprintf(`{metadata: {name: s%d}, stringData: {k: %s}}`, i, strings.Repeat(vaultWord, 9000)))
 	}
-	want := c.expect(200, "GET", vaultSecrets, "").get("items").Raw
+	want := c.expect(200, "GET", defaultSecrets, "").get("items").Raw
 	running.Kill()
 	v := &vault{client: &client{t: t}, dir: filepath.Dir(f.database())}
 	v.expectExposed(v.dir)
@@ -437,7 +424,7 @@ func TestEncryptionOfAReleasedFolderSurvivesKills(t *testing.T) {
 	v.restart(v.config(current, old))
 	v.expectNothingExposed(v.dir)
 	v.restart(v.config(current))
-	equal(t, "the Secrets are the same", v.expect(200, "GET", vaultSecrets, "").get("items").Raw == want, true)
+	equal(t, "the Secrets are the same", v.expect(200, "GET", defaultSecrets, "").get("items").Raw == want, true)
 }
 
 // killVaultServer starts a server, and kills it once a condition holds or, if that moment is missed, once it is ready.
@@ -463,7 +450,7 @@ func TestAnUnfinishedRotationNeedsBothKeysAndIsResumed(t *testing.T) {
 	t.Parallel()
 	v, old, current := newSQLiteVault(t), newVaultKey(), newVaultKey()
 	v.restart(v.config(old))
-	before := v.fill(vaultSecrets)
+	before := v.fill(defaultSecrets)
 	want := v.answers(before)
 	// A folder in the place of the draft makes the last step fail.
 	obstacle := filepath.Join(v.dir, "coracle.db.new")
@@ -492,7 +479,7 @@ func TestARotationLeavesNothingOfTheOldKeyInSQLitesFiles(t *testing.T) {
 		return count
 	}
 	v.restart(v.config(old))
-	v.fill(vaultSecrets)
+	v.fill(defaultSecrets)
 	v.expect(200, "PUT", keysRoute+"/token-key", "overlapSeconds: 3600")
 	v.stop()
 	equal(t, "the search finds the old key's values", countHeaders(old) > 0, true)
@@ -533,13 +520,13 @@ func TestEveryResourceCanBeEncrypted(t *testing.T) {
 	onVaults(t, func(t *testing.T, v *vault) {
 		config := v.config(newVaultKey())
 		v.restart(v.config())
-		before, ann := v.fill(vaultSecrets), v.addUser("{name: ann, role: view}")
+		before, ann := v.fill(defaultSecrets), v.addUser("{name: ann, role: view}")
 		want := v.answers(before)
-		v.fill(vaultMaps)
+		v.fill(defaultMaps)
 		config.EncryptedResources = []string{"*"}
 		v.restart(config)
 		equal(t, "the answers", v.answers(before), want)
-		ann.atReplica(v.client).expect(200, "GET", vaultMaps+"/kept", "")
+		ann.atReplica(v.client).expect(200, "GET", defaultMaps+"/kept", "")
 		v.createNamespace("brief")
 		v.expect(201, "POST", "/api/v1/namespaces/brief/configmaps", vaultObject("inside", "1"))
 		v.expect(200, "DELETE", "/api/v1/namespaces/brief", "")
@@ -552,7 +539,7 @@ func TestEveryResourceCanBeEncrypted(t *testing.T) {
 		v.expectNoStart(config, "would stay encrypted")
 		config.EncryptedResources = []string{"-*"}
 		contains(t, v.restartWithLog(config), "resources=secrets")
-		found := v.expect(200, "GET", vaultMaps+"?labelSelector=app%3D"+vaultWord+"-2", "")
+		found := v.expect(200, "GET", defaultMaps+"?labelSelector=app%3D"+vaultWord+"-2", "")
 		equal(t, "the ConfigMaps by label", found.get("items.#.metadata.name").Raw, `["kept"]`)
 	})
 }
@@ -563,7 +550,7 @@ func TestTheSQLiteFilesOfAMovedStoreAreNamed(t *testing.T) {
 	v.restart(v.config())
 	v.store(0, "copy", v.dir, url, "--encryption-key-file", vaultKeyFile(t, key))
 	// The file is younger than the encryption.
-	v.fill(vaultSecrets)
+	v.fill(defaultSecrets)
 	v.url = url
 	contains(t, v.restartWithLog(v.config(key)), `delete it" file=`+filepath.Join(v.dir, "coracle.db"))
 }

@@ -1,7 +1,6 @@
 package test
 
 import (
-	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -11,7 +10,7 @@ import (
 )
 
 func TestASuiteThatDownloadsItsAssetsGetsCoracleWithItsFlags(t *testing.T) {
-	t.Setenv("PATH", filepath.Dir(tool(t, "kubectl"))+string(os.PathListSeparator)+os.Getenv("PATH"))
+	t.Setenv("PATH", pathWithKubectl(t))
 	assets := t.TempDir()
 	output, status := coracleCommand(t, "", "envtest", filepath.Join(assets, "1.35.1-"+runtime.GOOS+"-"+runtime.GOARCH))
 	equal(t, output, status, 0)
@@ -26,9 +25,7 @@ func TestASuiteThatDownloadsItsAssetsGetsCoracleWithItsFlags(t *testing.T) {
 		Append("feature-gates", "ContainerStopSignals=true").
 		Append("default-not-ready-toleration-seconds", "1").
 		Append("v", "2")
-	config := must(environment.Start())(t)
-	defer func() { check(t, environment.Stop()) }()
-	c := must(newServer("coracle", config, ""))(t).client(t)
+	c := startEnvtest(t, environment)
 
 	version := c.expect(200, "GET", "/version", "")
 	equal(t, "the version", version.get("gitVersion").Str, "v1.35.1+coracle")
@@ -45,15 +42,14 @@ func TestASuiteThatDownloadsItsAssetsGetsCoracleWithItsFlags(t *testing.T) {
 }
 
 func TestAFolderThatNamesAMissingVersionGetsTheNearest(t *testing.T) {
-	t.Setenv("PATH", filepath.Dir(tool(t, "kubectl"))+string(os.PathListSeparator)+os.Getenv("PATH"))
+	t.Setenv("PATH", pathWithKubectl(t))
 	dir := filepath.Join(t.TempDir(), "1.31.0-"+runtime.GOOS+"-"+runtime.GOARCH)
 	output, status := coracleCommand(t, "", "envtest", dir)
 	equal(t, output, status, 0)
 	contains(t, output, "names Kubernetes 1.31.0, which Coracle lacks; it will stand for 1.34")
 	environment := &envtest.Environment{BinaryAssetsDirectory: dir}
 	t.Setenv("KUBEBUILDER_ASSETS", dir)
-	c := must(newServer("coracle", must(environment.Start())(t), ""))(t).client(t)
-	defer func() { check(t, environment.Stop()) }()
+	c := startEnvtest(t, environment)
 	equal(t, "the minor version", c.expect(200, "GET", "/version", "").get("minor").Str, "34")
 }
 
@@ -66,7 +62,7 @@ func TestCommandsTakeAKubernetesVersion(t *testing.T) {
 		output, _ = coracleCommand(t, driver, "validate", "--kubernetes-version", version, "-")
 		contains(t, output, wanted)
 	}
-	for _, command := range [][]string{{"envtest", t.TempDir()}, {"validate", "-"}, {"run", "true"}, {"serve", "--data-dir", t.TempDir()}} {
+	for _, command := range [][]string{{"envtest", t.TempDir()}, {"validate", "-"}, {"run", "true"}, {"serve", "--listen", "127.0.0.1:0"}} {
 		output, status := coracleCommand(t, driver, append([]string{command[0], "--kubernetes-version=1.20"}, command[1:]...)...)
 		contains(t, output, "use one from 1.34 to 1.37")
 		equal(t, "the status of "+command[0], status, 1)

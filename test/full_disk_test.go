@@ -17,7 +17,6 @@ import (
 
 const (
 	smallDiskSize = 32 << 20
-	diskObjects   = "/api/v1/namespaces/default/configmaps"
 	// diskObjectSize makes 64 objects as large as the disk.
 	diskObjectSize = smallDiskSize / 64
 )
@@ -56,9 +55,9 @@ func (d *smallDisk) restart() *client {
 	if d.running != nil {
 		d.running.Kill()
 	}
-	d.running = must(testbed.StartCoracle(d.t.Context(), d.binary, d.dir))(d.t)
-	d.t.Cleanup(d.running.Kill)
-	return must(newServer("coracle", d.running.Config, d.running.Kubeconfig))(d.t).client(d.t)
+	var c *client
+	d.running, c = ownProcessOf(d.t, d.binary, d.dir)
+	return c
 }
 
 // crowd has another file take all the free space of a real volume.
@@ -81,22 +80,22 @@ func diskObject(name string, version int) string {
 func TestHistoryMakesWayOnASmallDisk(t *testing.T) {
 	onSmallDisks(t, func(t *testing.T, d *smallDisk) {
 		c := d.restart()
-		c.expect(201, "POST", diskObjects, diskObject("quiet", 0))
-		first := c.expect(201, "POST", diskObjects, diskObject("busy", 0)).version()
+		c.expect(201, "POST", defaultMaps, diskObject("quiet", 0))
+		first := c.expect(201, "POST", defaultMaps, diskObject("busy", 0)).version()
 		var recent string
 		for version := 1; version <= 80; version++ {
-			if written := c.expect(200, "PUT", diskObjects+"/busy", diskObject("busy", version)); version == 77 {
+			if written := c.expect(200, "PUT", defaultMaps+"/busy", diskObject("busy", version)); version == 77 {
 				recent = written.version()
 			}
 		}
 		contains(t, d.running.Processes[0].Output(), "the disk is nearly full")
 
 		c = d.restart()
-		equal(t, "the last version", c.expect(200, "GET", diskObjects+"/busy", "").get("data.version").Str, "0080")
-		c.expect(200, "GET", diskObjects+"/quiet", "")
+		equal(t, "the last version", c.expect(200, "GET", defaultMaps+"/busy", "").get("data.version").Str, "0080")
+		c.expect(200, "GET", defaultMaps+"/quiet", "")
 		// Only the oldest changes have gone, and a watch from among them is told so.
-		c.watch(diskObjects + "?watch=1&resourceVersion=" + recent).expect("MODIFIED busy")
-		equal(t, "an old watch", c.watch(diskObjects+"?watch=1&resourceVersion="+first).expect("ERROR").Get("object.code").Int(), 410)
+		c.watch(defaultMaps + "?watch=1&resourceVersion=" + recent).expect("MODIFIED busy")
+		equal(t, "an old watch", c.watch(defaultMaps+"?watch=1&resourceVersion="+first).expect("ERROR").Get("object.code").Int(), 410)
 	})
 }
 
@@ -126,7 +125,7 @@ func TestDeletesWorkOnADiskThatObjectsHaveFilled(t *testing.T) {
 		equal(t, "the objects", c.expect(200, "GET", objects, "").get("items.#").Int(), int64(stored-1))
 		c.expect(200, "DELETE", "/api/v1/namespaces/full", "")
 		c.awaitGone("/api/v1/namespaces/full")
-		c.expect(201, "POST", diskObjects, diskObject("after", 0))
+		c.expect(201, "POST", defaultMaps, diskObject("after", 0))
 	})
 }
 
@@ -159,7 +158,7 @@ func growHistoryUnchecked(t *testing.T, path string, value func(revision int64) 
 func TestStartOnADiskThatHistoryHasFilled(t *testing.T) {
 	onSmallDisks(t, func(t *testing.T, d *smallDisk) {
 		c := d.restart()
-		created := c.expect(201, "POST", diskObjects, diskObject("busy", 0))
+		created := c.expect(201, "POST", defaultMaps, diskObject("busy", 0))
 		d.running.Kill()
 		path := filepath.Join(d.dir, "data", "coracle.db")
 		check(t, os.RemoveAll(path+"-reserve"))
@@ -178,11 +177,11 @@ func TestStartOnADiskThatHistoryHasFilled(t *testing.T) {
 		if d.mounted {
 			contains(t, d.running.Processes[0].Output(), "moving the write-ahead log")
 		}
-		equal(t, "the last commit", c.expect(200, "GET", diskObjects+"/busy", "").version(), fmt.Sprint(last))
+		equal(t, "the last commit", c.expect(200, "GET", defaultMaps+"/busy", "").version(), fmt.Sprint(last))
 		for i := range 10 {
-			c.expect(201, "POST", diskObjects, diskObject(fmt.Sprint("n", i), 0))
+			c.expect(201, "POST", defaultMaps, diskObject(fmt.Sprint("n", i), 0))
 		}
-		c.expect(200, "DELETE", diskObjects+"/busy", "")
+		c.expect(200, "DELETE", defaultMaps+"/busy", "")
 	})
 }
 

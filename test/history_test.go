@@ -11,21 +11,6 @@ import (
 	"github.com/coracle/coracle"
 )
 
-// coracle runs a command of the binary against the client's server, and returns what it printed and its exit status.
-func (c *client) coracle(stdin string, args ...string) (string, int) {
-	c.t.Helper()
-	return coracleCommand(c.t, stdin, append(args, "--kubeconfig", c.kubeconfig)...)
-}
-
-func (c *client) mustCoracle(args ...string) string {
-	c.t.Helper()
-	output, status := c.coracle("", args...)
-	if status != 0 {
-		c.t.Fatalf("coracle %s: status %d\n%s", strings.Join(args, " "), status, output)
-	}
-	return output
-}
-
 const teifi = "/apis/example.coracle.dev/v1/namespaces/default/boats/teifi"
 
 func TestHistoryAndUndoCommands(t *testing.T) {
@@ -100,7 +85,7 @@ func TestUndoIsAnOrdinaryWrite(t *testing.T) {
 	contains(t, c.expect(403, "POST", past+"/undo?latest="+latest, "", ann).get("message").Str, "cannot update")
 
 	c.expect(200, "PATCH", crdsPath+"/boats.example.coracle.dev",
-		"[{op: add, path: /spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/seats/enum, value: [1, 3]}]", "Content-Type: application/json-patch+json")
+		"[{op: add, path: /spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/seats/enum, value: [1, 3]}]", jsonPatch)
 	contains(t, c.expect(422, "POST", past+"/undo?latest="+latest, "").get("message").Str, "spec.seats")
 }
 

@@ -56,14 +56,6 @@ func newTenancy(c *client) *tenancy {
 	return s
 }
 
-// grant binds a ClusterRole to a user in one namespace, and waits until it holds.
-func (c *client) grant(namespace, user, role string) {
-	c.t.Helper()
-	c.expect(201, "POST", "/apis/rbac.authorization.k8s.io/v1/namespaces/"+namespace+"/rolebindings",
-		fmt.Sprintf("{metadata: {name: %s-%s}, roleRef: {kind: ClusterRole, name: %[2]s}, subjects: [{kind: User, name: %[1]s}]}", user, role))
-	c.once(func(got answer) bool { return got.code == 200 }, "GET", "/api/v1/namespaces/"+namespace+"/configmaps", "", "Impersonate-User: "+user)
-}
-
 // outsideVersions returns the resourceVersion of each object outside, and the names in each collection there.
 func (s *tenancy) outsideVersions() map[string]string {
 	versions := map[string]string{}

@@ -117,7 +117,7 @@ func TestPodCertificateRequestStatus(t *testing.T) {
 	}
 	c.expect(200, "PATCH", status, "status: {"+sound+"}", mergePatch)
 	expectBlamed(t, "a later denial", c.do("PATCH", status, "status: {"+trueConditions("Denied")+"}", mergePatch), "status")
-	table := c.expect(200, "GET", podCertificateRequests, "", "Accept: application/json;as=Table;v=v1;g=meta.k8s.io")
+	table := c.expect(200, "GET", podCertificateRequests, "", acceptTable)
 	contains(t, table.get("rows.0.cells").Raw, `"r","p","a","n1","example.com/s","Issued"`)
 }
 
@@ -169,14 +169,8 @@ func TestDeviceRulesOfLaterVersions(t *testing.T) {
 		gates[gate] = true
 	}
 	_, c := ownServer(t, coracle.Config{FeatureGates: gates})
-	numbered := func(count int, format string) string {
-		var items []string
-		for i := range count {
-			items = append(items, fmt.Sprintf(format, i))
-		}
-		return "[" + strings.Join(items, ", ") + "]"
-	}
-	const tainted = "{name: d%d, taints: [{key: a, effect: None}]}"
+	numbered := func(count int, item string) string { return "[" + costlySeries(count, item) + "]" }
+	const tainted = "{name: d#, taints: [{key: a, effect: None}]}"
 	const partitions = `partitionTypeAttribute: a.com/size, devices: [
   {name: a, attributes: {size: {string: half}}, consumesCounters: [{counterSet: s, counters: {c: {value: 1}}}]},
   {name: b, attributes: {%s: {string: half}}, consumesCounters: [{counterSet: t, counters: {c: {value: %d}}}]}]`
@@ -186,15 +180,15 @@ func TestDeviceRulesOfLaterVersions(t *testing.T) {
 		"devices: " + numbered(64, tainted): nil,
 		"devices: " + numbered(65, tainted): {"spec.devices"},
 
-		"devices: [{name: a, taints: " + numbered(16, "{key: k%d, effect: None}") + "}]": nil,
-		"devices: [{name: a, taints: " + numbered(17, "{key: k%d, effect: None}") + "}]": {"spec.devices[0].taints"},
+		"devices: [{name: a, taints: " + numbered(16, "{key: k#, effect: None}") + "}]": nil,
+		"devices: [{name: a, taints: " + numbered(17, "{key: k#, effect: None}") + "}]": {"spec.devices[0].taints"},
 
-		"sharedCounters: " + numbered(9, "{name: s%d, counters: {c: {value: 1}}}"):     {"spec.sharedCounters"},
+		"sharedCounters: " + numbered(9, "{name: s#, counters: {c: {value: 1}}}"):      {"spec.sharedCounters"},
 		"sharedCounters: [{name: s, counters: {c: {value: 1}}}], devices: [{name: a}]": {"spec"},
 
-		"devices: [{name: a, attributes: {a: {ints: " + numbered(48, "%d") + "}}}]": nil,
-		"devices: [{name: a, attributes: {a: {ints: " + numbered(49, "%d") + "}}}]": {"spec.devices[0]"},
-		"devices: [{name: a, attributes: {a: {versions: [1.0.0, v1]}}}]":            {"spec.devices[0].attributes[a].versions[1]"},
+		"devices: [{name: a, attributes: {a: {ints: " + numbered(48, "#") + "}}}]": nil,
+		"devices: [{name: a, attributes: {a: {ints: " + numbered(49, "#") + "}}}]": {"spec.devices[0]"},
+		"devices: [{name: a, attributes: {a: {versions: [1.0.0, v1]}}}]":           {"spec.devices[0].attributes[a].versions[1]"},
 
 		"skipNodeOperations: [NodePrepareResources, NodeUnprepareResources]": nil,
 		"skipNodeOperations: [NodePrepareResources]":                         {"spec.skipNodeOperations"},
@@ -227,7 +221,7 @@ func TestDeviceRulesOfLaterVersions(t *testing.T) {
 func TestSigningRequestHasABoundedKey(t *testing.T) {
 	t.Parallel()
 	_, c := ownServer(t, coracle.Config{})
-	// The standard library makes no request whose signature it cannot verify, so this one is put together by hand.
+	// The standard library makes no request whose signature it cannot verify, so this one is built from its ASN.1 parts.
 	key := &rsa.PublicKey{N: new(big.Int).SetBit(big.NewInt(1), 1<<20, 1), E: 65537}
 	type content struct {
 		Version    int

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -44,6 +43,9 @@ func TestMain(m *testing.M) {
 		os.Exit(1)
 	}
 	dir, err := os.MkdirTemp("", "coracle-test-")
+	if err == nil {
+		err = testbed.Isolate()
+	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
@@ -110,62 +112,30 @@ func hasReference() bool { return os.Getenv("CORACLE_REFERENCE") != "" }
 // replicas on PostgreSQL, of which one has no cache; and against the reference if it is there.
 func onEachServer(t *testing.T, test func(t *testing.T, c *client)) {
 	t.Helper()
-	t.Parallel()
-	run := func(name string, start func() (*server, error)) {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			running, err := start()
-			if errors.Is(err, testbed.ErrNoPostgres) {
-				t.Skip(err)
-			}
-			test(t, must(running, err)(t).client(t))
-		})
-	}
-	run("coracle", shared.coracle)
-	run("uncached", shared.uncached)
-	run("postgres", shared.replicas)
+	onEachCoracle(t, test)
 	if hasReference() {
-		run("reference", shared.reference)
+		onSharedServer(t, "reference", shared.reference, test)
 	}
 }
 
-// ownServer starts a Coracle for one test.
-func ownServer(t *testing.T, config coracle.Config) (*coracle.Server, *client) {
+// onEachCoracle is onEachServer without the reference.
+func onEachCoracle(t *testing.T, test func(t *testing.T, c *client)) {
 	t.Helper()
-	running := must(coracle.Start(t.Context(), config))(t)
-	t.Cleanup(func() { check(t, running.Close()) })
-	return running, must(newServer("coracle", running.RESTConfig(), filepath.Join(config.DataDir, "kubeconfig")))(t).client(t)
+	t.Parallel()
+	onSharedServer(t, "coracle", shared.coracle, test)
+	onSharedServer(t, "uncached", shared.uncached, test)
+	onSharedServer(t, "postgres", shared.replicas, test)
 }
 
-// ownProcess runs the coracle binary for one test, with its data below dir.
-func ownProcess(t *testing.T, dir string, flags ...string) (*testbed.Server, *client) {
-	t.Helper()
-	running := must(testbed.StartCoracle(t.Context(), must(shared.binary())(t), dir, flags...))(t)
-	t.Cleanup(running.Kill)
-	return running, must(newServer("coracle", running.Config, running.Kubeconfig))(t).client(t)
-}
-
-// tool finds a client, such as kubectl, beside the reference or on the PATH.
-func tool(t *testing.T, name string) string {
-	t.Helper()
-	path, err := exec.LookPath(filepath.Join(os.Getenv("CORACLE_REFERENCE"), name))
-	if err != nil {
-		path, err = exec.LookPath(name)
-	}
-	if errors.Is(err, exec.ErrNotFound) {
-		t.Skipf("%s is neither in CORACLE_REFERENCE nor on the PATH", name)
-	}
-	check(t, err)
-	return path
-}
-
-func corpus(t *testing.T) string {
-	t.Helper()
-	dir := os.Getenv("CORACLE_CORPUS")
-	if dir == "" {
-		t.Skip("CORACLE_CORPUS is not set")
-	}
-	return dir
+func onSharedServer(t *testing.T, name string, start func() (*server, error), test func(t *testing.T, c *client)) {
+	t.Run(name, func(t *testing.T) {
+		t.Parallel()
+		running, err := start()
+		if errors.Is(err, testbed.ErrNoPostgres) {
+			t.Skip(err)
+		}
+		test(t, must(running, err)(t).client(t))
+	})
 }
 
 func check(t *testing.T, err error) {
@@ -184,14 +154,17 @@ func must[T any](value T, err error) func(*testing.T) T {
 	}
 }
 
-// eventually waits until a condition holds.
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	ticker := time.NewTicker(10 * time.Millisecond)
-	defer ticker.Stop()
-	for deadline := time.Now().Add(patience); !holds(); <-ticker.C {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
+	testbed.Eventually(t, patience, what, holds)
+}
+
+func tool(t *testing.T, name string) string {
+	t.Helper()
+	return testbed.Tool(t, name)
+}
+
+func corpus(t *testing.T) string {
+	t.Helper()
+	return testbed.Folder(t, "CORACLE_CORPUS")
 }

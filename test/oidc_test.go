@@ -1,7 +1,6 @@
 package test
 
 import (
-	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -25,7 +24,6 @@ import (
 
 	"github.com/go-jose/go-jose/v4"
 	"github.com/go-jose/go-jose/v4/jwt"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/coracle/coracle"
@@ -119,26 +117,13 @@ func ssoServers(t *testing.T, flags ...string) []*client {
 	if !hasReference() {
 		return []*client{ours}
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
-	defer cancel()
-	reference := testbed.Reference{Binaries: os.Getenv("CORACLE_REFERENCE"), NoSync: true, Flags: flags}
-	running := must(reference.Start(ctx, t.TempDir()))(t)
-	t.Cleanup(running.Kill)
-	return []*client{ours, must(newServer("reference", running.Config, running.Kubeconfig))(t).client(t)}
-}
-
-// signedInAs returns a client with no credential but a token, if that.
-func (c *client) signedInAs(token string) *client {
-	return c.as(func(config *rest.Config) {
-		*config = *rest.AnonymousClientConfig(c.config)
-		config.BearerToken = token
-	})
+	return []*client{ours, ownReference(t, testbed.Reference{Flags: flags})}
 }
 
 // ssoUser returns the name and the groups of a token's user, or "refused".
 func (c *client) ssoUser(token string) string {
 	c.t.Helper()
-	got := c.signedInAs(token).do("POST", authenticationPath+"/selfsubjectreviews", "{}")
+	got := c.withToken(token).do("POST", authenticationPath+"/selfsubjectreviews", "{}")
 	if got.code == http.StatusUnauthorized {
 		return "refused"
 	}
@@ -216,12 +201,12 @@ func TestOIDCByFlags(t *testing.T) {
 		{"no signature", unsigned, "refused"},
 	})
 	for _, c := range servers {
-		c.signedInAs("").expect(401, "GET", "/livez", "")
-		c.signedInAs(login).expect(403, "GET", defaultNamespace+"/configmaps", "")
+		c.withToken("").expect(401, "GET", "/livez", "")
+		c.withToken(login).expect(403, "GET", defaultNamespace+"/configmaps", "")
 		c.expect(201, "POST", "/apis/rbac.authorization.k8s.io/v1/namespaces/default/rolebindings",
 			`{metadata: {name: dev}, roleRef: {kind: ClusterRole, name: cluster-admin}, subjects: [{kind: Group, name: "sso:dev"}]}`)
 		eventually(t, "the group has its role", func() bool {
-			return c.signedInAs(login).do("GET", defaultNamespace+"/configmaps", "").code == http.StatusOK
+			return c.withToken(login).do("GET", defaultNamespace+"/configmaps", "").code == http.StatusOK
 		})
 	}
 
@@ -267,9 +252,9 @@ jwt:
 		{"an expression that fails", with(ssoClaims{"groups": nil}), "refused"},
 	})
 	for _, c := range servers {
-		c.signedInAs("").expect(200, "GET", "/livez", "")
+		c.withToken("").expect(200, "GET", "/livez", "")
 		for _, path := range []string{"/livez/", "/healthz", "/version", "/api"} {
-			c.signedInAs("").expect(401, "GET", path, "")
+			c.withToken("").expect(401, "GET", path, "")
 		}
 	}
 }
@@ -294,7 +279,7 @@ func TestTheAuthenticationFileIsReadAgain(t *testing.T) {
 
 	c.expect(201, "POST", "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings",
 		`{metadata: {name: ada}, roleRef: {kind: ClusterRole, name: view}, subjects: [{kind: User, name: "b:ada@example.com"}]}`)
-	watch := must(c.signedInAs(token).open(t.Context(), "GET", defaultNamespace+"/configmaps?watch=1", ""))(t) //nolint:bodyclose // it is closed below
+	watch := must(c.withToken(token).open(t.Context(), "GET", defaultNamespace+"/configmaps?watch=1", ""))(t) //nolint:bodyclose // it is closed below
 	defer func() { check(t, watch.Body.Close()) }()
 	equal(t, "the watch", watch.StatusCode, http.StatusOK)
 	writeSSOFile(t, file, ssoFileHeader+"jwt:"+second.entry("c:"))
@@ -320,7 +305,7 @@ func TestAProviderThatMisbehavesHoldsUpNobodyElse(t *testing.T) {
 	_, c := ownServer(t, coracle.Config{AuthenticationConfigFile: file, MaxInFlight: 4})
 	token := ssoToken(t, stuck.key, stuck.URL, nil)
 	const waiters = 8
-	waiting, codes := c.signedInAs(token), make(chan int, waiters)
+	waiting, codes := c.withToken(token), make(chan int, waiters)
 	for range waiters {
 		go func() {
 			got, _ := waiting.try("GET", "/api", "")
@@ -367,7 +352,7 @@ func TestOIDCUsersAreRecordedAndRevokedOnEveryReplica(t *testing.T) {
 	for i, name := range []string{"ada", "nul\x00'\n\u202e", strings.Repeat("long", 2000)} {
 		token, object := ssoToken(t, stub.key, stub.URL, ssoClaims{"email": name}), fmt.Sprint("by-", i)
 		second.awaitSSOUser(token)
-		second.signedInAs(token).expect(201, "POST", defaultNamespace+"/configmaps", "metadata: {name: "+object+"}")
+		second.withToken(token).expect(201, "POST", defaultNamespace+"/configmaps", "metadata: {name: "+object+"}")
 		history := first.expect(200, "GET", "/coracle/v1/namespaces/default/configmaps/"+object+"/history", "")
 		equal(t, "the author", history.get("@dig:user|0").Str, stub.URL+"#"+name)
 	}
@@ -397,16 +382,12 @@ func TestBadOIDCSettingsStopTheStart(t *testing.T) {
 		"no egress selectors":      {AuthenticationConfigFile: file(strings.Replace(entry, "{url", "{egressSelectorType: cluster, url", 1))},
 		"must be an https:// URL":  {TokenKeysURL: "keys"},
 	} {
-		running, err := coracle.Start(t.Context(), config)
-		if err == nil {
-			t.Fatalf("%s: the server has started, and stopped with %v", want, running.Close())
-		}
-		contains(t, err.Error(), want)
+		contains(t, refusedStart(t, config), want)
 	}
 }
 
 func TestOIDCAsEnvtestsAPIServer(t *testing.T) {
-	t.Setenv("PATH", filepath.Dir(tool(t, "kubectl"))+string(os.PathListSeparator)+os.Getenv("PATH"))
+	t.Setenv("PATH", pathWithKubectl(t))
 	assets, stub := t.TempDir(), startStubIssuer(t)
 	output, status := coracleCommand(t, "", "envtest", assets)
 	equal(t, output, status, 0)
@@ -414,8 +395,7 @@ func TestOIDCAsEnvtestsAPIServer(t *testing.T) {
 	environment := &envtest.Environment{}
 	environment.ControlPlane.GetAPIServer().Configure().
 		Append("authentication-config", writeSSOFile(t, filepath.Join(assets, "file"), ssoFileHeader+"jwt:"+stub.entry("sso:")))
-	c := must(newServer("coracle", must(environment.Start())(t), ""))(t).client(t)
-	defer func() { check(t, environment.Stop()) }()
+	c := startEnvtest(t, environment)
 	contains(t, c.awaitSSOUser(ssoToken(t, stub.key, stub.URL, nil)), "sso:ada@example.com")
 	equal(t, "warnings", len(c.expect(200, "GET", "/version", "").header["Warning"]), 0)
 }
@@ -427,7 +407,7 @@ func TestServiceAccountTokensCanBeVerifiedByDiscovery(t *testing.T) {
 		accounts := "/api/v1/namespaces/" + c.id + "/serviceaccounts"
 		c.expect(201, "POST", accounts, "metadata: {name: robot}")
 		token := c.expect(201, "POST", accounts+"/robot/token", "spec: {}").get("status.token").Str
-		robot := c.signedInAs(token)
+		robot := c.withToken(token)
 		discovery, keys := robot.expect(200, "GET", discoveryPath, ""), robot.expect(200, "GET", keysPath+"/", "")
 		equal(t, "discovery", discovery.get(`[issuer,response_types_supported,subject_types_supported,`+
 			`id_token_signing_alg_values_supported]|@ugly`).Raw, `["https://kubernetes.default.svc",["id_token"],["public"],["ES256"]]`)
@@ -445,7 +425,7 @@ func TestServiceAccountTokensCanBeVerifiedByDiscovery(t *testing.T) {
 
 		for _, path := range []string{discoveryPath, keysPath} {
 			contains(t, c.expect(200, "GET", "/", "").get("paths").Raw, path)
-			c.signedInAs("").expect(403, "GET", path, "")
+			c.withToken("").expect(403, "GET", path, "")
 			c.expect(403, "GET", path, "", "Impersonate-User: someone")
 			c.expect(405, "POST", path, "{}")
 		}

@@ -1,15 +1,11 @@
 package test
 
 import (
-	"bytes"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
-	"github.com/creack/pty"
 	"github.com/tidwall/gjson"
 
 	"github.com/coracle/coracle"
@@ -84,44 +80,14 @@ func TestHelmRunsAChartsWholeLife(t *testing.T) {
 	equal(t, "uninstalled", replicas(), "[]")
 }
 
-// screen is all that a program has written to its terminal.
-type screen struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (s *screen) Write(data []byte) (int, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.text.Write(data)
-}
-
-func (s *screen) shows(text string) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return bytes.Contains(s.text.Bytes(), []byte(text))
-}
-
 func TestK9sListsAndEditsACustomResource(t *testing.T) {
 	t.Parallel()
 	_, c := ownServer(t, coracle.Config{DataDir: t.TempDir(), Apply: []string{quickstart(t)}})
-	command, dir := c.command("k9s", "--splashless", "-n", "default", "-c", "boats"), t.TempDir()
-	editor := filepath.Join(dir, "editor")
+	command := c.command("k9s", "--splashless", "-n", "default", "-c", "boats")
+	editor := filepath.Join(t.TempDir(), "editor")
 	check(t, os.WriteFile(editor, []byte("#!/bin/sh\nsed -i.bak 's/^  seats: 2/  seats: 4/' \"$1\"\n"), 0o700))
-	// Without this setting, k9s asks the internet for its latest release.
-	check(t, os.WriteFile(filepath.Join(dir, "config.yaml"), []byte("k9s: {skipLatestRevCheck: true}\n"), 0o600))
-	command.Env = append(command.Env, "TERM=xterm", "USER=test", "K9S_CONFIG_DIR="+dir, "K9S_LOGS_DIR="+dir, "EDITOR="+editor, "KUBE_EDITOR="+editor,
-		"PATH="+filepath.Dir(tool(t, "kubectl"))+string(os.PathListSeparator)+os.Getenv("PATH"))
-	terminal := must(pty.StartWithSize(command, &pty.Winsize{Rows: 40, Cols: 160}))(t)
-	var shown screen
-	var reading sync.WaitGroup
-	reading.Go(func() { _, _ = io.Copy(&shown, terminal) })
-	defer func() {
-		_ = command.Process.Kill()
-		_, _ = command.Wait(), terminal.Close()
-		reading.Wait()
-	}()
-	eventually(t, "k9s lists the boats", func() bool { return shown.shows("severn") && shown.shows("willow") })
+	command.Env = append(command.Env, "EDITOR="+editor, "KUBE_EDITOR="+editor, "PATH="+pathWithKubectl(t))
+	terminal := showBoatsInK9s(t, command)
 	must(terminal.WriteString("e"))(t)
 	eventually(t, "the edit is stored", func() bool {
 		return c.do("GET", "/apis/example.coracle.dev/v1/namespaces/default/boats/severn", "").get("spec.seats").Int() == 4

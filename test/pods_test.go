@@ -47,7 +47,7 @@ func TestTheRowOfAnEndedPodIsMarkedCompleted(t *testing.T) {
 			name := strings.ToLower(phase)
 			c.expect(201, "POST", pods, `{metadata: {name: `+name+`}, spec: {containers: [{name: c, image: i}]}}`)
 			c.expect(200, "PUT", pods+"/"+name+"/status", `{metadata: {name: `+name+`}, status: {phase: `+phase+`}}`)
-			table := c.expect(200, "GET", pods+"/"+name, "", "Accept: application/json;as=Table;g=meta.k8s.io;v=v1")
+			table := c.expect(200, "GET", pods+"/"+name, "", acceptTable)
 			equal(t, phase, table.get("rows.0.conditions").Raw, want)
 		}
 	})
@@ -74,6 +74,7 @@ func TestTheRarerFieldSelectorsOfPods(t *testing.T) {
 
 // TestPodLevelRequestsDefaultToThePeakOfTheContainers holds Coracle's own sum to that of component-helpers.
 func TestPodLevelRequestsDefaultToThePeakOfTheContainers(t *testing.T) {
+	t.Parallel()
 	_, c := ownServer(t, coracle.Config{})
 	pods, random := podsOfNewNamespace(c), rand.New(rand.NewPCG(1, 2))
 	cpu := func(milli int64) corev1.ResourceList {
@@ -106,6 +107,7 @@ func TestPodLevelRequestsDefaultToThePeakOfTheContainers(t *testing.T) {
 // TestPodsWithVeryManyClashesGetTheFirstWarnings sends lists in which each pair of items deserves a warning.
 // There are about fifty million such pairs.
 func TestPodsWithVeryManyClashesGetTheFirstWarnings(t *testing.T) {
+	t.Parallel()
 	_, c := ownServer(t, coracle.Config{})
 	pods := podsOfNewNamespace(c)
 	many := func(item string) string { return strings.Repeat(item+",", 9999) + item }
@@ -121,6 +123,7 @@ func TestPodsWithVeryManyClashesGetTheFirstWarnings(t *testing.T) {
 }
 
 func TestAnOverlongLabelIsNotCopiedWholeIntoSelectors(t *testing.T) {
+	t.Parallel()
 	_, c := ownServer(t, coracle.Config{})
 	long := strings.Repeat("v", 100)
 	got := c.expect(422, "POST", podsOfNewNamespace(c), `{metadata: {name: p, labels: {a: `+long+`}}, spec: {
@@ -131,6 +134,7 @@ func TestAnOverlongLabelIsNotCopiedWholeIntoSelectors(t *testing.T) {
 
 // TestPodFieldsThatTheReferenceLacks covers rules of Kubernetes 1.35 to 1.37, which come from the fields' documentation.
 func TestPodFieldsThatTheReferenceLacks(t *testing.T) {
+	t.Parallel()
 	gates := map[string]bool{}
 	for gate := range strings.FieldsSeq(`AtomicWriteVolumeUserFields EmptyDirVolumeMode EvictionRequestAPI GenericWorkload
 		GRPCContainerProbeTLS H2CContainerProbe TaintTolerationComparisonOperators VolumeBindMountOptions`) {
@@ -174,6 +178,7 @@ func TestPodFieldsThatTheReferenceLacks(t *testing.T) {
 }
 
 func TestPodLevelResourcesCanBeResizedFromKubernetes136(t *testing.T) {
+	t.Parallel()
 	for version, want := range map[string]string{"1.35": "[] Forbidden", "1.36": ""} {
 		_, c := ownServer(t, coracle.Config{KubernetesVersion: version})
 		pods := podsOfNewNamespace(c)

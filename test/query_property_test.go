@@ -119,7 +119,7 @@ func (w *queryWorld) changeRandomObject() {
 			w.expect(200, "DELETE", collection+"/"+name, "")
 		case existed:
 			w.expect(200, "PATCH", collection+"/"+name, `[{"op":"replace","path":"/spec","value":{`+spec+`}}]`,
-				"Content-Type: application/json-patch+json")
+				jsonPatch)
 		default:
 			w.expect(201, "POST", collection, w.queryKindObject(kind, name, spec))
 		}

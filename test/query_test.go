@@ -45,7 +45,7 @@ func (c *client) defineQueryKind(kind, indexes string) {
 
 func (c *client) patchQueryKind(kind, patch string) answer {
 	c.t.Helper()
-	return c.expect(200, "PATCH", crdsPath+"/"+queryPlural(kind)+"."+c.group(), patch, "Content-Type: application/merge-patch+json")
+	return c.expect(200, "PATCH", crdsPath+"/"+queryPlural(kind)+"."+c.group(), patch, mergePatch)
 }
 
 func (c *client) declareIndexes(kind, indexes string) answer {
@@ -332,7 +332,7 @@ func TestAQueryWatchTellsOfEnteringAndLeaving(t *testing.T) {
 		events.expect("ADDED a")
 		for _, change := range []string{"b 2", "b 4", "b 6", "a null", "a 1"} {
 			name, size, _ := strings.Cut(change, " ")
-			c.expect(200, "PATCH", widgets+"/"+name, `{"spec":{"size":`+size+`}}`, "Content-Type: application/merge-patch+json")
+			c.expect(200, "PATCH", widgets+"/"+name, `{"spec":{"size":`+size+`}}`, mergePatch)
 		}
 		c.expect(200, "DELETE", widgets+"/a", "")
 		c.expect(200, "DELETE", widgets+"/b", "")

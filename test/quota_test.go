@@ -91,11 +91,9 @@ func TestQuotaIsExactUnderConcurrentWriters(t *testing.T) {
 
 // onEachCoracleWithQuotas leaves out the reference, whose usage is right only eventually.
 func onEachCoracleWithQuotas(t *testing.T, test func(t *testing.T, c *client, configMaps string)) {
-	onEachServer(t, func(t *testing.T, c *client) {
-		if c.name != "reference" {
-			c.createNamespace(c.id)
-			test(t, c, "/api/v1/namespaces/"+c.id+"/configmaps")
-		}
+	onEachCoracle(t, func(t *testing.T, c *client) {
+		c.createNamespace(c.id)
+		test(t, c, "/api/v1/namespaces/"+c.id+"/configmaps")
 	})
 }
 

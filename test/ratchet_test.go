@@ -12,20 +12,14 @@ import (
 
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/builtin/define"
-	"github.com/coracle/coracle/internal/testbed"
 )
 
 // afterTheRelease lets store write to the last release, and returns a client of today's server on the same data.
 func afterTheRelease(t *testing.T, store func(c *client)) *client {
-	released, err := releasedBinary()
-	if errors.Is(err, testbed.ErrNoHistory) {
-		t.Skip(err)
-	}
-	check(t, err)
+	released := releasedBinary(t)
 	dir := t.TempDir()
-	first := must(testbed.StartCoracle(t.Context(), released, dir))(t)
-	t.Cleanup(first.Kill)
-	store(must(newServer("coracle", first.Config, first.Kubeconfig))(t).client(t))
+	first, old := ownProcessOf(t, released, dir)
+	store(old)
 	first.Kill()
 	_, c := ownProcess(t, dir)
 	return c
@@ -61,7 +55,7 @@ func TestWhatTheReleaseStoredAndTheRulesRefuseStaysUsable(t *testing.T) {
 		path := each.collection + "/old"
 		c.expect(422, "POST", each.collection, "{metadata: {name: new}, "+each.fields+"}")
 		stored := c.expect(200, "GET", path, "")
-		c.expect(200, "GET", each.collection, "", "Accept: application/json;as=Table;v=v1;g=meta.k8s.io")
+		c.expect(200, "GET", each.collection, "", acceptTable)
 		c.expect(200, "PUT", path, strings.Replace(string(stored.body), `"metadata":{`, `"metadata":{"labels":{"a":"b"},`, 1))
 		if stored.get("status").Exists() {
 			c.expect(200, "PATCH", path+"/status", "{}", mergePatch)

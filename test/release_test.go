@@ -69,8 +69,7 @@ func TestWhatCannotBeServedStopsTheStart(t *testing.T) {
 		`"bacth/v1" cannot`:    {RuntimeConfig: map[string]bool{"bacth/v1": false}},
 		`"batch/v1beta1" cann`: {RuntimeConfig: map[string]bool{"batch/v1beta1": true}},
 	} {
-		_, err := coracle.Start(t.Context(), config)
-		contains(t, fmt.Sprint(err), cause)
+		contains(t, refusedStart(t, config), cause)
 	}
 }
 

@@ -1,7 +1,6 @@
 package test
 
 import (
-	"errors"
 	"net/http"
 	"strings"
 	"testing"
@@ -13,12 +12,7 @@ import (
 func TestAReplicaAsksForARestartAfterAFailoverHasLostWrites(t *testing.T) {
 	t.Parallel()
 	const configMaps = defaultNamespace + "/configmaps"
-	primary, err := testbed.StartPostgres(t.Context(), "fsync=off")
-	if errors.Is(err, testbed.ErrNoPostgres) {
-		t.Skip(err)
-	}
-	check(t, err)
-	t.Cleanup(func() { check(t, primary.Close()) })
+	primary := testbed.OwnPostgres(t, "fsync=off")
 	address := must(primary.NewDatabase(t.Context()))(t)
 	standby := must(primary.StartStandby(t.Context()))(t)
 	t.Cleanup(func() { check(t, standby.Close()) })

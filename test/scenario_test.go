@@ -150,7 +150,7 @@ func (p *player) run(s *step) []string {
 		}
 	}
 	if has("table") {
-		headers = append(headers, "Accept: application/json;as=Table;g=meta.k8s.io;v=v1")
+		headers = append(headers, acceptTable)
 	}
 	if has("as") {
 		headers = append(headers, "Impersonate-User: "+options["as"])

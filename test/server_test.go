@@ -3,7 +3,6 @@ package test
 import (
 	"crypto/tls"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -15,15 +14,6 @@ import (
 
 	"github.com/coracle/coracle"
 )
-
-// as returns a client of the same server with other credentials.
-func (c *client) as(change func(*rest.Config)) *client {
-	config := rest.AnonymousClientConfig(c.config)
-	change(config)
-	other := must(newServer(c.name, config, ""))(c.t).client(c.t)
-	other.id = c.id
-	return other
-}
 
 func TestWithoutCredentialsOnlyHealthAndVersionAnswer(t *testing.T) {
 	onEachServer(t, func(t *testing.T, c *client) {
@@ -99,19 +89,19 @@ func TestSizeLimits(t *testing.T) {
 	widgets := c.widgets()
 	c.expect(413, "POST", widgets, c.widget("a", "", note(3<<20)))
 	c.expect(201, "POST", widgets, c.widget("a", "", note(2<<20)))
-	c.expect(413, "PATCH", widgets+"/a", `[{op: copy, from: /spec/note, path: /spec/colour}]`, "Content-Type: application/json-patch+json")
+	c.expect(413, "PATCH", widgets+"/a", `[{op: copy, from: /spec/note, path: /spec/colour}]`, jsonPatch)
 	equal(t, "generation after the refusal", c.expect(200, "GET", widgets+"/a", "").get("metadata.generation").Int(), 1)
 
 	c.expect(201, "POST", widgets, c.widget("b", "", `"size":1`))
 	operations := func(operation string, count int) string {
 		return "[" + strings.Repeat(operation+",", count-1) + operation + "]"
 	}
-	c.expect(413, "PATCH", widgets+"/b", operations(`{"op":"test","path":"/spec/size","value":1}`, 10001), "Content-Type: application/json-patch+json")
+	c.expect(413, "PATCH", widgets+"/b", operations(`{"op":"test","path":"/spec/size","value":1}`, 10001), jsonPatch)
 	doubling := `{"op":"copy","from":"/spec","path":"/spec/x"},{"op":"copy","from":"/spec","path":"/spec/y"}`
 	_, tight := ownServer(t, coracle.Config{MaxRequestBytes: 64 << 10})
 	widgets = tight.widgets()
 	tight.expect(201, "POST", widgets, tight.widget("b", "", `"size":1`))
-	contains(t, tight.expect(413, "PATCH", widgets+"/b", operations(doubling, 100), "Content-Type: application/json-patch+json").String(), "copies too much")
+	contains(t, tight.expect(413, "PATCH", widgets+"/b", operations(doubling, 100), jsonPatch).String(), "copies too much")
 
 	_, roomy := ownServer(t, coracle.Config{MaxRequestBytes: 8 << 20})
 	roomy.expect(201, "POST", roomy.widgets(), roomy.widget("a", "", note(6<<20)))
@@ -127,7 +117,7 @@ func TestNestingAndAliasesAreBounded(t *testing.T) {
 		}
 		for _, body := range []string{deep, aliases} {
 			equal(t, "as JSON", must(c.try("POST", widgets, body))(t).code, 400)
-			equal(t, "as YAML", must(c.try("POST", widgets, body, "Content-Type: application/yaml"))(t).code, 400)
+			equal(t, "as YAML", must(c.try("POST", widgets, body, yamlBody))(t).code, 400)
 			equal(t, "as an apply", must(c.try("PATCH", widgets+"/a?fieldManager=m", body, applyPatch))(t).code, 400)
 		}
 	})
@@ -136,15 +126,7 @@ func TestNestingAndAliasesAreBounded(t *testing.T) {
 func TestRequestsInFlightAreBounded(t *testing.T) {
 	t.Parallel()
 	_, c := ownServer(t, coracle.Config{MaxInFlight: 1})
-	body, upload := io.Pipe()
-	request := must(http.NewRequestWithContext(t.Context(), "POST", c.config.Host+"/api/v1/namespaces", body))(t)
-	finished := make(chan int)
-	go func() {
-		defer close(finished)
-		if response, err := c.http.Do(request); err == nil && response.Body.Close() == nil {
-			finished <- response.StatusCode
-		}
-	}()
+	upload, finished := c.startUpload("POST", "/api/v1/namespaces", "application/json")
 	// This is more than HTTP/2 lets a client send unread, so the request is being served once it is written.
 	must(upload.Write([]byte(strings.Repeat(" ", 2<<20))))(t)
 	equal(t, "Retry-After", c.expect(429, "GET", "/api?timeout=400ms", "").header.Get("Retry-After"), "1")

@@ -11,20 +11,11 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/coracle/coracle"
 	"github.com/coracle/coracle/internal/testbed"
 )
-
-var releasedBinary = sync.OnceValues(func() (string, error) {
-	dir, err := os.MkdirTemp(shared.dir, "released-")
-	if err != nil {
-		return "", err
-	}
-	return testbed.BuildReleased(context.Background(), dir)
-})
 
 // releasedFolder is a data folder that the released binary has written, and that it left by kill -9.
 type releasedFolder struct {
@@ -43,25 +34,21 @@ type releasedFolder struct {
 // writeReleasedFolder stores a few small objects with history, and so many of diskObjectSize.
 func writeReleasedFolder(t *testing.T, dir string, large int) *releasedFolder {
 	t.Helper()
-	released, err := releasedBinary()
-	if errors.Is(err, testbed.ErrNoHistory) {
-		t.Skip(err)
-	}
-	check(t, err)
+	released := releasedBinary(t)
 	f := &releasedFolder{t: t, dir: dir, released: released, answers: map[string]string{}}
 	var c *client
-	f.first, c = f.start(released, dir)
+	f.first, c = ownProcessOf(f.t, released, dir)
 	const labelled = `{"metadata":{"name":"labelled","labels":{"app":%q}},"data":{"is":%[1]q}}`
 	for _, namespace := range []string{"a", "a-b"} {
 		c.createNamespace(namespace)
 		c.expect(201, "POST", "/api/v1/namespaces/"+namespace+"/configmaps", fmt.Sprintf(labelled, "web"))
 	}
-	f.since = c.expect(201, "POST", diskObjects, fmt.Sprintf(labelled, "before")).version()
-	c.expect(200, "PUT", diskObjects+"/labelled", fmt.Sprintf(labelled, "web"))
-	c.expect(201, "POST", diskObjects, `{"metadata":{"name":"gone"}}`)
-	c.expect(200, "DELETE", diskObjects+"/gone", "")
+	f.since = c.expect(201, "POST", defaultMaps, fmt.Sprintf(labelled, "before")).version()
+	c.expect(200, "PUT", defaultMaps+"/labelled", fmt.Sprintf(labelled, "web"))
+	c.expect(201, "POST", defaultMaps, `{"metadata":{"name":"gone"}}`)
+	c.expect(200, "DELETE", defaultMaps+"/gone", "")
 	for i := range large {
-		c.expect(201, "POST", diskObjects, diskObject(fmt.Sprint("n", i), 0))
+		c.expect(201, "POST", defaultMaps, diskObject(fmt.Sprint("n", i), 0))
 	}
 	for _, path := range []string{"/api/v1/configmaps", "/api/v1/configmaps?labelSelector=app%3Dweb", "/api/v1/namespaces"} {
 		f.answers[path] = c.expect(200, "GET", path, "").get("items").Raw
@@ -71,17 +58,10 @@ func writeReleasedFolder(t *testing.T, dir string, large int) *releasedFolder {
 	return f
 }
 
-func (f *releasedFolder) start(program, dir string) (*testbed.Server, *client) {
-	f.t.Helper()
-	running := must(testbed.StartCoracle(f.t.Context(), program, dir))(f.t)
-	f.t.Cleanup(running.Kill)
-	return running, must(newServer("coracle", running.Config, running.Kubeconfig))(f.t).client(f.t)
-}
-
 // expectWhole starts a server, and asks it what the released one was asked, with that one's credentials.
 func (f *releasedFolder) expectWhole(program, dir string) (output string) {
 	f.t.Helper()
-	running, _ := f.start(program, dir)
+	running, _ := ownProcessOf(f.t, program, dir)
 	defer running.Kill()
 	config := *f.first.Config
 	config.Host = running.Config.Host
@@ -94,7 +74,7 @@ func (f *releasedFolder) expectWhole(program, dir string) (output string) {
 	// Format 1 had no transactions, so the migration makes each change one of its own.
 	history := c.mustCoracle("history", "configmap/labelled", "-o", "json")
 	equal(f.t, "the history", regexp.MustCompile(`\n *"transaction": \d+,`).ReplaceAllString(history, ""), f.history)
-	c.watch(diskObjects+"?watch=1&resourceVersion="+f.since).expect("MODIFIED labelled", "ADDED gone", "DELETED gone")
+	c.watch(defaultMaps+"?watch=1&resourceVersion="+f.since).expect("MODIFIED labelled", "ADDED gone", "DELETED gone")
 	return running.Processes[0].Output()
 }
 
@@ -132,10 +112,10 @@ func TestSQLiteOfTheReleaseIsMigratedWhole(t *testing.T) {
 func TestSQLiteOfTheReleaseIsCheckedAndCopiedAsItIs(t *testing.T) {
 	t.Parallel()
 	f, copied := writeReleasedFolder(t, t.TempDir(), 0), t.TempDir()
-	running, c := f.start(f.released, f.dir)
+	running, c := ownProcessOf(f.t, f.released, f.dir)
 	equal(t, "sound", must(coracle.CheckStore(t.Context(), f.database(), coracle.CheckOptions{}))(t).Sound(), true)
 	check(t, coracle.CopyStore(t.Context(), f.database(), filepath.Join(copied, "data"), nil))
-	c.expect(201, "POST", diskObjects, `{"metadata":{"name":"later"}}`)
+	c.expect(201, "POST", defaultMaps, `{"metadata":{"name":"later"}}`)
 	running.Kill()
 	f.expectWhole(must(shared.binary())(t), copied)
 

@@ -9,10 +9,8 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"net/http"
 	"net/url"
 	"strings"
-	"sync"
 	"testing"
 
 	"k8s.io/client-go/rest"
@@ -20,20 +18,6 @@ import (
 	"github.com/coracle/coracle"
 	"github.com/coracle/coracle/internal/testbed"
 )
-
-const rbacPath = "/apis/rbac.authorization.k8s.io/v1"
-
-// allow gives a user rules in a namespace, or in all if that is empty.
-func (c *client) allow(namespace, user, rules string) {
-	c.t.Helper()
-	prefix, role := rbacPath+"/namespaces/"+namespace+"/", "Role"
-	if namespace == "" {
-		prefix, role = rbacPath+"/cluster", "ClusterRole"
-	}
-	name := c.expect(201, "POST", prefix+"roles", "{metadata: {generateName: allow-}, rules: ["+rules+"]}").get("metadata.name").Str
-	c.expect(201, "POST", prefix+"rolebindings",
-		fmt.Sprintf("{metadata: {name: %s}, roleRef: {kind: %s, name: %[1]s}, subjects: [{kind: User, name: %[3]s}]}", name, role, user))
-}
 
 func TestTheNextTenantOfANameGetsNoneOfTheLastOnesPast(t *testing.T) {
 	t.Parallel()
@@ -119,16 +103,7 @@ func TestASlowRequestDoesNotOutliveItsNamespace(t *testing.T) {
 	moveIn()
 	last := c.withToken(c.expect(201, "POST", namespace+"/serviceaccounts/robot/token", "spec: {}").get("status.token").Str)
 	events := last.watch(secrets + "?watch=1")
-	body, upload := io.Pipe()
-	request := must(http.NewRequestWithContext(t.Context(), "PATCH", c.config.Host+secrets+"/db", body))(t)
-	request.Header.Set("Content-Type", "application/merge-patch+json")
-	code := make(chan int, 1)
-	go func() {
-		defer close(code)
-		if response, err := last.http.Do(request); err == nil && response.Body.Close() == nil {
-			code <- response.StatusCode
-		}
-	}()
+	upload, code := last.startUpload("PATCH", secrets+"/db", "application/merge-patch+json")
 	eventually(t, "the patch has been authorized", func() bool { return c.pending() == 1 })
 	c.expect(200, "DELETE", namespace, "")
 	c.awaitGone(namespace)
@@ -273,22 +248,4 @@ func TestAnOutageTellsNobodyWhereTheDatabaseIs(t *testing.T) {
 		}
 	}
 	contains(t, log.String(), "the database has failed a request", port)
-}
-
-// lockedLog collects what a server logs.
-type lockedLog struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (l *lockedLog) Write(line []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.Write(line)
-}
-
-func (l *lockedLog) String() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.String()
 }

@@ -135,11 +135,11 @@ func TestTheTraceWithholdsOnlyWhatCouldBeASecret(t *testing.T) {
 	t.Parallel()
 	_, c := ownServer(t, coracle.Config{})
 	traced := openTrace(t, c.config, trace.Filter{})
-	const account, apply = defaultNamespace + "/serviceaccounts/a?fieldManager=m", "Content-Type: application/apply-patch+yaml"
+	const account = defaultNamespace + "/serviceaccounts/a?fieldManager=m"
 	invalid := c.expect(422, "PATCH", account,
-		`{apiVersion: v1, kind: ServiceAccount, imagePullSecrets: [{name: s}], metadata: {name: a, labels: {k: "no good"}}}`, apply)
+		`{apiVersion: v1, kind: ServiceAccount, imagePullSecrets: [{name: s}], metadata: {name: a, labels: {k: "no good"}}}`, applyPatch)
 	contains(t, traced(invalid).Message, "no good")
-	misdirected := c.do("PATCH", account, "{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {k: hunter2}}", apply)
+	misdirected := c.do("PATCH", account, "{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {k: hunter2}}", applyPatch)
 	contains(t, traced(misdirected).Message, "withheld")
 }
 

@@ -353,7 +353,7 @@ func TestAnUncommittedSchemaLeavesNoTrace(t *testing.T) {
 		"{verb: patch, apiVersion: "+c.group()+"/v1, kind: Widget, name: a, patch: {}}"))
 	// This schema has the generation that the dry run's had.
 	c.expect(200, "PATCH", crdsPath+"/"+name, `[{"op":"add","path":"`+spec+`/properties/added","value":{"type":"string","default":"new"}}]`,
-		"Content-Type: application/json-patch+json")
+		jsonPatch)
 	equal(t, "the new default", c.expect(200, "GET", widgets+"/a", "").get("spec.added").Str, "new")
 }
 

@@ -21,11 +21,7 @@ var undoSeed = flag.Uint64("undo-seed", 0, "the seed of the undo property test, 
 // TestUndoGivesBackTheEarlierContent makes random writes. After each random edit or deletion, an undo must give back the whole state.
 func TestUndoGivesBackTheEarlierContent(t *testing.T) {
 	t.Parallel()
-	for name, config := range map[string]func(*testing.T) coracle.Config{
-		"memory":   func(*testing.T) coracle.Config { return coracle.Config{} },
-		"sqlite":   func(t *testing.T) coracle.Config { return coracle.Config{DataDir: t.TempDir()} },
-		"postgres": func(t *testing.T) coracle.Config { return coracle.Config{Store: emptyDatabase(t)} },
-	} {
+	for _, name := range []string{"memory", "sqlite", "postgres"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			seed := *undoSeed
@@ -33,7 +29,7 @@ func TestUndoGivesBackTheEarlierContent(t *testing.T) {
 				seed = rand.Uint64()
 			}
 			t.Logf("-undo-seed %d", seed)
-			server, c := ownServer(t, config(t))
+			server, c := ownServer(t, configOfStore(t, name))
 			w := &world{client: c, random: rand.New(rand.NewPCG(seed, 0)), past: must(history.New(server.RESTConfig()))(t)}
 			w.paths = map[string]string{"widgets." + c.group(): c.widgets(), "configmaps": "/api/v1/namespaces/" + c.id + "/configmaps"}
 			for round := range 30 {
@@ -98,7 +94,7 @@ func (w *world) settled() (content map[string]string) {
 			if obj.Get("metadata.deletionTimestamp").Exists() {
 				quiet = false
 				w.do("PATCH", path, `[{op: test, path: /metadata/finalizers/0, value: example.com/hold}, {op: remove, path: /metadata/finalizers/0}]`,
-					"Content-Type: application/json-patch+json")
+					jsonPatch)
 			}
 		}
 		return quiet && w.do("GET", "/api/v1/namespaces?limit=1", "").version() == revision

@@ -18,14 +18,8 @@ import (
 func TestUpgradeOfReplicasOnPostgres(t *testing.T) {
 	t.Parallel()
 	address := emptyDatabase(t)
-	released, err := releasedBinary()
-	if errors.Is(err, testbed.ErrNoHistory) {
-		t.Skip(err)
-	}
-	check(t, err)
-	running := must(testbed.StartCoracle(t.Context(), released, t.TempDir(), "--store", address))(t)
-	t.Cleanup(running.Kill)
-	old := must(newServer("released", running.Config, running.Kubeconfig))(t).client(t)
+	released := releasedBinary(t)
+	_, old := ownProcessOf(t, released, t.TempDir(), "--store", address)
 
 	const maps = "/api/v1/namespaces/default/configmaps"
 	create := func(c *client, code int, name string) answer {
@@ -60,7 +54,7 @@ func TestUpgradeOfReplicasOnPostgres(t *testing.T) {
 		<-killed
 		return testbed.Pass
 	})
-	_, err = testbed.StartCoracle(starting, must(shared.binary())(t), t.TempDir(), "--store", proxy.URL(address))
+	_, err := testbed.StartCoracle(starting, must(shared.binary())(t), t.TempDir(), "--store", proxy.URL(address))
 	close(killed)
 	equal(t, "it was killed at the trap", errors.Is(err, context.Canceled), true)
 	expectFormat(1)

@@ -30,7 +30,7 @@ import (
 func (c *client) robotToken() *client {
 	c.t.Helper()
 	c.do("POST", defaultNamespace+"/serviceaccounts", "metadata: {name: robot}")
-	c.do("POST", usersRBAC+"/clusterrolebindings", `{metadata: {name: robot}, roleRef: {kind: ClusterRole, name: view},
+	c.do("POST", rbacPath+"/clusterrolebindings", `{metadata: {name: robot}, roleRef: {kind: ClusterRole, name: view},
 		subjects: [{kind: ServiceAccount, namespace: default, name: robot}]}`)
 	return c.withToken(c.expect(201, "POST", defaultNamespace+"/serviceaccounts/robot/token", "spec: {}").get("status.token").Str)
 }
@@ -112,7 +112,7 @@ func TestTheAdministratorIsRecoveredFromPostgresWhileItServes(t *testing.T) {
 func TestCredentialsOfTheReleaseWorkUntilTheyAreRevoked(t *testing.T) {
 	t.Parallel()
 	folder := writeReleasedFolder(t, t.TempDir(), 0)
-	earlier, c := folder.start(folder.released, folder.dir)
+	earlier, c := ownProcessOf(t, folder.released, folder.dir)
 	robot := c.robotToken()
 	earlier.Kill()
 	_, now := ownServer(t, coracle.Config{DataDir: filepath.Join(folder.dir, "data")})
@@ -206,8 +206,7 @@ func TestDamageBringsNoCredentialBack(t *testing.T) {
 		ann.atReplica(s.client).expect(401, "GET", "/apis", "")
 
 		s.flip("generations")
-		_, err := coracle.Start(t.Context(), coracle.Config{DataDir: s.dir, Store: s.url})
-		contains(t, fmt.Sprint(err), "--replace-keys")
+		contains(t, refusedStart(t, coracle.Config{DataDir: s.dir, Store: s.url}), "--replace-keys")
 		must(coracle.RecoverAdministrator(t.Context(), s.address(), coracle.RecoverOptions{ReplaceKeys: true}))(t)
 		s.start()
 		s.withIssued(s.expect(200, "PUT", usersRoute+"/bo", "")).expect(200, "GET", "/apis", "")

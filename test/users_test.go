@@ -25,8 +25,6 @@ const (
 	usersRoute = "/coracle/v1/users"
 	keysRoute  = "/coracle/v1/keys"
 	adminRoute = usersRoute + "/coracle-admin"
-
-	usersRBAC = "/apis/rbac.authorization.k8s.io/v1"
 )
 
 // withIssued returns a client with the credential of an answer, which trusts only that credential's authority.
@@ -41,18 +39,6 @@ func (c *client) withIssued(issued answer) *client {
 func (c *client) addUser(body string) *client {
 	c.t.Helper()
 	return c.withIssued(c.expect(200, "POST", usersRoute, body))
-}
-
-// atReplica returns a client with the same credentials for the server of another.
-func (c *client) atReplica(other *client) *client {
-	return c.as(func(config *rest.Config) {
-		*config = *c.config
-		config.Host = other.config.Host
-	})
-}
-
-func (c *client) withRESTConfig(given *rest.Config) *client {
-	return c.as(func(config *rest.Config) { *config = *given })
 }
 
 // printedKubeconfig runs a command whose standard output must be a kubeconfig and nothing else.
@@ -288,10 +274,10 @@ func TestManagingUsersGrantsNothingThatTheCallerLacks(t *testing.T) {
 	} {
 		lead.expect(403, route[0], route[1], "")
 	}
-	c.expect(201, "POST", usersRBAC+"/clusterroles",
+	c.expect(201, "POST", rbacPath+"/clusterroles",
 		`{metadata: {name: people}, rules: [{apiGroups: [coracle.dev], resources: [users, keys], verbs: ["*"]}]}`)
 	bind := func(path, role, user string) {
-		c.expect(201, "POST", usersRBAC+path,
+		c.expect(201, "POST", rbacPath+path,
 			"{metadata: {name: "+user+"}, roleRef: {kind: ClusterRole, name: "+role+"}, subjects: [{kind: User, name: "+user+"}]}")
 	}
 	bind("/clusterrolebindings", "people", "lead")
@@ -318,7 +304,7 @@ func TestManagingUsersGrantsNothingThatTheCallerLacks(t *testing.T) {
 	c.expect(400, "PUT", keysRoute+"/authority", "")
 	c.expect(400, "DELETE", usersRoute+"/boss?dryRun=All", "")
 	equal(t, "the users", c.expect(200, "GET", usersRoute, "").get("users.#.name").Raw, `["coracle-admin","boss","lead","ops"]`)
-	equal(t, "the bindings", c.expect(200, "GET", usersRBAC+"/namespaces/default/rolebindings", "").get("items.#").Int(), 2)
+	equal(t, "the bindings", c.expect(200, "GET", rbacPath+"/namespaces/default/rolebindings", "").get("items.#").Int(), 2)
 
 	lead.addUser("{name: mate, groups: [crew], role: edit, namespace: default}").expect(200, "GET", defaultNamespace+"/secrets", "")
 	lead.expect(200, "PUT", usersRoute+"/mate", "")

@@ -74,7 +74,7 @@ func TestWatchFormatsAndTimeout(t *testing.T) {
 		widgets := c.widgets()
 		c.expect(201, "POST", widgets, c.widget("a", "", ""))
 		c.expect(201, "POST", widgets, c.widget("b", "", ""))
-		table := c.watch(widgets+"?watch=1", "Accept: application/json;as=Table;g=meta.k8s.io;v=v1")
+		table := c.watch(widgets+"?watch=1", acceptTable)
 		equal(t, "columns of the first event", table.next().Get("object.columnDefinitions.#").Int(), 2)
 		equal(t, "columns of the second", table.next().Get("object.columnDefinitions.#").Int(), 0)
 

@@ -20,8 +20,6 @@ import (
 	"github.com/coracle/coracle/internal/api/auth"
 )
 
-const registrationPath = "/apis/admissionregistration.k8s.io/v1"
-
 // hooks is a webhook server. Each path has a function from the request of a review to the members of its response.
 type hooks struct {
 	*httptest.Server

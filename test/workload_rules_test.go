@@ -20,6 +20,7 @@ func autoscalersIn(version string) string {
 }
 
 func TestAutoscalerWithTheEarlierAnnotationKeepsItsContent(t *testing.T) {
+	t.Parallel()
 	_, c := ownServer(t, coracle.Config{})
 	const (
 		// The annotations of autoscaling/v1 have no way to say that a Pods metric has this type of target.
@@ -49,6 +50,7 @@ func TestAutoscalerWithTheEarlierAnnotationKeepsItsContent(t *testing.T) {
 }
 
 func TestAutoscalerSurvivesARoundTripThroughV1(t *testing.T) {
+	t.Parallel()
 	_, c := ownServer(t, coracle.Config{})
 	created := c.expect(http.StatusCreated, "POST", autoscalersIn("v2"), `{metadata: {name: a}, spec: {
 		scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: d}, minReplicas: 0, maxReplicas: 5,
@@ -65,6 +67,7 @@ func TestAutoscalerSurvivesARoundTripThroughV1(t *testing.T) {
 }
 
 func TestAutoscalerAnnotationsHaveTheLimitsOfARequest(t *testing.T) {
+	t.Parallel()
 	_, c := ownServer(t, coracle.Config{})
 	const prefix, tooLong = "autoscaling.alpha.kubernetes.io/", "a quantity is too long"
 	for _, each := range []struct{ key, text, cause string }{
@@ -82,6 +85,7 @@ func TestAutoscalerAnnotationsHaveTheLimitsOfARequest(t *testing.T) {
 
 // The reference is too old to show these rules, which follow the Kubernetes documentation.
 func TestWorkloadRulesFollowTheRelease(t *testing.T) {
+	t.Parallel()
 	const (
 		jobs      = "/apis/batch/v1/namespaces/default/jobs"
 		sets      = "/apis/apps/v1/namespaces/default/statefulsets"
@@ -121,6 +125,7 @@ func TestWorkloadRulesFollowTheRelease(t *testing.T) {
 }
 
 func TestTLSSecretIsCheckedUnlessItsKeyIsCostly(t *testing.T) {
+	t.Parallel()
 	_, c := ownServer(t, coracle.Config{})
 	newKey := func() (ed25519.PrivateKey, []byte) {
 		_, key, err := ed25519.GenerateKey(rand.Reader)

@@ -18,7 +18,8 @@ import (
 type Reference struct {
 	// Binaries is the folder with etcd and kube-apiserver.
 	Binaries string
-	// Controllers adds the collector and the controllers of namespaces, roles and quotas, from kube-controller-manager in the same folder.
+	// Controllers adds the collector and the controllers of namespaces, roles and quotas,
+	// from kube-controller-manager in the same folder.
 	Controllers bool
 	// NoSync runs etcd without fsync, as envtest does.
 	NoSync bool
@@ -50,21 +51,28 @@ func (r Reference) start(ctx context.Context, s *Server, dir string) error {
 	if err := writeCredentials(s.Kubeconfig, key, tokens, address); err != nil {
 		return err
 	}
-	etcd, err := s.start(dir, filepath.Join(r.Binaries, "etcd"), "--data-dir", filepath.Join(dir, "etcd"), "--log-level", "error",
+	etcd, err := s.start(dir, filepath.Join(r.Binaries, "etcd"),
+		"--data-dir", filepath.Join(dir, "etcd"), "--log-level", "error",
 		"--quota-backend-bytes", "8000000000", fmt.Sprint("--unsafe-no-fsync=", r.NoSync),
 		"--listen-client-urls", etcdURL, "--advertise-client-urls", etcdURL, "--listen-peer-urls", "http://"+addresses[1])
 	if err != nil {
 		return err
 	}
-	if err := etcd.await(ctx, every, func() bool { return answers(ctx, http.DefaultClient, etcdURL+"/health") }); err != nil {
+	healthy := func() bool { return answers(ctx, http.DefaultClient, etcdURL+"/health") }
+	if err := etcd.await(ctx, every, healthy); err != nil {
 		return err
 	}
 	// With aggregator routing, a webhook's Service is reached through its endpoints, and never at its cluster IP.
-	apiserver, err := s.start(dir, filepath.Join(r.Binaries, "kube-apiserver"), append([]string{"--etcd-servers", etcdURL, "--cert-dir", filepath.Join(dir, "certs"),
-		"--bind-address", "127.0.0.1", "--advertise-address", "127.0.0.1", "--secure-port", port, "--endpoint-reconciler-type", "none",
-		"--token-auth-file", tokens, "--authorization-mode", "RBAC", "--service-cluster-ip-range", "10.0.0.0/16",
-		"--service-account-key-file", key, "--service-account-signing-key-file", key, "--service-account-issuer", "https://kubernetes.default.svc",
-		"--allow-privileged", "--enable-aggregator-routing"}, r.flags()...)...)
+	flags := []string{
+		"--etcd-servers", etcdURL, "--cert-dir", filepath.Join(dir, "certs"),
+		"--bind-address", "127.0.0.1", "--advertise-address", "127.0.0.1", "--secure-port", port,
+		"--endpoint-reconciler-type", "none", "--service-cluster-ip-range", "10.0.0.0/16",
+		"--token-auth-file", tokens, "--authorization-mode", "RBAC",
+		"--service-account-key-file", key, "--service-account-signing-key-file", key,
+		"--service-account-issuer", "https://kubernetes.default.svc",
+		"--allow-privileged", "--enable-aggregator-routing",
+	}
+	apiserver, err := s.start(dir, filepath.Join(r.Binaries, "kube-apiserver"), append(flags, r.flags()...)...)
 	if err != nil {
 		return err
 	}

@@ -21,6 +21,7 @@ import (
 
 	"github.com/coracle/coracle"
 	"github.com/coracle/coracle/internal/kubeconfig"
+	"github.com/coracle/coracle/internal/testbed"
 )
 
 const patience = 2 * time.Minute
@@ -115,10 +116,7 @@ func (c *cluster) colleague(name string) *caller {
 
 func (c *caller) tryKubectl(stdin string, args ...string) (string, error) {
 	c.t.Helper()
-	program := filepath.Join(os.Getenv("CORACLE_REFERENCE"), "kubectl")
-	if _, err := exec.LookPath(program); err != nil {
-		c.t.Skip("kubectl is not on the PATH")
-	}
+	program := testbed.Tool(c.t, "kubectl")
 	ctx, cancel := context.WithTimeout(c.t.Context(), patience)
 	defer cancel()
 	command := exec.CommandContext(ctx, program, args...)

@@ -40,10 +40,7 @@ func TestMain(m *testing.M) {
 
 // reference returns the reference with further flags, and starts it unless the last one has them.
 func reference(t *testing.T, flags []string) *runningReference {
-	binaries := os.Getenv("CORACLE_REFERENCE")
-	if binaries == "" {
-		t.Skip("CORACLE_REFERENCE is not set")
-	}
+	binaries := testbed.Folder(t, "CORACLE_REFERENCE")
 	if running != nil && slices.Equal(running.flags, flags) && running.api != nil {
 		return running
 	}
@@ -53,7 +50,7 @@ func reference(t *testing.T, flags []string) *runningReference {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
 	defer cancel()
-	dir := must(os.MkdirTemp("", "coracle-parity-"))(t) //nolint:usetesting // it outlasts the test
+	dir := must(os.MkdirTemp("", "coracle-parity-"))(t) // not t.TempDir, as it outlasts the test
 	server, err := testbed.Reference{Binaries: binaries, NoSync: true, Flags: flags}.Start(ctx, dir)
 	if err != nil {
 		_ = os.RemoveAll(dir)

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/coracle/coracle/coracletest"
+	"github.com/coracle/coracle/internal/testbed"
 )
 
 func TestHelmWaitsForAChartWithHooksAndTestsIt(t *testing.T) {
@@ -35,7 +36,7 @@ func TestHelmWaitsForAChartWithHooksAndTestsIt(t *testing.T) {
 
 func TestHelmWaitsForTheCorpusChart(t *testing.T) {
 	t.Parallel()
-	chart := filepath.Join(folderIn(t, "CORACLE_CORPUS"), "charts", "cloudnative-pg")
+	chart := filepath.Join(testbed.Folder(t, "CORACLE_CORPUS"), "charts", "cloudnative-pg")
 	c := start(t, coracletest.WithSimulation())
 	c.helm("install", "operator", chart, "--namespace", "databases", "--create-namespace", "--wait")
 	c.awaitOutput("1", "{.items[*].status.readyReplicas}", "deployments", "-n", "databases")

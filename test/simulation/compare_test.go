@@ -125,7 +125,7 @@ func startCompared(t *testing.T) *cluster {
 
 // startReferenceCluster runs the reference with the real controllers, and stand-ins for kubelets and a provisioner.
 func startReferenceCluster(t *testing.T) *testbed.Server {
-	binaries, dir := folderIn(t, "CORACLE_REFERENCE"), t.TempDir()
+	binaries, dir := testbed.Folder(t, "CORACLE_REFERENCE"), t.TempDir()
 	reference := must(testbed.Reference{Binaries: binaries, NoSync: true}.Start(t.Context(), dir))(t)
 	t.Cleanup(reference.Kill)
 	check(t, testbed.ControlPlane{

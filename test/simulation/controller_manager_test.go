@@ -15,7 +15,7 @@ import (
 // TestRealControllersRunOnCoracle has no simulation: the real controller manager and scheduler do the work.
 func TestRealControllersRunOnCoracle(t *testing.T) {
 	t.Parallel()
-	binaries := folderIn(t, "CORACLE_REFERENCE")
+	binaries := testbed.Folder(t, "CORACLE_REFERENCE")
 	c := start(t, coracletest.WithKubernetesVersion("1.34"))
 	// Left out are those that need a cloud, a signing key, a feature gate or tokens in Secrets.
 	others := []string{

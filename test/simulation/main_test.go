@@ -5,7 +5,6 @@ package simulation
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -18,10 +17,19 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/coracle/coracle/coracletest"
+	"github.com/coracle/coracle/internal/testbed"
 )
 
 // patience is how long a test waits for a condition, or for a client to finish. The race detector needs most of it.
 const patience = 5 * time.Minute
+
+func TestMain(m *testing.M) {
+	if err := testbed.Isolate(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	os.Exit(m.Run())
+}
 
 // cluster is one test's access to a server, as its administrator. Its methods fail the test if they cannot do
 // their work. The typed clients are embedded, so c.AppsV1().Deployments("default") reads Deployments.
@@ -79,7 +87,7 @@ func (c *cluster) try(client string, args ...string) (string, error) {
 	c.t.Helper()
 	ctx, cancel := context.WithTimeout(c.t.Context(), patience)
 	defer cancel()
-	command := exec.CommandContext(ctx, tool(c.t, client), args...)
+	command := exec.CommandContext(ctx, testbed.Tool(c.t, client), args...)
 	command.Env = append(os.Environ(), "KUBECONFIG="+c.kubeconfig, "HOME="+c.home,
 		"XDG_CACHE_HOME="+c.home, "XDG_CONFIG_HOME="+c.home, "XDG_DATA_HOME="+c.home)
 	var stdout, stderr bytes.Buffer
@@ -88,30 +96,6 @@ func (c *cluster) try(client string, args ...string) (string, error) {
 		return stdout.String(), fmt.Errorf("%s %s: %w\n%s%s", client, strings.Join(args, " "), err, &stdout, &stderr)
 	}
 	return stdout.String(), nil
-}
-
-// tool finds a client, such as kubectl, beside the reference or on the PATH.
-func tool(t *testing.T, name string) string {
-	t.Helper()
-	path, err := exec.LookPath(filepath.Join(os.Getenv("CORACLE_REFERENCE"), name))
-	if err != nil {
-		path, err = exec.LookPath(name)
-	}
-	if errors.Is(err, exec.ErrNotFound) {
-		t.Skipf("%s is neither in CORACLE_REFERENCE nor on the PATH", name)
-	}
-	check(t, err)
-	return path
-}
-
-// folderIn returns the folder that CORACLE_REFERENCE or CORACLE_CORPUS names, or skips the test.
-func folderIn(t *testing.T, variable string) string {
-	t.Helper()
-	dir := os.Getenv(variable)
-	if dir == "" {
-		t.Skip(variable + " is not set")
-	}
-	return dir
 }
 
 func check(t *testing.T, err error) {
@@ -130,14 +114,7 @@ func must[T any](value T, err error) func(*testing.T) T {
 	}
 }
 
-// eventually waits until a condition holds.
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	ticker := time.NewTicker(10 * time.Millisecond)
-	defer ticker.Stop()
-	for deadline := time.Now().Add(patience); !holds(); <-ticker.C {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
+	testbed.Eventually(t, patience, what, holds)
 }

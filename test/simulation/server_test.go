@@ -1,7 +1,6 @@
 package simulation
 
 import (
-	"errors"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -59,12 +58,7 @@ func TestTheSimulationTakesUpWhatItFindsInTheStore(t *testing.T) {
 
 func TestTheSimulationFollowsTheLead(t *testing.T) {
 	t.Parallel()
-	database, err := testbed.StartPostgres(t.Context())
-	if errors.Is(err, testbed.ErrNoPostgres) {
-		t.Skip(err)
-	}
-	check(t, err)
-	t.Cleanup(func() { check(t, database.Close()) })
+	database := testbed.OwnPostgres(t)
 	config := coracle.Config{Simulate: true, Store: must(database.NewDatabase(t.Context()))(t)}
 	first, stopFirst := serve(t, config)
 	first.kubectl("create", "deployment", "web", "--image=app", "--replicas=3")

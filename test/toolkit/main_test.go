@@ -41,6 +41,9 @@ var shared struct {
 
 func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "coracle-toolkit-")
+	if err == nil {
+		err = testbed.Isolate()
+	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
@@ -245,19 +248,12 @@ func (b *bed) run(stdin, program string, args ...string) (string, error) {
 
 func (b *bed) tool(name string) string {
 	b.Helper()
-	path, err := exec.LookPath(filepath.Join(os.Getenv("CORACLE_REFERENCE"), name))
-	if errors.Is(err, exec.ErrNotFound) {
-		b.Skipf("%s is neither in CORACLE_REFERENCE nor on the PATH", name)
-	}
-	return must(path, err)(b)
+	return testbed.Tool(b, name)
 }
 
 func corpus(t *testing.T) string {
 	t.Helper()
-	if os.Getenv("CORACLE_CORPUS") == "" {
-		t.Skip("CORACLE_CORPUS is not set")
-	}
-	return os.Getenv("CORACLE_CORPUS")
+	return testbed.Folder(t, "CORACLE_CORPUS")
 }
 
 func (b *bed) check(err error) {

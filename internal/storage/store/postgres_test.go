@@ -22,12 +22,7 @@ type database struct{ *testbed.Postgres }
 
 func startPostgres(t *testing.T) database {
 	t.Parallel()
-	server, err := testbed.StartPostgres(t.Context(), "fsync=off")
-	if errors.Is(err, testbed.ErrNoPostgres) {
-		t.Skip(err)
-	}
-	check(t, err)
-	t.Cleanup(func() { check(t, server.Close()) })
+	server := testbed.OwnPostgres(t, "fsync=off")
 	return database{server}
 }
 

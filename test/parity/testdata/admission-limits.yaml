@@ -1,4 +1,4 @@
-# Each mistake in the resources of a Pod and of a claim, under a LimitRange and a quota whose status is written by hand.
+# Each mistake in the resources of a Pod and of a claim, under a LimitRange and a quota whose status this file sets.
 # setup
 apiVersion: v1
 kind: LimitRange
