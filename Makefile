@@ -20,7 +20,7 @@ NPM_INSTALL = (cd $(1) && test -f node_modules/.package-lock.json && ! test pack
 RELEASED ?= 15263e0
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-.PHONY: build test test-postgres-18 race robustness shake lint lint-console apidiff bench dist generate
+.PHONY: build test test-postgres-18 race fast-paths robustness shake lint lint-console apidiff bench dist generate
 .PHONY: clients postgres pgbouncer oidc-provider chromium
 
 # With cgo, kustomize's loader of Go plugins, which is never used, would make the linker keep unused code.
@@ -44,7 +44,7 @@ test-postgres-18: pgbouncer
 # of the simulation keep every core busy, so they run apart from those whose requests have a minute to finish.
 RACE = PATH="$(CORACLE_REFERENCE):$$PATH" CORACLE_REFERENCE= CORACLE_CORPUS= $(TEST) -race -skip TestCopiesOfALargeTemplate
 # Besides those, the packages that only compute have nothing to race.
-UNRACED := robustness|test/(simulation|console|parity)|internal/(bounds|jsonyaml|labelmatch|moment|ownerref|printable|kind/plainjson|shake/state|toolkit/typeschema)
+UNRACED := robustness|test/(simulation|console|parity)|internal/(bounds|jsonyaml|labelmatch|moment|ownerref|printable|kind/(plainjson|plainyaml|builtin)|shake/state|toolkit/typeschema)
 race: clients postgres pgbouncer oidc-provider
 	$(RACE) $(or $(PACKAGES),$$(go list ./... | grep -Ev '/($(UNRACED))$$'))
 	$(if $(PACKAGES),,$(RACE) ./test/simulation)
@@ -53,6 +53,17 @@ race: clients postgres pgbouncer oidc-provider
 robustness: postgres
 	cd test/robustness && go test -vet=off -timeout 4h -v -run TestAllFaultsInTurn \
 	  -faults $(or $(FAULTS),1000) -seed $(or $(SEED),0) -parallel $(or $(CLUSTERS),8)
+
+# Each seed is fresh, and is printed. Go fuzzes one target at a time.
+FAST_PATHS := $(addprefix ./internal/kind/,plainjson plainyaml builtin custom ownership)
+fast-paths:
+	go test -vet=off -timeout 2h -v $(FAST_PATHS) -count $(or $(SEEDS),20) -run '^Test' -seed 0
+	@set -e; for package in $(FAST_PATHS); do \
+	  targets=$$(go test -vet=off -list '^Fuzz' $$package); \
+	  for target in $$(echo "$$targets" | grep '^Fuzz'); do \
+	    echo $$package $$target; go test -vet=off -timeout 0 $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(or $(FUZZTIME),1m); \
+	  done; \
+	done
 
 shake:
 	@test -n "$(CORACLE_REFERENCE)" || { echo "CORACLE_REFERENCE must name the folder with kube-controller-manager" >&2; exit 1; }

@@ -20,6 +20,10 @@ var fastPaths = map[string]struct{ own, library string }{
 	"decoding a struct":        {own: "plainjson.(*Type).Decode"},
 	"encoding a struct":        {own: "plainjson.(*Type).Encode"},
 	"strategic merge patch":    {own: "plainjson.(*Type).DecodeNamed"},
+	"YAML":                     {own: "plainyaml.Decode", library: "yaml.YAMLToJSONStrict"},
+	"pruning":                  {library: "defaulting.PruneNonNullableNullsWithoutDefaults"},
+	"lists with keys":          {library: "listtype.ValidateListSetsAndMaps"},
+	"labels":                   {library: "content.IsLabelKey"},
 	"merge patch":              {own: "plainjson.Merge"},
 	"metadata":                 {library: "objectmeta.GetObjectMetaWithOptions"},
 	"OpenAPI validation":       {library: "custom.(*cappedValidator).Validate"},
@@ -60,6 +64,7 @@ func writeInEachWay(t *testing.T, config *rest.Config, name string) {
 	for _, write := range []struct{ method, path, mediaType, body string }{
 		{"POST", configMaps, "application/json", `{"metadata":{"name":"NAME"}}`},
 		{"PATCH", configMaps + "/NAME", "application/strategic-merge-patch+json", `{"data":{"a":"b"}}`},
+		{"PUT", configMaps + "/NAME", "application/yaml", "metadata:\n  name: NAME\n"},
 		{"POST", boats, "application/json", boat},
 		{"PATCH", boats + "/NAME", "application/merge-patch+json", `{"metadata":{"labels":{"a":"b"}}}`},
 		{"PATCH", boats + "/NAME-applied?fieldManager=m", "application/apply-patch+yaml", strings.Replace(boat, "NAME", "NAME-applied", 1)},

@@ -176,6 +176,22 @@ func TestSelectableFieldsWithoutAUsableSchemaAreRefused(t *testing.T) {
 	}
 }
 
+func TestAPathIntoAValueWithoutASchemaIsRefused(t *testing.T) {
+	t.Parallel()
+	_, c := ownServer(t, coracle.Config{})
+	create := func(code int, selectable, fieldPath string) string {
+		return c.expect(code, "POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
+			"{metadata: {name: as.b.example}, spec: {group: b.example, scope: Cluster, names: {plural: as, kind: A}, versions: [{"+
+				"name: v1, served: true, storage: true, selectableFields: ["+selectable+"], schema: {openAPIV3Schema: {type: object, "+
+				"x-kubernetes-validations: [{rule: 'true', fieldPath: \""+fieldPath+"\"}], "+
+				"properties: {open: {type: object, additionalProperties: true}}}}}]}}").get("message").Str
+	}
+	contains(t, create(422, "", ".open.a.b"), "has no schema")
+	contains(t, create(422, "", ".open['a']['b']"), "has no schema")
+	contains(t, create(422, "{jsonPath: .open.a.b}", ".open"), "has no schema")
+	create(201, "", ".open.a")
+}
+
 // The library's check for repeated items takes cubic time, and would not finish this.
 func TestVeryManyRepeatedConditionsAreRefused(t *testing.T) {
 	t.Parallel()

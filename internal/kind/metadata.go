@@ -25,6 +25,19 @@ func ForValidation(obj Object) metav1.Object {
 	return obj
 }
 
+// Metadata returns what the library has to validate of the new object's metadata.
+func (w Write) Metadata() metav1.Object {
+	if w.ValidLabels {
+		return unlabeled{ForValidation(w.Object)}
+	}
+	return ForValidation(w.Object)
+}
+
+type unlabeled struct{ metav1.Object }
+
+func (unlabeled) GetLabels() map[string]string      { return nil }
+func (unlabeled) GetAnnotations() map[string]string { return nil }
+
 type briefMetadata struct{ *unstructured.Unstructured }
 
 func (b briefMetadata) GetManagedFields() []metav1.ManagedFieldsEntry {

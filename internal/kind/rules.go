@@ -93,6 +93,8 @@ type Write struct {
 	DryRun bool
 	// Outdated is set if Old was stored under another schema: by an earlier release, or for another Kubernetes version.
 	Outdated bool
+	// ValidLabels is set if the labels and the annotations of Object are known to be valid.
+	ValidLabels bool
 }
 
 // Projection shows an object as another type, as the scale subresource does.

@@ -21,6 +21,7 @@ import (
 	"github.com/coracle/coracle/internal/bounds"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/plainjson"
+	"github.com/coracle/coracle/internal/kind/plainyaml"
 )
 
 // Body is an object or a patch as a client sent it.
@@ -105,6 +106,12 @@ func (w *write) checkJSON(data []byte, live kind.Object) error {
 
 // yamlToJSON converts YAML. If the request is strict, it also complains of repeated keys.
 func (w *write) yamlToJSON(data []byte) (converted []byte, complaints []error, err error) {
+	if !w.service.DisableFastPaths {
+		if fields, plain := plainyaml.Decode(data); plain {
+			converted, err = plainjson.Append(make([]byte, 0, len(data)), fields)
+			return converted, nil, err
+		}
+	}
 	aliases := bounds.Aliases{Limit: w.service.MaxObjectBytes}
 	if err := aliases.Spend(data); err != nil {
 		return nil, nil, err

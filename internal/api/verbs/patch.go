@@ -72,6 +72,7 @@ func (w *write) apply(ctx context.Context, live kind.Object, data []byte, force 
 			return nil, apierrors.NewBadRequest(fmt.Sprintf("error decoding YAML: error converting YAML to JSON: %v", err))
 		}
 		audit.From(ctx).Received(data)
+		fields, plain = w.plainObject(data)
 	}
 	if err := w.checkJSON(data, nil); err != nil {
 		return nil, err

@@ -283,6 +283,7 @@ func (w *write) prepareAndValidate(ctx context.Context, obj, old kind.Object) er
 // validate judges an object by the rules of its kind and by those of all metadata. It changes nothing.
 func (w *write) validate(ctx context.Context, change kind.Write) error {
 	obj, old := change.Object, change.Old
+	change.ValidLabels = !w.service.DisableFastPaths && kind.AreLabels(obj.GetLabels()) && kind.AreAnnotations(obj.GetAnnotations())
 	errs, err := w.endpoint.Validate(ctx, change)
 	// A CEL rule that is interrupted reports that as a fault of the object.
 	if err = cmp.Or(err, ctx.Err()); err != nil {
@@ -292,8 +293,8 @@ func (w *write) validate(ctx context.Context, change kind.Write) error {
 	switch {
 	case old != nil:
 		errs = slices.Concat(
-			metavalidation.ValidateObjectMetaAccessor(kind.ForValidation(obj), w.Kind.Namespaced, fitsInPath, path),
-			metavalidation.ValidateObjectMetaAccessorUpdate(kind.ForValidation(obj), old, path), errs)
+			metavalidation.ValidateObjectMetaAccessor(change.Metadata(), w.Kind.Namespaced, fitsInPath, path),
+			metavalidation.ValidateObjectMetaAccessorUpdate(change.Metadata(), old, path), errs)
 	case len(errs) == 0 && len(content.IsPathSegmentName(obj.GetName())) > 0:
 		errs = metavalidation.ValidateObjectMetaAccessor(obj, w.Kind.Namespaced, fitsInPath, path)
 	}

@@ -22,10 +22,8 @@ import (
 
 // codec implements kind.Codec for one version.
 type codec struct {
-	version    *version
-	structural *schema.Structural
-	defaults   *defaults
-	embeds     bool
+	version *version
+	*compiledSchema
 }
 
 func (v *version) codec() (codec, error) {
@@ -33,7 +31,7 @@ func (v *version) codec() (codec, error) {
 	if err != nil {
 		return codec{}, err
 	}
-	return codec{version: v, structural: compiled.structural, defaults: compiled.defaults, embeds: compiled.embeds}, nil
+	return codec{version: v, compiledSchema: compiled}, nil
 }
 
 func (c codec) New() kind.Object {
@@ -133,7 +131,11 @@ type pruneOptions struct {
 func (c codec) prune(obj *unstructured.Unstructured, options pruneOptions) ([]string, error) {
 	var metadata *metav1.ObjectMeta
 	var unknown []string
-	if c.version.spec.env.DisableFastPaths || !isCanonicalMetadata(obj.Object["metadata"]) {
+	canonical := !c.version.spec.env.DisableFastPaths && isCanonicalMetadata(obj.Object["metadata"])
+	if canonical && !c.embeds && c.outline.isPrunedObject(obj.Object) {
+		return nil, nil
+	}
+	if !canonical {
 		var err error
 		metadata, _, unknown, err = objectmeta.GetObjectMetaWithOptions(obj.Object, objectmeta.ObjectMetaOptions{
 			DropMalformedFields: options.dropMalformed, ReturnUnknownFieldPaths: options.report,

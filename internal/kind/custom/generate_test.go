@@ -2,7 +2,6 @@ package custom
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -12,9 +11,8 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/coracle/coracle/internal/storage/store"
+	"github.com/coracle/coracle/internal/testbed/seeded"
 )
-
-var seedFlag = flag.Uint64("seed", 1, "the seed of the property tests; 0 takes a random one")
 
 type props = apiextensionsv1.JSONSchemaProps
 
@@ -25,14 +23,7 @@ type generator struct {
 	strict bool
 }
 
-func newGenerator(t *testing.T) generator {
-	seed := *seedFlag
-	if seed == 0 {
-		seed = rand.Uint64()
-	}
-	t.Logf("-seed %d", seed)
-	return generator{Rand: rand.New(rand.NewPCG(seed, 0))}
-}
+func newGenerator(t *testing.T) generator { return generator{Rand: seeded.Rand(t)} }
 
 func (g generator) oneIn(n int) bool { return g.IntN(n) == 0 }
 

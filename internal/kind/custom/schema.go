@@ -23,6 +23,8 @@ import (
 type compiledSchema struct {
 	structural *structuralschema.Structural
 	defaults   *defaults
+	// outline is nil if the fast paths are off.
+	outline *outline
 	// embeds is set if the schema has an embedded resource anywhere.
 	embeds     bool
 	validators func() (*validators, error)
@@ -52,10 +54,14 @@ func (v *version) compileSchema() (*compiledSchema, error) {
 		return nil, err
 	}
 	embeds := bytes.Contains(v.schemaJSON, []byte("x-kubernetes-embedded-resource"))
+	var fast *outline
+	if !v.spec.env.DisableFastPaths {
+		fast = newOutline(structural)
+	}
 	return &compiledSchema{
-		structural: structural, defaults: compileDefaults(structural), embeds: embeds,
+		structural: structural, outline: fast, defaults: compileDefaults(structural), embeds: embeds,
 		validators: sync.OnceValues(func() (*validators, error) {
-			return newValidators(v.spec.env, props, structural, embeds)
+			return newValidators(v.spec.env, props, structural, fast, embeds)
 		}),
 		applyTypes: sync.OnceValues(func() (*typed.ParseableType, error) {
 			return openapi.CustomType(v.modelName(), v.model(structural.DeepCopy(), false))

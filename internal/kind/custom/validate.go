@@ -30,6 +30,7 @@ import (
 // validators are the compiled checks of one version.
 type validators struct {
 	structural     *structuralschema.Structural
+	outline        *outline
 	embeds         bool
 	object, status schemavalidation.SchemaValidator
 	// rules is nil if the schema has no CEL.
@@ -37,9 +38,9 @@ type validators struct {
 }
 
 func newValidators(
-	env Environment, props *apiextensions.JSONSchemaProps, structural *structuralschema.Structural, embeds bool,
+	env Environment, props *apiextensions.JSONSchemaProps, structural *structuralschema.Structural, outline *outline, embeds bool,
 ) (*validators, error) {
-	v := &validators{structural: structural, embeds: embeds, rules: compileCEL(structural)}
+	v := &validators{structural: structural, outline: outline, embeds: embeds, rules: compileCEL(structural)}
 	var err error
 	if v.object, err = newScreenedValidator(env, props); err != nil {
 		return nil, err
@@ -68,12 +69,12 @@ func (v *version) validate(ctx context.Context, write kind.Write) (field.ErrorLi
 	if len(errs) == 0 {
 		if write.Old == nil {
 			errs = slices.Concat(
-				metavalidation.ValidateObjectMetaAccessor(kind.ForValidation(write.Object),
+				metavalidation.ValidateObjectMetaAccessor(write.Metadata(),
 					v.spec.namespaced, metavalidation.NameIsDNSSubdomain, field.NewPath("metadata")),
 				schemavalidation.ValidateCustomResource(nil, fields, checks.object))
 		} else {
 			errs = slices.Concat(
-				metavalidation.ValidateObjectMetaAccessorUpdate(kind.ForValidation(write.Object),
+				metavalidation.ValidateObjectMetaAccessorUpdate(write.Metadata(),
 					write.Old, field.NewPath("metadata")),
 				schemavalidation.ValidateCustomResourceUpdate(nil,
 					fields, content(write.Old), checks.object, schemavalidation.WithRatcheting(changes)))
@@ -121,10 +122,8 @@ func (v *validators) finish(
 	ctx context.Context, write kind.Write, changes *common.CorrelatedObject, errs field.ErrorList,
 ) field.ErrorList {
 	fields := content(write.Object)
-	if duplicates := listtype.ValidateListSetsAndMaps(nil, v.structural, fields); len(duplicates) > 0 {
-		if write.Old == nil || len(listtype.ValidateListSetsAndMaps(nil, v.structural, content(write.Old))) == 0 {
-			errs = append(errs, duplicates...)
-		}
+	if duplicates := v.duplicatesIn(fields); len(duplicates) > 0 && len(v.duplicatesIn(content(write.Old))) == 0 {
+		errs = append(errs, duplicates...)
 	}
 	if v.rules == nil {
 		return errs
@@ -141,6 +140,13 @@ func (v *validators) finish(
 	}
 	broken, _ := v.rules.Validate(ctx, nil, v.structural, fields, old, celconfig.RuntimeCELCostBudget, options...)
 	return append(errs, broken...)
+}
+
+func (v *validators) duplicatesIn(fields map[string]any) field.ErrorList {
+	if v.outline != nil && v.outline.hasDistinctItems(fields) {
+		return nil
+	}
+	return listtype.ValidateListSetsAndMaps(nil, v.structural, fields)
 }
 
 // blocksCEL reports whether an error breaks what CEL's types and cost estimates rely on.

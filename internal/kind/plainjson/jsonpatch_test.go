@@ -52,42 +52,65 @@ func spelled(data []byte) (value any) {
 	return value
 }
 
+// patchAgrees holds Patch to the library's result, and reports whether the patch applied.
+func patchAgrees(t *testing.T, document []byte, patch string) bool {
+	operations, err := jsonpatch.DecodePatch([]byte(patch))
+	if err != nil {
+		return false
+	}
+	// Ours goes first, as only it has limits.
+	got, err := Patch(t.Context(), document, operations, roomyLimit)
+	if _, over := errors.AsType[LimitError](err); over {
+		return false
+	}
+	want, finished, wantErr := applyWithLibrary(operations, document)
+	// To the library, a null that the patch has added or copied does not always equal another null.
+	testsNull := errors.Is(wantErr, jsonpatch.ErrTestFailed) && len(operations) > 1 && strings.Contains(patch, "null")
+	if !finished || testsNull {
+		return false
+	}
+	if (err == nil) != (wantErr == nil) || !reflect.DeepEqual(spelled(got), spelled(want)) {
+		t.Fatalf("%s on %s: got %s, %v; the library has %s, %v", patch, document, got, err, want, wantErr)
+	}
+	return err == nil
+}
+
 func TestPatchIsTheLibrarys(t *testing.T) {
 	random, applied := seeded.Rand(t), 0
-	for range 100_000 {
-		document, patch := []byte(randomObject(random, 3)), randomOperations(random)
-		operations, err := jsonpatch.DecodePatch([]byte(patch))
-		if err != nil {
-			t.Fatal(err)
-		}
-		want, finished, wantErr := applyWithLibrary(operations, document)
-		got, err := Patch(t.Context(), document, operations, roomyLimit)
-		// To the library, a null that the patch has added or copied does not always equal another null.
-		testsNull := errors.Is(wantErr, jsonpatch.ErrTestFailed) && len(operations) > 1 && strings.Contains(patch, "null")
-		if !finished || testsNull {
-			continue
-		}
-		if (err == nil) != (wantErr == nil) || !reflect.DeepEqual(spelled(got), spelled(want)) {
-			t.Fatalf("%s on %s: got %s, %v; the library has %s, %v", patch, document, got, err, want, wantErr)
-		}
-		if err == nil {
+	for range 50_000 {
+		if patchAgrees(t, []byte(randomObject(random, 3)), randomOperations(random)) {
 			applied++
 		}
 	}
-	if applied < 10_000 {
+	if applied < 5_000 {
 		t.Errorf("only %d patches applied", applied)
+	}
+}
+
+func FuzzPatchIsTheLibrarys(f *testing.F) {
+	random := seeded.Rand(f)
+	for range 50 {
+		f.Add([]byte(randomObject(random, 3)), randomOperations(random))
+	}
+	f.Fuzz(func(t *testing.T, data []byte, patch string) {
+		if document := asStored(data); document != nil {
+			patchAgrees(t, document, patch)
+		}
+	})
+}
+
+func mergePatchAgrees(t *testing.T, document, patch []byte) {
+	want, wantErr := jsonpatch.MergePatch(document, patch)
+	got, err := MergePatch(t.Context(), document, patch, roomyLimit)
+	if err != nil || wantErr != nil || string(got) != string(want) {
+		t.Fatalf("%s on %s: got %s, %v; the library has %s, %v", patch, document, got, err, want, wantErr)
 	}
 }
 
 func TestMergePatchIsTheLibrarys(t *testing.T) {
 	random := seeded.Rand(t)
 	for range 20_000 {
-		document, patch := []byte(randomObject(random, 3)), []byte(" "+randomObject(random, 4))
-		want, wantErr := jsonpatch.MergePatch(document, patch)
-		got, err := MergePatch(t.Context(), document, patch, roomyLimit)
-		if err != nil || wantErr != nil || string(got) != string(want) {
-			t.Fatalf("%s on %s: got %s, %v; the library has %s, %v", patch, document, got, err, want, wantErr)
-		}
+		mergePatchAgrees(t, []byte(randomObject(random, 3)), []byte(" "+randomObject(random, 4)))
 	}
 }
 

@@ -1,6 +1,7 @@
 package plainjson
 
 import (
+	"encoding/json"
 	"math/rand/v2"
 	"reflect"
 	"strings"
@@ -33,29 +34,63 @@ func randomValue(random *rand.Rand, depth int) string {
 	return scalars[random.IntN(len(scalars))]
 }
 
+// mergeAgrees holds Merge to the library's result, and reports whether it took the patch.
+func mergeAgrees(t *testing.T, data, patch []byte) bool {
+	changes, plainPatch := Decode(patch)
+	document, plainDocument := Decode(data)
+	if !plainPatch || !plainDocument {
+		return false
+	}
+	before, _ := Append(nil, document)
+	merged, ok := Merge(document, changes)
+	if after, _ := Append(nil, document); string(after) != string(before) {
+		t.Fatalf("%s changed %s to %s", patch, before, after)
+	}
+	if !ok {
+		return false
+	}
+	ours, _ := Append(nil, merged)
+	theirs, err := jsonpatch.MergePatch(before, patch)
+	got, _ := Decode(ours)
+	if want, _ := Decode(theirs); err != nil || !reflect.DeepEqual(got, want) {
+		t.Fatalf("%s on %s: got %s; the library has %s, %v", patch, before, ours, theirs, err)
+	}
+	return true
+}
+
 func TestMergeIsTheLibrarys(t *testing.T) {
 	random, taken := seeded.Rand(t), 0
 	for range 20_000 {
-		patch := []byte(randomObject(random, 3))
-		changes, _ := Decode(patch)
-		document, _ := Decode([]byte(randomObject(random, 3)))
-		before, _ := Append(nil, document)
-		merged, ok := Merge(document, changes)
-		if after, _ := Append(nil, document); string(after) != string(before) {
-			t.Fatalf("%s changed %s to %s", patch, before, after)
-		}
-		if !ok {
-			continue
-		}
-		taken++
-		ours, _ := Append(nil, merged)
-		theirs, err := jsonpatch.MergePatch(before, patch)
-		got, _ := Decode(ours)
-		if want, _ := Decode(theirs); err != nil || !reflect.DeepEqual(got, want) {
-			t.Fatalf("%s on %s: got %s; the library has %s, %v", patch, before, ours, theirs, err)
+		if mergeAgrees(t, []byte(randomObject(random, 3)), []byte(randomObject(random, 3))) {
+			taken++
 		}
 	}
 	if taken < 5_000 {
 		t.Errorf("only %d patches were plain", taken)
 	}
+}
+
+// asStored returns an object as the server would hold it, which is what a patch gets, or nil if data is none.
+func asStored(data []byte) []byte {
+	fields, plain := Decode(data)
+	if !plain {
+		return nil
+	}
+	stored, _ := Append(nil, fields)
+	return stored
+}
+
+func FuzzMergePatchIsTheLibrarys(f *testing.F) {
+	random := seeded.Rand(f)
+	for range 20 {
+		f.Add([]byte(randomObject(random, 3)), []byte(randomObject(random, 3)))
+	}
+	f.Fuzz(func(t *testing.T, data, patch []byte) {
+		mergeAgrees(t, data, patch)
+		// The server has decoded the patch as an object before.
+		var fields map[string]any
+		if document := asStored(data); document != nil && json.Unmarshal(patch, &fields) == nil && fields != nil {
+			mergePatchAgrees(t, document, patch)
+		}
+	})
 }

@@ -19,6 +19,10 @@ func agrees(t *testing.T, data []byte) bool {
 	var want map[string]any
 	complaints, err := kjson.UnmarshalStrict(data, &want)
 	got, ok := Decode(data)
+	end := valueEnd(data, spaceEnd(data, 0), 0)
+	if wellFormed := end != malformed && spaceEnd(data, end) == len(data); wellFormed != json.Valid(data) && (wellFormed || len(data) < 2*maxDepth) {
+		t.Fatalf("%q: the scan says well-formed: %t", data, wellFormed)
+	}
 	switch {
 	case ok && (err != nil || len(complaints) > 0 || !reflect.DeepEqual(got, want)):
 		t.Fatalf("%q: got %#v; the library has %#v, %v, %v", data, got, want, complaints, err)

@@ -39,7 +39,7 @@ func validateDefinition(ctx context.Context, check *define.Checker, d, old *crd)
 		if len(errs) > 0 {
 			return errs
 		}
-		if errs = checkSelectableSchemas(&d.Spec); len(errs) > 0 {
+		if errs = append(checkSelectableSchemas(&d.Spec), checkRulePaths(d)...); len(errs) > 0 {
 			return errs
 		}
 		var known sets.Set[string]

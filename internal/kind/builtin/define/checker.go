@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/release"
 )
 
@@ -36,6 +37,8 @@ type report struct {
 	// strict has those of errs that ratcheting must keep.
 	strict   map[*field.Error]bool
 	outdated bool
+	// fastPaths spares the usual names the library's regular expressions.
+	fastPaths bool
 }
 
 // NewChecker returns a Checker at the root of an object.
@@ -130,7 +133,9 @@ func Equal(a, b any) bool { return equality.Semantic.DeepEqual(a, b) }
 
 // Labels checks the keys and values of labels.
 func (c *Checker) Labels(labels map[string]string) {
-	c.Add(metav1validation.ValidateLabels(labels, c.Path)...)
+	if !c.report.fastPaths || !kind.AreLabels(labels) {
+		c.Add(metav1validation.ValidateLabels(labels, c.Path)...)
+	}
 }
 
 // LabelSelector checks a selector, and allows nil.
@@ -141,19 +146,28 @@ func (c *Checker) LabelSelector(selector *metav1.LabelSelector) {
 // DNSLabel requires a DNS label.
 func (c *Checker) DNSLabel(value string) {
 	if c.NotEmpty(value) {
-		c.Invalid(value, validation.IsDNS1123Label(value)...)
+		c.name(value, kind.IsDNSLabel, validation.IsDNS1123Label)
 	}
 }
 
 // DNSSubdomain checks a name that may be left out.
 func (c *Checker) DNSSubdomain(value string) {
 	if value != "" {
-		c.Invalid(value, validation.IsDNS1123Subdomain(value)...)
+		c.name(value, kind.IsDNSSubdomain, validation.IsDNS1123Subdomain)
 	}
 }
 
 // QualifiedName requires a name with an optional DNS prefix, such as example.com/name.
-func (c *Checker) QualifiedName(value string) { c.Invalid(value, validation.IsQualifiedName(value)...) }
+func (c *Checker) QualifiedName(value string) {
+	c.name(value, kind.IsQualifiedName, validation.IsQualifiedName)
+}
+
+// name reports the problems of a name, unless the fast path accepts it.
+func (c *Checker) name(value string, accepts func(string) bool, problems func(string) []string) {
+	if !c.report.fastPaths || !accepts(value) {
+		c.Invalid(value, problems(value)...)
+	}
+}
 
 // IP requires an IP address, and until 1.36 allows the irregular forms that older fields accept.
 func (c *Checker) IP(value string) {

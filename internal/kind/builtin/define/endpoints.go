@@ -42,7 +42,7 @@ func (c *compiler[T, P]) endpoints() map[string]*kind.Endpoint {
 			main = endpoint("", append(c.Ignores, "status")...)
 			status = endpoint("status", append(c.StatusIgnores, "spec")...)
 		}
-		status.Prepare, status.Validate = c.prepareStatus, c.validator(c.ValidateStatus)
+		status.Prepare, status.Validate = c.prepareStatus, c.statusValidator()
 		status.Warnings = warningsOf(c.StatusWarnings)
 		all[""], all["status"] = main, status
 	}

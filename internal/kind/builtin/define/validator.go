@@ -25,11 +25,12 @@ func (c *compiler[T, P]) validator(
 	if name == nil {
 		name = metavalidation.NameIsDNSSubdomain
 	}
-	ownRules := func(ctx context.Context, obj, old *T, outdated bool) *report {
+	ownRules := func(ctx context.Context, write kind.Write) *report {
+		obj, old := As[T](write.Object), As[T](write.Old)
 		check := NewChecker(c.env.API)
-		check.report.outdated = outdated
+		check.report.outdated, check.report.fastPaths = write.Outdated, !c.env.DisableFastPaths
 		if old == nil && !c.ValidatesMetadata {
-			check.Add(metavalidation.ValidateObjectMetaAccessor(P(obj), c.Namespaced, name, field.NewPath("metadata"))...)
+			check.Add(metavalidation.ValidateObjectMetaAccessor(write.Metadata(), c.Namespaced, name, field.NewPath("metadata"))...)
 		}
 		if !c.ValidatesMetadata && !c.PlainFinalizers {
 			check.Finalizers(P(obj).GetFinalizers())
@@ -45,11 +46,12 @@ func (c *compiler[T, P]) validator(
 		if old != nil {
 			op.Type = operation.Update
 		}
-		found := ownRules(ctx, obj, old, write.Outdated)
+		found := ownRules(ctx, write)
 		own, generated := found.errs, c.declaredRules(ctx, op, obj, old)
 		// Each list is ratcheted by itself, or a tolerated error would hide a new one at the same field.
 		if old != nil && len(own) > 0 {
-			stored := ownRules(warning.WithWarningRecorder(ctx, noWarnings{}), old, old, write.Outdated)
+			unchanged := kind.Write{Object: write.Old, Old: write.Old, Outdated: write.Outdated}
+			stored := ownRules(warning.WithWarningRecorder(ctx, noWarnings{}), unchanged)
 			own = ratchet(own, stored.errs, found.strict)
 		}
 		if old != nil && len(generated) > 0 {
@@ -57,6 +59,18 @@ func (c *compiler[T, P]) validator(
 			generated = ratchet(generated, c.declaredRules(ctx, op, old, nil), nil)
 		}
 		return withDeclared(own, generated), nil
+	}
+}
+
+// statusValidator is validator for a write whose spec is a copy of the old one. It lets the two objects share that spec.
+// The declared rules begin by comparing the specs, and reflection passes over what is shared.
+func (c *compiler[T, P]) statusValidator() func(context.Context, kind.Write) (field.ErrorList, error) {
+	validate := c.validator(c.ValidateStatus)
+	return func(ctx context.Context, write kind.Write) (field.ErrorList, error) {
+		old := *As[T](write.Old)
+		topLevelField(&old, "Spec").Set(topLevelField(As[T](write.Object), "Spec"))
+		write.Old = P(&old)
+		return validate(ctx, write)
 	}
 }
 
