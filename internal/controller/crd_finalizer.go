@@ -4,12 +4,14 @@ import (
 	"context"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/builtin"
+	"github.com/coracle/coracle/internal/panics"
 	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
 	"github.com/coracle/coracle/internal/storage/view"
@@ -84,12 +86,14 @@ func (f *crdFinalizer) reconcile(ctx context.Context, key store.Key) (result, er
 func (f *crdFinalizer) empty(ctx context.Context, crd *storage.Object, k *kind.Kind) (*storage.Object, error) {
 	seen := sample[*storage.Object]{size: 1}
 	var failed error
+	// Each purge is waited for only once the next has begun, so that the store has a batch to commit while another is prepared.
+	awaitPurge := func() error { return nil }
 	for batch, err := range contents(ctx, f.api.views, view.Query{Collection: k.Collection}) {
 		if err == nil && seen.offered == 0 {
 			err = f.reportProgress(ctx, crd, k.Collection)
 		}
 		if err != nil {
-			return nil, err
+			return nil, firstFailure(err, awaitPurge())
 		}
 		for _, obj := range batch {
 			seen.offer(obj)
@@ -100,12 +104,22 @@ func (f *crdFinalizer) empty(ctx context.Context, crd *storage.Object, k *kind.K
 			r.Trusted = true
 			return f.api.remove(ctx, r, obj.UID, "")
 		})
-		failed = firstFailure(failed, err, f.api.verbs.Purge(ctx, crd.Cause, toPurge...))
+		awaitEarlier := awaitPurge
+		awaitPurge = f.startPurge(ctx, crd.Cause, toPurge)
+		failed = firstFailure(failed, err, awaitEarlier())
 	}
 	if seen.offered == 0 {
 		return nil, nil
 	}
-	return seen.items[0], failed
+	return seen.items[0], firstFailure(failed, awaitPurge())
+}
+
+func (f *crdFinalizer) startPurge(ctx context.Context, cause string, objects []*storage.Object) (wait func() error) {
+	var purge errgroup.Group
+	purge.Go(func() error {
+		return panics.Catch(func() error { return f.api.verbs.Purge(ctx, cause, objects...) })
+	})
+	return purge.Wait
 }
 
 func (f *crdFinalizer) reportProgress(ctx context.Context, crd *storage.Object, collection store.Collection) error {

@@ -14,13 +14,12 @@ import (
 // Purge removes the given revisions of objects without reading them, and whatever their finalizers. The cause may
 // be empty. An object that has changed since is left as it is, and Purge then returns store.ErrConflict.
 func (s *Service) Purge(ctx context.Context, cause string, objects ...*storage.Object) error {
-	// Batches are small enough for other writes to go on between them, and several fill a commit.
-	const perBatch, batchWeight = 64, 1 << 20
+	// A batch is prepared again if one of its objects has changed, so it is small. Many of them share a commit.
+	const perBatch = 64
 	w := &write{service: s, verb: "delete", Request: Request{Cause: cause, User: &user.DefaultInfo{Name: user.APIServerUser}}}
 	views := s.Cache.Fresh()
 	batches := Values(slices.Collect(slices.Chunk(objects, perBatch)))
-	weight := func([]*storage.Object) int { return batchWeight }
-	return EachWithin(ctx, batches, weight, func(ctx context.Context, batch []*storage.Object) error {
+	return EachWithin(ctx, batches, sizeOfAll, func(ctx context.Context, batch []*storage.Object) error {
 		left, first := batch, true
 		_, err := s.Commit(ctx, views, batch[0].Key, func(ctx context.Context, v view.View) (_ Prepared, err error) {
 			if !first {
@@ -38,6 +37,13 @@ func (s *Service) Purge(ctx context.Context, cause string, objects ...*storage.O
 	})
 }
 
+func sizeOfAll(objects []*storage.Object) (size int) {
+	for _, obj := range objects {
+		size += storage.ObjectOverhead + len(obj.Value)
+	}
+	return size
+}
+
 // unchanged returns those of the objects that a view has at the same revision.
 func unchanged(ctx context.Context, v view.View, objects []*storage.Object) (same []*storage.Object, err error) {
 	for _, obj := range objects {
@@ -53,6 +59,7 @@ func unchanged(ctx context.Context, v view.View, objects []*storage.Object) (sam
 }
 
 func (w *write) removals(objects []*storage.Object) (prepared Prepared, err error) {
+	prepared.Changes = make(store.Batch, 0, len(objects))
 	for _, obj := range objects {
 		change := w.blindRemoval(obj)
 		if !obj.Lost() {

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/coracle/coracle/internal/storage"
@@ -21,10 +23,11 @@ const (
 	maxGroupBytes = 16 << 20
 )
 
-// With busyWriters or more concurrent writers, a commit waits for commitDelay so that more
-// of them share its fsync. With fewer, the wait would cost more than the fsyncs that it saves.
+// With busyWriters or more concurrent writers, a commit waits until it has fullGroup batches, but no longer
+// than commitDelay. With fewer writers, or for more batches, the wait would cost more than the fsyncs that it saves.
 const (
 	busyWriters = 10
+	fullGroup   = 20
 	commitDelay = time.Millisecond
 )
 
@@ -39,15 +42,20 @@ type Committer struct {
 	feed   *feed.Feed
 	logger *slog.Logger
 
-	requests chan *request
-	stopped  chan struct{}
+	mu      sync.Mutex
+	queue   []*request
+	stopped bool
+	// arrived tells Run to look at the queue: that has got its first request, or has grown to a full group.
+	arrived chan struct{}
 	// writers estimates the concurrent writers: it is the size of a recent large group, and decays with each smaller one.
 	writers int
 }
 
 type request struct {
-	batch   store.Batch
-	outcome chan store.Outcome
+	batch store.Batch
+	// outcome is set before done is closed.
+	outcome store.Outcome
+	done    chan struct{}
 }
 
 func (r *request) size() (size int64) {
@@ -57,50 +65,139 @@ func (r *request) size() (size int64) {
 	return size
 }
 
+func (r *request) finish(outcome store.Outcome) {
+	r.outcome = outcome
+	close(r.done)
+}
+
 // New returns a committer, which needs Run to be running.
 func New(log Log, changes *feed.Feed, logger *slog.Logger) *Committer {
-	return &Committer{log: log, feed: changes, logger: logger, requests: make(chan *request), stopped: make(chan struct{})}
+	return &Committer{log: log, feed: changes, logger: logger, arrived: make(chan struct{}, 1)}
 }
 
 // Commit makes a batch durable, together with those of concurrent callers.
 // When it returns, new views show the batch, or whatever made the store refuse it.
 func (c *Committer) Commit(ctx context.Context, batch store.Batch) ([]store.Record, error) {
-	waiting := &request{batch: batch, outcome: make(chan store.Outcome, 1)}
-	select {
-	case c.requests <- waiting:
-	case <-c.stopped:
-		return nil, ErrStopped
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	if err := ctx.Err(); err != nil {
+		return nil, err
 	}
-	// The commit has begun, so the caller hears how it ended even if ctx ends first.
-	outcome := <-waiting.outcome
-	return outcome.Records, outcome.Err
+	waiting := &request{batch: batch, done: make(chan struct{})}
+	if !c.enqueue(waiting) {
+		return nil, ErrStopped
+	}
+	select {
+	case <-waiting.done:
+	case <-ctx.Done():
+		if c.withdraw(waiting) {
+			return nil, ctx.Err()
+		}
+		<-waiting.done // the commit has begun, so the caller hears how it ended
+	}
+	return waiting.outcome.Records, waiting.outcome.Err
+}
+
+func (c *Committer) enqueue(r *request) (accepted bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.stopped {
+		return false
+	}
+	c.queue = append(c.queue, r)
+	if len(c.queue) == 1 || len(c.queue) == fullGroup {
+		select {
+		case c.arrived <- struct{}{}:
+		default:
+		}
+	}
+	return true
+}
+
+// withdraw reports whether a request was still in the queue.
+func (c *Committer) withdraw(r *request) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	i := slices.Index(c.queue, r)
+	if i >= 0 {
+		c.queue = slices.Delete(c.queue, i, i+1)
+	}
+	return i >= 0
+}
+
+func (c *Committer) queued() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.queue)
 }
 
 // Run commits until ctx ends. It finishes the transaction that it has begun.
 func (c *Committer) Run(ctx context.Context) {
-	defer close(c.stopped)
-	for {
+	defer c.stop()
+	uninterrupted := context.WithoutCancel(ctx)
+	for ctx.Err() == nil {
+		if c.queued() == 0 {
+			select {
+			case <-c.arrived:
+			case <-ctx.Done():
+			}
+			continue
+		}
+		if c.writers >= busyWriters {
+			c.awaitFullGroup()
+		}
+		if group := c.takeGroup(); len(group) > 0 {
+			c.writers = max(len(group), min(c.writers, 2*busyWriters)-1)
+			c.commitGroup(uninterrupted, group)
+		}
+	}
+}
+
+func (c *Committer) stop() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, waiting := range c.queue {
+		waiting.finish(store.Outcome{Err: ErrStopped})
+	}
+	c.queue, c.stopped = nil, true
+}
+
+func (c *Committer) awaitFullGroup() {
+	delay := time.NewTimer(commitDelay)
+	defer delay.Stop()
+	for c.queued() < fullGroup {
 		select {
-		case first := <-c.requests:
-			c.commitGroup(context.WithoutCancel(ctx), c.gather(first))
-		case <-ctx.Done():
+		case <-c.arrived:
+		case <-delay.C:
 			return
 		}
 	}
 }
 
+// takeGroup takes the requests for one transaction out of the queue.
+func (c *Committer) takeGroup() []*request {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	count := 0
+	for size := int64(0); count < min(len(c.queue), maxGroup) && size < maxGroupBytes; count++ {
+		size += c.queue[count].size()
+	}
+	group := slices.Clone(c.queue[:count])
+	c.queue = slices.Delete(c.queue, 0, count)
+	return group
+}
+
 func (c *Committer) commitGroup(ctx context.Context, group []*request) {
 	batches := make([]store.Batch, len(group))
+	changes := 0
 	for i, waiting := range group {
 		batches[i] = waiting.batch
+		changes += len(waiting.batch)
 	}
 	var outcomes []store.Outcome
 	failure := store.ErrUnknownOutcome // which stands if the store panics
 	err := storage.Contain(c.logger, func() error {
-		return c.feed.Write(ctx, func() (records []store.Record, _ error) {
+		return c.feed.Write(ctx, func() ([]store.Record, error) {
 			outcomes, failure = c.log.Commit(ctx, batches)
+			records := make([]store.Record, 0, changes)
 			for _, outcome := range outcomes {
 				records = append(records, outcome.Records...)
 			}
@@ -112,37 +209,9 @@ func (c *Committer) commitGroup(ctx context.Context, group []*request) {
 	}
 	for i, waiting := range group {
 		if failure != nil {
-			waiting.outcome <- store.Outcome{Err: failure}
+			waiting.finish(store.Outcome{Err: failure})
 		} else {
-			waiting.outcome <- outcomes[i]
+			waiting.finish(outcomes[i])
 		}
 	}
-}
-
-// gather takes the requests that are waiting. Among many writers, it first waits a moment for more.
-func (c *Committer) gather(first *request) []*request {
-	group := c.takeWaiting([]*request{first})
-	if c.writers >= busyWriters && len(group) < 2*busyWriters {
-		time.Sleep(commitDelay) // it takes no context, as the requests in hand are committed in any case
-		group = c.takeWaiting(group)
-	}
-	c.writers = max(len(group), min(c.writers, 2*busyWriters)-1)
-	return group
-}
-
-func (c *Committer) takeWaiting(group []*request) []*request {
-	var size int64
-	for _, waiting := range group {
-		size += waiting.size()
-	}
-	for len(group) < maxGroup && size < maxGroupBytes {
-		select {
-		case next := <-c.requests:
-			group = append(group, next)
-			size += next.size()
-		default:
-			return group
-		}
-	}
-	return group
 }

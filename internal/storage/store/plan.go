@@ -34,7 +34,11 @@ type Write struct {
 // from revision+1. Every store calls it inside its transaction, so that all of
 // them refuse the same things. now must be no earlier than the time of the last record.
 func Plan(state State, revision int64, now time.Time, batches []Batch) ([]Write, []Outcome, error) {
-	p := planner{state: state, revision: revision, now: now, heads: map[Key]Head{}, written: map[Key]*Change{}}
+	changes := 0
+	for _, batch := range batches {
+		changes += len(batch)
+	}
+	p := planner{state: state, revision: revision, now: now, heads: make(map[Key]Head, changes), writes: make([]Write, 0, changes)}
 	outcomes := make([]Outcome, len(batches))
 	for i, batch := range batches {
 		outcome, err := p.batch(batch)
@@ -54,7 +58,6 @@ type planner struct {
 	transaction int64
 	now         time.Time
 	heads       map[Key]Head
-	written     map[Key]*Change
 	writes      []Write
 }
 
@@ -75,18 +78,11 @@ func (p *planner) batch(batch Batch) (Outcome, error) {
 
 // rollBack takes back the writes from an index on.
 func (p *planner) rollBack(first int) {
-	if first == len(p.writes) {
-		return
-	}
 	for _, write := range slices.Backward(p.writes[first:]) {
 		p.heads[write.Change.Key] = write.Replaces
 		p.revision--
 	}
 	p.writes = p.writes[:first]
-	clear(p.written)
-	for _, write := range p.writes {
-		p.written[write.Change.Key] = write.Change
-	}
 }
 
 func (p *planner) check(change *Change) (refusal, err error) {
@@ -140,7 +136,6 @@ func (p *planner) accept(change *Change) Record {
 		Revision: p.revision, Transaction: p.transaction, Op: change.Op, Time: p.now, Value: change.Value.Fill(p.revision),
 	}
 	p.writes = append(p.writes, Write{Change: change, Record: record, Replaces: p.heads[change.Key]})
-	p.written[change.Key] = change
 	if change.Op == Deleted {
 		p.heads[change.Key] = Head{}
 	} else {
@@ -161,8 +156,10 @@ func (p *planner) head(key Key) (Head, error) {
 }
 
 func (p *planner) claimedByOther(claim string, self Key) (bool, error) {
-	for key, change := range p.written {
-		if key != self && change.Op != Deleted && slices.Contains(change.Claims, claim) {
+	for i := range p.writes {
+		// A write holds its claims if it is still its object's head, which a delete never is.
+		w := &p.writes[i]
+		if slices.Contains(w.Change.Claims, claim) && w.Change.Key != self && p.heads[w.Change.Key].Revision == w.Record.Revision {
 			return true, nil
 		}
 	}
@@ -171,5 +168,5 @@ func (p *planner) claimedByOther(claim string, self Key) (bool, error) {
 		return false, err
 	}
 	// A holder that was rewritten in this commit, and kept the claim, was found above.
-	return p.written[holder] == nil, nil
+	return !slices.ContainsFunc(p.writes, func(w Write) bool { return w.Change.Key == holder }), nil
 }

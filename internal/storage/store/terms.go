@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"encoding/binary"
 	"slices"
 
 	"github.com/tidwall/gjson"
@@ -46,4 +47,31 @@ func TermsIn(value []byte) []string {
 func HasProtectAnnotation(value []byte) bool {
 	return bytes.Contains(value, []byte(ProtectAnnotation)) &&
 		gjson.GetBytes(value, "metadata.annotations."+gjson.Escape(ProtectAnnotation)).Str == "true"
+}
+
+// PackTerms returns terms as the durable stores keep them with an object: each after its length, as a varint.
+func PackTerms(terms []string) []byte {
+	size := 0
+	for _, term := range terms {
+		size += 2 + len(term)
+	}
+	packed := make([]byte, 0, size)
+	for _, term := range terms {
+		packed = append(binary.AppendUvarint(packed, uint64(len(term))), term...)
+	}
+	return packed
+}
+
+// UnpackTerms is the reverse of PackTerms. Of a damaged list it returns the start.
+func UnpackTerms(packed []byte) (terms []string) {
+	for len(packed) > 0 {
+		size, read := binary.Uvarint(packed)
+		if read <= 0 || size > uint64(len(packed)-read) {
+			break
+		}
+		end := read + int(size)
+		terms = append(terms, string(packed[read:end]))
+		packed = packed[end:]
+	}
+	return terms
 }

@@ -114,7 +114,7 @@ func (c *objectColumns) add(id objectID, r *store.Row) {
 	c.key = append(c.key, id.key)
 	c.path = append(c.path, []byte(pathOf(r.Key)))
 	c.uid = append(c.uid, []byte(r.UID))
-	c.terms = append(c.terms, packTerms(r.Terms))
+	c.terms = append(c.terms, store.PackTerms(r.Terms))
 }
 
 func storedSize(r *store.Row) int64 { return int64(r.ValueSize() + len(r.Remains)) }

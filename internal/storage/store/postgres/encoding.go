@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"crypto/sha256"
-	"encoding/binary"
 	"hash/crc32"
 	"strings"
 
@@ -60,28 +59,6 @@ func keyAfterPrefix(prefix string) []byte {
 		after = strings.Repeat("\xff", keyPrefix+sha256.Size+1)
 	}
 	return []byte(after)
-}
-
-func packTerms(terms []string) []byte {
-	packed := []byte{}
-	for _, term := range terms {
-		packed = append(binary.AppendUvarint(packed, uint64(len(term))), term...)
-	}
-	return packed
-}
-
-// unpackTerms is the reverse of packTerms. It stops at damage.
-func unpackTerms(packed []byte) (terms []string) {
-	for len(packed) > 0 {
-		length, width := binary.Uvarint(packed)
-		if width <= 0 || length > uint64(len(packed)-width) {
-			break
-		}
-		end := width + int(length)
-		terms = append(terms, string(packed[width:end]))
-		packed = packed[end:]
-	}
-	return terms
 }
 
 // checksum guards a value, as PostgreSQL's own page checksums are optional.

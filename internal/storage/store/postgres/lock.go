@@ -57,10 +57,9 @@ func (s *Store) lock(ctx context.Context, conn *pgxpool.Conn, batches []store.Ba
 	reads.Queue(`SELECT format, latest, time FROM coracle_position FOR UPDATE`).
 		QueryRow(scanInto(&format, &state.revision, &state.time))
 	// This is a statement of its own, so that it sees what was committed while the first waited for the lock.
-	reads.Queue(`SELECT ` + s.layout.storedSealing()).QueryRow(scanInto(&sealing))
-	for _, keys := range wanted {
-		state.queueObjects(&reads, keys)
-	}
+	reads.Queue(`SELECT ` + s.layout.storedSealing() + `, coalesce((SELECT max(id) FROM coracle_collections), 0)`).
+		QueryRow(scanInto(&sealing, &state.ids.last))
+	state.queueObjects(&reads, wanted)
 	if len(claims) > 0 {
 		queueClaimants(&reads, claims, state.claimants)
 	}
@@ -74,38 +73,48 @@ func (s *Store) lock(ctx context.Context, conn *pgxpool.Conn, batches []store.Ba
 	return state, err
 }
 
-// queueObjects reads some objects of one collection, and its number. It also reads the highest number in use.
-func (st *lockedState) queueObjects(batch *pgx.Batch, keys []store.Key) {
-	collection := keys[0].Collection
-	wanted := make(byteas, len(keys))
-	for i, key := range keys {
-		wanted[i] = keyOf(pathOf(key))
+// queueObjects reads some objects, and the numbers of their collections. It is one statement
+// for all, as to start a statement costs the database more than to look up a dozen objects.
+func (st *lockedState) queueObjects(batch *pgx.Batch, wanted map[store.Collection][]store.Key) {
+	// Each collection has the keys from its first to its last, which count from 1.
+	var resources, definitions []string
+	var firsts, lasts []int32
+	keys, stored := make([]store.Key, 0, len(st.objects)), make(byteas, 0, len(st.objects))
+	for collection, own := range wanted {
+		resources, definitions = append(resources, collection.Resource), append(definitions, collection.Definition)
+		firsts, lasts = append(firsts, int32(len(keys)+1)), append(lasts, int32(len(keys)+len(own)))
+		keys = append(keys, own...)
+	}
+	for _, key := range keys {
+		stored = append(stored, keyOf(pathOf(key)))
 	}
 	batch.Queue(`
-		SELECT coalesce(c.id, 0), coalesce((SELECT max(id) FROM coracle_collections), 0), coalesce(o.i, 0),
+		SELECT coalesce(c.id, 0), c.first + coalesce(o.i - 1, 0),
 			coalesce(o.revision, 0), o.uid, coalesce(o.terminating, false), coalesce(o.size, 0), o.terms
-		FROM (SELECT `+collectionID+` AS id OFFSET 0) c LEFT JOIN LATERAL (
-			SELECT wanted.i, o.* FROM unnest($3::bytea[]) WITH ORDINALITY wanted (key, i),
+		FROM (
+			SELECT first, last, (SELECT id FROM coracle_collections WHERE resource = w.resource AND definition = w.definition)
+			FROM (
+				SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::integer[]), unnest($4::integer[])
+			) w (resource, definition, first, last) OFFSET 0
+		) c LEFT JOIN LATERAL (
+			SELECT wanted.i, o.* FROM unnest(($5::bytea[])[c.first:c.last]) WITH ORDINALITY wanted (key, i),
 			LATERAL (SELECT * FROM coracle_objects WHERE collection = c.id AND key = wanted.key LIMIT 1) o OFFSET 0
-		) o ON true`, collection.Resource, collection.Definition, wanted,
+		) o ON true`, resources, definitions, firsts, lasts, stored,
 	).Query(func(rows pgx.Rows) error {
-		// The number is 0 for a new collection, and the place is 0 if none of the objects exists.
+		// A collection that has none of the objects gives an empty row for its first. A new one has the number 0.
 		var id int32
 		var place int
 		var head store.Head
 		var terms []byte
-		targets := []any{
-			&id, &st.ids.last, &place, &head.Revision, text{&head.UID}, &head.Terminating, &head.Size, &terms,
-		}
+		targets := []any{&id, &place, &head.Revision, text{&head.UID}, &head.Terminating, &head.Size, &terms}
 		_, err := pgx.ForEachRow(rows, targets, func() error {
-			if place > 0 {
-				st.objects[keys[place-1]] = object{head, unpackTerms(terms)}
+			key := keys[place-1]
+			st.objects[key] = object{head, store.UnpackTerms(terms)}
+			if id > 0 {
+				st.ids.known[key.Collection] = id
 			}
 			return nil
 		})
-		if id > 0 {
-			st.ids.known[collection] = id
-		}
 		return err
 	})
 }

@@ -132,7 +132,7 @@ func scanListed(row pgx.CollectableRow) (l listed, err error) {
 	var owners, claims [][]byte
 	key, err := scanKey(row, &l.Revision, &l.Current, &l.size, text{&l.UID}, &l.Terminating, &terms,
 		&l.Replaces.Revision, &l.Replaces.Size, &l.Replaces.Deleted, &owners, &claims, &expiry)
-	l.Key, l.Terms = key, unpackTerms(terms)
+	l.Key, l.Terms = key, store.UnpackTerms(terms)
 	l.Owners, l.Claims = sortedStrings(owners), sortedStrings(claims)
 	if len(expiry) == binary.Size(int64(0)) {
 		l.Expires = store.TimeAt(int64(binary.BigEndian.Uint64(expiry)))

@@ -194,7 +194,7 @@ func queueConcealedTerms(ctx context.Context, tx pgx.Tx, updates *pgx.Batch, rev
 		LATERAL (SELECT * FROM coracle_objects WHERE collection = l.collection AND key = l.key LIMIT 1) o
 		WHERE l.revision = ANY ($1) AND o.revision = l.revision`, revisions)
 	_, err := pgx.ForEachRow(rows, []any{&id.collection, &id.key, &packed}, func() error { // it returns the query's error too
-		terms := unpackTerms(packed)
+		terms := store.UnpackTerms(packed)
 		concealed := store.ConcealTerms(terms)
 		if slices.Equal(terms, concealed) {
 			return nil
@@ -206,7 +206,7 @@ func queueConcealedTerms(ctx context.Context, tx pgx.Tx, updates *pgx.Batch, rev
 			newTerms.add(id, term)
 		}
 		updates.Queue(`UPDATE coracle_objects SET terms = $3 WHERE collection = $1 AND key = $2`,
-			id.collection, id.key, packTerms(concealed))
+			id.collection, id.key, store.PackTerms(concealed))
 		return nil
 	})
 	queueUnlessEmpty(updates, len(oldTerms.term), deleteTerms, oldTerms.arguments()...)

@@ -3,6 +3,8 @@ package sqlite
 import (
 	"context"
 	"errors"
+	"math/bits"
+	"strings"
 	"time"
 
 	"github.com/coracle/coracle/internal/storage/store"
@@ -21,24 +23,29 @@ func (s *Store) Commit(ctx context.Context, batches []store.Batch) ([]store.Outc
 
 func (s *Store) commit(ctx context.Context, batches []store.Batch) ([]store.Outcome, error) {
 	var (
+		c        *commit
 		outcomes []store.Outcome
 		position store.Position
 	)
 	err := s.writer.transact(ctx, func(tx *transaction) {
 		position = *s.position.Load()
 		s.lastTime = max(s.lastTime, time.Now().UnixNano())
-		c := newCommit(tx)
+		c = s.newCommit(tx, batches)
 		writes, planned, err := store.Plan(c, position.Revision, time.Unix(0, s.lastTime), batches)
 		tx.fail(err)
 		outcomes = planned
-		sealer := s.sealer(tx)
-		if len(writes) == 0 || sealer == nil {
+		sealer, err := s.codec.Sealer(c.known.sealing)
+		tx.fail(err)
+		if len(writes) == 0 || tx.err != nil {
 			return
 		}
 		kept := c.apply(writes, sealer)
 		position.Revision += int64(len(writes))
 		tx.exec(`UPDATE OR FAIL position SET revision = ?, kept = kept + ?, time = ?`, position.Revision, kept, s.lastTime)
-	}, func() { s.position.Store(&position) })
+	}, func() {
+		s.position.Store(&position)
+		s.writer.memo = c.known
+	})
 	if err != nil {
 		return nil, s.explain(err)
 	}
@@ -49,21 +56,67 @@ func (s *Store) commit(ctx context.Context, batches []store.Batch) ([]store.Outc
 // commit shows the tables to store.Plan, and then writes what that has accepted.
 type commit struct {
 	*editor
-	// terms has those of each object that Head has found, or that the commit has written.
-	terms map[store.Key][]string
+	known *memo
+	// objects has each object that has been looked up. A write keeps all but its Head up to date, as that is for Plan.
+	objects map[store.Key]*object
 }
 
-func newCommit(tx *transaction) *commit {
-	return &commit{editor: newEditor(tx), terms: map[store.Key][]string{}}
+// object is a current object, as a commit needs to know it. The zero value stands for none.
+type object struct {
+	store.Head
+	terms []string
+	// tied is set if it has rows in owners or claims.
+	tied bool
+}
+
+// newCommit looks up the objects that the batches would change.
+func (s *Store) newCommit(tx *transaction, batches []store.Batch) *commit {
+	c := &commit{editor: newEditor(tx), known: s.recall(tx)}
+	c.ids = c.known.ids
+	keys := make([]store.Key, 0, len(batches))
+	for _, batch := range batches {
+		for i := range batch {
+			keys = append(keys, batch[i].Key)
+		}
+	}
+	c.objects = make(map[store.Key]*object, len(keys))
+	c.lookUp(keys...)
+	return c
+}
+
+// lookUp reads up to 16 objects with one statement, as the driver asks for the columns' names and types at each.
+// Only powers of two occur, which keeps the prepared statements few.
+func (c *commit) lookUp(keys ...store.Key) {
+	for len(keys) > 0 {
+		count := min(1<<(bits.Len(uint(len(keys)))-1), 16)
+		found, args := make([]object, count), make([]any, 0, 4*count)
+		for i, key := range keys[:count] {
+			c.objects[key] = &found[i]
+			args = append(args, int64(i), c.idOf(key.Collection), store.Path(key.Namespace, key.Name), int64(len(key.Namespace)))
+		}
+		query := `SELECT column1, revision, uid, terminating, size, terms,
+				EXISTS (SELECT 1 FROM owners WHERE revision = o.revision) OR EXISTS (SELECT 1 FROM claims WHERE revision = o.revision)
+			FROM (VALUES (?, ?, ?, ?)` + strings.Repeat(`, (?, ?, ?, ?)`, count-1) + `)
+			CROSS JOIN objects o ON collection = column2 AND path = column3 AND namespace_size = column4`
+		for r := range c.rows(query, args...) {
+			o := &found[r.integer()]
+			o.Head = store.Head{Revision: r.integer(), UID: r.text(), Terminating: r.flag(), Size: int(r.integer())}
+			o.terms, o.tied = store.UnpackTerms(r.blob()), r.flag()
+		}
+		keys = keys[count:]
+	}
 }
 
 // Head implements store.State.
-func (c *commit) Head(key store.Key) (head store.Head, err error) {
-	const query = `SELECT revision, uid, terminating, size, terms FROM objects
-		WHERE collection = ? AND path = ? AND namespace_size = ?`
-	for r := range c.rows(query, c.idOf(key.Collection), store.Path(key.Namespace, key.Name), int64(len(key.Namespace))) {
-		head = store.Head{Revision: r.integer(), UID: r.text(), Terminating: r.flag(), Size: int(r.integer())}
-		c.terms[key] = unpackTerms(r.blob())
+func (c *commit) Head(key store.Key) (store.Head, error) {
+	if found := c.objects[key]; found != nil {
+		return found.Head, c.err
+	}
+	head, known := c.known.required[key]
+	if !known {
+		c.lookUp(key)
+		head = c.objects[key].Head
+		c.known.require(key, head)
 	}
 	return head, c.err
 }
@@ -76,31 +129,30 @@ func (c *commit) Claimant(claim string) (store.Key, bool, error) {
 
 // apply writes consecutive changes, and returns the size of the values that they add to history.
 func (c *commit) apply(writes []store.Write, sealer *store.Sealer) (kept int64) {
-	var replaces, deletes bool
+	deletes := false
 	for i := range writes {
 		row := writes[i].Row()
 		c.fail(sealer.Row(&row))
-		c.write(&row, int64(writes[i].Replaces.Size))
+		c.write(&row, writes[i].Replaces)
 		kept += row.Replaces.Size
-		replaces = replaces || row.Op != store.Created
 		deletes = deletes || row.Op == store.Deleted
 	}
-	before := writes[0].Record.Revision - 1
-	if replaces {
-		c.exec(`DELETE FROM owners WHERE revision IN (SELECT revision FROM replaced WHERE successor > ?)`, before)
-		c.exec(`DELETE FROM claims WHERE revision IN (SELECT revision FROM replaced WHERE successor > ?)`, before)
-	}
-	if deletes {
-		c.noteAbandoned(before)
-	}
 	c.flushTallies()
+	if deletes {
+		c.noteAbandoned(writes[0].Record.Revision - 1)
+	}
 	return kept
 }
 
-func (c *commit) write(r *store.Row, replacedSize int64) {
-	at, size := c.placeOf(r.Key), int64(r.ValueSize())
+func (c *commit) write(r *store.Row, replaced store.Head) {
+	at, size, current := c.placeOf(r.Key), int64(r.ValueSize()), c.objects[r.Key]
+	delete(c.known.required, r.Key)
+	if current.tied {
+		c.exec(`DELETE FROM owners WHERE revision = ?`, replaced.Revision)
+		c.exec(`DELETE FROM claims WHERE revision = ?`, replaced.Revision)
+	}
 	c.appendRecord(at, r, r.StoredValue(), checksum(r.Value))
-	terms := r.Terms
+	next := object{terms: r.Terms, tied: len(r.Owners)+len(r.Claims) > 0}
 	switch r.Op {
 	case store.Created:
 		c.insertObject(at, r, r.Revision, size)
@@ -108,14 +160,14 @@ func (c *commit) write(r *store.Row, replacedSize int64) {
 	case store.Updated:
 		c.exec(`UPDATE OR FAIL objects SET revision = ?, uid = ?, terminating = ?, size = ?, expires = ?, terms = ?
 			WHERE collection = ? AND path = ?`,
-			r.Revision, r.UID, r.Terminating, size, expiry(r), packTerms(terms), at.collection, at.path)
-		c.count(at, r, store.Tally{Bytes: size - replacedSize})
+			r.Revision, r.UID, r.Terminating, size, expiry(r), store.PackTerms(r.Terms), at.collection, at.path)
+		c.count(at, r, store.Tally{Bytes: size - int64(replaced.Size)})
 	case store.Deleted:
-		terms = nil
+		next = object{}
 		c.exec(`DELETE FROM objects WHERE collection = ? AND path = ?`, at.collection, at.path)
 		c.depart(at, deletion, r.Revision)
-		c.count(at, r, store.Tally{Objects: -1, Bytes: -replacedSize})
+		c.count(at, r, store.Tally{Objects: -1, Bytes: -int64(replaced.Size)})
 	}
-	c.changeTerms(at, r.Revision, c.terms[r.Key], terms)
-	c.terms[r.Key] = terms
+	c.changeTerms(at, r.Revision, current.terms, next.terms)
+	*current = next
 }

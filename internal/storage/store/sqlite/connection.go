@@ -96,7 +96,9 @@ type transaction struct {
 	connection *connection
 	// codec opens the values that are read. It is nil but in the transactions of readers.
 	codec *store.Codec
-	err   error
+	// memo is set if the writer's previous transaction was a commit.
+	memo *memo
+	err  error
 }
 
 func (tx *transaction) fail(err error) {

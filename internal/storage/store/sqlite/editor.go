@@ -83,7 +83,7 @@ func (e *editor) appendRecord(at place, r *store.Row, value []byte, sum int64) {
 
 func (e *editor) insertObject(at place, r *store.Row, created, size int64) {
 	e.exec(`INSERT OR FAIL INTO objects VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, at.collection, at.path,
-		r.Revision, created, int64(len(r.Namespace)), r.UID, r.Terminating, size, expiry(r), packTerms(r.Terms))
+		r.Revision, created, int64(len(r.Namespace)), r.UID, r.Terminating, size, expiry(r), store.PackTerms(r.Terms))
 }
 
 // expiry is the column objects.expires.

@@ -98,7 +98,7 @@ func sideColumns(revision, current, terms string) string {
 
 func (r *row) sideColumns(into *store.Row) {
 	into.Replaces = store.Replacement{Revision: r.integer(), Size: r.integer(), Deleted: r.flag()}
-	into.Current, into.Expires, into.Terms = r.flag(), store.TimeAt(r.integer()), unpackTerms(r.blob())
+	into.Current, into.Expires, into.Terms = r.flag(), store.TimeAt(r.integer()), store.UnpackTerms(r.blob())
 	into.Owners, into.Claims = fromHexList(r.text()), fromHexList(r.text())
 }
 

@@ -59,7 +59,7 @@ func (tx *transaction) termsAgree() bool {
 	var difference uint64
 	for r := range tx.rows(`SELECT collection, path, terms FROM objects`) {
 		at := place{collection: r.integer(), path: r.text()}
-		for _, term := range unpackTerms(r.blob()) {
+		for _, term := range store.UnpackTerms(r.blob()) {
 			difference += maphash.Comparable(seed, entry{at, term})
 		}
 	}

@@ -211,7 +211,7 @@ func (s *Store) refuseGrowth(ctx context.Context, batches []store.Batch) error {
 	const growthOfDeletion = 4 << 10
 	grows := false
 	err = s.writer.transact(ctx, func(tx *transaction) {
-		state := newCommit(tx)
+		state := s.newCommit(tx, batches)
 		for _, batch := range batches {
 			for i := range batch {
 				change := &batch[i]

@@ -150,7 +150,7 @@ func (e *editor) concealTerms(at place, revision int64) {
 	var terms []string
 	const query = `SELECT terms FROM objects WHERE collection = ? AND path = ? AND revision = ?`
 	for r := range e.rows(query, at.collection, at.path, revision) {
-		terms = unpackTerms(r.blob())
+		terms = store.UnpackTerms(r.blob())
 	}
 	concealed := store.ConcealTerms(terms)
 	if slices.Equal(terms, concealed) {
@@ -160,5 +160,5 @@ func (e *editor) concealTerms(at place, revision int64) {
 		e.exec(`DELETE FROM terms WHERE collection = ? AND term = ? AND path = ?`, at.collection, term, at.path)
 	}
 	e.changeTerms(at, revision, nil, concealed)
-	e.exec(`UPDATE objects SET terms = ? WHERE collection = ? AND path = ?`, packTerms(concealed), at.collection, at.path)
+	e.exec(`UPDATE objects SET terms = ? WHERE collection = ? AND path = ?`, store.PackTerms(concealed), at.collection, at.path)
 }

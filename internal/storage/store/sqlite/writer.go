@@ -18,6 +18,8 @@ type writer struct {
 	format     int
 	// inDoubt is set while the write-ahead log may end in a transaction that SQLite has rolled back. See settle.
 	inDoubt atomic.Bool
+	// memo is left by a commit, and taken by the next transaction. The turn guards it.
+	memo *memo
 }
 
 func openWriter(ctx context.Context, path string, format int) (*writer, error) {
@@ -61,6 +63,7 @@ func (w *writer) transact(ctx context.Context, work func(*transaction), committe
 	}
 	defer w.endTurn()
 	tx := w.connection.session(ctx)
+	tx.memo, w.memo = w.memo, nil
 	tx.exec(`BEGIN IMMEDIATE`)
 	work(tx)
 	if tx.err == nil {

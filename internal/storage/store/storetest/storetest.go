@@ -16,7 +16,7 @@ import (
 func Run(t *testing.T, open func(t *testing.T) store.Store) {
 	t.Helper()
 	for name, test := range map[string]func(*fixture){
-		"conditions": conditions, "batches": batches, "requirements": requirements, "claims": claims,
+		"conditions": conditions, "batches": batches, "groups": groups, "requirements": requirements, "claims": claims,
 		"records": records, "indexes": indexes, "secrets": secrets,
 		"watch window": watchWindow, "window size": windowSize, "history window": historyWindow, "history size": historySize, "history pages": historyPages,
 		"churn goes first": churnGoesFirst, "scans": scans,
