@@ -74,6 +74,7 @@ func (s *Server) assembleStorage(ctx context.Context, config Config, log store.S
 		[]string{auth.UserRecords, auth.KeyRecords})
 	parts.cache = view.New(view.Config{
 		Index: log, Feed: parts.feed, Logger: config.Logger, Bytes: config.CacheBytes - recent,
+		DisableFastPaths: config.DisableFastPaths,
 		Pinned: func(name store.Collection) bool {
 			return name.Definition == "" && slices.Contains(pinned, name.Resource)
 		},

@@ -27,6 +27,7 @@ var fastPaths = map[string]struct{ own, library string }{
 	"merge patch":              {own: "plainjson.Merge"},
 	"metadata":                 {library: "objectmeta.GetObjectMetaWithOptions"},
 	"OpenAPI validation":       {library: "custom.(*cappedValidator).Validate"},
+	"the row of a Table":       {own: "httpapi.rowTemplate", library: "httpapi.(*presenter).marshalRow"},
 	"managedFields":            {library: "internal.(*FieldManager).Apply"},
 }
 
@@ -66,6 +67,7 @@ func writeInEachWay(t *testing.T, config *rest.Config, name string) {
 		{"PATCH", configMaps + "/NAME", "application/strategic-merge-patch+json", `{"data":{"a":"b"}}`},
 		{"PUT", configMaps + "/NAME", "application/yaml", "metadata:\n  name: NAME\n"},
 		{"POST", boats, "application/json", boat},
+		{"GET", boats + "/NAME", "application/json;as=Table;g=meta.k8s.io;v=v1", ""},
 		{"PATCH", boats + "/NAME", "application/merge-patch+json", `{"metadata":{"labels":{"a":"b"}}}`},
 		{"PATCH", boats + "/NAME-applied?fieldManager=m", "application/apply-patch+yaml", strings.Replace(boat, "NAME", "NAME-applied", 1)},
 	} {
@@ -75,6 +77,9 @@ func writeInEachWay(t *testing.T, config *rest.Config, name string) {
 			t.Fatal(err)
 		}
 		request.Header.Set("Content-Type", write.mediaType)
+		if write.method == http.MethodGet {
+			request.Header.Set("Accept", write.mediaType)
+		}
 		response, err := client.Do(request)
 		if err != nil {
 			t.Fatal(err)

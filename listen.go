@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/coracle/coracle/internal/api/auth"
+	"github.com/coracle/coracle/internal/api/coalesce"
 	"github.com/coracle/coracle/internal/api/httpapi"
 	"github.com/coracle/coracle/internal/controller/simulate/kubelet"
 )
@@ -63,6 +64,7 @@ func (s *Server) serve(config Config, listener net.Listener) {
 	// Handlers hold it for reading, so that Close can wait for them all.
 	var handling sync.RWMutex
 	open := &connections{active: map[net.Conn]bool{}}
+	coalescing := &coalesce.Listener{Listener: listener, StallTimeout: stallTimeout, FlushTimeout: flushTimeout}
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(out http.ResponseWriter, in *http.Request) {
 			handling.RLock()
@@ -76,12 +78,17 @@ func (s *Server) serve(config Config, listener net.Listener) {
 			MinVersion:     tls.VersionTLS12,
 		},
 		HTTP2: &http.HTTP2Config{
-			MaxConcurrentStreams: streamsPerConnection, WriteByteTimeout: stallTimeout,
+			MaxConcurrentStreams: streamsPerConnection,
 			// Queued requests leave their bodies unread. The connection's flow-control window
 			// covers them all, or they would hold up the bodies of the requests that have seats.
 			MaxReceiveBufferPerStream: streamWindow, MaxReceiveBufferPerConnection: streamsPerConnection * streamWindow,
 		},
-		ConnState:         open.track,
+		ConnState: func(conn net.Conn, state http.ConnState) {
+			if state == http.StateActive && !config.DisableFastPaths {
+				coalesce.Start(conn)
+			}
+			open.track(conn, state)
+		},
 		ConnContext:       auth.ConnContext,
 		ReadHeaderTimeout: stallTimeout,
 		IdleTimeout:       3 * stallTimeout,
@@ -90,6 +97,9 @@ func (s *Server) serve(config Config, listener net.Listener) {
 		ReadTimeout:  httpapi.RequestTimeout + time.Second,
 		WriteTimeout: 2 * httpapi.RequestTimeout,
 		ErrorLog:     slog.NewLogLogger(config.Logger.Handler(), slog.LevelDebug),
+	}
+	if config.DisableFastPaths {
+		server.HTTP2.WriteByteTimeout = stallTimeout // which is otherwise the coalescer's job
 	}
 	var serving sync.WaitGroup
 	serving.Go(func() {
@@ -100,7 +110,7 @@ func (s *Server) serve(config Config, listener net.Listener) {
 		}
 	})
 	serving.Go(func() {
-		if err := server.ServeTLS(listener, "", ""); !errors.Is(err, http.ErrServerClosed) {
+		if err := server.ServeTLS(coalescing, "", ""); !errors.Is(err, http.ErrServerClosed) {
 			config.Logger.Error("the server has stopped taking connections", "error", err)
 		}
 	})
@@ -125,6 +135,7 @@ func (s *Server) serve(config Config, listener net.Listener) {
 		cancel()
 		_ = server.Close() // it can only say that the listener is closed
 		serving.Wait()
+		coalescing.Wait()
 		handling.Lock()
 		defer handling.Unlock()
 		return nil

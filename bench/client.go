@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -26,6 +27,8 @@ var errNotServed = errors.New("not served yet")
 type client struct {
 	host string
 	http *http.Client
+	// buffers take answers in large pieces, as HTTP/2 acknowledges each read to the server.
+	buffers *sync.Pool
 	// accept, if set, is the Accept header, and contentType that of every body.
 	accept, contentType string
 	// agent, if set, is the User-Agent header, which names the field manager of a write that is no apply.
@@ -37,14 +40,22 @@ func newClient(config *rest.Config) (client, error) {
 	// On loopback, compression would only slow the reference down.
 	config.DisableCompression = true
 	httpClient, err := rest.HTTPClientFor(config)
-	return client{host: strings.TrimSuffix(config.Host, "/"), http: httpClient}, err
+	buffers := &sync.Pool{New: func() any { return new(make([]byte, 128<<10)) }}
+	return client{host: strings.TrimSuffix(config.Host, "/"), http: httpClient, buffers: buffers}, err
 }
 
 // do sends a body in the client's content type. Without one it sends JSON or, for a PATCH, as an apply if the path names a field manager and else as a merge patch.
 func (c client) do(ctx context.Context, method, path, body string) error {
 	return c.read(ctx, method, path, body, func(answer io.Reader) error {
-		_, err := io.Copy(io.Discard, answer)
-		return err
+		buffer := c.buffers.Get().(*[]byte)
+		defer c.buffers.Put(buffer)
+		for {
+			if _, err := answer.Read(*buffer); errors.Is(err, io.EOF) {
+				return nil
+			} else if err != nil {
+				return err
+			}
+		}
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"syscall"
 	"time"
@@ -58,8 +59,17 @@ func main() {
 		s.only, err = regexp.Compile(text)
 		return err
 	})
+	bare := flag.String("serve-bare", "", "be the bare server of the workload floor, with its file in this `folder`")
 	flag.Parse()
-	if err := run(s); err != nil {
+	// The client shares the cores with the server, so it collects its garbage seldom.
+	debug.SetGCPercent(400)
+	var err error
+	if *bare != "" {
+		err = serveBare(*bare)
+	} else {
+		err = run(s)
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
@@ -116,6 +126,7 @@ type named struct {
 func comparisons() []named {
 	return []named{
 		{"start", inTurn(coldStart)}, {"testserver", testServers}, {"objects", inTurn(objects)}, {"apply", inTurn(applies)},
+		{"floor", alone(floor)},
 		{"watch", inTurn(fanOut)}, {"pods", inTurn(pods)}, {"podwatch", inTurn(podWatches)},
 		{"crds", inTurn(manyCRDs)}, {"postgres", onPostgres}, {"toolkit-factory", factoryInstall},
 		{"deployment", onClusters(firstDeployment)}, {"cluster", onClusters(largeCluster)},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -67,15 +68,8 @@ func startProfile(ctx context.Context, folder, row string, processes []*testbed.
 	// perf records for as long as its command runs, and cat echoes a byte once it does.
 	perf := exec.CommandContext(ctx, "perf", "record", "-q", "-g", "-o", file, "-p", strings.Join(withChildren(processes), ","), "--", "cat")
 	perf.Stderr = os.Stderr
-	input, err := perf.StdinPipe()
+	input, echo, err := startPiped(perf)
 	if err != nil {
-		return nil, err
-	}
-	echo, err := perf.StdoutPipe()
-	if err != nil {
-		return nil, err
-	}
-	if err := perf.Start(); err != nil {
 		return nil, err
 	}
 	stop = func() error { return errors.Join(input.Close(), perf.Wait()) }
@@ -87,4 +81,14 @@ func startProfile(ctx context.Context, folder, row string, processes []*testbed.
 		return nil, fmt.Errorf("perf: %w", errors.Join(err, stop()))
 	}
 	return stop, nil
+}
+
+func startPiped(command *exec.Cmd) (input io.WriteCloser, output io.Reader, err error) {
+	if input, err = command.StdinPipe(); err != nil {
+		return nil, nil, err
+	}
+	if output, err = command.StdoutPipe(); err != nil {
+		return nil, nil, err
+	}
+	return input, output, command.Start()
 }

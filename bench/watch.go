@@ -5,12 +5,17 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"sync"
 
+	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/testbed"
 )
 
@@ -19,9 +24,9 @@ import (
 func (c client) watchers(
 	ctx context.Context, path string, count, events int, query func(i int) string,
 ) (wait func() error, stop func(), err error) {
-	countEvents := countLines
+	skip := skipLine
 	if c.accept == protobufType {
-		countEvents = countFrames
+		skip = skipFrame
 	}
 	revision, err := client{host: c.host, http: c.http}.field(ctx, path+"?limit=1", "metadata.resourceVersion")
 	if err != nil {
@@ -34,10 +39,8 @@ func (c client) watchers(
 		opened := sync.OnceFunc(func() { close(open) })
 		watching.Go(func() error {
 			defer opened()
-			return c.read(ctx, "GET", path+"?watch=1&resourceVersion="+revision+query(i), "", func(stream io.Reader) error {
-				opened()
-				return countEvents(stream, events)
-			})
+			w := &watcher{client: c, path: path + "?watch=1" + query(i), revision: revision, lacking: events, skip: skip}
+			return w.run(ctx, opened)
 		})
 		<-open
 	}
@@ -47,33 +50,78 @@ func (c client) watchers(
 	}, nil
 }
 
-func countLines(stream io.Reader, count int) error {
-	for buffer := make([]byte, 16<<10); count > 0; {
-		size, err := stream.Read(buffer)
-		count -= bytes.Count(buffer[:size], []byte{'\n'})
-		if err != nil && count > 0 {
-			return fmt.Errorf("a watch lacks %d events: %w", count, err)
+// watcher counts events, and parses only the last before its watch ends.
+type watcher struct {
+	client         client
+	path, revision string
+	lacking        int
+	// skip reads an event. The result lasts until the next read.
+	skip func(stream *bufio.Reader) (event []byte, err error)
+}
+
+// run resumes a watch that the server ends, as an informer does. kube-apiserver ends one whose buffer has filled.
+func (w *watcher) run(ctx context.Context, opened func()) error {
+	for w.lacking > 0 {
+		var last []byte
+		err := w.client.read(ctx, "GET", w.path+"&resourceVersion="+w.revision, "", func(answer io.Reader) error {
+			opened()
+			for stream := bufio.NewReaderSize(answer, 32<<10); w.lacking > 0; w.lacking-- {
+				event, err := w.skip(stream)
+				if err != nil {
+					return err
+				}
+				last = append(last[:0], event...)
+			}
+			return nil
+		})
+		if errors.Is(err, io.EOF) && last != nil {
+			w.revision, err = revisionOf(last)
+		}
+		if err != nil {
+			return fmt.Errorf("a watch lacks %d events: %w", w.lacking, err)
 		}
 	}
 	return nil
 }
 
-// countFrames reads events in protobuf, each of which follows its length. It refuses any but ADDED.
-func countFrames(stream io.Reader, count int) error {
-	const lengthSize, added = 4, "\n\x05ADDED"
-	for frames := bufio.NewReaderSize(stream, 16<<10); count > 0; count-- {
-		head, err := frames.Peek(lengthSize + len(added))
-		if err == nil && string(head[lengthSize:]) != added {
-			err = fmt.Errorf("an event begins with %q", head)
-		}
-		if err == nil {
-			_, err = frames.Discard(lengthSize + int(binary.BigEndian.Uint32(head)))
-		}
-		if err != nil {
-			return fmt.Errorf("a watch lacks %d events: %w", count, err)
-		}
+func skipLine(stream *bufio.Reader) ([]byte, error) {
+	line, err := stream.ReadSlice('\n')
+	if err == nil && bytes.HasPrefix(line, []byte(`{"type":"ERROR"`)) {
+		err = fmt.Errorf("the server sent %s", line)
 	}
-	return nil
+	return line, err
+}
+
+// skipFrame reads an event in protobuf, which follows its length. It refuses any but ADDED.
+func skipFrame(stream *bufio.Reader) ([]byte, error) {
+	const lengthSize, added = 4, "\n\x05ADDED"
+	head, err := stream.Peek(lengthSize)
+	if err != nil {
+		return nil, err
+	}
+	frame, err := stream.Peek(lengthSize + int(binary.BigEndian.Uint32(head)))
+	if err != nil {
+		return nil, err
+	}
+	if !bytes.HasPrefix(frame[lengthSize:], []byte(added)) {
+		return nil, fmt.Errorf("the server sent %q", frame)
+	}
+	_, err = stream.Discard(len(frame))
+	return frame[lengthSize:], err
+}
+
+// revisionOf reads an event in JSON, or a Pod's in protobuf.
+func revisionOf(event []byte) (string, error) {
+	if event[0] == '{' {
+		return gjson.GetBytes(event, "object.metadata.resourceVersion").Str, nil
+	}
+	var decoded metav1.WatchEvent
+	if err := decoded.Unmarshal(event); err != nil {
+		return "", err
+	}
+	var pod corev1.Pod
+	_, err := kind.UnmarshalProtobuf(decoded.Object.Raw, &pod)
+	return pod.ResourceVersion, err
 }
 
 // delivery is some writes, and the watches that wait for them.
@@ -90,11 +138,11 @@ type delivery struct {
 func noQuery(int) string { return "" }
 
 // deliver times the writes, until every watcher has its events.
-func (m *meter) deliver(watcher client, d delivery) {
+func (m *meter) deliver(reader client, d delivery) {
 	if m.err != nil {
 		return
 	}
-	wait, stop, err := watcher.watchers(m.ctx, d.path, d.watchers, d.events, d.query)
+	wait, stop, err := reader.watchers(m.ctx, d.path, d.watchers, d.events, d.query)
 	if err != nil {
 		m.err = err
 		return

@@ -135,7 +135,9 @@ func objects(ctx context.Context, s settings, start contender, dir string) ([]fi
 			}),
 			m.latency(fmt.Sprintf("List %d", s.objects), 11, c.getter(widgetsPath)),
 			m.latency(fmt.Sprintf("Select %d of them by label", s.objects/100), 200, c.getter(widgetsPath+"?labelSelector=app%3Drare")),
-			m.memory("Memory with them, after reading them", server),
+			m.memory("Memory with them, after reading them", server))
+		time.Sleep(settle)
+		m.add(m.memory("The same three seconds later", server),
 			m.once("Delete their CRD", func() error { return c.deleteCRD(ctx) }))
 	})
 }

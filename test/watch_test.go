@@ -51,6 +51,38 @@ func TestWatchFollowsSelectors(t *testing.T) {
 	})
 }
 
+// A watch that asks for one value is woken only by the changes that touch that value.
+func TestOpenWatchesFollowObjectsFromValueToValue(t *testing.T) {
+	onEachServer(t, func(t *testing.T, c *client) {
+		widgets, colours := c.widgets(), []string{"red", "blue", ""}
+		from := widgets + "?watch=1&resourceVersion=" + c.expect(200, "GET", widgets, "").version()
+		watches := map[string][]*stream{}
+		for _, colour := range colours {
+			watches[colour] = []*stream{c.watch(from + "&labelSelector=colour%3D" + colour), c.watch(from + "&fieldSelector=spec.colour%3D" + colour)}
+		}
+		expect := func(colour, event string) {
+			for _, events := range watches[colour] {
+				events.expect(event)
+			}
+		}
+		for _, first := range colours {
+			for _, second := range colours {
+				c.expect(201, "POST", widgets, c.widget("a", fmt.Sprintf(`"labels":{"colour":%q}`, first), fmt.Sprintf(`"colour":%q`, first)))
+				expect(first, "ADDED a")
+				c.expect(200, "PATCH", widgets+"/a", fmt.Sprintf(`{metadata: {labels: {colour: %q}}, spec: {colour: %[1]q, size: 1}}`, second), mergePatch)
+				if first == second {
+					expect(first, "MODIFIED a")
+				} else {
+					expect(first, "DELETED a")
+					expect(second, "ADDED a")
+				}
+				c.expect(200, "DELETE", widgets+"/a", "")
+				expect(second, "DELETED a")
+			}
+		}
+	})
+}
+
 func TestWatchSendsInitialEvents(t *testing.T) {
 	onEachServer(t, func(t *testing.T, c *client) {
 		widgets := c.widgets()

@@ -25,7 +25,7 @@ type Rules struct {
 	Marshal func(obj Object) ([]byte, error)
 	// Convert turns an object of any version into one of this. It may modify the object.
 	Convert func(ctx context.Context, obj Object) (Object, error)
-	// Table returns columns, and a row of cells for each object.
+	// Table returns columns, and a row of cells for each object. A cell that depends on the clock is an Age.
 	Table func(ctx context.Context, objects []Object) (*metav1.Table, error)
 
 	// CreateOnUpdate lets a PUT create an object.

@@ -8,7 +8,6 @@ import (
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metatable "k8s.io/apimachinery/pkg/api/meta/table"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -132,7 +131,7 @@ func ScaleTable(_ context.Context, objects []Object) (*metav1.Table, error) {
 			return nil, apierrors.NewBadRequest(fmt.Sprintf("a %s cannot be shown as a Table",
 				obj.GetObjectKind().GroupVersionKind().Kind))
 		}
-		age := metatable.ConvertToHumanReadableDateType(scale.CreationTimestamp)
+		age := Age{Since: scale.CreationTimestamp}
 		table.Rows = append(table.Rows, metav1.TableRow{
 			Cells: []any{scale.Name, scale.Spec.Replicas, scale.Status.Replicas, age},
 		})

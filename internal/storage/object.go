@@ -77,6 +77,8 @@ type EncodingKey struct {
 	Schema int64
 	// Form is empty for the object's JSON.
 	Form string
+	// Field is set if the encoding is of that field alone.
+	Field string
 }
 
 // encoding is an entry in a short list of an object's encodings, all under one schema.
@@ -87,7 +89,7 @@ type encoding struct {
 }
 
 func (e *encoding) size() (size int) {
-	const entry = 112
+	const entry = 128
 	for ; e != nil; e = e.next {
 		size += entry + cap(e.data)
 	}

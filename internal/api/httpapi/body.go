@@ -39,10 +39,17 @@ type bodyWriter struct {
 // not begun. After that, it aborts the answer, so that the client cannot take a part for the whole.
 func (x *exchange) stream(code int, contentType string, size int64, fill func(*bodyWriter) error) error {
 	body := &bodyWriter{exchange: x, code: code, contentType: contentType, size: size}
-	if size != unknownSize {
-		body.batch = make([]byte, 0, min(size, batchBytes))
+	spare, has := x.batches.Get().(*[]byte)
+	if !has {
+		spare = new(make([]byte, 0, batchBytes))
 	}
+	body.batch = *spare
 	defer func() {
+		// After a failed write, HTTP/2 may still be reading the batch.
+		if !body.disconnected {
+			*spare = body.batch[:0]
+			x.batches.Put(spare)
+		}
 		if body.liftLimit != nil {
 			body.liftLimit()
 		}

@@ -74,15 +74,7 @@ func (s *eventStream) encode(item verbs.Item) ([][]byte, error) {
 		lock.Lock()
 		defer lock.Unlock()
 	}
-	switch p := s.presenter; {
-	case p.as.Kind == tableKind:
-		return p.tableEvent(s.ctx, item)
-	case p.mediaType == protobufType:
-		return p.protobufEvent(item)
-	default:
-		metadata, err := p.metadataItem(item)
-		return [][]byte{metadata}, err
-	}
+	return s.presenter.pieces(s.ctx, item)
 }
 
 // frame adds an event whose object is given in pieces.

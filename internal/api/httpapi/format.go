@@ -109,7 +109,7 @@ func (f format) encode(obj runtime.Object) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		return envelop(obj.GetObjectKind().GroupVersionKind(), message)
+		return envelop(obj.GetObjectKind().GroupVersionKind(), message), nil
 	}
 	data, err := json.Marshal(obj)
 	if err != nil {

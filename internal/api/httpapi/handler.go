@@ -83,9 +83,9 @@ type Handler struct {
 	metrics                       *metrics
 	// outages logs why requests get 503 or 504, at a rate that a person can read.
 	outages rate.Sometimes
-	// buffers has the spare ones of the watches, and compressors the spare gzip writers.
-	buffers, compressors sync.Pool
-	encoders             encoderLocks
+	// buffers has the spare ones of the watches, batches those of long answers, and compressors the spare gzip writers.
+	buffers, batches, compressors sync.Pool
+	encoders                      encoderLocks
 }
 
 // New returns a handler.
@@ -143,8 +143,10 @@ type exchange struct {
 }
 
 func (h *Handler) ServeHTTP(out http.ResponseWriter, in *http.Request) {
-	if in.Method != http.MethodGet {
-		growStack(0)
+	if in.Method == http.MethodGet {
+		growStackToRead(0)
+	} else {
+		growStackToWrite(0)
 	}
 	x := &exchange{Handler: h, out: out, in: in, target: parseTarget(in), format: plainFormat(in), timeout: RequestTimeout}
 	x.views = h.Resources.Cache.Fresh()
@@ -165,12 +167,18 @@ func (h *Handler) ServeHTTP(out http.ResponseWriter, in *http.Request) {
 	}
 }
 
-// growStack gives a new goroutine the stack that a write needs in one step, while there is little
-// to copy. Growing it bit by bit, deep in the calls, took a tenth of the time of a create.
+// growStackToWrite gives a new goroutine the stack that a write needs in one step, while there is little
+// to copy. Growing it bit by bit, deep in the calls, takes a tenth of the time of a request.
 //
 //go:noinline
-func growStack(i int) byte {
+func growStackToWrite(i int) byte {
 	var frame [20 << 10]byte
+	return frame[i]
+}
+
+//go:noinline
+func growStackToRead(i int) byte {
+	var frame [9 << 10]byte
 	return frame[i]
 }
 

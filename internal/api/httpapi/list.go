@@ -19,7 +19,7 @@ func (x *exchange) listEncoder(r verbs.Request) verbs.Encoder {
 	p := &presenter{format: x.format, request: r}
 	switch {
 	case p.as.Kind == tableKind, p.as.Kind == metadataKind:
-		return func(item verbs.Item) ([]byte, error) { return item.JSON, nil }
+		return verbs.AsJSON
 	case p.mediaType == protobufType:
 		return p.protobufItem
 	case p.as.Kind == metadataListKind:
@@ -119,10 +119,7 @@ func (x *exchange) sendProtobufList(
 	metadataField, _ := p.listFields()
 	metadata = protobufField(metadataField, metadata)
 	messageSize := int64(len(metadata)) + list.Bytes
-	head, tail, err := envelopeAround(of, messageSize)
-	if err != nil {
-		return err
-	}
+	head, tail := appendFieldHead(envelopeStart(of), messageField, messageSize), []byte(envelopeEnd)
 	size := int64(len(head)+len(tail)) + messageSize
 	return x.stream(http.StatusOK, protobufType, size, func(body *bodyWriter) error {
 		if err := body.write(head, metadata); err != nil {

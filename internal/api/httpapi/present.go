@@ -3,6 +3,7 @@ package httpapi
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/tidwall/gjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -22,15 +23,18 @@ const (
 // presenter turns the JSON of a resource's objects into the negotiated format.
 type presenter struct {
 	format
-	request verbs.Request
+	request          verbs.Request
+	disableFastPaths bool
 	// include is what the rows of a Table carry of their objects.
 	include metav1.IncludeObjectPolicy
 	// columnsSent is set once a watch has sent the columns of its Table, which only its first event has.
 	columnsSent bool
+	// head memoizes metadataHead, and typed the start of the protobuf envelope.
+	head, typed []byte
 }
 
 func (x *exchange) presenter(r verbs.Request) (*presenter, error) {
-	p := &presenter{format: x.format, request: r}
+	p := &presenter{format: x.format, request: r, disableFastPaths: x.DisableFastPaths}
 	if p.as.Kind != tableKind {
 		return p, nil
 	}
@@ -52,7 +56,7 @@ func (x *exchange) sendResult(ctx context.Context, r verbs.Request, code int, re
 	if err != nil {
 		return err
 	}
-	data, err := p.object(ctx, result.JSON)
+	data, err := p.object(ctx, result.Item(r.Kind))
 	if err == nil {
 		x.record.Returned(result.JSON)
 		x.sendEncoded(code, data)
@@ -60,37 +64,40 @@ func (x *exchange) sendResult(ctx context.Context, r verbs.Request, code int, re
 	return err
 }
 
-func (p *presenter) object(ctx context.Context, data []byte) ([]byte, error) {
-	of := p.request.Kind.TypeOf(p.request.Subresource)
-	switch p.as.Kind {
-	case tableKind:
-		table, err := p.tableOfOne(ctx, data)
-		if err != nil {
-			return nil, err
-		}
-		for i := range table.Rows {
-			table.Rows[i].Object = p.rowObject(data)
-		}
-		return p.encode(table)
-	case metadataListKind:
+func (p *presenter) object(ctx context.Context, item verbs.Item) ([]byte, error) {
+	switch {
+	case p.as.Kind == metadataListKind:
+		of := p.request.Kind.TypeOf(p.request.Subresource)
 		return nil, notAcceptable(
 			"you requested PartialObjectMetadataList, but the requested object is not a list (" + of.Kind + ")")
-	case metadataKind:
-		of, data = p.as, p.metadataOf(data)
+	case p.as.Empty() && p.mediaType != protobufType:
+		return p.fromJSON(item.JSON)
 	}
-	if p.mediaType != protobufType {
-		return p.fromJSON(data)
-	}
-	message, err := p.protobuf(data)
+	pieces, err := p.pieces(ctx, item)
 	if err != nil {
 		return nil, err
 	}
-	return envelop(of, message)
+	if p.mediaType == protobufType {
+		return slices.Concat(pieces...), nil
+	}
+	return p.fromJSON(slices.Concat(pieces...))
+}
+
+// pieces returns one object in protobuf, or as JSON of another type than its own.
+func (p *presenter) pieces(ctx context.Context, item verbs.Item) ([][]byte, error) {
+	switch {
+	case p.as.Kind == tableKind:
+		return p.tableOfOne(ctx, item)
+	case p.mediaType == protobufType:
+		return p.protobufObject(item)
+	default:
+		metadata, err := p.metadataItem(item)
+		return [][]byte{metadata}, err
+	}
 }
 
 func (p *presenter) metadataOf(object []byte) []byte {
-	apiVersion, metadata := p.as.GroupVersion().String(), gjson.GetBytes(object, "metadata").Raw
-	return fmt.Appendf(nil, `{"kind":%q,"apiVersion":%q,"metadata":%s}`, metadataKind, apiVersion, metadata)
+	return slices.Concat(p.metadataHead(), []byte(gjson.GetBytes(object, "metadata").Raw), []byte("}"))
 }
 
 // metadataItem is metadataOf, memoized for all lists and watches.

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/coracle/coracle/internal/api/verbs"
@@ -20,10 +19,16 @@ func marshalProtobuf(obj any) ([]byte, error) {
 	return message.Marshal()
 }
 
+// The fields of the envelope, which is a runtime.Unknown.
+const (
+	typeField, messageField = 1, 2
+	// envelopeEnd is fields 3 and 4, the encoding and the content type, which are empty.
+	envelopeEnd = "\x1a\x00\x22\x00"
+)
+
 // envelop wraps a protobuf message in the envelope that states its type.
-func envelop(of schema.GroupVersionKind, message []byte) ([]byte, error) {
-	head, tail, err := envelopeAround(of, int64(len(message)))
-	return slices.Concat(head, message, tail), err
+func envelop(of schema.GroupVersionKind, message []byte) []byte {
+	return slices.Concat(appendFieldHead(envelopeStart(of), messageField, int64(len(message))), message, []byte(envelopeEnd))
 }
 
 func protobufField(number protowire.Number, value []byte) []byte {
@@ -35,13 +40,11 @@ func appendFieldHead(message []byte, number protowire.Number, size int64) []byte
 	return protowire.AppendVarint(protowire.AppendTag(message, number, protowire.BytesType), uint64(size))
 }
 
-// envelopeAround returns what goes before and after a message of the given size, to make a runtime.Unknown of it.
-func envelopeAround(of schema.GroupVersionKind, size int64) (head, tail []byte, err error) {
-	const typeField, messageField, encodingField, contentTypeField = 1, 2, 3, 4
-	stated, err := (&runtime.TypeMeta{APIVersion: of.GroupVersion().String(), Kind: of.Kind}).Marshal()
-	head = append([]byte(kind.ProtobufPrefix), protobufField(typeField, stated)...)
-	head = appendFieldHead(head, messageField, size)
-	return head, append(protobufField(encodingField, nil), protobufField(contentTypeField, nil)...), err
+// envelopeStart returns an envelope up to the field of its message.
+func envelopeStart(of schema.GroupVersionKind) []byte {
+	const apiVersionField, kindField = 1, 2
+	stated := append(protobufField(apiVersionField, []byte(of.GroupVersion().String())), protobufField(kindField, []byte(of.Kind))...)
+	return append([]byte(kind.ProtobufPrefix), protobufField(typeField, stated)...)
 }
 
 // listFields returns the numbers of a list's two fields. All list types but one agree on them.
@@ -68,18 +71,21 @@ func (p *presenter) protobufItem(item verbs.Item) ([]byte, error) {
 	})
 }
 
-// protobufEvent returns the pieces of the object in a watch's event: the message of protobufItem, in an envelope.
-func (p *presenter) protobufEvent(item verbs.Item) ([][]byte, error) {
+// protobufObject returns the pieces of a single object: the message of protobufItem, in an envelope.
+func (p *presenter) protobufObject(item verbs.Item) ([][]byte, error) {
 	field, err := p.protobufItem(item)
 	if err != nil {
 		return nil, err
 	}
 	_, _, tagSize := protowire.ConsumeTag(field)
 	message, _ := protowire.ConsumeBytes(field[tagSize:])
-	of := p.as
-	if of.Empty() {
-		of = p.request.Kind.GroupVersionKind
+	if p.typed == nil {
+		of := p.as
+		if of.Empty() {
+			of = p.request.Kind.TypeOf(p.request.Subresource)
+		}
+		p.typed = envelopeStart(of)
 	}
-	head, tail, err := envelopeAround(of, int64(len(message)))
-	return [][]byte{head, message, tail}, err
+	head := appendFieldHead(slices.Clip(p.typed), messageField, int64(len(message)))
+	return [][]byte{head, message, []byte(envelopeEnd)}, nil
 }

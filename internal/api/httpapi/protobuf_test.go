@@ -14,8 +14,8 @@ func TestEnvelopeIsTheLibrarys(t *testing.T) {
 		envelope := runtime.Unknown{Raw: bytes.Repeat([]byte{7}, size)}
 		envelope.SetGroupVersionKind(of)
 		want, _ := envelope.Marshal()
-		if got, err := envelop(of, envelope.Raw); err != nil || string(got) != "k8s\x00"+string(want) {
-			t.Errorf("around %d bytes: got %.80q (%v), want %.80q after the prefix", size, got, err, want)
+		if got := envelop(of, envelope.Raw); string(got) != "k8s\x00"+string(want) {
+			t.Errorf("around %d bytes: got %.80q, want %.80q after the prefix", size, got, want)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"net/http"
@@ -98,7 +99,6 @@ func (x *exchange) sendText(code int, text string) {
 
 // readBody reads the request's body, up to the limit and until ctx ends.
 func (x *exchange) readBody(ctx context.Context) ([]byte, error) {
-	tooLarge := apierrors.NewRequestEntityTooLargeError("limit is " + strconv.FormatInt(x.bodyLimit(), 10))
 	if x.in.ContentLength == 0 {
 		return nil, nil
 	}
@@ -107,7 +107,7 @@ func (x *exchange) readBody(ctx context.Context) ([]byte, error) {
 		defer close(interrupted)
 		_ = http.NewResponseController(x.out).SetReadDeadline(time.Now()) // it fails only on a closed connection
 	})
-	data, err := io.ReadAll(io.LimitReader(x.in.Body, x.bodyLimit()+1))
+	data, err := readAll(io.LimitReader(x.in.Body, x.bodyLimit()+1), x.in.ContentLength)
 	if !stop() {
 		<-interrupted // the writer may not be touched once the handler returns
 		return nil, ctx.Err()
@@ -116,9 +116,19 @@ func (x *exchange) readBody(ctx context.Context) ([]byte, error) {
 	case err != nil:
 		return nil, apierrors.NewBadRequest("cannot read the request's body: " + err.Error())
 	case int64(len(data)) > x.bodyLimit():
-		return nil, tooLarge
+		return nil, apierrors.NewRequestEntityTooLargeError("limit is " + strconv.FormatInt(x.bodyLimit(), 10))
 	}
 	return data, nil
+}
+
+// readAll reads a small body of a stated size into one allocation. A larger one takes memory only as it arrives.
+func readAll(body io.Reader, size int64) ([]byte, error) {
+	if size < 0 || size > bytesPerSeat {
+		return io.ReadAll(body)
+	}
+	buffer := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	_, err := buffer.ReadFrom(body)
+	return buffer.Bytes(), err
 }
 
 // warnings collects the warnings of one request. It implements warning.Recorder.

@@ -76,7 +76,9 @@ func (s *Service) attempt(ctx context.Context, views view.Source, prepare Prepar
 	}
 	result := prepared.Result
 	if prepared.answer != nil {
-		result.JSON, err = prepared.answer(ctx, records[len(records)-1])
+		last := &records[len(records)-1]
+		result.stored = s.Feed.Published(last)
+		result.JSON, err = prepared.answer(ctx, *last)
 	}
 	return result, err
 }

@@ -1,8 +1,8 @@
 package verbs
 
 import (
+	"bytes"
 	"context"
-	"time"
 
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/storage"
@@ -32,13 +32,20 @@ func (i Item) Encoded(form string, encode func(data []byte) ([]byte, error)) ([]
 	return i.stored.Encoded(key, func() ([]byte, error) { return encode(i.JSON) })
 }
 
-// CommittedWithin reports whether the item is known to have been written in the last span of time.
-func (i Item) CommittedWithin(span time.Duration) bool {
-	if i.stored == nil {
-		return false
+// IsStored reports whether the item's JSON is the stored bytes. Any other is a conversion, which may differ the next time.
+func (i Item) IsStored() bool {
+	return i.stored != nil && len(i.JSON) > 0 && len(i.JSON) == len(i.stored.Value) && &i.JSON[0] == &i.stored.Value[0]
+}
+
+// AsJSON is the Encoder that leaves an item as it is.
+func AsJSON(item Item) ([]byte, error) { return item.JSON, nil }
+
+// Item returns the result's object, which is of a kind. It shares its encodings with lists and watches if it can.
+func (r Result) Item(k *kind.Kind) Item {
+	if r.stored == nil || !settled(k, r.stored) || !bytes.Equal(r.JSON, r.stored.Value) {
+		return Item{JSON: r.JSON}
 	}
-	age := time.Since(i.stored.Time)
-	return age >= 0 && age < span
+	return Item{JSON: r.JSON, stored: r.stored, key: encodingKey(k)}
 }
 
 // costOfHolding estimates the memory that a request takes by keeping an object and an encoding of it.

@@ -277,6 +277,16 @@ func (l *List) objects(ctx context.Context) iter.Seq2[*storage.Object, error] {
 // Items calls send with each encoded item, in order. The bytes are shared, and must not be modified.
 // Unless it returns nil, the items that it has sent are not the whole list.
 func (l *List) Items(ctx context.Context, send func(item []byte) error) error {
+	return l.eachItem(ctx, func(each listed) error { return send(each.item) })
+}
+
+// JSONItems is Items for a list that was made with AsJSON. Its caller can derive further encodings.
+func (l *List) JSONItems(ctx context.Context, send func(item Item) error) error {
+	key := encodingKey(l.selected.kind)
+	return l.eachItem(ctx, func(each listed) error { return send(Item{JSON: each.item, stored: each.object, key: key}) })
+}
+
+func (l *List) eachItem(ctx context.Context, send func(listed) error) error {
 	if !l.isHeld() {
 		return l.readItems(ctx, send)
 	}
@@ -287,7 +297,7 @@ func (l *List) Items(ctx context.Context, send func(item []byte) error) error {
 		if each.item == nil {
 			continue
 		}
-		if err := send(each.item); err != nil {
+		if err := send(each); err != nil {
 			return err
 		}
 	}
@@ -295,7 +305,7 @@ func (l *List) Items(ctx context.Context, send func(item []byte) error) error {
 }
 
 // readItems is the second pass.
-func (l *List) readItems(ctx context.Context, send func(item []byte) error) error {
+func (l *List) readItems(ctx context.Context, send func(listed) error) error {
 	var sent int64
 	for obj, err := range l.objects(ctx) {
 		if err != nil {
@@ -309,7 +319,7 @@ func (l *List) readItems(ctx context.Context, send func(item []byte) error) erro
 			continue
 		}
 		sent++
-		if err := send(item); err != nil {
+		if err := send(listed{obj, item}); err != nil {
 			return err
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/labelmatch"
 	"github.com/coracle/coracle/internal/storage"
+	"github.com/coracle/coracle/internal/storage/feed"
 	"github.com/coracle/coracle/internal/storage/store"
 	"github.com/coracle/coracle/internal/storage/view"
 )
@@ -30,8 +31,8 @@ type selector struct {
 	kind      *kind.Kind
 	namespace string
 	labels    *labelmatch.Matcher
-	// terms let the store's index pass over objects that cannot match labels.
-	terms []string
+	// required are some labels that every match has. They let an index pass over other objects.
+	required []label
 	// fields has one rule for each field, however many terms name it.
 	fields map[string]*fieldRule
 	// inBody names those of the fields that have to be read from an object's JSON.
@@ -39,6 +40,8 @@ type selector struct {
 	// where is nil unless the request has an expression.
 	where *condition
 }
+
+type label struct{ key, value string }
 
 // fieldRule is what the terms of a field selector ask of one field.
 type fieldRule struct {
@@ -89,7 +92,7 @@ func newSelector(r Request, options *internalversion.ListOptions) (*selector, er
 	}
 	size := len(terms)
 	if options.LabelSelector != nil && !options.LabelSelector.Empty() {
-		s.labels, s.terms = labelmatch.New(options.LabelSelector), labelTerms(options.LabelSelector)
+		s.labels, s.required = labelmatch.New(options.LabelSelector), requiredLabels(options.LabelSelector)
 		size += s.labels.Size
 	}
 	if options.Watch && size > maxWatchTerms {
@@ -158,12 +161,58 @@ func (s *selector) matches(ctx context.Context, obj *storage.Object) (bool, erro
 		return false, nil
 	}
 	for _, name := range s.inBody {
-		data, err := JSONOf(ctx, s.kind, obj)
-		if err != nil || !s.fields[name].accepts(s.kind.Fields[name](data)) {
+		value, err := fieldOf(ctx, s.kind, obj, name)
+		if err != nil || !s.fields[name].accepts(value) {
 			return false, err
 		}
 	}
 	return s.where.holds(ctx, s.kind, obj)
+}
+
+// fieldOf returns a selectable field. That of a settled object is read once for all selectors.
+func fieldOf(ctx context.Context, k *kind.Kind, obj *storage.Object, name string) (string, error) {
+	if !obj.Lost() && settled(k, obj) {
+		return settledField(k, obj, name), nil
+	}
+	data, err := JSONOf(ctx, k, obj)
+	if err != nil {
+		return "", err
+	}
+	return k.Fields[name](data), nil
+}
+
+func settledField(k *kind.Kind, obj *storage.Object, name string) string {
+	value, _ := obj.Encoded(fieldKey(k, name), func() ([]byte, error) { return []byte(k.Fields[name](obj.Value)), nil })
+	return string(value)
+}
+
+func fieldKey(k *kind.Kind, name string) storage.EncodingKey {
+	key := encodingKey(k)
+	key.Field = name
+	return key
+}
+
+// interest returns one value that every match has, of a field or else of a label, so that other changes wake no watch.
+func (s *selector) interest() feed.Interest {
+	k := s.kind
+	for _, name := range s.inBody {
+		if wanted := s.fields[name].wanted; wanted != nil {
+			return feed.Interest{Property: fieldKey(k, name), Value: *wanted, Read: func(obj *storage.Object) (string, bool) {
+				if !settled(k, obj) {
+					return "", false
+				}
+				return settledField(k, obj, name), true
+			}}
+		}
+	}
+	if len(s.required) == 0 {
+		return feed.Interest{}
+	}
+	label := s.required[0]
+	return feed.Interest{
+		Property: storage.EncodingKey{Form: "label", Field: label.key}, Value: label.value,
+		Read: func(obj *storage.Object) (string, bool) { return obj.Labels()[label.key], true },
+	}
 }
 
 // accepts is true of any value for a nil rule.
@@ -173,7 +222,11 @@ func (r *fieldRule) accepts(value string) bool {
 
 // query returns the part of the collection that can match, from a path on.
 func (s *selector) query(from string) view.Query {
-	return view.Query{Collection: s.kind.Collection, Namespace: s.namespace, From: from, Terms: s.terms}
+	query := view.Query{Collection: s.kind.Collection, Namespace: s.namespace, From: from}
+	for _, label := range s.required {
+		query.Terms = append(query.Terms, store.LabelTerm(label.key, label.value))
+	}
+	return query
 }
 
 // candidates yields the objects of a view that may match, from a path on. expect is as in view.Query.
@@ -194,16 +247,16 @@ func (s *selector) candidates(
 	}
 }
 
-// labelTerms returns the index terms of the first few labels for which a selector asks for one value.
-func labelTerms(selector labels.Selector) (terms []string) {
+// requiredLabels returns the first few labels for which a selector asks for one value.
+func requiredLabels(selector labels.Selector) (found []label) {
 	const most = 4
 	requirements, _ := selector.Requirements()
 	for _, required := range requirements {
 		values, operator := required.ValuesUnsorted(), required.Operator()
 		isEquality := operator == selection.Equals || operator == selection.DoubleEquals || operator == selection.In
-		if isEquality && len(values) == 1 && len(terms) < most {
-			terms = append(terms, store.LabelTerm(required.Key(), values[0]))
+		if isEquality && len(values) == 1 && len(found) < most {
+			found = append(found, label{key: required.Key(), value: values[0]})
 		}
 	}
-	return terms
+	return found
 }

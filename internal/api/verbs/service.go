@@ -111,6 +111,8 @@ type Result struct {
 	Created bool
 	// Pending is set if a delete has left the object in place.
 	Pending bool
+	// stored, if set, is the revision that JSON shows.
+	stored *storage.Object
 }
 
 func (s *Service) viewsOf(r Request) view.Source {
@@ -151,7 +153,7 @@ func (s *Service) Get(ctx context.Context, r Request, resourceVersion string) (R
 func answer(ctx context.Context, r Request, stored *storage.Object) (Result, error) {
 	if r.Kind.TypeOf(r.Subresource) == r.Kind.GroupVersionKind {
 		data, err := JSONOf(ctx, r.Kind, stored)
-		return Result{JSON: data}, err
+		return Result{JSON: data, stored: stored}, err
 	}
 	rules, err := r.Kind.Rules.Get()
 	if err != nil {

@@ -113,7 +113,11 @@ func (w *Watch) run(ctx context.Context, stop <-chan struct{}, stream Stream) er
 		return keepQuiet(ctx, stop, stream)
 	}
 	name, _ := w.selected.onlyName()
-	follower := w.service.Feed.Follow(w.request.Kind.Key(w.selected.namespace, name))
+	var interest feed.Interest
+	if !w.service.DisableFastPaths {
+		interest = w.selected.interest()
+	}
+	follower := w.service.Feed.FollowOnly(w.request.Kind.Key(w.selected.namespace, name), interest)
 	defer follower.Close()
 	var retired <-chan struct{}
 	if definition := w.request.Kind.Definition; definition != nil {

@@ -7,9 +7,6 @@ import (
 	"slices"
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apiextensions-apiserver/pkg/registry/customresource/tableconvertor"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -180,26 +177,4 @@ func (v *version) scaling() kind.Scaling {
 		scaling.Paths[other.apiVersion()] = path
 	}
 	return scaling
-}
-
-func (v *version) table() func(context.Context, []kind.Object) (*metav1.Table, error) {
-	columns := v.AdditionalPrinterColumns
-	if len(columns) == 0 {
-		columns = []apiextensionsv1.CustomResourceColumnDefinition{{
-			Name:        "Age",
-			Type:        "date",
-			JSONPath:    ".metadata.creationTimestamp",
-			Description: metav1.ObjectMeta{}.SwaggerDoc()["creationTimestamp"],
-		}}
-	}
-	return func(ctx context.Context, objects []kind.Object) (*metav1.Table, error) {
-		// A convertor's JSONPaths are not safe for concurrent use. If one does not
-		// parse, the convertor still has the columns before it, as upstream serves.
-		convertor, _ := tableconvertor.New(columns)
-		list := &unstructured.UnstructuredList{Items: make([]unstructured.Unstructured, len(objects))}
-		for i, obj := range objects {
-			list.Items[i].Object = content(obj)
-		}
-		return convertor.ConvertToTable(ctx, list, nil)
-	}
 }

@@ -57,8 +57,8 @@ type Feed struct {
 	streams map[store.Collection]*stream
 	// kept is the size of all streams.
 	kept int64
-	// followers are kept by their scope, so that a change costs only those that it concerns.
-	followers map[store.Key]map[*Follower]struct{}
+	// audiences has the followers by their scope, so that a change costs only those that it concerns.
+	audiences map[store.Key]audience
 	window    window
 }
 
@@ -70,7 +70,7 @@ func New(ctx context.Context, config Config) (*Feed, error) {
 	}
 	f := &Feed{
 		Config: config, turn: make(chan struct{}, 1),
-		streams: map[store.Collection]*stream{}, followers: map[store.Key]map[*Follower]struct{}{},
+		streams: map[store.Collection]*stream{}, audiences: map[store.Key]audience{},
 		window: window{start: position.Compacted, followedFrom: position.Revision, lastChanges: map[store.Collection]int64{}},
 	}
 	f.revision.Store(position.Revision)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
@@ -17,9 +16,10 @@ const (
 
 // Follower reads a collection's changes at its own pace. Between reads it holds only its place.
 type Follower struct {
-	feed  *Feed
-	scope store.Key
-	more  chan struct{}
+	feed     *Feed
+	scope    store.Key
+	interest Interest
+	more     chan struct{}
 	// Once it has caughtUp, nothing concerns it before the revision next, or at all while that is 0.
 	// Its reader uses these under the feed's read lock, and the feed under its write lock.
 	caughtUp bool
@@ -27,14 +27,17 @@ type Follower struct {
 }
 
 // Follow returns a follower of the objects in a scope, whose namespace or name may be empty for any. It must be closed.
-func (f *Feed) Follow(scope store.Key) *Follower {
-	follower := &Follower{feed: f, scope: scope, more: make(chan struct{}, 1)}
+func (f *Feed) Follow(scope store.Key) *Follower { return f.FollowOnly(scope, Interest{}) }
+
+// FollowOnly is Follow for the changes that meet an interest.
+func (f *Feed) FollowOnly(scope store.Key, interest Interest) *Follower {
+	follower := &Follower{feed: f, scope: scope, interest: interest, more: make(chan struct{}, 1)}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.followers[scope] == nil {
-		f.followers[scope] = map[*Follower]struct{}{}
+	if f.audiences[scope] == nil {
+		f.audiences[scope] = audience{}
 	}
-	f.followers[scope][follower] = struct{}{}
+	f.audiences[scope].add(follower)
 	return follower
 }
 
@@ -43,9 +46,9 @@ func (r *Follower) Close() {
 	f := r.feed
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	delete(f.followers[r.scope], r)
-	if len(f.followers[r.scope]) == 0 {
-		delete(f.followers, r.scope)
+	f.audiences[r.scope].remove(r)
+	if len(f.audiences[r.scope]) == 0 {
+		delete(f.audiences, r.scope)
 	}
 }
 
@@ -59,23 +62,6 @@ func (r *Follower) wake() {
 	}
 }
 
-// alert wakes the followers that a change concerns.
-func (f *Feed) alert(obj *storage.Object) {
-	if len(f.followers) == 0 {
-		return
-	}
-	for _, namespace := range []string{"", obj.Namespace} {
-		for _, name := range []string{"", obj.Name} {
-			for follower := range f.followers[store.Key{Collection: obj.Collection, Namespace: namespace, Name: name}] {
-				if follower.next == 0 {
-					follower.next = obj.Revision
-					follower.wake()
-				}
-			}
-		}
-	}
-}
-
 // Changes is a stretch of a collection's log.
 type Changes struct {
 	Events []*Event
@@ -83,7 +69,7 @@ type Changes struct {
 	Through int64
 	// CaughtUp is set if Through is the feed's latest revision. Any other may lie within a transaction.
 	CaughtUp bool
-	// Peers counts the other followers that have the same scope. It is 0 while the reader is behind.
+	// Peers counts the other followers that have the same scope and interest. It is 0 while the reader is behind.
 	Peers int
 }
 
@@ -100,7 +86,7 @@ func firstOf(events []*Event, through int64) (changes Changes, all bool) {
 }
 
 // Changes returns the next changes after a revision, or store.ErrCompacted. Those outside the
-// scope may be left out. Each call must go on from the Through of the last.
+// scope or the interest may be left out. Each call must go on from the Through of the last.
 func (r *Follower) Changes(ctx context.Context, after int64) (Changes, error) {
 	for {
 		changes, behind, kept := r.readStream(after)
@@ -147,7 +133,7 @@ func (r *Follower) readStream(after int64) (changes Changes, behind *gap, kept b
 	changes, r.caughtUp = firstOf(eventsAfter(s.events, after), max(after, f.Revision()))
 	changes.CaughtUp = r.caughtUp
 	if r.caughtUp {
-		changes.Peers = len(f.followers[r.scope]) - 1
+		changes.Peers = f.audiences[r.scope].peers(r)
 	} else {
 		r.wake()
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/coracle/coracle/internal/storage"
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
@@ -63,7 +64,7 @@ func (f *Feed) append(events []*Event) {
 		for len(s.events) > streamEvents || s.size > streamBytes {
 			f.dropOldest(s)
 		}
-		f.alert(obj)
+		f.alert(event)
 	}
 	for f.kept > f.Bytes {
 		f.halveLargest()
@@ -107,6 +108,21 @@ func (f *Feed) Recent(ctx context.Context, name store.Collection, after, through
 	return slices.Clone(events[:len(events)-len(eventsAfter(events, through))]), true, nil
 }
 
+// Published returns the object that readers share for a committed record, or nil if that is not in memory.
+func (f *Feed) Published(record *store.Record) *storage.Object {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	s := f.streams[record.Collection]
+	if s == nil {
+		return nil
+	}
+	events := eventsAfter(s.events, record.Revision-1)
+	if len(events) == 0 || events[0].Object.Revision != record.Revision {
+		return nil
+	}
+	return events[0].Object
+}
+
 // Collections returns those whose changes are kept.
 func (f *Feed) Collections() []store.Collection {
 	f.mu.RLock()
@@ -130,11 +146,11 @@ func (f *Feed) dropLocked(name store.Collection) {
 		f.kept -= s.size
 	}
 	delete(f.streams, name)
-	for scope, followers := range f.followers {
+	for scope, followers := range f.audiences {
 		if scope.Collection != name {
 			continue
 		}
-		for follower := range followers {
+		for follower := range followers.all() {
 			follower.caughtUp = false
 			follower.wake()
 		}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -25,6 +26,9 @@ const (
 
 // LabelTerm returns the term of the objects that have a label with a value.
 func LabelTerm(key, value string) string { return "l" + key + "=" + value }
+
+// IsLabelTerm reports whether LabelTerm has made a term.
+func IsLabelTerm(term string) bool { return strings.HasPrefix(term, "l") }
 
 // TermsIn returns the terms of an object's JSON, sorted.
 func TermsIn(value []byte) []string {

@@ -22,15 +22,18 @@ type Config struct {
 	Bytes int64
 	// Pinned reports the collections that every request consults. Once read, they stay in memory, whatever their size.
 	Pinned func(store.Collection) bool
+	// DisableFastPaths makes a range in memory ignore its terms.
+	DisableFastPaths bool
 }
 
 // Cache makes views. It holds whole collections in memory, as many as fit in its budget, and keeps them current from the feed.
 type Cache struct {
-	index  store.Index
-	feed   *feed.Feed
-	logger *slog.Logger
-	budget int64
-	pinned func(store.Collection) bool
+	index        store.Index
+	feed         *feed.Feed
+	logger       *slog.Logger
+	budget       int64
+	pinned       func(store.Collection) bool
+	ignoresTerms bool
 
 	latest atomic.Pointer[snapshot]
 	// used is charged with the collections that count against the budget.
@@ -64,7 +67,7 @@ type resident struct {
 func New(config Config) *Cache {
 	c := &Cache{
 		index: config.Index, feed: config.Feed, logger: config.Logger, budget: config.Bytes, pinned: config.Pinned,
-		longLoad: make(chan struct{}, 1), images: newImageTree(),
+		ignoresTerms: config.DisableFastPaths, longLoad: make(chan struct{}, 1), images: newImageTree(),
 		residents: map[store.Collection]*resident{}, attempts: map[store.Collection]*attempt{},
 	}
 	c.lifetime, c.end = context.WithCancel(context.Background())
@@ -155,7 +158,7 @@ func (r *resident) apply(obj *storage.Object) *storage.Object {
 		replaced, _ = r.objects.Delete(entry{path: obj.Path()})
 	} else {
 		obj.ChargeTo(&r.account)
-		replaced, _ = r.objects.ReplaceOrInsert(entry{path: obj.Path(), object: obj})
+		replaced, _ = r.objects.ReplaceOrInsert(entry{path: obj.Path(), object: obj, labels: bitsOfObject(obj)})
 	}
 	if replaced.object != nil {
 		replaced.object.ChargeTo(nil)

@@ -34,6 +34,7 @@ type image struct {
 type entry struct {
 	path   string
 	object *storage.Object
+	labels labelBits
 }
 
 const degree = 16
@@ -135,6 +136,9 @@ func (s *snapshot) Range(ctx context.Context, query Query) iter.Seq2[*storage.Ob
 			cached.pick(query, earlier, func(obj *storage.Object) bool { return yield(obj, nil) })
 			s.cache.trimIfOver()
 		case inMemory:
+			if s.cache.ignoresTerms {
+				query.Terms = nil
+			}
 			cached.walk(query, earlier, func(obj *storage.Object) bool { return yield(obj, nil) })
 			s.cache.trimIfOver() // the caller may have memoized encodings
 		default:
@@ -171,10 +175,14 @@ func (m *image) walk(query Query, earlier map[string]*storage.Object, visit func
 			return path < from || !strings.HasPrefix(path, prefix) || earlier[path] == nil
 		})
 	}
+	end, wanted := m.endOf(prefix, from), bitsOfQuery(query)
 	more := true
 	m.objects.AscendGreaterOrEqual(entry{path: from}, func(e entry) bool {
-		if !strings.HasPrefix(e.path, prefix) {
+		if e.object == end {
 			return false
+		}
+		if !e.labels.mayHave(wanted) {
+			return true
 		}
 		for ; more && len(changed) > 0 && changed[0] <= e.path; changed = changed[1:] {
 			more = visit(earlier[changed[0]])
@@ -187,6 +195,21 @@ func (m *image) walk(query Query, earlier map[string]*storage.Object, visit func
 	for ; more && len(changed) > 0; changed = changed[1:] {
 		more = visit(earlier[changed[0]])
 	}
+}
+
+// endOf returns the first object from a path on that is past a namespace's prefix, or nil.
+// To compare with it is cheaper than to read every path.
+func (m *image) endOf(prefix, from string) (end *storage.Object) {
+	if prefix == "" {
+		return nil
+	}
+	last := len(prefix) - 1
+	beyond := prefix[:last] + string([]byte{prefix[last] + 1})
+	m.objects.AscendGreaterOrEqual(entry{path: max(beyond, from)}, func(e entry) bool {
+		end = e.object
+		return false
+	})
+	return end
 }
 
 // recordsPerRead bounds a read of the store, as does store.ReadBytes.

@@ -33,7 +33,7 @@ type Query struct {
 	Collection store.Collection
 	// Namespace, if set, holds the objects, and From is the first path.
 	Namespace, From string
-	// Terms lets the store's index leave out objects that lack one of them. The caller still has to check.
+	// Terms lets the cache, or the store's index, leave out objects that lack one of them. The caller still has to check.
 	Terms []string
 	// Paths, if not nil, are the only ones to read. See store.Query.
 	Paths []string

@@ -49,7 +49,7 @@ func cronJob(define.Environment) define.Behavior[batchv1.CronJob] {
 				return map[bool]string{true: "True", false: "False"}[*c.Spec.Suspend]
 			}).WithType("boolean"),
 			define.IntColumn("Active", func(c *scheduled) int { return len(c.Status.Active) }),
-			define.TextColumn("Last Schedule", func(c *scheduled) string {
+			define.TimedColumn("Last Schedule", func(c *scheduled) any {
 				if c.Status.LastScheduleTime == nil {
 					return define.None
 				}

@@ -1,7 +1,6 @@
 package batch
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -44,12 +43,14 @@ func job(define.Environment) define.Behavior[batchv1.Job] {
 				}
 				return fmt.Sprintf("%d/%s", j.Status.Succeeded, define.ValueOr(j.Spec.Completions, "1"))
 			}),
-			define.TextColumn("Duration", func(j *batchv1.Job) string {
-				if j.Status.StartTime == nil {
+			define.TimedColumn("Duration", func(j *batchv1.Job) any {
+				switch {
+				case j.Status.StartTime == nil:
 					return ""
+				case j.Status.CompletionTime == nil:
+					return define.Age(*j.Status.StartTime)
 				}
-				return duration.HumanDuration(
-					cmp.Or(j.Status.CompletionTime, new(metav1.Now())).Sub(j.Status.StartTime.Time))
+				return duration.HumanDuration(j.Status.CompletionTime.Sub(j.Status.StartTime.Time))
 			}),
 		),
 	}

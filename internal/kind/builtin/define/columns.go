@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	metatable "k8s.io/apimachinery/pkg/api/meta/table"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/coracle/coracle/internal/kind"
@@ -33,6 +32,11 @@ type Column[T any] struct {
 // TextColumn returns a column of strings.
 func TextColumn[T any](name string, cell func(*T) string) Column[T] {
 	return Column[T]{metav1.TableColumnDefinition{Name: name, Type: "string"}, func(obj *T) any { return cell(obj) }}
+}
+
+// TimedColumn returns a column of strings, whose cells are each a string or a kind.Age.
+func TimedColumn[T any](name string, cell func(*T) any) Column[T] {
+	return Column[T]{metav1.TableColumnDefinition{Name: name, Type: "string"}, cell}
 }
 
 // IntColumn returns a column of integers.
@@ -65,7 +69,7 @@ func NameColumn[T any]() Column[T] {
 
 // AgeColumn shows the time since the object's creation.
 func AgeColumn[T any]() Column[T] {
-	c := TextColumn("Age", func(obj *T) string { return Age(metadataOf(obj).GetCreationTimestamp()) })
+	c := TimedColumn("Age", func(obj *T) any { return Age(metadataOf(obj).GetCreationTimestamp()) })
 	c.Description = metav1.ObjectMeta{}.SwaggerDoc()["creationTimestamp"]
 	return c
 }
@@ -79,8 +83,8 @@ func CreatedColumn[T any]() Column[T] {
 	return c
 }
 
-// Age formats the time since t as kubectl does.
-func Age(t metav1.Time) string { return metatable.ConvertToHumanReadableDateType(t) }
+// Age returns the cell that shows the time since t.
+func Age(t metav1.Time) kind.Age { return kind.Age{Since: t} }
 
 // WithNameAndAge returns the usual layout: the name, the given columns, the age, and then the wide ones.
 func WithNameAndAge[T any](columns ...Column[T]) []Column[T] {
@@ -97,15 +101,17 @@ func tableOf[T any](
 	if columns == nil {
 		columns = WithNameAndAge[T]()
 	}
+	definitions := make([]metav1.TableColumnDefinition, len(columns))
+	for i, c := range columns {
+		definitions[i] = c.TableColumnDefinition
+	}
 	return func(_ context.Context, objects []kind.Object) (*metav1.Table, error) {
-		table := &metav1.Table{Rows: make([]metav1.TableRow, len(objects))}
-		for _, c := range columns {
-			table.ColumnDefinitions = append(table.ColumnDefinitions, c.TableColumnDefinition)
-			for i, obj := range objects {
-				table.Rows[i].Cells = append(table.Rows[i].Cells, c.Cell(As[T](obj)))
-			}
-		}
+		table := &metav1.Table{ColumnDefinitions: definitions, Rows: make([]metav1.TableRow, len(objects))}
 		for i, obj := range objects {
+			table.Rows[i].Cells = make([]any, len(columns))
+			for j, c := range columns {
+				table.Rows[i].Cells[j] = c.Cell(As[T](obj))
+			}
 			if conditionsOf != nil {
 				table.Rows[i].Conditions = conditionsOf(As[T](obj))
 			}

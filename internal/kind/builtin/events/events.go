@@ -118,7 +118,8 @@ func eventColumns[T any](core func(*T) *corev1.Event) []define.Column[T] {
 	}
 	first := func(e *corev1.Event) metav1.Time { return cmp.Or(e.FirstTimestamp, metav1.Time(e.EventTime)) }
 	return []define.Column[T]{
-		of("Last Seen", func(e *corev1.Event) string {
+		define.TimedColumn("Last Seen", func(obj *T) any {
+			e := core(obj)
 			if e.Series != nil {
 				return define.Age(metav1.Time(e.Series.LastObservedTime))
 			}
@@ -136,7 +137,7 @@ func eventColumns[T any](core func(*T) *corev1.Event) []define.Column[T] {
 				", ")
 		}).Wide(),
 		of("Message", func(e *corev1.Event) string { return strings.TrimSpace(e.Message) }),
-		of("First Seen", func(e *corev1.Event) string { return define.Age(first(e)) }).Wide(),
+		define.TimedColumn("First Seen", func(obj *T) any { return define.Age(first(core(obj))) }).Wide(),
 		define.IntColumn("Count", func(obj *T) int32 {
 			if series := core(obj).Series; series != nil {
 				return series.Count

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/builtin/define"
 )
 
@@ -20,7 +21,7 @@ func podColumns() []define.Column[corev1.Pod] {
 			return fmt.Sprintf("%d/%d", s.ready, s.total)
 		}),
 		define.TextColumn("Status", func(pod *corev1.Pod) string { return summarize(pod).status }),
-		define.TextColumn("Restarts", func(pod *corev1.Pod) string { return summarize(pod).restarts.String() }),
+		define.TimedColumn("Restarts", func(pod *corev1.Pod) any { return summarize(pod).restarts.cell() }),
 		define.TextColumn("IP", func(pod *corev1.Pod) string { return define.OrNone(pod.Status.PodIP) }).Wide(),
 		define.TextColumn("Node", func(pod *corev1.Pod) string { return define.OrNone(pod.Spec.NodeName) }).Wide(),
 		define.TextColumn("Nominated Node", func(pod *corev1.Pod) string {
@@ -103,11 +104,11 @@ func (r *restarts) add(status *corev1.ContainerStatus) {
 	}
 }
 
-func (r restarts) String() string {
+func (r restarts) cell() any {
 	if r.count == 0 || r.last.IsZero() {
 		return strconv.Itoa(r.count)
 	}
-	return fmt.Sprintf("%d (%s ago)", r.count, define.Age(r.last))
+	return kind.Age{Before: strconv.Itoa(r.count) + " (", Since: r.last, After: " ago)"}
 }
 
 func summarize(pod *corev1.Pod) summary {

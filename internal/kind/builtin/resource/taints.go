@@ -26,7 +26,7 @@ func taintRules(define.Environment) define.Behavior[taintRule] {
 			define.TextColumn("Key", func(rule *taintRule) string { return rule.Spec.Taint.Key }),
 			define.TextColumn("Value", func(rule *taintRule) string { return rule.Spec.Taint.Value }),
 			define.TextColumn("Effect", func(rule *taintRule) string { return string(rule.Spec.Taint.Effect) }),
-			define.TextColumn("TimeAdded", func(r *taintRule) string { return define.Age(*r.Spec.Taint.TimeAdded) }),
+			define.TimedColumn("TimeAdded", func(r *taintRule) any { return define.Age(*r.Spec.Taint.TimeAdded) }),
 		),
 	}
 }
