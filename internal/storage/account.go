@@ -34,3 +34,10 @@ func (o *Object) grow(bytes int) {
 	o.derived += int64(bytes)
 	o.account.add(int64(bytes))
 }
+
+// Cached reports whether a cache holds the object, so that another reference to it costs no further memory.
+func (o *Object) Cached() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.account != nil
+}

@@ -90,10 +90,7 @@ func checkServedInPast(t target) error {
 	default:
 		return nil
 	}
-	return &apierrors.StatusError{ErrStatus: metav1.Status{
-		Status: metav1.StatusFailure, Code: http.StatusMethodNotAllowed, Reason: metav1.StatusReasonMethodNotAllowed,
-		Message: message,
-	}}
+	return failure(http.StatusMethodNotAllowed, metav1.StatusReasonMethodNotAllowed, message)
 }
 
 // requireHistory refuses a caller who may not read the history of the target. It returns the first revision that they may.

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -100,6 +101,25 @@ func (x *exchange) seatYAML(ctx context.Context, body verbs.Body) error {
 		x.yamlTicket = &ticket
 	}
 	return err
+}
+
+// admitStream applies the limits of a watch. The stream counts among its user's open watches until end is called. It
+// holds a seat until then, or until it calls started, which it does once it has sent its backlog.
+func (x *exchange) admitStream(ctx context.Context) (started, end func(), err error) {
+	uncount, err := x.countWatch()
+	if err != nil {
+		return nil, nil, err
+	}
+	ticket, err := x.takeSeats(ctx, x.watchStarts, 1)
+	if err != nil {
+		uncount()
+		return nil, nil, err
+	}
+	started = sync.OnceFunc(ticket.Release)
+	return started, func() {
+		started()
+		uncount()
+	}, nil
 }
 
 // countWatch holds the user to the limit of open watches, from which system:masters is exempt.

@@ -184,7 +184,7 @@ func growStackToRead(i int) byte {
 
 func (x *exchange) serve(ctx context.Context) (err error) {
 	x.authorizedAt = x.Resources.Feed.Revision()
-	x.caller, err = x.authorize(ctx, x.guardViews())
+	x.caller, err = x.authorize(ctx, x.viewsOfRights())
 	if err := x.recordCaller(ctx, err); err != nil {
 		return err
 	}

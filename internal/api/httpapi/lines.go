@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
-	"sync"
 )
 
 const linesType = "application/x-ndjson"
@@ -38,20 +37,13 @@ func (x *exchange) writeLines(values []any) error {
 	return http.NewResponseController(x.out).Flush()
 }
 
-// follow runs a streaming route under the limits of a watch. The stream counts among its user's open watches, and its
-// context ends when watches do. It holds a seat until it calls started, which it does once it has sent its backlog.
+// follow runs a streaming route under the limits of admitStream. Its context ends when watches do.
 func (x *exchange) follow(ctx context.Context, stream func(ctx context.Context, started func()) error) error {
-	uncount, err := x.countWatch()
+	started, leave, err := x.admitStream(ctx)
 	if err != nil {
 		return err
 	}
-	defer uncount()
-	ticket, err := x.takeSeats(ctx, x.watchStarts, 1)
-	if err != nil {
-		return err
-	}
-	started := sync.OnceFunc(ticket.Release)
-	defer started()
+	defer leave()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(x.WatchesEnding, cancel)()

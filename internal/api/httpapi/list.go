@@ -19,7 +19,7 @@ func (x *exchange) listEncoder(r verbs.Request) verbs.Encoder {
 	p := &presenter{format: x.format, request: r}
 	switch {
 	case p.as.Kind == tableKind, p.as.Kind == metadataKind:
-		return verbs.AsJSON
+		return func(item verbs.Item) ([]byte, error) { return item.JSON, nil }
 	case p.mediaType == protobufType:
 		return p.protobufItem
 	case p.as.Kind == metadataListKind:

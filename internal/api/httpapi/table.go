@@ -64,7 +64,7 @@ func (x *exchange) sendTable(ctx context.Context, p *presenter, list *verbs.List
 	}
 	rows := func(add func(...[]byte) error) error {
 		var pieces [][]byte
-		return list.JSONItems(ctx, func(item verbs.Item) (err error) {
+		return list.EachItem(ctx, func(item verbs.Item) (err error) {
 			// A CRD can have any number of wide columns, and the cache cannot evict what a list holds.
 			const allowance = 1 << 10
 			if pieces, err = p.appendRow(ctx, pieces[:0], item, len(item.JSON)+allowance); err != nil {

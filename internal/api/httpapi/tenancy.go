@@ -3,6 +3,7 @@ package httpapi
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
@@ -13,6 +14,16 @@ import (
 	"github.com/coracle/coracle/internal/api/verbs"
 	"github.com/coracle/coracle/internal/storage/view"
 )
+
+// viewsOfRights returns the views in which a request's credentials and rights are checked.
+// The probes, the version and the metrics answer while the store is away.
+func (x *exchange) viewsOfRights() view.Source {
+	path := strings.Trim(x.target.path, "/")
+	if isHealthCheck(x.target) || path == "version" || path == "metrics" {
+		return x.Resources.Cache.Recent()
+	}
+	return x.views
+}
 
 // guardedViews returns the views that the request may read. A request can wait for
 // a seat, and for its own body, for long enough that its namespace passes to another tenant.

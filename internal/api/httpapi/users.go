@@ -4,14 +4,12 @@ import (
 	"context"
 	"fmt"
 	"net/url"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/json"
 
 	"github.com/coracle/coracle/internal/api/auth"
 	"github.com/coracle/coracle/internal/api/users"
-	"github.com/coracle/coracle/internal/storage/view"
 )
 
 // This file serves the routes of users and keys, which docs/users.md lists.
@@ -113,14 +111,4 @@ func (x *exchange) sendPrivate(result any, err error) error {
 	}
 	x.out.Header().Set("Cache-Control", "no-store")
 	return x.sendJSON(result)
-}
-
-// guardViews returns the views in which a request's credentials and rights are checked.
-// The probes, the version and the metrics answer while the store is away.
-func (x *exchange) guardViews() view.Source {
-	path := strings.Trim(x.target.path, "/")
-	if isHealthCheck(x.target) || path == "version" || path == "metrics" {
-		return x.Resources.Cache.Recent()
-	}
-	return x.views
 }

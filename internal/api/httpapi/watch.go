@@ -4,7 +4,6 @@ import (
 	"context"
 	"math/rand/v2"
 	"net/http"
-	"sync"
 	"time"
 
 	"golang.org/x/net/websocket"
@@ -31,17 +30,11 @@ func (x *exchange) watch(ctx context.Context, r verbs.Request) error {
 	if p.as.Kind == metadataListKind {
 		return notAcceptable("you requested PartialObjectMetadataList, but a watch sends single objects")
 	}
-	uncount, err := x.countWatch()
+	started, leave, err := x.admitStream(ctx)
 	if err != nil {
 		return err
 	}
-	defer uncount()
-	ticket, err := x.takeSeats(ctx, x.watchStarts, 1)
-	if err != nil {
-		return err
-	}
-	started := sync.OnceFunc(ticket.Release)
-	defer started()
+	defer leave()
 	tenure, err := x.Tenancy.Begin(ctx, x.views, x.action(), x.authorizeAgain)
 	if err != nil {
 		return err

@@ -37,9 +37,6 @@ func (i Item) IsStored() bool {
 	return i.stored != nil && len(i.JSON) > 0 && len(i.JSON) == len(i.stored.Value) && &i.JSON[0] == &i.stored.Value[0]
 }
 
-// AsJSON is the Encoder that leaves an item as it is.
-func AsJSON(item Item) ([]byte, error) { return item.JSON, nil }
-
 // Item returns the result's object, which is of a kind. It shares its encodings with lists and watches if it can.
 func (r Result) Item(k *kind.Kind) Item {
 	if r.stored == nil || !settled(k, r.stored) || !bytes.Equal(r.JSON, r.stored.Value) {

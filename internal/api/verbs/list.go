@@ -277,16 +277,21 @@ func (l *List) objects(ctx context.Context) iter.Seq2[*storage.Object, error] {
 // Items calls send with each encoded item, in order. The bytes are shared, and must not be modified.
 // Unless it returns nil, the items that it has sent are not the whole list.
 func (l *List) Items(ctx context.Context, send func(item []byte) error) error {
-	return l.eachItem(ctx, func(each listed) error { return send(each.item) })
+	return l.eachListed(ctx, func(each listed) error { return send(each.item) })
 }
 
-// JSONItems is Items for a list that was made with AsJSON. Its caller can derive further encodings.
-func (l *List) JSONItems(ctx context.Context, send func(item Item) error) error {
-	key := encodingKey(l.selected.kind)
-	return l.eachItem(ctx, func(each listed) error { return send(Item{JSON: each.item, stored: each.object, key: key}) })
+// EachItem is Items for the objects before their encoding.
+func (l *List) EachItem(ctx context.Context, use func(Item) error) error {
+	return l.eachListed(ctx, func(each listed) error {
+		item, err := itemOf(ctx, l.selected.kind, each.object)
+		if err != nil {
+			return err
+		}
+		return use(item)
+	})
 }
 
-func (l *List) eachItem(ctx context.Context, send func(listed) error) error {
+func (l *List) eachListed(ctx context.Context, send func(listed) error) error {
 	if !l.isHeld() {
 		return l.readItems(ctx, send)
 	}
