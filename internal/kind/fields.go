@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
+
+	"github.com/coracle/coracle/internal/kind/ownership"
 )
 
 // Family is what server-side apply needs to know of all the versions of a kind.
@@ -22,11 +24,55 @@ type Family struct {
 	Convert func(obj runtime.Object, to schema.GroupVersion) (runtime.Object, error)
 }
 
-// FieldManager returns an Endpoint's Fields. No manager comes to own the dotted
-// fields in ignored through this endpoint; versions are those in which that holds.
-func (f Family) FieldManager(
-	codec Codec, subresource string, ignored map[schema.GroupVersion][]string,
-) func() (*managedfields.FieldManager, error) {
+// Ignored has the dotted fields that no manager comes to own through an endpoint, for each version in which that holds.
+type Ignored map[schema.GroupVersion][]string
+
+// Endpoints returns a function that makes the endpoints of a codec's version, with all that tracks their managedFields.
+// They compile nothing until their first write, and then share it.
+func (f Family) Endpoints(codec Codec) func(subresource string, ignored Ignored) *Endpoint {
+	adapter := familyAdapter{Family: f, codec: codec, own: codec.New().GetObjectKind().GroupVersionKind()}
+	version := adapter.own.GroupVersion()
+	types := func() (*typed.ParseableType, error) { return f.Types(version) }
+	compiled := sync.OnceValue(func() *ownership.Type {
+		parseable, err := types()
+		if err != nil {
+			return nil // the field manager reports it
+		}
+		return ownership.Compile(parseable, codec.New())
+	})
+	return func(subresource string, ignored Ignored) *Endpoint {
+		tracker := sync.OnceValue(func() *ownership.Tracker {
+			if compiled() == nil {
+				return nil
+			}
+			return compiled().Tracker(subresource, ignored[version], adapter.complete)
+		})
+		return &Endpoint{Codec: codec, Types: types, Fields: adapter.fieldManager(subresource, ignored), Shortcut: lazyTracker(tracker)}
+	}
+}
+
+// lazyTracker implements Shortcut with the tracker that it returns, if any.
+type lazyTracker func() *ownership.Tracker
+
+func (l lazyTracker) Update(live, obj Object, manager string) bool {
+	return l() != nil && l().Update(live, obj, manager)
+}
+
+func (l lazyTracker) Apply(live, wanted Object, manager string, force bool) (Object, bool) {
+	if l() == nil {
+		return nil, false
+	}
+	return l().Apply(live, wanted, manager, force)
+}
+
+// familyAdapter gives a Family the interfaces that the field manager takes.
+type familyAdapter struct {
+	Family
+	codec Codec
+	own   schema.GroupVersionKind
+}
+
+func (a familyAdapter) fieldManager(subresource string, ignored Ignored) func() (*managedfields.FieldManager, error) {
 	return sync.OnceValues(func() (*managedfields.FieldManager, error) {
 		sets := map[fieldpath.APIVersion]*fieldpath.Set{}
 		for version, names := range ignored {
@@ -40,22 +86,25 @@ func (f Family) FieldManager(
 			}
 			sets[fieldpath.APIVersion(version.String())] = set
 		}
-		own := codec.New().GetObjectKind().GroupVersionKind()
-		adapter := familyAdapter{Family: f, codec: codec, own: own}
 		newManager := managedfields.NewDefaultCRDFieldManager
-		if _, builtin := codec.(Typed); builtin {
+		if _, builtin := a.codec.(Typed); builtin {
 			newManager = managedfields.NewDefaultFieldManager
 		}
-		return newManager(adapter, adapter, adapter,
-			adapter, own, own.GroupVersion(), subresource, fieldpath.NewExcludeFilterSetMap(sets))
+		return newManager(a, a, a, a, a.own, a.own.GroupVersion(), subresource, fieldpath.NewExcludeFilterSetMap(sets))
 	})
 }
 
-// familyAdapter gives a Family the interfaces that the field manager takes.
-type familyAdapter struct {
-	Family
-	codec Codec
-	own   schema.GroupVersionKind
+// complete does with a merged object what the field manager does.
+func (a familyAdapter) complete(merged *unstructured.Unstructured) (ownership.Object, error) {
+	var obj Object = merged
+	if codec, builtin := a.codec.(Typed); builtin {
+		var err error
+		if obj, err = codec.ToTyped(merged); err != nil {
+			return nil, err
+		}
+	}
+	a.codec.Default(obj)
+	return obj, nil
 }
 
 func (a familyAdapter) types(of schema.GroupVersionKind) (*typed.ParseableType, error) {
@@ -109,6 +158,15 @@ func (a familyAdapter) Default(obj runtime.Object) {
 
 func (a familyAdapter) New(schema.GroupVersionKind) (runtime.Object, error) {
 	return a.codec.New(), nil
+}
+
+// Family returns the family of a struct that has no other version. It calls load once, at the first write.
+func (t Typed) Family(load func() (*typed.ParseableType, error)) Family {
+	types := sync.OnceValues(load)
+	return Family{
+		Types:   func(schema.GroupVersion) (*typed.ParseableType, error) { return types() },
+		Convert: func(obj runtime.Object, _ schema.GroupVersion) (runtime.Object, error) { return t.ToTyped(obj) },
+	}
 }
 
 // ToTyped returns obj as the codec's Go struct, which it may be already.

@@ -58,7 +58,7 @@ type Endpoint struct {
 	Fields func() (*managedfields.FieldManager, error)
 	// Types returns the type by which Fields tracks the endpoint's objects.
 	Types func() (*typed.ParseableType, error)
-	// Shortcut, if set, is tried before Fields.
+	// Shortcut is tried before Fields.
 	Shortcut Shortcut
 	// Projection is set if the endpoint shows the object as another type.
 	Projection Projection
@@ -73,14 +73,14 @@ type Endpoint struct {
 	Finish func(ctx context.Context, write Write) error
 }
 
-// Shortcut gives the field manager's result for the commonest writes, in a fraction of its time.
-// It reports false, and has changed nothing, for any other.
-// The live object must be new, or have been stored under the current schema.
+// Shortcut gives the field manager's result for the usual writes, in a fraction of its time.
+// It reports false, and has changed nothing, for any other. A result may share the fieldsV1 of its entries
+// with the live object, so nothing may edit those in place.
 type Shortcut interface {
 	// Update sets the managedFields of obj.
 	Update(live, obj Object, manager string) bool
-	// Apply returns the merged object, which may use parts of wanted.
-	Apply(live, wanted Object, manager string) (Object, bool)
+	// Apply returns the merged object.
+	Apply(live, wanted Object, manager string, force bool) (Object, bool)
 }
 
 // Write is a create or an update under way.

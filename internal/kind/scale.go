@@ -4,13 +4,10 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"sync"
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 )
@@ -43,17 +40,11 @@ func ScaleSubresource() Subresource {
 // Endpoint returns the scale subresource of the kind whose own path is main.
 func (s Scaling) Endpoint(main *Endpoint, builtinType func(name string) (*typed.ParseableType, error)) *Endpoint {
 	codec := NewTyped(ScaleSubresource().Type, func() Object { return &autoscalingv1.Scale{} })
-	scaleTypes := sync.OnceValues(func() (*typed.ParseableType, error) {
-		return builtinType(ScaleSubresource().ModelName)
-	})
-	family := Family{
-		Types:   func(schema.GroupVersion) (*typed.ParseableType, error) { return scaleTypes() },
-		Convert: func(obj runtime.Object, _ schema.GroupVersion) (runtime.Object, error) { return codec.ToTyped(obj) },
-	}
-	endpoint := *main
-	endpoint.Codec, endpoint.Projection, endpoint.Fields = codec, s, family.FieldManager(codec, "scale", nil)
-	endpoint.Shortcut, endpoint.Types = nil, scaleTypes
-	return &endpoint
+	family := codec.Family(func() (*typed.ParseableType, error) { return builtinType(ScaleSubresource().ModelName) })
+	endpoint := family.Endpoints(codec)("scale", nil)
+	endpoint.Projection = s
+	endpoint.Prepare, endpoint.Validate, endpoint.Warnings, endpoint.Finish = main.Prepare, main.Validate, main.Warnings, main.Finish
+	return endpoint
 }
 
 func (s Scaling) scaleOf(obj Object) (*autoscalingv1.Scale, error) {

@@ -101,8 +101,8 @@ func (w *write) apply(ctx context.Context, live kind.Object, data []byte, force 
 
 // merge takes the applied object also as JSON.
 func (w *write) merge(live, wanted kind.Object, data []byte, force bool) (kind.Object, error) {
-	if w.hasShortcut() {
-		if merged, done := w.endpoint.Shortcut.Apply(live, wanted, w.manager); done {
+	if !w.service.DisableFastPaths {
+		if merged, done := w.endpoint.Shortcut.Apply(live, wanted, w.manager, force); done {
 			return merged, nil
 		}
 	}

@@ -7,14 +7,13 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/tidwall/gjson"
 	admissionv1 "k8s.io/api/admission/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"sigs.k8s.io/structured-merge-diff/v6/value"
 
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/storage"
@@ -207,17 +206,11 @@ func (w *write) unlessDryRun(prepared Prepared) Prepared {
 
 // storeOver stores obj in place of current, unless that would change nothing.
 func (w *write) storeOver(ctx context.Context, obj, old kind.Object, current *storage.Object) (Prepared, error) {
-	if unchanged, err := w.onlyTimesMoved(ctx, obj, old, current); err != nil || unchanged {
-		if err != nil {
-			return Prepared{}, err
-		}
-		return ready(answer(ctx, w.Request, current))
-	}
 	saved, err := w.rules.Save(ctx, obj)
 	if err != nil {
 		return Prepared{}, err
 	}
-	if bytes.Equal(saved.JSON, current.Value) {
+	if bytes.Equal(saved.JSON, current.Value) || (sameButManagedFields(saved.JSON, current.Value) && onlyTimesMoved(obj, old)) {
 		return ready(answer(ctx, w.Request, current))
 	}
 	// However large an object is, its deletion must be able to go on.
@@ -236,14 +229,22 @@ func (w *write) storeOver(ctx context.Context, obj, old kind.Object, current *st
 	return w.storing(change), nil
 }
 
-// onlyTimesMoved reports whether obj is the stored object but for the times in its managedFields.
-func (w *write) onlyTimesMoved(ctx context.Context, obj, old kind.Object, current *storage.Object) (bool, error) {
-	if obj.GetGeneration() != old.GetGeneration() || !sameLooseStatus(obj, old) {
-		return false, nil
+// sameButManagedFields reports whether two objects have the same JSON around their managedFields.
+func sameButManagedFields(a, b []byte) bool {
+	const path = "metadata.managedFields"
+	// The lengths of the managedFields may differ, so the first bytes of the two must match, and the last.
+	first := gjson.GetBytes(a, path)
+	if !first.Exists() || !bytes.HasPrefix(b, a[:first.Index]) || !bytes.HasSuffix(b, a[first.Index+len(first.Raw):]) {
+		return false
 	}
+	return len(b)-len(gjson.GetBytes(b, path).Raw) == len(a)-len(first.Raw)
+}
+
+// onlyTimesMoved reports whether the managedFields of two objects differ in their times, and in nothing else.
+func onlyTimesMoved(obj, old kind.Object) bool {
 	now, before := obj.GetManagedFields(), old.GetManagedFields()
 	if len(now) != len(before) {
-		return false, nil
+		return false
 	}
 	earlier := make(map[fieldOwner]*metav1.ManagedFieldsEntry, len(before))
 	for i := range before {
@@ -252,25 +253,12 @@ func (w *write) onlyTimesMoved(ctx context.Context, obj, old kind.Object, curren
 	moved := false
 	for _, entry := range now {
 		was := earlier[fieldOwnerOf(entry)]
-		if was == nil || was.FieldsV1.String() != entry.FieldsV1.String() {
-			return false, nil
+		if was == nil || was.FieldsV1.GetRawString() != entry.FieldsV1.GetRawString() {
+			return false
 		}
 		moved = moved || !entry.Time.Equal(was.Time)
 	}
-	if !moved {
-		return false, nil
-	}
-	probe := kind.Copy(obj)
-	probe.SetManagedFields(before)
-	saved, err := w.rules.Save(ctx, probe)
-	return err == nil && bytes.Equal(saved.JSON, current.Value), err
-}
-
-// sameLooseStatus is false if the status of a custom object has clearly changed, which is the usual write of a controller.
-func sameLooseStatus(obj, old kind.Object) bool {
-	now, isLoose := obj.(*unstructured.Unstructured)
-	before, _ := old.(*unstructured.Unstructured)
-	return !isLoose || value.Equals(value.NewValueInterface(now.Object["status"]), value.NewValueInterface(before.Object["status"]))
+	return moved
 }
 
 // fieldOwner identifies an entry of managedFields.

@@ -121,7 +121,7 @@ func (w *write) trackFields(live, obj kind.Object) (kind.Object, error) {
 	if err := w.checkWidth(obj, live); err != nil {
 		return nil, err
 	}
-	if w.hasShortcut() && w.endpoint.Shortcut.Update(live, obj, w.manager) {
+	if !w.service.DisableFastPaths && w.endpoint.Shortcut.Update(live, obj, w.manager) {
 		return obj, nil
 	}
 	fields, err := w.endpoint.Fields()
@@ -143,10 +143,6 @@ func (w *write) checkWidth(obj, live kind.Object) error {
 		return nil
 	}
 	return w.endpoint.CheckWidth(obj, live, w.inputBytes)
-}
-
-func (w *write) hasShortcut() bool {
-	return w.endpoint.Shortcut != nil && !w.outdated && !w.service.DisableFastPaths
 }
 
 func asObject(obj runtime.Object) (kind.Object, error) {

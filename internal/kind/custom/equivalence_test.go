@@ -4,17 +4,15 @@ import (
 	"encoding/json"
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
-	"strings"
 	"testing"
 
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
 	schemavalidation "k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/kind/ownership/ownershiptest"
 )
 
 // atLeast keeps a property from holding only because its fast path is never taken.
@@ -98,153 +96,18 @@ func TestRegularMetadataSurvivesObjectMeta(t *testing.T) {
 	atLeast(t, counts, 2000, "regular", "irregular")
 }
 
-// history is the writes of some managers to one object, each made by the library and, if it will, by the shortcut.
-type history struct {
-	generator
-	t       *testing.T
-	root    props
-	rules   *kind.Rules
-	live    kind.Object
-	applied map[string]map[string]any
-	counts  map[string]int
-}
-
 func TestShortcutAgreesWithTheFieldManager(t *testing.T) {
-	g, counts := newGenerator(t), map[string]int{}
-	for range 800 {
-		root := props{Type: "object", Properties: map[string]props{"spec": g.object(g.IntN(2)), "status": g.object(2)}}
-		rules, err := definitionOf(t, root).rules.Get()
-		check(t, err)
-		h := &history{
-			generator: g,
-			t:         t,
-			root:      root,
-			rules:     rules,
-			live:      rules.Endpoints[""].Codec.New(),
-			applied:   map[string]map[string]any{},
-			counts:    counts,
-		}
-		for range 14 {
-			h.write()
+	g, tally := newGenerator(t), ownershiptest.Tally{}
+	for range 400 {
+		history := &ownershiptest.History{T: t, Rand: g.Rand, Tally: tally}
+		// Some objects outlive their schema, and keep entries that do not fit the next one.
+		for range oneOf(g, 1, 1, 1, 2) {
+			root := props{Type: "object", Properties: map[string]props{"spec": g.object(g.IntN(2)), "status": g.object(2)}}
+			rules, err := definitionOf(t, root).rules.Get()
+			check(t, err)
+			history.Run(rules.Endpoints, 14, func() map[string]any { return g.content(&root) })
 		}
 	}
-	atLeast(t, counts, 30, "create", "create by apply", "update", "apply", "update of the status", "left to the library")
-}
-
-func (h *history) content() map[string]any {
-	fields, _ := h.value(&h.root).(map[string]any)
-	if fields == nil {
-		fields = map[string]any{}
-	}
-	metadata := map[string]any{"name": "a"}
-	maps.Copy(metadata, oneOf(h.generator, nil, nil, map[string]any{"labels": map[string]any{"a": "b"}, "finalizers": []any{"f"}},
-		map[string]any{"ownerReferences": []any{map[string]any{"apiVersion": "v1", "kind": "K", "name": "o", "uid": "u"}}}))
-	fields["metadata"] = metadata
-	return fields
-}
-
-func (h *history) write() {
-	manager, creating := oneOf(h.generator, "one", "one", "one", "two"), h.live.GetUID() == ""
-	subresource := oneOf(h.generator, "", "", "status")
-	if creating {
-		subresource = ""
-	}
-	endpoint := h.rules.Endpoints[subresource]
-	fields, err := endpoint.Fields()
-	check(h.t, err)
-	applying := h.oneIn(2) || (h.applied[manager+subresource] != nil && h.oneIn(2))
-	wanted := h.wanted(manager+subresource, applying, creating)
-	if applying && kind.CheckMergeable(h.live, wanted) != nil {
-		return // the library may never answer
-	}
-	before := kind.Copy(h.live)
-	var want runtime.Object
-	var got kind.Object
-	var took bool
-	if applying {
-		want, err = fields.Apply(kind.Copy(h.live), kind.Copy(wanted), manager, true)
-		got, took = endpoint.Shortcut.Apply(h.live, kind.Copy(wanted), manager)
-	} else {
-		got = kind.Copy(wanted)
-		want, err = fields.Update(kind.Copy(h.live), kind.Copy(wanted), manager)
-		took = endpoint.Shortcut.Update(h.live, got, manager)
-		if !took && !reflect.DeepEqual(got, wanted) {
-			h.t.Fatalf("a shortcut that was not taken has changed the object: %v", got)
-		}
-	}
-	if !reflect.DeepEqual(before, h.live) {
-		h.t.Fatalf("the live object has changed: %v", h.live)
-	}
-	if took && (err != nil || h.text(got) != h.text(want)) {
-		schema, _ := json.Marshal(h.root)
-		h.t.Fatalf("manager %s, subresource %q, applying %t: %v\nschema   %s\nlive     %s\nwanted   %s\nlibrary  %s\nshortcut %s",
-			manager, subresource, applying, err, schema, h.text(h.live), h.text(wanted), h.text(want), h.text(got))
-	}
-	h.count(took, creating, applying, subresource)
-	if err == nil {
-		h.store(want)
-	}
-}
-
-func (h *history) count(took, creating, applying bool, subresource string) {
-	name := map[[2]bool]string{
-		{true, true}:   "create by apply",
-		{true, false}:  "create",
-		{false, true}:  "apply",
-		{false, false}: "update",
-	}[[2]bool{creating, applying}]
-	if !took {
-		name = "left to the library"
-	} else if subresource != "" {
-		name += " of the " + subresource
-	}
-	h.counts[name]++
-}
-
-// wanted returns what a manager sends: mostly what it did before, or what is live, with some other values.
-func (h *history) wanted(who string, applying, creating bool) kind.Object {
-	fields := h.content()
-	if applying && h.applied[who] != nil && !h.oneIn(6) {
-		fields = h.nudge(h.applied[who]).(map[string]any)
-	} else if !applying && !creating {
-		fields = runtime.DeepCopyJSON(content(h.live))
-		part := oneOf(h.generator, "spec", "status")
-		if strings.HasSuffix(who, "status") && !h.oneIn(5) {
-			part = "status"
-		}
-		fields[part] = h.nudge(fields[part])
-		if h.oneIn(3) {
-			delete(metadataOf(fields), "managedFields")
-		}
-	}
-	obj := &unstructured.Unstructured{Object: fields}
-	obj.SetName("a")
-	obj.SetGroupVersionKind(h.live.GetObjectKind().GroupVersionKind())
-	if applying {
-		h.applied[who] = runtime.DeepCopyJSON(fields)
-		return obj
-	}
-	decoded, _, err := h.rules.Endpoints[""].Codec.Decode([]byte(h.encode(obj)), false)
-	check(h.t, err)
-	return decoded
-}
-
-// store makes an object the live one, with its times in the past so that a new one shows.
-func (h *history) store(obj runtime.Object) {
-	loaded, err := h.rules.Load(h.t.Context(), []byte(strings.ReplaceAll(h.text(obj), "now", "2001-01-01T00:00:00Z")))
-	check(h.t, err)
-	loaded.SetUID("uid")
-	h.live = loaded
-}
-
-func (h *history) encode(obj runtime.Object) string {
-	data, err := json.Marshal(content(obj))
-	check(h.t, err)
-	return string(data)
-}
-
-var recentTime = regexp.MustCompile(`"time":"20[2-9][^"]*"`)
-
-func (h *history) text(obj runtime.Object) string {
-	return recentTime.ReplaceAllString(h.encode(obj), `"time":"now"`)
+	tally.Check(t, 0.6, "create", "create by apply", "update", "apply", "update of a subresource", "apply to a subresource",
+		"apply that takes fields", "apply that removes fields")
 }

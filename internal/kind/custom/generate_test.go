@@ -161,6 +161,20 @@ func (g generator) value(s *props) any {
 	return nil
 }
 
+// content returns an object with some metadata, but without its type.
+func (g generator) content(root *props) map[string]any {
+	fields, _ := g.value(root).(map[string]any)
+	if fields == nil {
+		fields = map[string]any{}
+	}
+	metadata := map[string]any{"name": "a"}
+	maps.Copy(metadata, oneOf(g, nil, map[string]any{"creationTimestamp": nil},
+		map[string]any{"labels": map[string]any{oneOf(g, "a", "b"): "b"}, "finalizers": []any{oneOf(g, "f", "g")}},
+		map[string]any{"ownerReferences": []any{map[string]any{"apiVersion": "v1", "kind": "K", "name": "o", "uid": "u"}}}))
+	fields["metadata"] = metadata
+	return fields
+}
+
 // nudge returns a value with the same shape but for a rare exception, in which some leaves differ.
 func (g generator) nudge(value any) any {
 	switch value := value.(type) {

@@ -23,20 +23,13 @@ func (v *version) compileRules() (*kind.Rules, error) {
 	if err != nil {
 		return nil, err
 	}
-	family, own := v.spec.family(), v.groupVersionKind().GroupVersion()
-	ignored := map[schema.GroupVersion][]string{}
+	newEndpoint, own := v.spec.family().Endpoints(codec), v.groupVersionKind().GroupVersion()
+	ignored := kind.Ignored{}
 	if v.hasStatus() {
 		ignored[own] = []string{"status"}
 	}
-	main := &kind.Endpoint{
-		Codec:    codec,
-		Fields:   family.FieldManager(codec, "", ignored),
-		Prepare:  v.prepare,
-		Validate: v.validate,
-	}
-	types := func() (*typed.ParseableType, error) { return family.Types(own) }
-	main.Types = types
-	main.Shortcut = shortcut{codec: codec, types: types, ignored: ignored[own]}
+	main := newEndpoint("", ignored)
+	main.Prepare, main.Validate = v.prepare, v.validate
 	rules := &kind.Rules{
 		Endpoints:   map[string]*kind.Endpoint{"": main},
 		Load:        v.load,
@@ -49,12 +42,9 @@ func (v *version) compileRules() (*kind.Rules, error) {
 		return v.convertAndPrune(ctx, &unstructured.Unstructured{Object: content(obj)})
 	}
 	if v.hasStatus() {
-		rest := []string{"metadata", "spec"}
-		rules.Endpoints["status"] = &kind.Endpoint{
-			Codec: codec, Fields: family.FieldManager(codec, "status", map[schema.GroupVersion][]string{own: rest}),
-			Shortcut: shortcut{codec: codec, types: types, subresource: "status", ignored: rest},
-			Prepare:  prepareStatus, Validate: v.validateStatus, Types: types,
-		}
+		status := newEndpoint("status", kind.Ignored{own: {"metadata", "spec"}})
+		status.Prepare, status.Validate = prepareStatus, v.validateStatus
+		rules.Endpoints["status"] = status
 	}
 	if v.scale() != nil {
 		rules.Endpoints["scale"] = v.scaling().Endpoint(main, openapi.BuiltinType)
@@ -137,6 +127,11 @@ func prepareStatus(_ context.Context, write kind.Write) error {
 	clear(fields)
 	maps.Copy(fields, kept)
 	return nil
+}
+
+func metadataOf(fields map[string]any) map[string]any {
+	metadata, _ := fields["metadata"].(map[string]any)
+	return metadata
 }
 
 func copyStatus(to, from map[string]any) {

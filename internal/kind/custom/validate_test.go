@@ -28,7 +28,7 @@ func TestValidateChangesNoObject(t *testing.T) {
 		rules, err := v.rules.Get()
 		check(t, err)
 		generate := func() kind.Object {
-			obj := &unstructured.Unstructured{Object: (&history{generator: g, root: root}).content()}
+			obj := &unstructured.Unstructured{Object: g.content(&root)}
 			obj.SetGroupVersionKind(v.groupVersionKind())
 			return obj
 		}

@@ -5,13 +5,9 @@ import (
 	"context"
 	"reflect"
 	"strings"
-	"sync"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/managedfields"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
 	"github.com/coracle/coracle/internal/kind"
@@ -19,14 +15,13 @@ import (
 )
 
 func (c *compiler[T, P]) endpoints() map[string]*kind.Endpoint {
-	family := c.family()
+	newEndpoint := c.family().Endpoints(c.codec)
 	endpoint := func(subresource string, ignored ...string) *kind.Endpoint {
-		byVersion := map[schema.GroupVersion][]string{c.Version: ignored}
+		byVersion := kind.Ignored{c.Version: ignored}
 		if c.OtherVersion != nil {
 			byVersion[c.OtherVersion.codec.Type.GroupVersion()] = ignored
 		}
-		e := &kind.Endpoint{Codec: c.codec, Fields: family.FieldManager(c.codec, subresource, byVersion)}
-		e.Types = func() (*typed.ParseableType, error) { return family.Types(c.Version) }
+		e := newEndpoint(subresource, byVersion)
 		if c.Finish != nil {
 			e.Finish = func(ctx context.Context, write kind.Write) error {
 				return c.Finish(ctx, As[T](write.Object), As[T](write.Old))
@@ -49,7 +44,7 @@ func (c *compiler[T, P]) endpoints() map[string]*kind.Endpoint {
 	main.Prepare, main.Validate = c.prepareObject, c.validator(c.Validate)
 	main.Warnings = warningsOf(c.Warnings)
 	if c.Detach != nil {
-		main.Shortcut = detachedCreate[T]{detach: c.Detach, fields: main.Fields}
+		main.Shortcut = detachedCreate[T]{Shortcut: main.Shortcut, detach: c.Detach}
 	}
 	if c.Scale {
 		all["scale"] = c.Scaling.Endpoint(main, openapi.BuiltinType)
@@ -71,38 +66,26 @@ func (c *compiler[T, P]) endpoints() map[string]*kind.Endpoint {
 
 // actionEndpoint tracks managedFields only for a type with a status, as the other actions do not return their object.
 func actionEndpoint(name string, codec kind.Typed) *kind.Endpoint {
-	endpoint := &kind.Endpoint{Codec: codec}
 	if _, answers := reflect.TypeOf(codec.Make()).Elem().FieldByName("Status"); !answers {
-		return endpoint
+		return &kind.Endpoint{Codec: codec}
 	}
-	endpoint.Types = sync.OnceValues(func() (*typed.ParseableType, error) {
+	return codec.Family(func() (*typed.ParseableType, error) {
 		return openapi.BuiltinType(action(name, codec).ModelName)
-	})
-	family := kind.Family{
-		Types:   func(schema.GroupVersion) (*typed.ParseableType, error) { return endpoint.Types() },
-		Convert: func(obj runtime.Object, _ schema.GroupVersion) (runtime.Object, error) { return codec.ToTyped(obj) },
-	}
-	endpoint.Fields = family.FieldManager(codec, name, nil)
-	return endpoint
+	}).Endpoints(codec)(name, nil)
 }
 
-// detachedCreate implements kind.Shortcut for a kind that has Behavior.Detach.
+// detachedCreate is the Shortcut of a kind that has Behavior.Detach.
 type detachedCreate[T any] struct {
+	kind.Shortcut
 	detach func(obj *T) (attach func())
-	fields func() (*managedfields.FieldManager, error)
 }
 
-func (l detachedCreate[T]) Update(live, obj kind.Object, manager string) bool {
-	fields, err := l.fields()
-	if err != nil || live.GetUID() != "" || obj.GetManagedFields() != nil {
-		return false
+func (d detachedCreate[T]) Update(live, obj kind.Object, manager string) bool {
+	if live.GetUID() == "" {
+		defer d.detach(As[T](obj))()
 	}
-	defer l.detach(As[T](obj))()
-	_, err = fields.Update(live, obj, manager) // which sets them in obj
-	return err == nil
+	return d.Shortcut.Update(live, obj, manager)
 }
-
-func (detachedCreate[T]) Apply(_, _ kind.Object, _ string) (kind.Object, bool) { return nil, false }
 
 // topLevelField returns a top-level field, such as Spec, of a built-in object.
 func topLevelField[T any](obj *T, name string) reflect.Value {
