@@ -8,8 +8,6 @@ import (
 	"time"
 )
 
-const acceptTable = "Accept: application/json;as=Table;g=meta.k8s.io;v=v1"
-
 // A row is kept with its object, so each cell that shows an age must be left open in it.
 func TestTheAgesInATableGoOn(t *testing.T) {
 	onEachServer(t, func(t *testing.T, c *client) {
