@@ -24,6 +24,8 @@ var fastPaths = map[string]struct{ own, library string }{
 	"pruning":                  {library: "defaulting.PruneNonNullableNullsWithoutDefaults"},
 	"lists with keys":          {library: "listtype.ValidateListSetsAndMaps"},
 	"labels":                   {library: "content.IsLabelKey"},
+	"a patch of a part":        {own: "plainjson.(*Type).EncodeNamed"},
+	"CEL rules":                {own: "custom.(*ruleScreen).holds", library: "cel.(*Validator).validateExpressions"},
 	"merge patch":              {own: "plainjson.Merge"},
 	"metadata":                 {library: "objectmeta.GetObjectMetaWithOptions"},
 	"OpenAPI validation":       {library: "custom.(*cappedValidator).Validate"},

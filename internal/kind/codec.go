@@ -130,6 +130,27 @@ func (t Typed) FieldsToPatch(document []byte, patch map[string]any) (fields map[
 	return fields, err
 }
 
+// PatchPart is a fast path for a merge patch of either sort. It has edit patch the JSON of only the top-level fields that
+// the patch names, and returns a defaulted copy of live with the result. If it reports false, the whole has to be patched.
+func (t Typed) PatchPart(live Object, patch map[string]any, edit func(document []byte) ([]byte, bool)) (Object, bool) {
+	if t.plain == nil {
+		return nil, false
+	}
+	document, ok := t.plain().EncodeNamed(live, patch)
+	if ok {
+		document, ok = edit(document)
+	}
+	if !ok {
+		return nil, false
+	}
+	obj := Copy(live)
+	// A field that the release lacks needs a complaint.
+	if !t.plain().DecodeOver(document, obj, patch) || (t.Prune != nil && len(t.Prune(obj)) > 0) {
+		return nil, false
+	}
+	return obj, t.complete(obj, obj.GetObjectKind().GroupVersionKind()) == nil
+}
+
 // Decode implements Codec.
 func (t Typed) Decode(data []byte, strict bool) (Object, []error, error) {
 	obj, complaints, err := t.unmarshal(data, strict)

@@ -95,6 +95,8 @@ type Write struct {
 	Outdated bool
 	// ValidLabels is set if the labels and the annotations of Object are known to be valid.
 	ValidLabels bool
+	// MetadataErrors are the changes to the metadata that no update may make. The verbs report them for every kind.
+	MetadataErrors field.ErrorList
 }
 
 // Projection shows an object as another type, as the scale subresource does.

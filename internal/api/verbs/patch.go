@@ -126,6 +126,13 @@ func (w *write) merge(live, wanted kind.Object, data []byte, force bool) (kind.O
 
 // edit applies one of the patches that work on the object's JSON.
 func (w *write) edit(ctx context.Context, live kind.Object, patchType types.PatchType, patch []byte) (kind.Object, error) {
+	// A patch has the paths of the values that it sets, and their nesting.
+	if err := bounds.MeasureJSON(patch, nil).Check(w.service.MaxObjectBytes, bounds.Cost{}); err != nil {
+		return nil, err
+	}
+	if obj, done := w.editPart(ctx, live, patchType, patch); done {
+		return w.trackFields(live, obj)
+	}
 	document, complaints, err := w.patched(ctx, live, patchType, patch)
 	if err != nil {
 		return nil, err
@@ -147,13 +154,30 @@ func (w *write) edit(ctx context.Context, live kind.Object, patchType types.Patc
 	return w.trackFields(live, obj)
 }
 
+// editPart is the fast path for a merge patch of a small Go struct. It leaves every error and warning to the rest of edit.
+func (w *write) editPart(ctx context.Context, live kind.Object, patchType types.PatchType, patch []byte) (kind.Object, bool) {
+	// The limits are for the whole object. One of this size can go over them only by its quantities, or by what checkNesting finds.
+	const smallBytes = 32 << 10
+	codec, isTyped := w.endpoint.Codec.(kind.Typed)
+	// A converted object can have what its JSON would not, such as an empty list.
+	converted := w.outdated || w.endpoint.Projection != nil || w.Kind.StoredAs != w.Kind.GroupVersionKind
+	if !isTyped || converted || patchType == types.JSONPatchType || w.inputBytes+len(patch) > smallBytes {
+		return nil, false
+	}
+	fields, plain := w.plainObject(patch)
+	if !plain {
+		return nil, false
+	}
+	return codec.PatchPart(live, fields, func(document []byte) ([]byte, bool) {
+		document, err := w.mergeInto(ctx, document, patchType, patch, fields)
+		cost := bounds.MeasureJSON(document, codec.Shape())
+		return document, err == nil && cost.QuantityDigits == 0 && cost.Check(w.service.MaxObjectBytes, bounds.Cost{}) == nil
+	})
+}
+
 func (w *write) patched(
 	ctx context.Context, live kind.Object, patchType types.PatchType, patch []byte,
 ) (document []byte, complaints []error, err error) {
-	// A patch has the paths of the values that it sets, and their nesting.
-	if err := bounds.MeasureJSON(patch, nil).Check(w.service.MaxObjectBytes, bounds.Cost{}); err != nil {
-		return nil, nil, err
-	}
 	if loose, isLoose := live.(*unstructured.Unstructured); isLoose && patchType == types.MergePatchType {
 		if changes, plain := w.plainObject(patch); plain {
 			if merged, done := plainjson.Merge(loose.Object, changes); done {
@@ -168,27 +192,28 @@ func (w *write) patched(
 	if patchType == types.JSONPatchType {
 		return w.jsonPatch(ctx, document, patch)
 	}
-	return w.mergePatch(ctx, live, document, patch, patchType)
-}
-
-func (w *write) mergePatch(
-	ctx context.Context, live kind.Object, document, patch []byte, patchType types.PatchType,
-) (_ []byte, complaints []error, err error) {
 	fields, plain := w.plainObject(patch)
 	if !plain {
-		complaints, err = kind.UnmarshalJSON(patch, &fields, w.strict())
-	}
-	if err != nil {
-		return nil, nil, apierrors.NewBadRequest(fmt.Sprintf("error decoding patch: %v", json.Unmarshal(patch, &fields)))
-	}
-	if patchType == types.MergePatchType {
-		document, err = plainjson.MergePatch(ctx, document, patch, w.patchBytes(document))
-		if err != nil {
-			return nil, nil, patchFailure(ctx, err, apierrors.NewBadRequest(err.Error()))
+		if complaints, err = kind.UnmarshalJSON(patch, &fields, w.strict()); err != nil {
+			return nil, nil, apierrors.NewBadRequest(fmt.Sprintf("error decoding patch: %v", json.Unmarshal(patch, &fields)))
 		}
-		return document, complaints, nil
 	}
-	document, err = w.strategicMerge(live, document, fields)
+	document, err = w.mergeInto(ctx, document, patchType, patch, fields)
+	return document, complaints, err
+}
+
+// mergeInto applies a merge patch of either sort, which it takes both as JSON and decoded. It may modify the latter.
+func (w *write) mergeInto(
+	ctx context.Context, document []byte, patchType types.PatchType, patch []byte, fields map[string]any,
+) ([]byte, error) {
+	if patchType == types.MergePatchType {
+		merged, err := plainjson.MergePatch(ctx, document, patch, w.patchBytes(document))
+		if err != nil {
+			return nil, patchFailure(ctx, err, apierrors.NewBadRequest(err.Error()))
+		}
+		return merged, nil
+	}
+	merged, err := w.strategicMerge(document, fields)
 	switch {
 	case errors.Is(err, mergepatch.ErrBadJSONDoc), errors.Is(err, mergepatch.ErrBadPatchFormatForPrimitiveList),
 		errors.Is(err, mergepatch.ErrBadPatchFormatForRetainKeys), errors.Is(err, mergepatch.ErrBadPatchFormatForSetElementOrderList):
@@ -196,7 +221,7 @@ func (w *write) mergePatch(
 	case errors.Is(err, mergepatch.ErrNoListOfLists), errors.Is(err, mergepatch.ErrPatchContentNotMatchRetainKeys):
 		err = unprocessable(err)
 	}
-	return document, complaints, err
+	return merged, err
 }
 
 func (w *write) jsonPatch(ctx context.Context, document, patch []byte) ([]byte, []error, error) {

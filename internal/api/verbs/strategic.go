@@ -20,13 +20,16 @@ import (
 // entries, so the squares of all the lengths are added up, and held to the square of this.
 const maxMergedEntries = 5000
 
+// fewEntries lists and items cannot reach that bound: even if each of them cost a sort of them all, that is 128³ × 8.
+const fewEntries = 128
+
 // strategicMerge applies a strategic merge patch to the JSON of a Go struct, unless that would take too long.
-func (w *write) strategicMerge(live kind.Object, document []byte, patch map[string]any) ([]byte, error) {
+func (w *write) strategicMerge(document []byte, patch map[string]any) ([]byte, error) {
 	codec, isTyped := w.endpoint.Codec.(kind.Typed)
 	if !isTyped {
 		return nil, mergepatch.ErrUnsupportedStrategicMergePatchFormat
 	}
-	meta, err := strategicpatch.NewPatchMetaFromStruct(live)
+	meta, err := strategicpatch.NewPatchMetaFromStruct(codec.Make())
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +37,8 @@ func (w *write) strategicMerge(live kind.Object, document []byte, patch map[stri
 	if err != nil {
 		return nil, err
 	}
-	if (&mergeTarget{live: fields}).objectCost(patch, meta) > maxMergedEntries*maxMergedEntries {
+	mayBeCostly := listsAndItems(fields)+listsAndItems(patch) > fewEntries
+	if mayBeCostly && (&mergeTarget{live: fields}).objectCost(patch, meta) > maxMergedEntries*maxMergedEntries {
 		return nil, apierrors.NewRequestEntityTooLargeError(fmt.Sprintf(
 			"the lists that the patch merges are too long; limit is %d entries in one, "+
 				"and fewer if there are several or they are reordered; "+
@@ -48,6 +52,21 @@ func (w *write) strategicMerge(live kind.Object, document []byte, patch map[stri
 		return json.Marshal(merged)
 	}
 	return plainjson.Append(make([]byte, 0, len(document)+len(document)/2), map[string]any(merged))
+}
+
+func listsAndItems(value any) (count int) {
+	switch value := value.(type) {
+	case map[string]any:
+		for _, member := range value {
+			count += listsAndItems(member)
+		}
+	case []any:
+		count = 1 + len(value)
+		for _, item := range value {
+			count += listsAndItems(item)
+		}
+	}
+	return count
 }
 
 // mergeTarget is a value that a patch merges into. A patch can do so many times, by repeating an item's key.

@@ -280,17 +280,20 @@ func (w *write) prepareAndValidate(ctx context.Context, obj, old kind.Object) er
 func (w *write) validate(ctx context.Context, change kind.Write) error {
 	obj, old := change.Object, change.Old
 	change.ValidLabels = !w.service.DisableFastPaths && kind.AreLabels(obj.GetLabels()) && kind.AreAnnotations(obj.GetAnnotations())
+	path := field.NewPath("metadata")
+	if old != nil {
+		change.MetadataErrors = metavalidation.ValidateObjectMetaAccessorUpdate(change.Metadata(), old, path)
+	}
 	errs, err := w.endpoint.Validate(ctx, change)
 	// A CEL rule that is interrupted reports that as a fault of the object.
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}
-	path := field.NewPath("metadata")
 	switch {
 	case old != nil:
 		errs = slices.Concat(
 			metavalidation.ValidateObjectMetaAccessor(change.Metadata(), w.Kind.Namespaced, fitsInPath, path),
-			metavalidation.ValidateObjectMetaAccessorUpdate(change.Metadata(), old, path), errs)
+			change.MetadataErrors, errs)
 	case len(errs) == 0 && len(content.IsPathSegmentName(obj.GetName())) > 0:
 		errs = metavalidation.ValidateObjectMetaAccessor(obj, w.Kind.Namespaced, fitsInPath, path)
 	}

@@ -3,11 +3,13 @@ package builtin_test
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"math/rand/v2"
 	"reflect"
 	"slices"
 	"testing"
 
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	kjson "sigs.k8s.io/json"
 
@@ -21,6 +23,7 @@ import (
 type structType struct {
 	*plainjson.Type
 	empty func() kind.Object
+	codec kind.Typed
 }
 
 func structTypes(t testing.TB) (types []structType) {
@@ -36,7 +39,8 @@ func structTypes(t testing.TB) (types []structType) {
 				continue
 			}
 			seen[reflect.TypeOf(endpoint.Codec.New())] = true
-			types = append(types, structType{Type: plainjson.TypeOf(endpoint.Codec.New()), empty: endpoint.Codec.(kind.Typed).Make})
+			codec := endpoint.Codec.(kind.Typed)
+			types = append(types, structType{Type: plainjson.TypeOf(codec.New()), empty: codec.Make, codec: codec})
 		}
 	}
 	return types
@@ -208,6 +212,71 @@ func TestAStrategicMergeNeedsOnlyWhatThePatchNames(t *testing.T) {
 	}
 }
 
+// patchesAPartAsTheWhole holds PatchPart to a merge patch of the whole object, and reports whether it took the patch.
+func (s structType) patchesAPartAsTheWhole(t *testing.T, data, patch []byte) bool {
+	obj, changes := s.empty(), map[string]any{}
+	if json.Unmarshal(data, obj) != nil || json.Unmarshal(patch, &changes) != nil || changes == nil {
+		return false
+	}
+	// The live object is one that has been defaulted, stored and loaded.
+	obj.GetObjectKind().SetGroupVersionKind(s.codec.Type)
+	s.codec.Default(obj)
+	live, _, err := s.codec.Decode(s.encodesAsTheLibrary(t, obj), false)
+	if err != nil {
+		return false
+	}
+	before := kind.Copy(live)
+	got, taken := s.codec.PatchPart(live, changes, func(document []byte) ([]byte, bool) {
+		patched, err := jsonpatch.MergePatch(document, patch)
+		return patched, err == nil
+	})
+	if !reflect.DeepEqual(live, before) {
+		t.Fatalf("%s has changed the live object\n%v\nto\n%v", patch, before, live)
+	}
+	if !taken {
+		return false
+	}
+	patched, err := jsonpatch.MergePatch(s.encodesAsTheLibrary(t, live), patch)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want, complaints, err := s.codec.Decode(patched, true)
+	if err != nil || len(complaints) > 0 || !bytes.Equal(s.encodesAsTheLibrary(t, got), s.encodesAsTheLibrary(t, want)) {
+		t.Fatalf("%s gives\n%s\nand on the whole\n%s, %v, %v", patch, s.encodesAsTheLibrary(t, got), patched, complaints, err)
+	}
+	return true
+}
+
+func TestAPatchOfAPartIsOneOfTheWhole(t *testing.T) {
+	random, cases, taken := seeded.Rand(t), 0, 0
+	for _, s := range structTypes(t) {
+		for range 15 {
+			document, _ := json.Marshal(filled(random, s.empty()))
+			other, _ := json.Marshal(filled(random, s.empty()))
+			changes, plain := plainjson.Decode(other)
+			if !plain {
+				continue
+			}
+			for _, name := range slices.Sorted(maps.Keys(changes)) {
+				if random.IntN(2) == 0 || ((name == "kind" || name == "apiVersion") && random.IntN(10) > 0) {
+					delete(changes, name)
+				} else if random.IntN(10) == 0 {
+					changes[name] = nil
+				}
+			}
+			patch, _ := json.Marshal(changes)
+			cases++
+			if s.patchesAPartAsTheWhole(t, document, patch) {
+				taken++
+			}
+			s.patchesAPartAsTheWhole(t, document, spoiled(random, patch))
+		}
+	}
+	if taken < cases/2 {
+		t.Errorf("only %d of %d patches took the fast path", taken, cases)
+	}
+}
+
 func FuzzAStrategicMergeNeedsOnlyWhatThePatchNames(f *testing.F) {
 	random, types := seeded.Rand(f), structTypes(f)
 	for i, s := range types {
@@ -218,6 +287,9 @@ func FuzzAStrategicMergeNeedsOnlyWhatThePatchNames(f *testing.F) {
 		s := types[int(which)%len(types)]
 		if obj := s.empty(); isCheap(data, obj) && s.Decode(data, obj) {
 			s.mergesAsTheLibrary(t, s.encodesAsTheLibrary(t, obj), patch)
+			if isCheap(patch, obj) {
+				s.patchesAPartAsTheWhole(t, data, patch)
+			}
 		}
 	})
 }

@@ -44,3 +44,30 @@ func compileCEL(structural *structuralschema.Structural) *cel.Validator {
 	}
 	return validator
 }
+
+// hasRules reports whether a schema has a rule anywhere.
+func hasRules(node *structuralschema.Structural) bool {
+	if node == nil {
+		return false
+	}
+	for _, property := range node.Properties {
+		if hasRules(&property) {
+			return true
+		}
+	}
+	return len(node.XValidations) > 0 || hasRules(node.Items) ||
+		(node.AdditionalProperties != nil && hasRules(node.AdditionalProperties.Structural)) ||
+		(node.ValueValidation != nil && slices.ContainsFunc(node.ValueValidation.AllOf, branchHasRules))
+}
+
+// branchHasRules is hasRules for a branch of allOf. No other sort of branch may have rules.
+func branchHasRules(branch structuralschema.NestedValueValidation) bool {
+	for _, property := range branch.Properties {
+		if branchHasRules(property) {
+			return true
+		}
+	}
+	return len(branch.XValidations) > 0 || slices.ContainsFunc(branch.AllOf, branchHasRules) ||
+		(branch.Items != nil && branchHasRules(*branch.Items)) ||
+		(branch.AdditionalProperties != nil && branchHasRules(*branch.AdditionalProperties))
+}

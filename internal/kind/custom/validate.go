@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
@@ -33,14 +34,21 @@ type validators struct {
 	outline        *outline
 	embeds         bool
 	object, status schemavalidation.SchemaValidator
-	// rules is nil if the schema has no CEL.
-	rules *cel.Validator
+	// rules is nil if the schema has no CEL. It compiles that on its first call, which a screen can put off for good.
+	rules      func() *cel.Validator
+	ruleScreen *ruleScreen
 }
 
 func newValidators(
 	env Environment, props *apiextensions.JSONSchemaProps, structural *structuralschema.Structural, outline *outline, embeds bool,
 ) (*validators, error) {
-	v := &validators{structural: structural, outline: outline, embeds: embeds, rules: compileCEL(structural)}
+	v := &validators{structural: structural, outline: outline, embeds: embeds}
+	if hasRules(structural) {
+		v.rules = sync.OnceValue(func() *cel.Validator { return compileCEL(structural) })
+		if !env.DisableFastPaths {
+			v.ruleScreen = newRuleScreen(structural)
+		}
+	}
 	var err error
 	if v.object, err = newScreenedValidator(env, props); err != nil {
 		return nil, err
@@ -73,9 +81,8 @@ func (v *version) validate(ctx context.Context, write kind.Write) (field.ErrorLi
 					v.spec.namespaced, metavalidation.NameIsDNSSubdomain, field.NewPath("metadata")),
 				schemavalidation.ValidateCustomResource(nil, fields, checks.object))
 		} else {
-			errs = slices.Concat(
-				metavalidation.ValidateObjectMetaAccessorUpdate(write.Metadata(),
-					write.Old, field.NewPath("metadata")),
+			// kube-apiserver reports the errors of the metadata a second time, and lets them keep the rules from running.
+			errs = slices.Concat(write.MetadataErrors,
 				schemavalidation.ValidateCustomResourceUpdate(nil,
 					fields, content(write.Old), checks.object, schemavalidation.WithRatcheting(changes)))
 		}
@@ -128,7 +135,7 @@ func (v *validators) finish(
 	if v.rules == nil {
 		return errs
 	}
-	if slices.ContainsFunc(errs, blocksCEL) {
+	if slices.ContainsFunc(errs, blocksCEL) && v.rules() != nil {
 		return append(errs, field.Invalid(nil, nil,
 			"some validation rules were not checked because the object was invalid; correct the existing errors to "+
 				"complete validation"))
@@ -138,7 +145,10 @@ func (v *validators) finish(
 	if write.Old != nil {
 		old, options = content(write.Old), []cel.Option{cel.WithRatcheting(changes)}
 	}
-	broken, _ := v.rules.Validate(ctx, nil, v.structural, fields, old, celconfig.RuntimeCELCostBudget, options...)
+	if v.ruleScreen != nil && v.ruleScreen.passes(ctx, fields, old, new(uint64(screenBudget))) {
+		return errs
+	}
+	broken, _ := v.rules().Validate(ctx, nil, v.structural, fields, old, celconfig.RuntimeCELCostBudget, options...)
 	return append(errs, broken...)
 }
 

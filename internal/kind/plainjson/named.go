@@ -1,6 +1,9 @@
 package plainjson
 
-import "strings"
+import (
+	"reflect"
+	"strings"
+)
 
 // unread is JSON that has been left as text. Append writes it as it is.
 type unread string
@@ -38,4 +41,31 @@ func (d *decoder) named(patch map[string]any, depth int) (map[string]any, bool) 
 		}
 		return d.value(depth + 1)
 	})
+}
+
+// EncodeNamed is Encode for only those of the struct's own fields that a merge patch names.
+// It returns false where DecodeNamed does, and if the patch has a directive or an unknown field at its top.
+func (t *Type) EncodeNamed(pointer any, patch map[string]any) ([]byte, bool) {
+	if t.keepsText {
+		return nil, false
+	}
+	part := layout{of: t.root.of, form: asStruct}
+	for name := range patch {
+		i, known := t.root.byName[name]
+		if !known {
+			return nil, false
+		}
+		part.fields = append(part.fields, t.root.fields[i])
+	}
+	return t.encode(pointer, &part)
+}
+
+// DecodeOver is Decode for what a patch has made of the result of EncodeNamed. The struct keeps its other fields.
+func (t *Type) DecodeOver(data []byte, into any, patch map[string]any) bool {
+	for name := range patch {
+		if i, known := t.root.byName[name]; known {
+			t.root.fields[i].in(reflect.ValueOf(into).Elem()).SetZero()
+		}
+	}
+	return t.Decode(data, into)
 }

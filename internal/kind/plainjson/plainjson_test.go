@@ -14,6 +14,8 @@ import (
 
 const sample = ` {"a": [1, -0, -7, 0, 2.5, 1e3, 1.0, 9223372036854775808, true, false, null, [], {}], "k:{\"n\":\"<é>\"}": {"b\\": "x\"\n\u00e9\ud800 ~", "":"é"}} `
 
+const fieldSet = `{"f:a":{".":{},"k:{\"n\":\"b c\"}":{"f:d":{}}},"f:e":{}}`
+
 // agrees holds Decode and Append to the libraries' results, and reports whether Decode took the data.
 func agrees(t *testing.T, data []byte) bool {
 	var want map[string]any
@@ -22,6 +24,9 @@ func agrees(t *testing.T, data []byte) bool {
 	end := valueEnd(data, spaceEnd(data, 0), 0)
 	if wellFormed := end != malformed && spaceEnd(data, end) == len(data); wellFormed != json.Valid(data) && (wellFormed || len(data) < 2*maxDepth) {
 		t.Fatalf("%q: the scan says well-formed: %t", data, wellFormed)
+	}
+	if compact, _ := json.Marshal(json.RawMessage(data)); isCompact(data) && !bytes.Equal(compact, data) {
+		t.Fatalf("%q is taken to be compact; the library makes it %q", data, compact)
 	}
 	switch {
 	case ok && (err != nil || len(complaints) > 0 || !reflect.DeepEqual(got, want)):
@@ -41,7 +46,7 @@ func agrees(t *testing.T, data []byte) bool {
 func TestSameAsTheLibrariesOnMutatedJSON(t *testing.T) {
 	random, taken := seeded.Rand(t), 0
 	for range 50_000 {
-		data := []byte(sample)
+		data := []byte([]string{sample, sample, fieldSet}[random.IntN(3)])
 		for range random.IntN(3) {
 			const alphabet = "{}[]\",:\\ \n0-+.eEatu\x00\x7f\xff"
 			at, c := random.IntN(len(data)), alphabet[random.IntN(len(alphabet))]
@@ -62,7 +67,7 @@ func TestSameAsTheLibrariesOnMutatedJSON(t *testing.T) {
 
 func FuzzSameAsTheLibraries(f *testing.F) {
 	for _, seed := range []string{
-		sample, `{"a":1,"a":2}`, `{"a":01}`, `{"a":1,}`, `null`, `{"a":"\`, `{"a":` + strings.Repeat("[", 300),
+		sample, fieldSet, `{"a":1,"a":2}`, `{"a":01}`, `{"a":1,}`, `null`, `{"a":"\`, `{"a":` + strings.Repeat("[", 300),
 	} {
 		f.Add([]byte(seed))
 	}

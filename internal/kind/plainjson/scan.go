@@ -155,3 +155,51 @@ func digitsEnd[T chars](text T, at int) int {
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+// fieldSetEnd is a quicker valueEnd for the fieldsV1 of managedFields, which are much of an object. It knows only objects
+// of objects, written as json.Marshal does, and returns malformed for any other value.
+func fieldSetEnd(text []byte) int {
+	at, depth := 0, 0
+	for {
+		if byteAt(text, at) != '{' || depth == maxDepth {
+			return malformed
+		}
+		at++
+		depth++
+		for byteAt(text, at) == '}' {
+			at++
+			depth--
+			if depth == 0 {
+				return at
+			}
+		}
+		if text[at-1] == '}' {
+			if byteAt(text, at) != ',' {
+				return malformed
+			}
+			at++
+		}
+		if at = plainKeyEnd(text, at); at == malformed {
+			return malformed
+		}
+	}
+}
+
+// plainKeyEnd passes over a key and its colon. The key may have no escape but that of a quote.
+func plainKeyEnd(text []byte, at int) int {
+	if byteAt(text, at) != '"' {
+		return malformed
+	}
+	for at++; at < len(text); at++ {
+		switch c := text[at]; {
+		case verbatim[c]:
+		case c == '"' && byteAt(text, at+1) == ':':
+			return at + len(`":`)
+		case c == '\\' && byteAt(text, at+1) == '"':
+			at++
+		default:
+			return malformed
+		}
+	}
+	return malformed
+}

@@ -9,6 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
 // Type is a Go struct, compiled for reading and writing its JSON. It is safe for concurrent use.
@@ -44,6 +45,7 @@ const (
 	asMap
 	asStruct
 	asTime
+	asIntOrString
 	// asOwn is the form of a type that has the methods MarshalJSON and UnmarshalJSON.
 	asOwn
 )
@@ -101,6 +103,8 @@ func formOf(t reflect.Type) form {
 		return asPointer
 	case t == reflect.TypeFor[metav1.Time]():
 		return asTime
+	case t == reflect.TypeFor[intstr.IntOrString]():
+		return asIntOrString
 	case t.Implements(reflect.TypeFor[json.Marshaler]()) && implements[json.Unmarshaler](t):
 		return asOwn
 	case implements[json.Marshaler](t), implements[json.Unmarshaler](t), t == reflect.TypeFor[json.Number](),

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	kjson "sigs.k8s.io/json"
 )
 
@@ -32,6 +33,7 @@ func (d *structDecoder) into(value reflect.Value, l *layout, depth int) bool {
 	if depth > maxDepth {
 		return false
 	}
+	// This also moves to the start of the value.
 	if d.peek() == 'n' && l.form != asOwn && l.form != asLibrary {
 		_, isNull := d.skip(depth)
 		return isNull
@@ -61,6 +63,8 @@ func (d *structDecoder) into(value reflect.Value, l *layout, depth int) bool {
 		parsed, err := time.Parse(time.RFC3339, text)
 		timeIn(value).Time = parsed.Local()
 		return ok && err == nil
+	case asIntOrString:
+		return d.intoIntOrString(value.Addr().Interface().(*intstr.IntOrString), depth)
 	case asPointer:
 		value.Set(reflect.New(l.element.of))
 		return d.into(value.Elem(), l.element, depth)
@@ -77,6 +81,18 @@ func (d *structDecoder) into(value reflect.Value, l *layout, depth int) bool {
 
 func timeIn(addressable reflect.Value) *metav1.Time {
 	return addressable.Addr().Interface().(*metav1.Time)
+}
+
+func (d *structDecoder) intoIntOrString(either *intstr.IntOrString, depth int) bool {
+	if d.peek() == '"' {
+		text, ok := d.string()
+		*either = intstr.FromString(strings.Clone(text))
+		return ok
+	}
+	literal, _ := d.skip(depth)
+	number, err := strconv.ParseInt(literal, 10, 32)
+	*either = intstr.FromInt32(int32(number))
+	return err == nil
 }
 
 func (d *structDecoder) intoSlice(slice reflect.Value, l *layout, depth int) bool {
@@ -122,11 +138,13 @@ func (d *structDecoder) intoStruct(value reflect.Value, l *layout, depth int) bo
 
 // delegate leaves the next value to its type's own method, or to the library.
 func (d *structDecoder) delegate(value reflect.Value, l *layout, depth int) bool {
-	text, ok := d.skip(depth)
-	if !ok {
+	start := d.at
+	if length := fieldSetEnd(d.data[start:]); length != malformed {
+		d.at += length
+	} else if _, ok := d.skip(depth); !ok {
 		return false
 	}
-	data, target := d.data[d.at-len(text):d.at:d.at], value.Addr().Interface()
+	data, target := d.data[start:d.at:d.at], value.Addr().Interface()
 	if l.form == asOwn {
 		return target.(json.Unmarshaler).UnmarshalJSON(data) == nil
 	}

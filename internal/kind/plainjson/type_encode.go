@@ -9,11 +9,15 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
 // Encode returns what json.Marshal makes of the struct that a pointer points to. It returns false if that fails,
 // if the pointer is of another type, and for a very deep value.
-func (t *Type) Encode(pointer any) ([]byte, bool) {
+func (t *Type) Encode(pointer any) ([]byte, bool) { return t.encode(pointer, t.root) }
+
+func (t *Type) encode(pointer any, l *layout) ([]byte, bool) {
 	value := reflect.ValueOf(pointer)
 	if value.Kind() != reflect.Pointer || value.IsNil() || value.Type().Elem() != t.root.of {
 		return nil, false
@@ -23,7 +27,7 @@ func (t *Type) Encode(pointer any) ([]byte, bool) {
 		e = &structEncoder{}
 	}
 	e.out = e.out[:0]
-	if !e.write(value.Elem(), t.root, 0) {
+	if !e.write(value.Elem(), l, 0) {
 		return nil, false
 	}
 	data := bytes.Clone(e.out)
@@ -51,6 +55,8 @@ func (e *structEncoder) write(value reflect.Value, l *layout, depth int) bool {
 		return e.writeStruct(value, l, depth)
 	case asTime:
 		return e.writeTime(value)
+	case asIntOrString:
+		return e.writeIntOrString(value)
 	case asOwn:
 		return e.writeOwn(value)
 	case asLibrary:
@@ -164,6 +170,16 @@ func (e *structEncoder) writeTime(value reflect.Value) bool {
 	return true
 }
 
+func (e *structEncoder) writeIntOrString(value reflect.Value) bool {
+	either, _ := reflect.TypeAssert[intstr.IntOrString](value)
+	if either.Type == intstr.Int {
+		e.out = strconv.AppendInt(e.out, int64(either.IntVal), 10)
+		return true
+	}
+	e.out = appendString(e.out, either.StrVal)
+	return either.Type == intstr.String
+}
+
 func (e *structEncoder) writeOwn(value reflect.Value) bool {
 	data, err := interfaceOf(value).(json.Marshaler).MarshalJSON()
 	if err != nil {
@@ -182,6 +198,9 @@ func (e *structEncoder) writeOwn(value reflect.Value) bool {
 
 // isCompact reports whether data is well-formed JSON that json.Marshal would pass on as it is.
 func isCompact(data []byte) bool {
+	if fieldSetEnd(data) == len(data) {
+		return true
+	}
 	for _, c := range data {
 		if c == ' ' || (!verbatim[c] && c != '"' && c != '\\') {
 			return false

@@ -124,12 +124,22 @@ func (s fieldSet) dropUnlessInUse(write kind.Write) {
 	if s == nil {
 		return
 	}
-	inUse := map[string]bool{}
-	if write.Old != nil {
-		s.clear(reflect.ValueOf(write.Old), func(id string) bool {
-			inUse[id] = true
-			return false
-		})
-	}
-	s.clear(reflect.ValueOf(write.Object), func(id string) bool { return !inUse[id] })
+	// Most writes have none of the fields, and so need no look at the stored object.
+	var inUse map[string]bool
+	s.clear(reflect.ValueOf(write.Object), func(id string) bool {
+		if inUse == nil {
+			inUse = s.inUse(write.Old)
+		}
+		return !inUse[id]
+	})
+}
+
+// inUse returns the fields of the set that have a value somewhere in an object, which may be nil.
+func (s fieldSet) inUse(obj kind.Object) map[string]bool {
+	found := map[string]bool{}
+	s.clear(reflect.ValueOf(obj), func(id string) bool {
+		found[id] = true
+		return false
+	})
+	return found
 }
