@@ -2,7 +2,6 @@ package ownership_test
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -21,17 +20,11 @@ import (
 	"github.com/coracle/coracle/internal/kind/builtin"
 	"github.com/coracle/coracle/internal/kind/ownership/ownershiptest"
 	"github.com/coracle/coracle/internal/release"
+	"github.com/coracle/coracle/internal/testbed/seeded"
 )
 
-var seedFlag = flag.Uint64("seed", 1, "the seed of the property tests; 0 takes a random one")
-
 func TestShortcutAgreesForEveryBuiltinKind(t *testing.T) {
-	seed := *seedFlag
-	if seed == 0 {
-		seed = rand.Uint64()
-	}
-	t.Logf("-seed %d", seed)
-	g, tally := filler{rand.New(rand.NewPCG(seed, 0))}, ownershiptest.Tally{}
+	g, tally := filler{seeded.Rand(t)}, ownershiptest.Tally{}
 	paths := map[string]bool{}
 	for _, minor := range []int{release.Oldest, release.Latest} {
 		api, err := release.NewAPI(fmt.Sprint("1.", minor), nil)
