@@ -210,7 +210,7 @@ func (w *write) storeOver(ctx context.Context, obj, old kind.Object, current *st
 	if err != nil {
 		return Prepared{}, err
 	}
-	if bytes.Equal(saved.JSON, current.Value) || (sameButManagedFields(saved.JSON, current.Value) && onlyTimesMoved(obj, old)) {
+	if bytes.Equal(saved.JSON, current.Value) || onlyTimesMoved(obj, old, saved.JSON, current.Value) {
 		return ready(answer(ctx, w.Request, current))
 	}
 	// However large an object is, its deletion must be able to go on.
@@ -240,8 +240,13 @@ func sameButManagedFields(a, b []byte) bool {
 	return len(b)-len(gjson.GetBytes(b, path).Raw) == len(a)-len(first.Raw)
 }
 
-// onlyTimesMoved reports whether the managedFields of two objects differ in their times, and in nothing else.
-func onlyTimesMoved(obj, old kind.Object) bool {
+// onlyTimesMoved reports whether two objects, given also as they are stored, differ only in the times of their managedFields.
+func onlyTimesMoved(obj, old kind.Object, saved, stored []byte) bool {
+	// All times are as long, but an entry may have gained one. These two tests spare most writes the others.
+	const timeBytes = len(`"time":"2006-01-02T15:04:05Z",`)
+	if obj.GetGeneration() != old.GetGeneration() || (len(saved)-len(stored))%timeBytes != 0 || !sameButManagedFields(saved, stored) {
+		return false
+	}
 	now, before := obj.GetManagedFields(), old.GetManagedFields()
 	if len(now) != len(before) {
 		return false

@@ -19,11 +19,13 @@ const maxDigits = 15
 
 // compareElements orders elements as the field manager does: keys and values by their meaning, not by their text.
 func compareElements(a, b string) int {
-	if a == b {
-		return 0
-	}
-	if a[0] == 'f' || a[0] != b[0] {
+	switch {
+	case a[0] == 'f' && b[0] == 'f' && len(a) > 2 && len(b) > 2 && a[2] != b[2]:
+		return cmp.Compare(a[2], b[2]) // most names differ in their first letter
+	case a[0] == 'f' || a[0] != b[0]:
 		return strings.Compare(a, b)
+	case a == b:
+		return 0
 	}
 	if a[0] == 'v' {
 		return compareLiterals(a[2:], b[2:])

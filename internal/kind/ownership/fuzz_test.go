@@ -88,6 +88,17 @@ func TestListsOfStructsAreComparedAsGoValues(t *testing.T) {
 	}
 }
 
+func TestAnIgnoredFieldThatDoesNotFitIsLeftToTheLibrary(t *testing.T) {
+	const pod = `{"metadata":{"name":"a"},"status":{"phase":"Running"},
+		"spec":{"volumes":[{"ephemeral":{"volumeClaimTemplate":{"metadata":{"managedFields":[{"fieldsV1":%s}]}}}}]}}`
+	for fields, fits := range map[string]bool{`{}`: true, `[]`: false} {
+		w, _ := writeOf(podEndpoints(t)[1], livePod, fmt.Sprintf(pod, fields), false)
+		if took := w.Shortcut(t) != nil; took != fits {
+			t.Errorf("with the fieldsV1 %s in a template, the shortcut is taken: %t", fields, took)
+		}
+	}
+}
+
 func FuzzShortcut(f *testing.F) {
 	endpoints := podEndpoints(f)
 	for i, endpoint := range endpoints {

@@ -22,6 +22,8 @@ type layout struct {
 	element *layout
 	// fields are those of a struct and of the structs that it inlines, by name.
 	fields []structField
+	// alwaysFits is set if the field manager accepts every value of the type.
+	alwaysFits bool
 }
 
 type structField struct {
@@ -69,6 +71,7 @@ func (c layouts) of(goType reflect.Type, s *shape) *layout {
 		c.addFields(l, goType, nil)
 		slices.SortFunc(l.fields, func(a, b structField) int { return strings.Compare(a.element, b.element) })
 	}
+	l.alwaysFits = l.fitsByType(goType)
 	return l
 }
 
@@ -113,6 +116,13 @@ func bytesToJSON(v reflect.Value) (any, error) {
 		return nil, nil
 	}
 	return base64.StdEncoding.EncodeToString(v.Bytes()), nil
+}
+
+func (f *structField) in(v reflect.Value) reflect.Value {
+	for _, step := range f.index {
+		v = v.Field(step)
+	}
+	return v
 }
 
 func (f *structField) omits(v reflect.Value) bool {
@@ -171,14 +181,15 @@ func (w *workspace) readGo(n *node, l *layout, v reflect.Value, depth int) bool 
 func (w *workspace) readStruct(n *node, l *layout, v reflect.Value, depth int) bool {
 	mark := w.nodes.mark()
 	for i := range l.fields {
-		field, member := &l.fields[i], v
-		for _, step := range field.index {
-			member = member.Field(step)
+		field, ok := &l.fields[i], true
+		switch member := field.in(v); {
+		case field.omits(member) || isManagedFields(n, field.element, depth):
+		case depth == 0 && slices.Contains(w.unread, field.element):
+			ok = w.accepts(field.layout, member, depth+1)
+		default:
+			ok = w.pushGo(field.element, field.layout, member, depth+1)
 		}
-		if field.omits(member) || isManagedFields(n, field.element, depth) {
-			continue
-		}
-		if !w.pushGo(field.element, field.layout, member, depth+1) {
+		if !ok {
 			return false
 		}
 	}
@@ -201,16 +212,15 @@ func (w *workspace) readSlice(n *node, item *layout, v reflect.Value, depth int)
 
 func (w *workspace) readMap(n *node, member *layout, v reflect.Value, depth int) bool {
 	mark := w.nodes.mark()
-	name, entry := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
-	for entries := v.MapRange(); entries.Next(); {
-		name.SetIterKey(entries)
-		if member.kind == reflect.String {
-			entry.SetIterValue(entries)
-		} else {
-			entry = entries.Value() // a copy of its own, since a list in it is kept as a source
+	if labels, isLabels := reflect.TypeAssert[map[string]string](v); isLabels && member.shape.allows(text) {
+		for name, label := range labels {
+			w.nodes.push(node{element: memberPrefix + name, self: content{shape: member.shape, form: text, text: label}})
 		}
-		if !w.pushGo(memberPrefix+name.String(), member, entry, depth+1) {
-			return false
+	} else {
+		for entries := v.MapRange(); entries.Next(); {
+			if !w.pushGo(memberPrefix+entries.Key().String(), member, entries.Value(), depth+1) {
+				return false
+			}
 		}
 	}
 	n.children = w.nodes.collect(mark)

@@ -58,11 +58,22 @@ func (s *shape) splits(f form) bool { return s.granular&f != 0 }
 
 // declared returns the member of that name, or nil.
 func (s *shape) declared(name string) *member {
-	at, found := slices.BinarySearchFunc(s.members, name, func(m member, name string) int { return strings.Compare(m.name(), name) })
-	if !found {
-		return nil
+	// Most names differ in length, so a scan of a few beats the rest of a binary search.
+	const few = 32
+	members := s.members
+	for len(members) > few {
+		if middle := len(members) / 2; name < members[middle].name() {
+			members = members[:middle]
+		} else {
+			members = members[middle:]
+		}
 	}
-	return &s.members[at]
+	for i := range members {
+		if members[i].name() == name {
+			return &members[i]
+		}
+	}
+	return nil
 }
 
 // member describes any member of an object. Its shape is nil if it is not allowed.

@@ -69,7 +69,9 @@ type Tracker struct {
 	*Type
 	subresource string
 	ignored     set
-	complete    func(merged *unstructured.Unstructured) (Object, error)
+	// untracked has the elements of the top-level fields that an update need not compare.
+	untracked []string
+	complete  func(merged *unstructured.Unstructured) (Object, error)
 }
 
 // Tracker returns the tracker of a subresource, through which nobody comes to own the dotted fields in ignored.
@@ -77,7 +79,13 @@ type Tracker struct {
 func (t *Type) Tracker(
 	subresource string, ignored []string, complete func(merged *unstructured.Unstructured) (Object, error),
 ) *Tracker {
-	return &Tracker{Type: t, subresource: subresource, ignored: setOf(ignored...), complete: complete}
+	tracker := &Tracker{Type: t, subresource: subresource, ignored: setOf(ignored...), complete: complete}
+	for _, top := range tracker.ignored {
+		if top.self.member && top.element != metadataElement {
+			tracker.untracked = append(tracker.untracked, top.element)
+		}
+	}
+	return tracker
 }
 
 // write is one use of a Tracker.
@@ -90,8 +98,9 @@ type write struct {
 }
 
 // begin reads the live object. The caller must call end, whatever the result.
-func (t *Tracker) begin(live Object, manager string) (w write, ok bool) {
+func (t *Tracker) begin(live Object, manager string, unread []string) (w write, ok bool) {
 	w = write{Tracker: t, workspace: t.workspaces.Get().(*workspace)}
+	w.unread = unread
 	if manager == "" || !utf8.ValidString(manager) {
 		return w, false
 	}
@@ -125,7 +134,7 @@ func (w *write) read(obj Object) (root node, ok bool) {
 
 // Update sets the managedFields of obj, which is to replace live. The two may then share their sets of fields.
 func (t *Tracker) Update(live, obj Object, manager string) bool {
-	w, ok := t.begin(live, manager)
+	w, ok := t.begin(live, manager, t.untracked)
 	defer w.end()
 	if !ok {
 		return false
@@ -173,7 +182,7 @@ func (w *write) compareOwnable(before, after *node) (changed, removed set) {
 // Apply returns live with the applied object merged in. It changes neither, and the result shares
 // nothing with them but strings and sets of fields.
 func (t *Tracker) Apply(live, applied Object, manager string, force bool) (Object, bool) {
-	w, ok := t.begin(live, manager)
+	w, ok := t.begin(live, manager, nil)
 	defer w.end()
 	if !ok || statesEntries(applied) {
 		return nil, false

@@ -124,6 +124,8 @@ type workspace struct {
 	// sources are the Go values of the lists that have been read, and inStruct is set while a struct is being read.
 	sources  []reflect.Value
 	inStruct bool
+	// unread has the elements of the top-level fields of a struct that are only checked, and left out of its tree.
+	unread []string
 }
 
 // reset reports whether the workspace is small enough to keep, which is under half a megabyte.
