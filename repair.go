@@ -113,7 +113,7 @@ func (r *repair) saveDamaged(ctx context.Context) (err error) {
 func (r *repair) dropIndexes(ctx context.Context, s store.Store) (err error) {
 	for _, fault := range r.indexes {
 		for more := true; more; {
-			more, err = fieldindex.Drop(ctx, s, fault.Index)
+			more, err = store.DropIndex(ctx, s, fault.Index)
 			if errors.Is(err, store.ErrConflict) {
 				more = true // a server has updated the index meanwhile
 			} else if err != nil {

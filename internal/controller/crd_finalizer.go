@@ -132,7 +132,7 @@ func (f *crdFinalizer) reportProgress(ctx context.Context, crd *storage.Object, 
 	})
 }
 
-// sortInstances returns the objects that need a full delete, which honours finalizers and protection,
+// sortInstances returns the objects that need a full delete, which honors finalizers and protection,
 // and those that can be purged in bulk. It leaves out those whose deletion has begun.
 func sortInstances(objects []*storage.Object) (toDelete, toPurge []*storage.Object) {
 	for _, obj := range objects {

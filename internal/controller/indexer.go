@@ -118,7 +118,7 @@ func (x *indexer) queueDifference(these, without *declaredIndexes) {
 func (x *indexer) reconcile(ctx context.Context, name string) (result, error) {
 	index, wanted := x.declared.Load().byName[name]
 	if !wanted {
-		more, err := fieldindex.Drop(ctx, x.store, name)
+		more, err := store.DropIndex(ctx, x.store, name)
 		return result{again: more}, err
 	}
 	latest := x.api.views.Latest()

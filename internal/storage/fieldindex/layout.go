@@ -70,7 +70,7 @@ type state struct {
 	Next string `json:"next,omitempty"`
 }
 
-// parseState takes a state that it cannot read for that of an index to drop, which is then built again.
+// parseState takes a state that it cannot read for that of an index to drop, which is then built again. See store.DropIndex.
 func parseState(stored string) (s state) {
 	if stored == "" {
 		return s

@@ -43,14 +43,14 @@ func (u Update) Step(ctx context.Context) (more bool, err error) {
 		first := state{Phase: building, Through: u.Target}
 		return true, u.Store.EditIndex(ctx, store.IndexEdit{Index: name, State: first.String()})
 	case before.Phase != building && before.Phase != ready:
-		_, err := Drop(ctx, u.Store, name)
+		_, err := store.DropIndex(ctx, u.Store, name)
 		return true, err
 	}
 	changes, after := newEdit(u.Store, name), before
 	err = u.advance(ctx, changes, &after, retired)
 	switch {
 	case errors.Is(err, store.ErrCompacted), errors.Is(err, errMalformed):
-		_, err := Drop(ctx, u.Store, name) // the index cannot go on from where it is, so it starts again
+		_, err := store.DropIndex(ctx, u.Store, name) // the index cannot go on from where it is, so it starts again
 		return true, err
 	case err != nil:
 		return false, err
@@ -160,24 +160,4 @@ func (u Update) valueOf(ctx context.Context, record *store.Record) (string, erro
 		return unknown, nil
 	}
 	return truncate(u.Spec.Field.Key(object)), err
-}
-
-// Drop removes a part of an index, and reports whether any is left. From the first step on, no reader uses the index.
-func Drop(ctx context.Context, s Store, name string) (more bool, err error) {
-	const entriesPerStep = 8 * perStep
-	stored, entries, err := s.RangeEntries(ctx, store.EntryRange{
-		Index: name, From: "\x00", To: "\xff", Limit: entriesPerStep,
-	})
-	if err != nil || stored == "" {
-		return false, err
-	}
-	change := store.IndexEdit{Index: name, Expect: stored}
-	if len(entries) < entriesPerStep {
-		return false, s.EditIndex(ctx, change)
-	}
-	change.State = state{Phase: dropping}.String()
-	for _, entry := range entries {
-		change.Delete = append(change.Delete, entry.Key)
-	}
-	return true, s.EditIndex(ctx, change)
 }

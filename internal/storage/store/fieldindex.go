@@ -39,3 +39,22 @@ type IndexEdit struct {
 	Put    []Entry
 	Delete []string
 }
+
+// DropIndex removes a part of an index, and reports whether any is left.
+// From the first step on, the index has a state that no reader can parse, so none uses it.
+func DropIndex(ctx context.Context, s FieldIndexes, name string) (more bool, err error) {
+	const entriesPerStep = 4096
+	state, entries, err := s.RangeEntries(ctx, EntryRange{Index: name, From: "\x00", To: "\xff", Limit: entriesPerStep})
+	if err != nil || state == "" {
+		return false, err
+	}
+	edit := IndexEdit{Index: name, Expect: state}
+	if len(entries) < entriesPerStep {
+		return false, s.EditIndex(ctx, edit)
+	}
+	edit.State = "dropping"
+	for _, entry := range entries {
+		edit.Delete = append(edit.Delete, entry.Key)
+	}
+	return true, s.EditIndex(ctx, edit)
+}

@@ -132,28 +132,13 @@ func dropCoveredIndexes(ctx context.Context, s FieldIndexes, sealing Sealing) er
 	}
 	for name := range states {
 		for more := sealing.CoversIndex(name); more; {
-			more, err = shrinkIndex(ctx, s, name)
-			if err != nil && !errors.Is(err, ErrConflict) {
+			more, err = DropIndex(ctx, s, name)
+			if errors.Is(err, ErrConflict) {
+				more = true
+			} else if err != nil {
 				return err
 			}
 		}
 	}
 	return nil
-}
-
-// shrinkIndex removes some entries of an index, or the index with its last ones. It reports whether the index was there.
-func shrinkIndex(ctx context.Context, s FieldIndexes, name string) (found bool, _ error) {
-	const entriesPerStep = 4096
-	state, entries, err := s.RangeEntries(ctx, EntryRange{Index: name, From: "\x00", To: "\xff", Limit: entriesPerStep})
-	if err != nil || state == "" {
-		return false, err
-	}
-	edit := IndexEdit{Index: name, Expect: state}
-	if len(entries) == entriesPerStep {
-		edit.State = "sealed" // no query uses an index whose state it cannot read
-		for _, entry := range entries {
-			edit.Delete = append(edit.Delete, entry.Key)
-		}
-	}
-	return true, s.EditIndex(ctx, edit)
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// Retention describes the two windows that compaction honours.
+// Retention describes the two windows that compaction honors.
 type Retention struct {
 	// WatchSince is the start of the watch window: later changes can be replayed.
 	WatchSince time.Time
