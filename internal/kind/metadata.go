@@ -16,9 +16,9 @@ func OwnersIn(object []byte) (owners []metav1.OwnerReference, err error) {
 	return owners, err
 }
 
-// ForValidation returns an object's metadata without the field sets and the times of its managedFields.
+// forValidation returns an object's metadata without the field sets and the times of its managedFields.
 // Validation does not look at those, and in a custom object they are slow to convert.
-func ForValidation(obj Object) metav1.Object {
+func forValidation(obj Object) metav1.Object {
 	if loose, isLoose := obj.(*unstructured.Unstructured); isLoose {
 		return briefMetadata{loose}
 	}
@@ -28,9 +28,9 @@ func ForValidation(obj Object) metav1.Object {
 // Metadata returns what the library has to validate of the new object's metadata.
 func (w Write) Metadata() metav1.Object {
 	if w.ValidLabels {
-		return unlabeled{ForValidation(w.Object)}
+		return unlabeled{forValidation(w.Object)}
 	}
-	return ForValidation(w.Object)
+	return forValidation(w.Object)
 }
 
 type unlabeled struct{ metav1.Object }

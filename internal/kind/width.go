@@ -49,7 +49,7 @@ func (e *Endpoint) CheckWidth(obj, live Object, size int) error {
 }
 
 func checkManagers(obj, live Object, size int) error {
-	entries, before := ForValidation(obj).GetManagedFields(), ForValidation(live).GetManagedFields()
+	entries, before := forValidation(obj).GetManagedFields(), forValidation(live).GetManagedFields()
 	if len(entries) > max(maxManagers, len(before)) {
 		return apierrors.NewRequestEntityTooLargeError(
 			fmt.Sprintf("metadata.managedFields has %d entries; limit is %d", len(entries), maxManagers))

@@ -53,7 +53,7 @@ func Convert(object *unstructured.Unstructured) (notes []string, err error) {
 			strings.ToValidUTF8(text[:min(len(text), maxNotesBytes)], ""))
 	}
 	crd.Namespace = ""
-	converted, err := Manifest(crd)
+	converted, err := manifestOf(crd)
 	if err != nil {
 		return nil, err
 	}
@@ -61,8 +61,8 @@ func Convert(object *unstructured.Unstructured) (notes []string, err error) {
 	return notes, nil
 }
 
-// Manifest returns a CRD as one would write it in a file, with its type and without its status.
-func Manifest(crd *apiextensionsv1.CustomResourceDefinition) (*unstructured.Unstructured, error) {
+// manifestOf returns a CRD as one would write it in a file, with its type and without its status.
+func manifestOf(crd *apiextensionsv1.CustomResourceDefinition) (*unstructured.Unstructured, error) {
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(crd)
 	if err != nil {
 		return nil, err

@@ -146,7 +146,7 @@ func (c *Checker) ContainerResourceName(name corev1.ResourceName) {
 	switch {
 	case !strings.Contains(string(name), "/") && !IsHugePages(name):
 		c.Invalid(name, "must be a standard resource for containers, or have a domain as its prefix")
-	case !IsNativeResource(name) && !IsExtendedResource(name):
+	case !IsNativeResource(name) && !isExtendedResource(name):
 		c.Invalid(name, "must be an extended resource: a qualified name that does not start with `requests.`, "+
 			"and that is still one with that prefix")
 	}
@@ -167,7 +167,7 @@ func isCountedResource(name corev1.ResourceName) bool {
 		corev1.ResourceServicesNodePorts, corev1.ResourceServicesLoadBalancers:
 		return true
 	}
-	return IsExtendedResource(name)
+	return isExtendedResource(name)
 }
 
 // IsHugePages reports whether a resource is huge pages of some size.
@@ -180,8 +180,8 @@ func IsNativeResource(name corev1.ResourceName) bool {
 	return !strings.Contains(string(name), "/") || strings.Contains(string(name), corev1.ResourceDefaultNamespacePrefix)
 }
 
-// IsExtendedResource reports whether a resource is a vendor's, with a name that a quota can limit.
-func IsExtendedResource(name corev1.ResourceName) bool {
+// isExtendedResource reports whether a resource is a vendor's, with a name that a quota can limit.
+func isExtendedResource(name corev1.ResourceName) bool {
 	if IsNativeResource(name) || strings.HasPrefix(string(name), corev1.DefaultResourceRequestsPrefix) {
 		return false
 	}
