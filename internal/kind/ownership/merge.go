@@ -55,7 +55,7 @@ func (w *workspace) pushMergedItems(live, applied *node) {
 // prune removes from a merged object what its manager applied last time, no longer applies, and shares with nobody.
 // The entries must have the manager's new set already.
 func (w *write) prune(merged node, last, applied set) (node, bool) {
-	if len(w.without(last, applied)) == 0 {
+	if len(last) == 0 || (len(w.without(last, applied)) == 0 && !mayHideFields(&merged)) {
 		return merged, true
 	}
 	var owned set
@@ -76,6 +76,28 @@ func (w *write) prune(merged node, last, applied set) (node, bool) {
 	}
 	// What has no owner, and was not the manager's either, stays as long as its parent does.
 	return w.remove(&merged, w.intersection(w.without(all, present(&kept)), last))
+}
+
+// mayHideFields reports whether prune could take for gone a field that is still applied, and so remove it, as the field
+// manager does. An object with nothing left but empty lists has no paths. Nor has an item whose key another comes to
+// share by losing a field of its own.
+func mayHideFields(n *node) bool {
+	if !n.self.shape.splits(n.self.form) {
+		return false
+	}
+	if n.self.form == list {
+		keys := n.self.shape.keys
+		hasOptionalKeys := len(keys) > 1 || (len(keys) == 1 && keys[0].fallback != nil)
+		if len(n.children) == 0 || (len(n.children) > 1 && hasOptionalKeys) {
+			return true
+		}
+	}
+	for i := range n.children {
+		if mayHideFields(&n.children[i]) {
+			return true
+		}
+	}
+	return false
 }
 
 // withContainers adds to a set the declared members that its paths go through.

@@ -99,6 +99,32 @@ func TestAnIgnoredFieldThatDoesNotFitIsLeftToTheLibrary(t *testing.T) {
 	}
 }
 
+func TestARepeatedApplyRemovesWhatTheLibraryDoes(t *testing.T) {
+	const (
+		pod   = `{"apiVersion":"VERSION","kind":"Pod","metadata":{"name":"a"%s},"spec":%s}`
+		entry = `{"manager":%q,"operation":"Apply","apiVersion":"VERSION","fieldsType":"FieldsV1","fieldsV1":{"f:spec":%s}}`
+		port  = `{"f:containers":{"k:{\"name\":\"a\"}":{".":{},"f:name":{},"f:ports":{
+			"k:{\"containerPort\":80,\"protocol\":\"%s\"}":{".":{},"f:containerPort":{}}}}}}`
+	)
+	for name, c := range map[string]struct{ entries, live, applied string }{
+		"an empty list": {fmt.Sprintf(entry, "one", `{}`), `{"priority":1,"containers":[]}`, `{}`},
+		"a key without an owner": {
+			fmt.Sprintf(entry+","+entry, "one", fmt.Sprintf(port, "TCP"), "two", fmt.Sprintf(port, "UDP")),
+			`{"containers":[{"name":"a","ports":[{"containerPort":80},{"containerPort":80,"protocol":"UDP"}]}]}`,
+			`{"containers":[{"name":"a","ports":[{"containerPort":80}]}]}`,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			live := fmt.Sprintf(pod, `,"managedFields":[`+c.entries+`]`, c.live)
+			w, ok := writeOf(podEndpoints(t)[2], live, fmt.Sprintf(pod, "", c.applied), true)
+			if !ok {
+				t.Fatal("the objects do not decode")
+			}
+			w.Shortcut(t)
+		})
+	}
+}
+
 func FuzzShortcut(f *testing.F) {
 	endpoints := podEndpoints(f)
 	for i, endpoint := range endpoints {
@@ -111,6 +137,9 @@ func FuzzShortcut(f *testing.F) {
 			}
 		}
 		f.Add(uint8(i), livePod, livePod, "two", false, false)
+		// An item stays for another manager, but loses its key.
+		shared := strings.Replace(livePod, `{"f:image":{}}`, `{".":{},"f:image":{}}`, 1)
+		f.Add(uint8(i), shared, `{"apiVersion":"VERSION","kind":"Pod","metadata":{"name":"a"}}`, "one", true, true)
 	}
 	f.Fuzz(func(t *testing.T, endpoint uint8, live, wanted, manager string, apply, force bool) {
 		if w, ok := writeOf(endpoints[int(endpoint)%len(endpoints)], live, wanted, apply); ok {
