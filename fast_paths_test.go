@@ -1,6 +1,7 @@
 package coracle_test
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"runtime"
@@ -40,20 +41,37 @@ func TestTheSwitchReachesEveryFastPath(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		writeInEachWay(t, server.RESTConfig(), "first") // which compiles the kinds
-		ran := allocatorsDuring(func() { writeInEachWay(t, server.RESTConfig(), "second") })
+		// The first round compiles the kinds, and the server's own first writes can fall into later ones.
+		const rounds = 30
+		var faults []string
+		for round := range rounds {
+			work := func() { writeInEachWay(t, server.RESTConfig(), fmt.Sprint("round-", round)) }
+			if round == 0 {
+				work()
+			} else if faults = misrouted(allocatorsDuring(work), disabled); len(faults) == 0 {
+				break
+			}
+		}
 		if err := server.Close(); err != nil {
 			t.Fatal(err)
 		}
-		for name, path := range fastPaths {
-			if path.own != "" && ran[path.own] == disabled {
-				t.Errorf("%s: DisableFastPaths is %t, and %s ran: %t", name, disabled, path.own, ran[path.own])
-			}
-			if path.library != "" && ran[path.library] != disabled {
-				t.Errorf("%s: DisableFastPaths is %t, and %s ran: %t", name, disabled, path.library, ran[path.library])
-			}
+		for _, fault := range faults {
+			t.Errorf("DisableFastPaths is %t: %s", disabled, fault)
 		}
 	}
+}
+
+// misrouted lists the functions that have run and should not have, or the reverse.
+func misrouted(ran map[string]bool, disabled bool) (faults []string) {
+	for name, path := range fastPaths {
+		if path.own != "" && ran[path.own] == disabled {
+			faults = append(faults, fmt.Sprintf("%s: %s ran: %t", name, path.own, ran[path.own]))
+		}
+		if path.library != "" && ran[path.library] != disabled {
+			faults = append(faults, fmt.Sprintf("%s: %s ran: %t", name, path.library, ran[path.library]))
+		}
+	}
+	return faults
 }
 
 func writeInEachWay(t *testing.T, config *rest.Config, name string) {
