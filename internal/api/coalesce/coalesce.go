@@ -22,7 +22,7 @@ const bufferBytes = 128 << 10
 // Listener gives connections that write directly until Start is called for them.
 type Listener struct {
 	net.Listener
-	// StallTimeout is how long a client may take none of what is sent. Its connection is then closed.
+	// StallTimeout is how long a client may take to accept one buffer. Its connection is then closed.
 	StallTimeout time.Duration
 	// FlushTimeout is how long a closed connection may take to send the rest.
 	FlushTimeout time.Duration
@@ -171,18 +171,13 @@ func (c *conn) take() (batch *[]byte, closed bool) {
 	return batch, !c.flushBy.IsZero()
 }
 
-// send goes on for as long as the client takes something within each StallTimeout.
+// send does not go on after a timeout, even if a part was taken: that may only have filled the kernel's buffer.
 func (c *conn) send(data []byte) error {
-	for {
-		if err := c.renewDeadline(); err != nil {
-			return err
-		}
-		sent, err := c.Conn.Write(data)
-		if sent == 0 || !errors.Is(err, os.ErrDeadlineExceeded) {
-			return err
-		}
-		data = data[sent:]
+	if err := c.renewDeadline(); err != nil {
+		return err
 	}
+	_, err := c.Conn.Write(data)
+	return err
 }
 
 func (c *conn) renewDeadline() error {

@@ -58,11 +58,7 @@ func (w *write) prune(merged node, last, applied set) (node, bool) {
 	if len(last) == 0 || (len(w.without(last, applied)) == 0 && !mayHideFields(&merged)) {
 		return merged, true
 	}
-	var owned set
-	for i := range w.entries {
-		owned = w.union(owned, w.entries[i].fields)
-	}
-	last, owned = w.withContainers(last, w.shape), w.withContainers(owned, w.shape)
+	last, owned := w.withContainers(last, w.shape), w.withContainers(w.ownedBy(w.entries), w.shape)
 	present := func(n *node) set { return w.withContainers(w.stated(n), w.shape) }
 	all := present(&merged)
 
@@ -76,6 +72,18 @@ func (w *write) prune(merged node, last, applied set) (node, bool) {
 	}
 	// What has no owner, and was not the manager's either, stays as long as its parent does.
 	return w.remove(&merged, w.intersection(w.without(all, present(&kept)), last))
+}
+
+// ownedBy unites the sets of some entries. Each union is a copy that stays until the write ends, so it goes by halves.
+func (w *workspace) ownedBy(entries []entry) set {
+	switch len(entries) {
+	case 0:
+		return nil
+	case 1:
+		return entries[0].fields
+	}
+	half := len(entries) / 2
+	return w.union(w.ownedBy(entries[:half]), w.ownedBy(entries[half:]))
 }
 
 // mayHideFields reports whether prune could take for gone a field that is still applied, and so remove it, as the field
