@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -39,7 +41,7 @@ func (p *presenter) appendRow(ctx context.Context, pieces [][]byte, item verbs.I
 	}
 	var made []byte
 	template, err := item.Encoded(rowForm, func(data []byte) ([]byte, error) {
-		row, err := p.row(ctx, data)
+		row, err := p.row(ctx, p.shownInCells(data))
 		if err == nil {
 			made, err = rowTemplate(row, data)
 		}
@@ -55,6 +57,18 @@ func (p *presenter) appendRow(ctx context.Context, pieces [][]byte, item verbs.I
 		return nil, err
 	}
 	return p.fillRow(pieces, template, item), nil
+}
+
+// shownInCells spares the decoder a built-in kind's managedFields, which are much of its JSON and in no column.
+func (p *presenter) shownInCells(data []byte) []byte {
+	if p.request.Kind.Definition != nil {
+		return data
+	}
+	managed := gjson.GetBytes(data, "metadata.managedFields")
+	if managed.Index == 0 {
+		return data
+	}
+	return slices.Concat(data[:managed.Index], []byte("null"), data[managed.Index+len(managed.Raw):])
 }
 
 func (p *presenter) row(ctx context.Context, data []byte) (metav1.TableRow, error) {
@@ -127,6 +141,9 @@ func appendJSON(text []byte, value any) ([]byte, error) {
 
 // escaped returns text as it stands between the quotes of a JSON string.
 func escaped(text string) []byte {
+	if !strings.ContainsFunc(text, func(r rune) bool { return (r < '0' || r > '9') && (r < 'a' || r > 'z') }) {
+		return []byte(text) // as most ages are
+	}
 	quoted, _ := json.Marshal(text) // which takes any string
 	return quoted[1 : len(quoted)-1]
 }
