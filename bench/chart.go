@@ -7,7 +7,7 @@ import (
 	"math"
 )
 
-// bar is how many times better one figure is than the reference's.
+// bar is how many times better one figure is than kube-apiserver's.
 type bar struct {
 	name  string
 	ratio float64

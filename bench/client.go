@@ -37,7 +37,7 @@ type client struct {
 
 func newClient(config *rest.Config) (client, error) {
 	config = rest.CopyConfig(config)
-	// On loopback, compression would only slow the reference down.
+	// On loopback, compression would only slow kube-apiserver down.
 	config.DisableCompression = true
 	httpClient, err := rest.HTTPClientFor(config)
 	buffers := &sync.Pool{New: func() any { return new(make([]byte, 128<<10)) }}
@@ -89,7 +89,7 @@ func (c client) read(ctx context.Context, method, path, body string, use func(an
 		return use(response.Body)
 	}
 	text, _ := io.ReadAll(io.LimitReader(response.Body, 500))
-	// The reference answers 429 while it sets up a kind's storage.
+	// kube-apiserver answers 429 while it sets up a kind's storage.
 	err = errors.New(response.Status)
 	if response.StatusCode == http.StatusNotFound || response.StatusCode == http.StatusTooManyRequests {
 		err = errNotServed

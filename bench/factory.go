@@ -50,7 +50,7 @@ func factoryInstall(ctx context.Context, s settings, dir string) (ours, theirs [
 				time.Sleep(settle)
 				second, secondErr := timeCommands(ctx, server, commands)
 				runs[i] = append(runs[i], []figure{
-					duration(fmt.Sprintf("Install %d real CRDs on the reference: the factory, or kubectl", len(definitions)), first), duration("The same again", second),
+					duration(fmt.Sprintf("Install %d real CRDs on kube-apiserver: the factory, or kubectl", len(definitions)), first), duration("The same again", second),
 				})
 				if err := errors.Join(firstErr, secondErr); err != nil || i > 0 {
 					return err

@@ -1,4 +1,4 @@
-// Command bench runs Coracle and the reference in turn, as separate processes, and prints how they compare.
+// Command bench runs Coracle and kube-apiserver in turn, as separate processes, and prints how they compare.
 //
 //	go run ./bench -reference DIR [-corpus DIR] [-only REGEXP]
 package main
@@ -29,7 +29,7 @@ type settings struct {
 	clients, crds     int
 	steady            time.Duration
 	reach, nodes      int
-	// released, if set, is the command of the last release, which takes the place of the reference.
+	// released, if set, is the command of the last release, which takes the place of kube-apiserver.
 	released string
 	// binary is the coracle command.
 	binary string
@@ -51,7 +51,7 @@ func main() {
 	flag.IntVar(&s.nodes, "nodes", 1000, "Nodes for the workload cluster, which gives each ten Pods")
 	flag.DurationVar(&s.steady, "steady", 10*time.Minute, "how long growth-steady goes on")
 	flag.IntVar(&s.reach, "reach", 2_000_000, "objects for reach-sqlite; reach-postgres has a quarter as many, and reach-namespace a tenth")
-	flag.StringVar(&s.released, "released", "", "compare with this coracle `binary` of an earlier release, where a workload runs on the reference")
+	flag.StringVar(&s.released, "released", "", "compare with this coracle `binary` of an earlier release, where a workload runs on kube-apiserver")
 	flag.StringVar(&s.binary, "binary", "", "measure this coracle `binary`, and build none")
 	flag.BoolVar(&s.alone, "alone", false, "measure only Coracle, where a workload runs on two servers in turn")
 	flag.StringVar(&s.profiles, "profile", "", "record a profile of the server for each row into this `folder`, with Linux's perf")
@@ -107,7 +107,7 @@ func alone(measure workload) comparison {
 	}
 }
 
-// inTurn runs a workload on Coracle, and then on the reference.
+// inTurn runs a workload on Coracle, and then on kube-apiserver.
 func inTurn(measure workload) comparison {
 	return func(ctx context.Context, s settings, dir string) (ours, theirs []figure, err error) {
 		if ours, err = measure(ctx, s, s.coracle(), dir); err == nil && !s.alone {

@@ -14,8 +14,8 @@ import (
 	"github.com/coracle/coracle/internal/testbed"
 )
 
-// onPostgres compares one replica and three with the reference on etcd, all with fsync on. The
-// reference is one server throughout, so its watch is on the server that took the write.
+// onPostgres compares one replica and three with kube-apiserver on etcd, all with fsync on. That
+// is one server throughout, so its watch is on the server that took the write.
 func onPostgres(ctx context.Context, s settings, dir string) (ours, theirs []figure, err error) {
 	one, err := measureReplicas(ctx, s, dir, 1)
 	if err != nil {

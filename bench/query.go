@@ -121,7 +121,7 @@ func queryGrowth(ctx context.Context, s settings, start contender, dir string) (
 	})
 }
 
-// queryAgainstList compares a query with what a client of the reference has to do: list, filter and sort.
+// queryAgainstList compares a query with what a client of kube-apiserver has to do: list, filter and sort.
 func queryAgainstList(ctx context.Context, s settings, dir string) (ours, theirs []figure, err error) {
 	count := 10 * s.objects
 	name := fmt.Sprintf("Filter %d and take the top %d", count, topCount)

@@ -30,7 +30,7 @@ type cluster struct {
 	bare bool
 }
 
-// onClusters runs a measurement on the simulation, and then on the reference with the real controllers.
+// onClusters runs a measurement on the simulation, and then on kube-apiserver with the real controllers.
 func onClusters(measure func(context.Context, settings, cluster, string) ([]figure, error)) comparison {
 	return func(ctx context.Context, s settings, dir string) (ours, theirs []figure, err error) {
 		ours, err = measure(ctx, s, cluster{start: s.coracle("--simulate")}, dir)
@@ -41,7 +41,7 @@ func onClusters(measure func(context.Context, settings, cluster, string) ([]figu
 	}
 }
 
-// controlPlane starts the reference with the scheduler, and with those controllers whose work Coracle does.
+// controlPlane starts kube-apiserver with the scheduler, and with those controllers whose work Coracle does.
 // It is spared what a real cluster also pays for: heartbeats, the taint of a new Node, and Pods' tokens.
 func (s settings) controlPlane(ctx context.Context, dir string) (*testbed.Server, error) {
 	reference := testbed.Reference{Binaries: s.reference, Flags: []string{"--disable-admission-plugins", "TaintNodesByCondition"}}
@@ -148,8 +148,8 @@ func firstDeployment(ctx context.Context, s settings, k cluster, dir string) ([]
 
 // largeCluster times the creation of many Nodes and Deployments on a running cluster, until all Pods are ready.
 //
-// The stand-in kubelet runs in this process, so its memory is not the reference's. All the processor time of this
-// process is taken off the reference's time, which is the most by which the kubelet can have held the servers up.
+// The stand-in kubelet runs in this process, so its memory is not kube-apiserver's. All the processor time of this
+// process is taken off kube-apiserver's time, which is the most by which the kubelet can have held the servers up.
 func largeCluster(ctx context.Context, s settings, k cluster, dir string) (figures []figure, err error) {
 	deployments := s.nodes * podsPerNode / podsPerDeployment
 	if deployments < 1 {

@@ -113,7 +113,7 @@ func TestEachPluginCanBeDisabled(t *testing.T) {
 	}
 }
 
-// The reference cannot convert the result back, and refuses the write.
+// kube-apiserver cannot convert the result back, and refuses the write.
 func TestMutatingPolicySeesItsOwnVersion(t *testing.T) {
 	t.Parallel()
 	_, c := ownServer(t, coracle.Config{})
@@ -126,7 +126,7 @@ func TestMutatingPolicySeesItsOwnVersion(t *testing.T) {
 	equal(t, "the target", got.get("spec.metrics.0.resource.target.averageUtilization").Int(), 42)
 }
 
-// The reference, as 1.34, has no such plugin.
+// kube-apiserver, as 1.34, has no such plugin.
 func TestResizeHasToFitItsNode(t *testing.T) {
 	t.Parallel()
 	for version, code := range map[string]int{"1.35": 200, "1.36": 403} {

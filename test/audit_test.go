@@ -150,7 +150,7 @@ rules:
 	_, c := ownServer(t, coracle.Config{KubernetesVersion: asReference, AuditLog: coracle.AuditLog{Path: ours, PolicyFile: policy}})
 	got := logOf(c, ours)
 	c = ownReference(t, testbed.Reference{Flags: []string{"--audit-log-path", theirs, "--audit-policy-file", policy}})
-	// The reference makes its namespaces and fills its caches after it is ready.
+	// kube-apiserver makes its namespaces and fills its caches after it is ready.
 	c.once(func(got answer) bool { return got.code == 200 }, "GET", defaultNamespace, "")
 	c.once(func(got answer) bool { return got.code == 200 }, "GET", "/api", "", "Impersonate-User: bob")
 	if diff := cmp.Diff(logOf(c, theirs), got); diff != "" {

@@ -114,7 +114,7 @@ func (c *client) createNamespace(name string) {
 	c.expect(201, "POST", "/api/v1/namespaces", "metadata: {name: "+name+"}")
 }
 
-// awaitServed waits until the reference has caught up with a CRD. Coracle must need no wait.
+// awaitServed waits until kube-apiserver has caught up with a CRD. Coracle must need no wait.
 func (c *client) awaitServed(crd gjson.Result) {
 	c.t.Helper()
 	served := func() bool {

@@ -69,7 +69,7 @@ func TestKubectlInstallsTheCorpus(t *testing.T) {
 			examples, count = append(examples, must(obj.MarshalJSON())(t)...), count+1
 		}
 	}
-	// A few are invalid, as the comparison with the reference confirms.
+	// A few are invalid, as the comparison with kube-apiserver confirms.
 	output, _ := c.run(string(examples), "kubectl", "create", "--validate=warn", "-f", "-")
 	created := strings.Count(output, " created\n")
 	t.Logf("created %d of %d examples", created, count)
@@ -87,7 +87,7 @@ func TestKubectlInstallsTheCorpus(t *testing.T) {
 	equal(t, "after kill -9", c.kubectl(everything...), before)
 }
 
-// comparison sends each request to Coracle and to the reference.
+// comparison sends each request to Coracle and to kube-apiserver.
 type comparison struct {
 	t            *testing.T
 	ours, theirs *client
@@ -141,7 +141,7 @@ func (b *comparison) compareSchemas(crd gjson.Result) {
 	for _, version := range crd.Get("spec.versions.#(served==true)#.name").Array() {
 		path := "/openapi/v3/apis/" + group + "/" + version.Str
 		model := "components.schemas." + gjson.Escape(strings.Join(append(domain, version.Str, crd.Get("spec.names.kind").Str), "."))
-		eventually(b.t, "the reference has "+model, func() bool { return b.theirs.do("GET", path, "").get(model).Exists() })
+		eventually(b.t, "kube-apiserver has "+model, func() bool { return b.theirs.do("GET", path, "").get(model).Exists() })
 		b.compare("schema", "GET", path, "", model+".[required,x-kubernetes-group-version-kind,properties.spec,properties.status,properties.metadata]")
 	}
 }

@@ -21,7 +21,7 @@ import (
 
 const costlyOpenSpec = `{"type":"object","x-kubernetes-preserve-unknown-fields":true}`
 
-// costlyServer starts a Coracle of the test's own: the reference would spend minutes on most of these requests.
+// costlyServer starts a Coracle of the test's own: kube-apiserver would spend minutes on most of these requests.
 func costlyServer(t *testing.T) *client {
 	t.Helper()
 	t.Parallel()
@@ -315,7 +315,7 @@ func TestCostlyNesting(t *testing.T) {
 	c.expect(200, "DELETE", widgets+"/a", "")
 }
 
-// These are large, but cheap for the reference, so they get its answers.
+// These are large, but cheap for kube-apiserver, so they get its answers.
 func TestLargeRequestsThatAreNotCostly(t *testing.T) {
 	onEachServer(t, func(t *testing.T, c *client) {
 		c.createNamespace(c.id)

@@ -87,7 +87,7 @@ func TestAuthorizationFollowsEachChangeToABinding(t *testing.T) {
 				return strings.Join(got, " ") == want
 			}
 			if c.name == "reference" {
-				eventually(t, "the reference has caught up", review)
+				eventually(t, "kube-apiserver has caught up", review)
 			} else if !review() {
 				t.Fatalf("allowed %q, want %q", got, want)
 			}

@@ -27,7 +27,7 @@ import (
 	"github.com/coracle/coracle/internal/storage/store"
 )
 
-// wellFilledObjects returns the objects of the comparison with the reference, by their apiVersion and kind.
+// wellFilledObjects returns the objects of the comparison with kube-apiserver, by their apiVersion and kind.
 func wellFilledObjects(t *testing.T) map[string][]map[string]any {
 	objects := map[string][]map[string]any{}
 	for _, path := range must(filepath.Glob("parity/testdata/*.yaml"))(t) {

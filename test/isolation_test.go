@@ -160,7 +160,7 @@ func TestATenantStaysInItsNamespace(t *testing.T) {
 		if reference == nil || strings.Contains(request.url, "coracle") {
 			continue
 		}
-		// The reference answers 500 to a path that ends at "watch". Any refusal will do for that.
+		// kube-apiserver answers 500 to a path that ends at "watch". Any refusal will do for that.
 		if want := reference.send(request); got.code != want.code && (want.code != 500 || got.code < 400) {
 			t.Errorf("%s %s: got %d, want %d", request.method, request.url, got.code, want.code)
 		}
@@ -212,7 +212,7 @@ func TestANamespaceCannotBeReachedFromInsideAnother(t *testing.T) {
 	})
 }
 
-// The reference lets such a user create any name, which Coracle does not follow.
+// kube-apiserver lets such a user create any name, which Coracle does not follow.
 func TestAPostToAnObjectsURLCreatesOnlyThatName(t *testing.T) {
 	t.Parallel()
 	_, c := ownServer(t, coracle.Config{DataDir: t.TempDir()})

@@ -20,7 +20,7 @@ import (
 	"github.com/coracle/coracle"
 )
 
-// These tests hold the kinds and fields that the reference lacks, or has in another form, to their documentation.
+// These tests hold the kinds and fields that kube-apiserver lacks, or has in another form, to their documentation.
 
 // expectBlamed requires an answer to blame exactly the given fields. With none, it requires a success.
 func expectBlamed(t *testing.T, what string, got answer, fields ...string) {

@@ -1,6 +1,6 @@
 // Package test holds the tests that use Coracle from outside, as its users do.
 //
-// The API tests run against Coracle, and also against the reference if
+// The API tests run against Coracle, and also against kube-apiserver if
 // CORACLE_REFERENCE names the folder of its binaries. CORACLE_CORPUS names a
 // folder of published CRDs, for the tests that need real ones.
 package test
@@ -20,7 +20,7 @@ import (
 	"github.com/coracle/coracle/internal/testbed"
 )
 
-// patience is how long a test waits for a condition. The reference's collector looks for new kinds every 30 seconds.
+// patience is how long a test waits for a condition. kube-apiserver's collector looks for new kinds every 30 seconds.
 const patience = time.Minute
 
 // shared is what the tests of one run have in common. Each part starts on first use.
@@ -74,7 +74,7 @@ func stopAtExit(stop func()) {
 	shared.stops = append(shared.stops, stop)
 }
 
-// asReference is the version of the servers whose answers are compared with the reference's.
+// asReference is the version of the servers whose answers are compared with kube-apiserver's.
 const asReference = "1.34"
 
 // noCache is a cache size with which every read that can miss does.
@@ -109,7 +109,7 @@ func startSharedReference() (*server, error) {
 func hasReference() bool { return os.Getenv("CORACLE_REFERENCE") != "" }
 
 // onEachServer runs a test against Coracle on SQLite, as it is and with neither a cache nor fast paths; against two
-// replicas on PostgreSQL, of which one has no cache; and against the reference if it is there.
+// replicas on PostgreSQL, of which one has no cache; and against kube-apiserver if it is there.
 func onEachServer(t *testing.T, test func(t *testing.T, c *client)) {
 	t.Helper()
 	onEachCoracle(t, test)
@@ -118,7 +118,7 @@ func onEachServer(t *testing.T, test func(t *testing.T, c *client)) {
 	}
 }
 
-// onEachCoracle is onEachServer without the reference.
+// onEachCoracle is onEachServer without kube-apiserver.
 func onEachCoracle(t *testing.T, test func(t *testing.T, c *client)) {
 	t.Helper()
 	t.Parallel()

@@ -111,7 +111,7 @@ func writeSSOFile(t *testing.T, path, text string) string {
 	return path
 }
 
-// ssoServers starts Coracle with some flags, and the reference too if there is one.
+// ssoServers starts Coracle with some flags, and kube-apiserver too if there is one.
 func ssoServers(t *testing.T, flags ...string) []*client {
 	_, ours := ownProcess(t, t.TempDir(), flags...)
 	if !hasReference() {

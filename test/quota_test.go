@@ -89,7 +89,7 @@ func TestQuotaIsExactUnderConcurrentWriters(t *testing.T) {
 	})
 }
 
-// onEachCoracleWithQuotas leaves out the reference, whose usage is right only eventually.
+// onEachCoracleWithQuotas leaves out kube-apiserver, whose usage is right only eventually.
 func onEachCoracleWithQuotas(t *testing.T, test func(t *testing.T, c *client, configMaps string)) {
 	onEachCoracle(t, func(t *testing.T, c *client) {
 		c.createNamespace(c.id)

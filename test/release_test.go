@@ -144,7 +144,7 @@ func TestAs134TheAPIIsTheReferences(t *testing.T) {
 		_, here := slices.BinarySearch(got, line)
 		_, there := slices.BinarySearch(want, line)
 		if here != there {
-			t.Errorf("%s: on Coracle %t, on the reference %t", line, here, there)
+			t.Errorf("%s: on Coracle %t, on kube-apiserver %t", line, here, there)
 		}
 	}
 	for _, group := range theirs.expect(200, "GET", "/apis", "").get("groups.#.versions.#.groupVersion|@flatten").Array() {

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-var record = flag.Bool("record", false, "write the reference's answers into the scenario files")
+var record = flag.Bool("record", false, "write kube-apiserver's answers into the scenario files")
 
 // TestScenarios replays the files of testdata/scenarios, whose README has their format.
 func TestScenarios(t *testing.T) {
@@ -53,7 +53,7 @@ func readable(lines []string) []string {
 	return spread
 }
 
-// step is one request of a scenario, and the answer that the reference gave.
+// step is one request of a scenario, and the answer that kube-apiserver gave.
 type step struct {
 	line    int
 	before  []string // comments and blank lines

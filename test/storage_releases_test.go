@@ -7,7 +7,7 @@ import (
 	"github.com/coracle/coracle"
 )
 
-// The reference is too old to judge the rules in this file, which come from the documentation of their fields.
+// kube-apiserver is too old to judge the rules in this file, which come from the documentation of their fields.
 
 func TestACSINodeReportsItsHealth(t *testing.T) {
 	t.Parallel()

@@ -53,7 +53,7 @@ func wantRefusedStep(t *testing.T, got answer, index int, parts ...string) {
 	contains(t, got.get("message").Str, append(parts, field, "nothing was written")...)
 }
 
-// onEachTransactingServer is onEachServer, where the reference must be found to have no transactions.
+// onEachTransactingServer is onEachServer, where kube-apiserver must be found to have no transactions.
 func onEachTransactingServer(t *testing.T, test func(t *testing.T, c *client)) {
 	t.Helper()
 	onEachServer(t, func(t *testing.T, c *client) {

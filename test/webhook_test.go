@@ -94,7 +94,7 @@ func (c *client) register(kind string, webhooks ...string) {
 	c.expect(201, "POST", path, fmt.Sprintf("{metadata: {name: %s}, webhooks: [%s]}", c.id, strings.Join(webhooks, ",")))
 }
 
-// once repeats a request until the reference has caught up with a configuration. Coracle must need no second try.
+// once repeats a request until kube-apiserver has caught up with a configuration. Coracle must need no second try.
 func (c *client) once(holds func(answer) bool, method, path, body string, headers ...string) (got answer) {
 	c.t.Helper()
 	eventually(c.t, method+" "+path+" shows the change", func() bool {

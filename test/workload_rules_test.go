@@ -83,7 +83,7 @@ func TestAutoscalerAnnotationsHaveTheLimitsOfARequest(t *testing.T) {
 	}
 }
 
-// The reference is too old to show these rules, which follow the Kubernetes documentation.
+// kube-apiserver is too old to show these rules, which follow the Kubernetes documentation.
 func TestWorkloadRulesFollowTheRelease(t *testing.T) {
 	t.Parallel()
 	const (

@@ -7,7 +7,7 @@ const never = Latest + 1
 
 // gatesByRelease lists the feature gates that guard a built-in kind's fields or rules, by the minor version from which
 // they are on by default. Those that are on in every release here are left out. The source is the table of feature gates
-// in the Kubernetes documentation, and a test holds that of 1.34 to the reference.
+// in the Kubernetes documentation, and a test holds that of 1.34 to kube-apiserver.
 func gatesByRelease(yield func(minor int, gates string) bool) {
 	_ = yield(35, ` ClearingNominatedNodeNameAfterBinding ContainerRestartRules CSIServiceAccountTokenSecrets
 		DeploymentReplicaSetTerminatingReplicas EnvFiles HostnameOverride HPAConfigurableTolerance ImageVolume

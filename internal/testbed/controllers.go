@@ -31,7 +31,7 @@ func BuiltInControllers() []string {
 // They listen on no port, and their clients have no effective rate limit.
 //
 // Once Pods have addresses, kube-apiserver would dial them for a webhook, an APIService, logs or exec.
-// A test that adds a stand-in kubelet to the reference must use none of those.
+// A test that adds a stand-in kubelet to kube-apiserver must use none of those.
 type ControlPlane struct {
 	// Binaries is the folder with both programs.
 	Binaries string

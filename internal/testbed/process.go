@@ -1,5 +1,5 @@
 // Package testbed runs servers as processes on loopback, for the tests and the
-// benchmarks: Coracle's binary, and the reference, which is kube-apiserver on etcd.
+// benchmarks: Coracle's binary, and kube-apiserver on etcd.
 package testbed
 
 import (

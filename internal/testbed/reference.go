@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/util/keyutil"
 )
 
-// Reference says how to run the reference.
+// Reference says how to run kube-apiserver.
 type Reference struct {
 	// Binaries is the folder with etcd and kube-apiserver.
 	Binaries string
@@ -29,7 +29,7 @@ type Reference struct {
 	Flags []string
 }
 
-// Start runs the reference with its data in dir, and waits until it is ready.
+// Start runs kube-apiserver with its data in dir, and waits until it is ready.
 func (r Reference) Start(ctx context.Context, dir string) (*Server, error) {
 	s := &Server{Kubeconfig: filepath.Join(dir, "kubeconfig")}
 	if err := r.start(ctx, s, dir); err != nil {

@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// Tool finds a client, such as kubectl, beside the reference or on the PATH. It skips the test if there is none.
+// Tool finds a client, such as kubectl, beside kube-apiserver or on the PATH. It skips the test if there is none.
 func Tool(t testing.TB, name string) string {
 	t.Helper()
 	path, err := exec.LookPath(filepath.Join(os.Getenv("CORACLE_REFERENCE"), name))

@@ -118,7 +118,7 @@ func mask(value any, name, sent string) any {
 	return uids.ReplaceAllString(text, "<uid>")
 }
 
-// differences lists how Coracle's answer differs from the reference's, other than in its code and its wording.
+// differences lists how Coracle's answer differs from kube-apiserver's, other than in its code and its wording.
 func differences(got, want answer) []string {
 	found := slices.Concat(compareSets("cause", got.Causes, want.Causes), compareSets("warning", got.Warnings, want.Warnings))
 	if got.Code == want.Code && got.Body != want.Body {

@@ -25,7 +25,7 @@ func (r request) isDry() bool { return r.Method == http.MethodGet || strings.Has
 
 const dryRun = "?dryRun=All"
 
-// aborted stands for the code of a dry run that made its server panic, as a few mistakes do to the reference.
+// aborted stands for the code of a dry run that made its server panic, as a few mistakes do to kube-apiserver.
 const aborted = 599
 
 // client sends requests to one server.

@@ -93,7 +93,7 @@ func textAt(value any, names ...string) string {
 	return text
 }
 
-// dialsOut reports whether storing an object would make the reference dial something that is not the test's.
+// dialsOut reports whether storing an object would make kube-apiserver dial something that is not the test's.
 func dialsOut(obj object) bool {
 	switch obj["kind"] {
 	case "APIService", "CustomResourceDefinition", "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration":

@@ -1,4 +1,4 @@
-// Package parity compares Coracle's rules for built-in kinds with the reference's. README.md says how.
+// Package parity compares Coracle's rules for built-in kinds with kube-apiserver's. README.md says how.
 package parity
 
 import (
@@ -14,7 +14,7 @@ import (
 	"github.com/coracle/coracle/internal/testbed"
 )
 
-// runningReference is the reference with one set of flags.
+// runningReference is a kube-apiserver with one set of flags.
 type runningReference struct {
 	*client
 	api   *api
@@ -22,7 +22,7 @@ type runningReference struct {
 	stop  func()
 }
 
-// running is the reference that was last asked for. The tests run one at a time.
+// running is the kube-apiserver that was last asked for. The tests run one at a time.
 var running *runningReference
 
 var webhookServer = sync.OnceValue(func() *httptest.Server { return httptest.NewTLSServer(http.NotFoundHandler()) })
@@ -38,7 +38,7 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-// reference returns the reference with further flags, and starts it unless the last one has them.
+// reference returns a kube-apiserver with further flags, and starts it unless the last one has them.
 func reference(t *testing.T, flags []string) *runningReference {
 	binaries := testbed.Folder(t, "CORACLE_REFERENCE")
 	if running != nil && slices.Equal(running.flags, flags) && running.api != nil {

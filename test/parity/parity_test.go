@@ -23,12 +23,12 @@ var (
 // score counts answers.
 type score struct {
 	answers, refusals int
-	// wrong have another code than the reference's, and unlike the same code but another content.
+	// wrong have another code than kube-apiserver's, and unlike the same code but another content.
 	wrong, unlike int
 }
 
 func (s score) String() string {
-	return fmt.Sprintf("%d answers, of which the reference refuses %d: %d wrong verdicts, and %d others that differ",
+	return fmt.Sprintf("%d answers, of which kube-apiserver refuses %d: %d wrong verdicts, and %d others that differ",
 		s.answers, s.refusals, s.wrong, s.unlike)
 }
 
@@ -56,7 +56,7 @@ func TestParity(t *testing.T) {
 	t.Log("in all,", total)
 }
 
-// coracleFor starts Coracle with the flags that the reference has.
+// coracleFor starts Coracle with the flags that kube-apiserver has.
 func coracleFor(t *testing.T, f file) *client {
 	common := []string{
 		"--emulated-version=1.34", "--service-cluster-ip-range=10.0.0.0/16", "--disable-admission-plugins=ServiceAccount",

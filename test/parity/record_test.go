@@ -16,15 +16,15 @@ import (
 	"testing"
 )
 
-var recordings = flag.String("recordings", "", "keep the reference's answers in this `folder`, and use them while a file is unchanged")
+var recordings = flag.String("recordings", "", "keep kube-apiserver's answers in this `folder`, and use them while a file is unchanged")
 
-// recording is the requests of a file, and the reference's answers to them.
+// recording is the requests of a file, and kube-apiserver's answers to them.
 type recording struct {
 	Requests []request
 	Answers  []answer
 }
 
-// recordingOf asks the reference, unless its answers have been kept.
+// recordingOf asks kube-apiserver, unless its answers have been kept.
 func recordingOf(t *testing.T, f file) (kept recording) {
 	if *recordings == "" {
 		return record(t, f)
@@ -49,7 +49,7 @@ func recordingOf(t *testing.T, f file) (kept recording) {
 	return kept
 }
 
-// recorder takes a file's objects through their steps on the reference.
+// recorder takes a file's objects through their steps on kube-apiserver.
 type recorder struct {
 	recording
 	*runningReference
@@ -83,12 +83,12 @@ func (r *recorder) ask(requests ...request) {
 	r.Answers = append(r.Answers, r.send(r.t, requests...)...)
 }
 
-// accepted sends a request that the reference has to accept, or the mistakes in its object would prove nothing.
+// accepted sends a request that kube-apiserver has to accept, or the mistakes in its object would prove nothing.
 func (r *recorder) accepted(sound request) bool {
 	r.ask(sound)
 	got := r.Answers[len(r.Answers)-1]
 	if got.Code >= 300 {
-		r.t.Errorf("the reference refuses %s:\n  %s", sound.What, strings.Join(got.Messages, "\n  "))
+		r.t.Errorf("kube-apiserver refuses %s:\n  %s", sound.What, strings.Join(got.Messages, "\n  "))
 	}
 	return got.Code < 300
 }
@@ -128,7 +128,7 @@ func (r *recorder) fixture(f fixture) {
 	if to := f.directives["send"]; len(to) == 2 {
 		first = write{fmt.Sprint(to[0], " ", filepath.Base(to[1]), " ", name), to[0], strings.ReplaceAll(to[1], "$NS", r.namespace), f.object}
 	} else if !served {
-		r.t.Fatalf("the reference cannot create %s", name)
+		r.t.Fatalf("kube-apiserver cannot create %s", name)
 	}
 	// A create's status is tried whole, and not field by field.
 	status := f.object["status"]
@@ -148,7 +148,7 @@ func (r *recorder) fixture(f fixture) {
 		}
 	}
 	if dialsOut(f.object) {
-		r.t.Fatalf("%s would make the reference dial out; use $WEBHOOK, or create-only", name)
+		r.t.Fatalf("%s would make kube-apiserver dial out; use $WEBHOOK, or create-only", name)
 	}
 	if !r.accepted(first.request()) || f.directives.has("send") {
 		return

@@ -12,7 +12,7 @@ import (
 	"k8s.io/kube-openapi/pkg/validation/spec"
 )
 
-// api is what the reference says of its kinds.
+// api is what kube-apiserver says of its kinds.
 type api struct {
 	models map[string]*spec.Schema
 	// modelNames and resources are by apiVersion and kind. A resource is one that can be created.
@@ -79,7 +79,7 @@ type shape struct {
 func (a *api) shapeOf(t *testing.T, obj object) shape {
 	name := a.modelNames[typeOf(obj)]
 	if name == "" {
-		t.Fatalf("the reference has no schema for %v", typeOf(obj))
+		t.Fatalf("kube-apiserver has no schema for %v", typeOf(obj))
 	}
 	return shape{a.models[name], a, name}
 }
@@ -118,7 +118,7 @@ func (s shape) isMap() bool {
 
 func (s shape) is(typeName string) bool { return strings.HasSuffix(s.model, "."+typeName) }
 
-// TestEveryFieldIsFilled holds the objects to the reference's schemas, as a field's rules show only once it is there.
+// TestEveryFieldIsFilled holds the objects to kube-apiserver's schemas, as a field's rules show only once it is there.
 func TestEveryFieldIsFilled(t *testing.T) {
 	a := reference(t, nil).api
 	unfilled := map[string]bool{}

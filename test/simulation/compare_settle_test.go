@@ -25,7 +25,7 @@ const (
 	longestTimer = 20 * time.Second
 )
 
-// sides are the simulation and the reference.
+// sides are the simulation and kube-apiserver.
 type sides struct{ ours, theirs *side }
 
 func (both sides) lastChange() time.Time {
@@ -158,7 +158,7 @@ func stateDifference(t *testing.T, reference, simulation settledState) string {
 		switch {
 		case theirs[label] == ours[label]:
 		case ours[label] == "":
-			report += fmt.Sprintf("only the reference has %s\n", label)
+			report += fmt.Sprintf("only kube-apiserver has %s\n", label)
 		case theirs[label] == "":
 			report += fmt.Sprintf("only the simulation has %s\n", label)
 		default:

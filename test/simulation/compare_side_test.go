@@ -32,7 +32,7 @@ func comparedKinds() map[string]schema.GroupVersionResource {
 	return kinds
 }
 
-// poolLabel ties Nodes to a scenario, so that many scenarios can share the reference. Its value is their namespace.
+// poolLabel ties Nodes to a scenario, so that many scenarios can share kube-apiserver. Its value is their namespace.
 const poolLabel = "pool"
 
 // side is one scenario's part of one cluster: a namespace, and three Nodes.

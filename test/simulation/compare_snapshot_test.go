@@ -174,7 +174,7 @@ func dropWhatMustDiffer(kind string, object map[string]any) {
 		drop("metadata", "generation")
 		drop("status", "observedGeneration")
 	case "service":
-		// The reference has no controller for load balancers.
+		// kube-apiserver has no controller for load balancers.
 		drop("status")
 	case "endpoints", "endpointslice":
 		drop("metadata", "generation")

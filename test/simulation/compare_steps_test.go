@@ -47,7 +47,7 @@ func (both sides) take(t *testing.T, step scenarioStep) (problem string) {
 	theirs, ours := both.theirs.take(step), both.ours.take(step)
 	switch {
 	case (ours == nil) != (theirs == nil) || apierrors.ReasonForError(ours) != apierrors.ReasonForError(theirs):
-		return fmt.Sprintf("the simulation answered %v, and the reference %v", ours, theirs)
+		return fmt.Sprintf("the simulation answered %v, and kube-apiserver %v", ours, theirs)
 	case theirs != nil && (!step.MayFail || apierrors.IsInvalid(theirs) || apierrors.IsBadRequest(theirs)):
 		t.Fatalf("%s failed on both sides: %v", describeSteps(t, []scenarioStep{step}), theirs)
 	}

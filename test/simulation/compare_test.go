@@ -118,12 +118,12 @@ func describeSteps(t *testing.T, steps []scenarioStep) string {
 	return text
 }
 
-// startCompared runs a simulation that stands for the reference's release.
+// startCompared runs a simulation that stands for kube-apiserver's release.
 func startCompared(t *testing.T) *cluster {
 	return start(t, coracletest.WithSimulation(), coracletest.WithKubernetesVersion("1.34"))
 }
 
-// startReferenceCluster runs the reference with the real controllers, and stand-ins for kubelets and a provisioner.
+// startReferenceCluster runs kube-apiserver with the real controllers, and stand-ins for kubelets and a provisioner.
 func startReferenceCluster(t *testing.T) *testbed.Server {
 	binaries, dir := testbed.Folder(t, "CORACLE_REFERENCE"), t.TempDir()
 	reference := must(testbed.Reference{Binaries: binaries, NoSync: true}.Start(t.Context(), dir))(t)

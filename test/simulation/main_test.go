@@ -1,5 +1,5 @@
 // Package simulation tests the simulated cluster from outside, with real clients. If CORACLE_REFERENCE names the
-// folder of the reference's binaries, it also compares the simulation with the real controllers.
+// folder of kube-apiserver's binaries, it also compares the simulation with the real controllers.
 package simulation
 
 import (

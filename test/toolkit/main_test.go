@@ -1,5 +1,5 @@
 // Package toolkit tests the packages client, client/helm and crd, and the crd commands. Each test runs
-// against Coracle, and also against the reference if CORACLE_REFERENCE names the folder of its binaries.
+// against Coracle, and also against kube-apiserver if CORACLE_REFERENCE names the folder of its binaries.
 package toolkit
 
 import (

@@ -18,7 +18,7 @@ import (
 )
 
 // TestBackupsOnACluster runs its cases in turn on one Coracle and on one reference, as a reference is slow to start.
-// The reference has the real workload controllers, and keeps its PodTemplates in a second etcd.
+// kube-apiserver has the real workload controllers, and keeps its PodTemplates in a second etcd.
 func TestBackupsOnACluster(t *testing.T) {
 	t.Parallel()
 	type scenario struct {

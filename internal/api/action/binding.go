@@ -28,7 +28,7 @@ func (a *Actions) bind(ctx context.Context, c call, binding *corev1.Binding) (ki
 		errs = append(errs, field.Required(field.NewPath("target", "name"), ""))
 	}
 	if len(errs) > 0 {
-		return nil, errs.ToAggregate() // a 500, as from the reference
+		return nil, errs.ToAggregate() // a 500, as from kube-apiserver
 	}
 	if binding.Name == "" {
 		return nil, apierrors.NewBadRequest("a Binding needs the name of its Pod")

@@ -44,7 +44,7 @@ func (a *Actions) evict(ctx context.Context, c call, eviction *policyv1.Eviction
 		return nil, c.invalid(field.ErrorList{field.Invalid(path, true, "cannot be set for an eviction")})
 	}
 	if c.dryRun && len(options.DryRun) > 0 && !slices.Equal(options.DryRun, []string{metav1.DryRunAll}) {
-		// This is a 500, as from the reference.
+		// This is a 500, as from kube-apiserver.
 		return nil, errors.New("the dryRun of the request differs from that of its deleteOptions")
 	}
 	c.dryRun = c.dryRun || len(options.DryRun) > 0

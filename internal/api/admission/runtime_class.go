@@ -87,7 +87,7 @@ func runtimeClassOf(ctx context.Context, review *Review, pod *corev1.Pod) (*node
 		return nil, nil
 	}
 	if *name == "" {
-		return nil, errors.New("spec.runtimeClassName: resource name may not be empty") // a 500, as on the reference
+		return nil, errors.New("spec.runtimeClassName: resource name may not be empty") // a 500, as on kube-apiserver
 	}
 	class, err := view.Get[nodev1.RuntimeClass](ctx, review.View, runtimeClasses, "", *name)
 	if err == nil && class == nil {

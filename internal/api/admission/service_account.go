@@ -71,7 +71,7 @@ func checkServiceAccount(ctx context.Context, review *Review) error {
 	if err != nil && review.Subresource == "" {
 		return review.Forbid(err)
 	}
-	return err // for an ephemeral container, a 500, as from the reference
+	return err // for an ephemeral container, a 500, as from kube-apiserver
 }
 
 func isMirror(pod *corev1.Pod) bool {

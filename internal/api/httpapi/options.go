@@ -83,5 +83,5 @@ func (x *exchange) deleteOptions(ctx context.Context) (options metav1.DeleteOpti
 	if err == nil {
 		x.recordDeleteOptions(options)
 	}
-	return options, bounds.Shorten(err) // a 500, as from the reference
+	return options, bounds.Shorten(err) // a 500, as from kube-apiserver
 }

@@ -1,4 +1,4 @@
-# Coracle establishes a CRD in its create, and the reference a moment later.
+# Coracle establishes a CRD in its create, and kube-apiserver a moment later.
 # ignoring: status
 # create-only
 apiVersion: apiextensions.k8s.io/v1

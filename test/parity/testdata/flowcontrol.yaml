@@ -147,7 +147,7 @@ kind: PriorityLevelConfiguration
 metadata: {name: parity-rejecting}
 spec: {type: Limited, limited: {nominalConcurrencyShares: 0, limitResponse: {type: Reject}}}
 ---
-# Only the level named exempt may have this type, so the reference's own has to go first.
+# Only the level named exempt may have this type, so kube-apiserver's own has to go first.
 # setup
 # send: DELETE /apis/flowcontrol.apiserver.k8s.io/v1/prioritylevelconfigurations?fieldSelector=metadata.name=exempt
 apiVersion: v1

@@ -1,11 +1,11 @@
-# Kinds that the reference has as alpha or beta, and that are generally available in 1.37.
+# Kinds that kube-apiserver has as alpha or beta, and that are generally available in 1.37.
 # reference-flags: --runtime-config=admissionregistration.k8s.io/v1beta1=true,certificates.k8s.io/v1beta1=true,resource.k8s.io/v1alpha3=true
 # reference-flags: --feature-gates=MutatingAdmissionPolicy=true,ClusterTrustBundle=true,DRADeviceTaints=true,DRAPartitionableDevices=true,DRADeviceBindingConditions=true,DRAConsumableCapacity=true,DRAExtendedResource=true
 # coracle-flags: --emulated-version=1.37
 # rename: admissionregistration.k8s.io/v1beta1 admissionregistration.k8s.io/v1
 # rename: certificates.k8s.io/v1beta1 certificates.k8s.io/v1
 # rename: resource.k8s.io/v1alpha3 resource.k8s.io/v1
-# The reference's DeviceTaintRule has no status yet.
+# kube-apiserver's DeviceTaintRule has no status yet.
 # ignoring: status
 apiVersion: admissionregistration.k8s.io/v1beta1
 kind: MutatingAdmissionPolicy

@@ -1,4 +1,4 @@
-# The reference lists rules in no fixed order, only Coracle's client has a certificate, and the clock moves.
+# kube-apiserver lists rules in no fixed order, only Coracle's client has a certificate, and the clock moves.
 # ignoring: status.resourceRules status.nonResourceRules status.userInfo.extra status.expirationTimestamp
 # create-only
 apiVersion: authorization.k8s.io/v1

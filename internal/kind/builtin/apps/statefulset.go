@@ -83,7 +83,7 @@ func statefulSetWarnings(s, old *appsv1.StatefulSet) (warnings []string) {
 	for i := range s.Spec.VolumeClaimTemplates {
 		path := field.NewPath("spec", "volumeClaimTemplates").Index(i)
 		if old != nil {
-			path = path.Child("Spec") // as the reference has it
+			path = path.Child("Spec") // as kube-apiserver has it
 		}
 		warnings = append(warnings, persistentvolumes.ClaimSpecWarnings(path, &s.Spec.VolumeClaimTemplates[i].Spec)...)
 	}

@@ -108,7 +108,7 @@ func getJSON[T any](annotations map[string]string, key string) (value T, ok bool
 	return value, ok
 }
 
-// withoutV2Fields returns a copy of annotations without the reference's for the fields of v2.
+// withoutV2Fields returns a copy of annotations without kube-apiserver's for the fields of v2.
 func withoutV2Fields(annotations map[string]string) map[string]string {
 	others := maps.Clone(annotations)
 	for _, key := range referenceAnnotations() {
@@ -117,7 +117,7 @@ func withoutV2Fields(annotations map[string]string) map[string]string {
 	return others
 }
 
-// readV2Fields returns what annotations say of the fields of v2, and the other annotations. As on the reference,
+// readV2Fields returns what annotations say of the fields of v2, and the other annotations. As on kube-apiserver,
 // one of its own that cannot be read is dropped. A legacy one that cannot be read stays an annotation.
 func readV2Fields(annotations map[string]string) (f v2Fields, others map[string]string) {
 	others = withoutV2Fields(annotations)

@@ -56,7 +56,7 @@ func behaviorV2(env define.Environment) define.Behavior[autoscaler] {
 	}
 }
 
-// behaviorV1 has the rules of v2, as does the reference, whose errors name the fields of v2 in both versions.
+// behaviorV1 has the rules of v2, as does kube-apiserver, whose errors name the fields of v2 in both versions.
 func behaviorV1(env define.Environment) define.Behavior[autoscalerV1] {
 	type validator[T any] = func(context.Context, *define.Checker, *T, *T)
 	asV2 := func(validate validator[autoscaler]) validator[autoscalerV1] {
@@ -92,7 +92,7 @@ func behaviorV1(env define.Environment) define.Behavior[autoscalerV1] {
 	}
 }
 
-// requireObjectValues follows the reference, which takes the zero that metricsAnnotation has in place of an Object
+// requireObjectValues follows kube-apiserver, which takes the zero that metricsAnnotation has in place of an Object
 // metric's absent value for a value. So it refuses in v1 an unchanged autoscaler that is valid in v2.
 func requireObjectValues(check *define.Checker, a *autoscalerV1) {
 	if !metav1.HasAnnotation(a.ObjectMeta, metricsAnnotation) {

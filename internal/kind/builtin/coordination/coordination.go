@@ -41,7 +41,7 @@ func validateLease(_ context.Context, check *define.Checker, lease, _ *coordinat
 		check.At("leaseDurationSeconds").Invalid(*seconds, "must be greater than 0")
 	}
 	define.NonNegative(check.At("leaseTransitions"), spec.LeaseTransitions)
-	// The reference repeats the field's name in these errors.
+	// kube-apiserver repeats the field's name in these errors.
 	switch at, strategy := check.At("strategy", "strategy"), spec.Strategy; {
 	case strategy == nil:
 	case strings.Contains(string(*strategy), "/"):

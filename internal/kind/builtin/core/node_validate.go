@@ -46,7 +46,7 @@ func hasEmptySwap(node *corev1.Node) bool {
 
 // validateNodeOnAnyPath covers the status too, which a create sets.
 func validateNodeOnAnyPath(_ context.Context, check *define.Checker, node, old *corev1.Node) {
-	// The reference reports taints under metadata, as it does swap.
+	// kube-apiserver reports taints under metadata, as it does swap.
 	metadata := check.At("metadata")
 	validateNodeAnnotations(metadata.At("annotations"), node.Annotations)
 	validateTaints(metadata.At("taints"), node.Spec.Taints)

@@ -81,7 +81,7 @@ func validateReplicationStatus(_ context.Context, check *define.Checker, c, _ *c
 	define.NonNegative(check.At("observedGeneration"), &status.ObservedGeneration)
 }
 
-// ofStoredTemplate follows the reference, whose warnings for an update are about the template that it replaces.
+// ofStoredTemplate follows kube-apiserver, whose warnings for an update are about the template that it replaces.
 func ofStoredTemplate(
 	warnings func(c, old *corev1.ReplicationController) []string,
 ) func(c, old *corev1.ReplicationController) []string {

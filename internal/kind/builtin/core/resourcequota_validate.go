@@ -27,7 +27,7 @@ func validateQuota(_ context.Context, check *define.Checker, quota, old *corev1.
 	if spec.ScopeSelector == nil {
 		return
 	}
-	// The reference's paths have no index here.
+	// kube-apiserver's paths have no index here.
 	at, selected := check.At("scopeSelector", "matchExpressions"), sets.New[corev1.ResourceQuotaScope]()
 	for _, requirement := range spec.ScopeSelector.MatchExpressions {
 		selected.Insert(requirement.ScopeName)

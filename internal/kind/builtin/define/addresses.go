@@ -63,7 +63,7 @@ func CIDRWarnings(path *field.Path, value string) []string {
 	return stillAccepted(validation.GetWarningsForCIDR(path, value))
 }
 
-// stillAccepted gives the library's warnings the wording of the reference, which does not yet refuse these forms.
+// stillAccepted gives the library's warnings the wording of kube-apiserver, which does not yet refuse these forms.
 func stillAccepted(warnings []string) []string {
 	const later = " will be considered invalid in a future Kubernetes release: "
 	for i, text := range warnings {

@@ -96,7 +96,7 @@ func (c *Checker) Tolerations(tolerations []corev1.Toleration) {
 	}
 }
 
-// tolerationValue checks that a value suits its operator. The reference blames the operator if it does not.
+// tolerationValue checks that a value suits its operator. kube-apiserver blames the operator if it does not.
 func (c *Checker) tolerationValue(operator corev1.TolerationOperator, value string) {
 	compares := operator == corev1.TolerationOpLt || operator == corev1.TolerationOpGt
 	switch {

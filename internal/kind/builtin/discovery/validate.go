@@ -13,7 +13,7 @@ import (
 const (
 	maxEndpoints = 1000
 	maxAddresses = 100
-	// The field's documentation says 100, which the reference does not enforce.
+	// The field's documentation says 100, which kube-apiserver does not enforce.
 	maxPorts = 20000
 	maxHints = 8
 )

@@ -42,7 +42,7 @@ func describeIngress(define.Environment) define.Behavior[ingress] {
 	}
 }
 
-// listHosts shows three hosts. As on the reference, what it counts beyond them are rules, with a host or without.
+// listHosts shows three hosts. As on kube-apiserver, what it counts beyond them are rules, with a host or without.
 func listHosts(i *ingress) string {
 	const shown = 3
 	var hosts []string

@@ -54,7 +54,7 @@ func validateRuntimeClass(_ context.Context, check *define.Checker, class, old *
 	if check.API.Since(37) {
 		at.Tolerations(class.Scheduling.Tolerations)
 	} else {
-		// The reference repeats the field's name in these errors. The rule that 1.37 declares for a key does not.
+		// kube-apiserver repeats the field's name in these errors. The rule that 1.37 declares for a key does not.
 		at.At("tolerations").Tolerations(class.Scheduling.Tolerations)
 	}
 	for i, toleration := range class.Scheduling.Tolerations {

@@ -15,17 +15,17 @@ type source struct {
 	validate func(at *define.Checker)
 }
 
-// validateSource requires exactly one source. It checks the first, in the reference's order, and forbids the others.
+// validateSource requires exactly one source. It checks the first, in kube-apiserver's order, and forbids the others.
 func validateSource(check *define.Checker, name string, spec *corev1.PersistentVolumeSpec) {
 	found := false
 	for _, each := range sourcesOf(check, name, spec) {
 		switch {
 		case !each.isSet:
-		case !found, each.name == "flexVolume": // the reference lets this one stand beside an earlier source
+		case !found, each.name == "flexVolume": // kube-apiserver lets this one stand beside an earlier source
 			found = true
 			each.validate(check.At(each.name))
 		case each.name == "cephfs":
-			check.At("cephFS").Forbidden(onlyOneSource) // the reference's spelling
+			check.At("cephFS").Forbidden(onlyOneSource) // kube-apiserver's spelling
 		default:
 			check.At(each.name).Forbidden(onlyOneSource)
 		}
@@ -41,7 +41,7 @@ func sourcesOf(check *define.Checker, name string, spec *corev1.PersistentVolume
 	return []source{
 		{"hostPath", spec.HostPath != nil, func(at *define.Checker) { volumesource.HostPath(at, spec.HostPath) }},
 		{"gcePersistentDisk", spec.GCEPersistentDisk != nil, func(*define.Checker) {
-			volumesource.GCEPersistentDisk(check.At("persistentDisk"), spec.GCEPersistentDisk) // the reference's path
+			volumesource.GCEPersistentDisk(check.At("persistentDisk"), spec.GCEPersistentDisk) // kube-apiserver's path
 		}},
 		{"awsElasticBlockStore", spec.AWSElasticBlockStore != nil, func(at *define.Checker) {
 			volumesource.AWSElasticBlockStore(at, spec.AWSElasticBlockStore)
@@ -93,7 +93,7 @@ func validateISCSI(check *define.Checker, volumeName string, iscsi *corev1.ISCSI
 		UsesCHAP: iscsi.DiscoveryCHAPAuth || iscsi.SessionCHAPAuth, HasSecret: iscsi.SecretRef != nil,
 	}
 	volumesource.ISCSI(check, target)
-	volumesource.ISCSIInterfaceName(check.At("targetportal"), volumeName, target) // the reference's spelling
+	volumesource.ISCSIInterfaceName(check.At("targetportal"), volumeName, target) // kube-apiserver's spelling
 	if iscsi.SecretRef != nil {
 		check.At("secretRef", "name").NotEmpty(iscsi.SecretRef.Name)
 	}
@@ -138,7 +138,7 @@ func validateLocal(check *define.Checker, spec *corev1.PersistentVolumeSpec) {
 func validateCSI(check *define.Checker, csi *corev1.CSIPersistentVolumeSource) {
 	volumesource.CSIDriverName(check.At("driver"), csi.Driver)
 	check.At("volumeHandle").NotEmpty(csi.VolumeHandle)
-	// The reference leaves nodeStageSecretRef unchecked.
+	// kube-apiserver leaves nodeStageSecretRef unchecked.
 	validateSecretReference(check.At("controllerPublishSecretRef"), csi.ControllerPublishSecretRef)
 	validateSecretReference(check.At("controllerExpandSecretRef"), csi.ControllerExpandSecretRef)
 	validateSecretReference(check.At("nodePublishSecretRef"), csi.NodePublishSecretRef)

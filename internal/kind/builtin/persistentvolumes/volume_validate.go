@@ -82,7 +82,7 @@ func validateCapacity(check *define.Checker, capacity corev1.ResourceList) {
 	}
 }
 
-// validateVolumeUpdate blames the fields under the paths that the reference gives them.
+// validateVolumeUpdate blames the fields under the paths that kube-apiserver gives them.
 func validateVolumeUpdate(root *define.Checker, spec, old *corev1.PersistentVolumeSpec) {
 	source := spec.PersistentVolumeSource.DeepCopy()
 	if source.CSI != nil && old.CSI != nil && old.CSI.ControllerExpandSecretRef == nil {

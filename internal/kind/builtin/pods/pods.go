@@ -62,7 +62,7 @@ func podKind() define.Row {
 			"spec.serviceAccountName":  "",
 			"spec.hostNetwork":         " false",
 			"status.phase":             "",
-			"status.podIPs":            "none", // The reference accepts this selector, and has no value for it.
+			"status.podIPs":            "none", // kube-apiserver accepts this selector, and has no value for it.
 			"status.podIP":             "",
 			"status.nominatedNodeName": "",
 		},

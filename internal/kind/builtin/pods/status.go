@@ -36,7 +36,7 @@ func validateStatus(_ context.Context, check *define.Checker, pod, old *corev1.P
 	define.NonNegative(check.At("observedGeneration"), &status.ObservedGeneration)
 	for i, condition := range status.Conditions {
 		at := check.At("conditions").Index(i)
-		at.At("Type").QualifiedName(string(condition.Type)) // in upper case, as the reference has it
+		at.At("Type").QualifiedName(string(condition.Type)) // in upper case, as kube-apiserver has it
 		define.NonNegative(at.At("observedGeneration"), &condition.ObservedGeneration)
 	}
 	if node := status.NominatedNodeName; node != "" && node != old.Status.NominatedNodeName {

@@ -87,7 +87,7 @@ func validateRestart(check *define.Checker, container *corev1.Container, isInit 
 	const mostRules = 20
 	policy, rules := container.RestartPolicy, container.RestartPolicyRules
 	switch {
-	case policy == nil && (isInit || len(rules) == 0): // The reference passes over the rules of such an init container.
+	case policy == nil && (isInit || len(rules) == 0): // kube-apiserver passes over the rules of such an init container.
 		return
 	case policy == nil:
 		check.At("restartPolicy").Required("must be set when there are `restartPolicyRules`")

@@ -44,7 +44,7 @@ func validateVariableName(check *define.Checker, name string) {
 	}
 }
 
-// validateEnvSourceName allows a final dash, as the reference checks these names as prefixes.
+// validateEnvSourceName allows a final dash, as kube-apiserver checks these names as prefixes.
 func validateEnvSourceName(check *define.Checker, name string) {
 	if check.NotEmpty(name) {
 		check.Invalid(name, metavalidation.NameIsDNSSubdomain(name, true)...)

@@ -65,7 +65,7 @@ func validateDownwardVolume(check *define.Checker, source *corev1.DownwardAPIVol
 	validateDownwardFiles(check, source.Items)
 }
 
-// validateDownwardFiles reports at the source, as the reference's paths leave out the item.
+// validateDownwardFiles reports at the source, as kube-apiserver's paths leave out the item.
 func validateDownwardFiles(check *define.Checker, files []corev1.DownwardAPIVolumeFile) {
 	for _, file := range files {
 		validateFilePath(check.At("path"), file.Path)

@@ -52,7 +52,7 @@ func (r *specRules) validateMountsAndDevices(check *define.Checker, container *c
 	}
 }
 
-// validateMounts checks a container's mounts. For most of their fields, the reference's paths have no index.
+// validateMounts checks a container's mounts. For most of their fields, kube-apiserver's paths have no index.
 func (r *specRules) validateMounts(check *define.Checker, container *corev1.Container, devices uses) {
 	paths := map[string]bool{}
 	for i, mount := range container.VolumeMounts {

@@ -68,7 +68,7 @@ func (p projectedRules) validateObject(check *define.Checker, name string, items
 	}
 }
 
-// validateToken does not claim the token's path: the reference only warns if that clashes.
+// validateToken does not claim the token's path: kube-apiserver only warns if that clashes.
 func (p projectedRules) validateToken(check *define.Checker, token *corev1.ServiceAccountTokenProjection) {
 	const shortest, longest = 600, 1 << 32
 	if seconds := token.ExpirationSeconds; seconds != nil && (*seconds < shortest || *seconds > longest) {

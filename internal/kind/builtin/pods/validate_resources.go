@@ -163,7 +163,7 @@ func validatePodResourceName(check *define.Checker, name corev1.ResourceName) {
 	}
 }
 
-// validateResizePolicy checks a container's policies. For most faults, the reference blames the whole list.
+// validateResizePolicy checks a container's policies. For most faults, kube-apiserver blames the whole list.
 func (r *specRules) validateResizePolicy(container *define.Checker, policies []corev1.ContainerResizePolicy) {
 	seen := map[corev1.ResourceName]bool{}
 	for i, policy := range policies {

@@ -64,7 +64,7 @@ func (r *specRules) validateVolumesOfPod(check *define.Checker) {
 	}
 }
 
-// validateSource checks a volume's first source, and refuses any others. The order is that of the reference.
+// validateSource checks a volume's first source, and refuses any others. The order is that of kube-apiserver.
 // A volume with no source is an emptyDir by default.
 func (r *specRules) validateSource(check *define.Checker, volume *corev1.Volume) {
 	u := &union{check: check}
@@ -144,7 +144,7 @@ func choose[T any](u *union, name string, source *T, validate func(*define.Check
 	}
 }
 
-// nameAsSecondSource returns the name under which the reference refuses a second source. For three of them,
+// nameAsSecondSource returns the name under which kube-apiserver refuses a second source. For three of them,
 // that is not the name in its other errors.
 func nameAsSecondSource(name string) string {
 	switch name {
@@ -233,7 +233,7 @@ func validateClaimMetadata(check *define.Checker, metadata *metav1.ObjectMeta) {
 		member{"generateName", metadata.GenerateName != ""},
 		member{"namespace", metadata.Namespace != ""},
 		member{"selfLink", metadata.SelfLink != ""}, //nolint:staticcheck // a client can still send it
-		member{"uID", metadata.UID != ""},           // as the reference spells it
+		member{"uID", metadata.UID != ""},           // as kube-apiserver spells it
 		member{"resourceVersion", metadata.ResourceVersion != ""},
 		member{"generation", metadata.Generation != 0},
 		member{"creationTimestamp", !metadata.CreationTimestamp.IsZero()},

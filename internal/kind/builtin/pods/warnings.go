@@ -127,7 +127,7 @@ func (w *warner) warnOfPreference(path *field.Path, term corev1.NodeSelectorTerm
 		for j, value := range requirement.Values {
 			for _, problem := range validation.IsValidLabelValue(value) {
 				at := path.Child("matchExpressions").Index(i).Child("values").Index(j)
-				// The library has come to count bytes, where the reference speaks of characters.
+				// The library has come to count bytes, where kube-apiserver speaks of characters.
 				w.addf("%s: %s is invalid, %s", at, value, strings.Replace(problem, " bytes", " characters", 1))
 			}
 		}

@@ -17,7 +17,7 @@ type allocator struct {
 	name string
 	// old is nil for a create.
 	spec, old *corev1.ServiceSpec
-	// dryRun skips two checks, as on the reference: that an address is free, and that a node port is in the range.
+	// dryRun skips two checks, as on kube-apiserver: that an address is free, and that a node port is in the range.
 	dryRun bool
 	// held are the claims that the Service has already.
 	held map[string]bool

@@ -82,7 +82,7 @@ func (a *allocator) allocateLaterPorts(ctx context.Context) error {
 		}
 		use := corev1.ServicePort{Protocol: port.Protocol, NodePort: port.NodePort}
 		if seen[use] {
-			// The reference answers with 500 here, and leaves only a create to validation.
+			// kube-apiserver answers with 500 here, and leaves only a create to validation.
 			return fmt.Errorf("duplicate nodePort: %d/%s", port.NodePort, port.Protocol)
 		}
 		seen[use] = true

@@ -153,7 +153,7 @@ func validateSourceRanges(root *define.Checker, service *corev1.Service) {
 	const key = corev1.AnnotationLoadBalancerSourceRangesKey
 	var check *define.Checker
 	if ranges := service.Spec.LoadBalancerSourceRanges; len(ranges) > 0 {
-		check = root.At("spec", "LoadBalancerSourceRanges") // the reference's spelling
+		check = root.At("spec", "LoadBalancerSourceRanges") // kube-apiserver's spelling
 		for i, text := range ranges {
 			check.Index(i).ValidCIDR(strings.TrimSpace(text))
 		}

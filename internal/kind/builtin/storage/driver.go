@@ -76,7 +76,7 @@ func validateDriver(_ context.Context, check *define.Checker, d, old *driver) {
 		check.At("serviceAccountTokenInSecrets").Invalid(*spec.ServiceAccountTokenInSecrets, "needs `tokenRequests`")
 	}
 	if old != nil {
-		check.At("attachedRequired").Immutable(spec.AttachRequired, old.Spec.AttachRequired) // the reference's spelling
+		check.At("attachedRequired").Immutable(spec.AttachRequired, old.Spec.AttachRequired) // kube-apiserver's spelling
 		check.At("volumeLifecycleModes").Immutable(spec.VolumeLifecycleModes, old.Spec.VolumeLifecycleModes)
 	}
 }

@@ -32,7 +32,7 @@ func validateParameters(check *define.Checker, parameters map[string]string) {
 	atMost(check, bytesIn(parameters), maxMapBytes)
 }
 
-// forbidChange is Checker.Immutable for the fields of which the reference calls a change forbidden.
+// forbidChange is Checker.Immutable for the fields of which kube-apiserver calls a change forbidden.
 func forbidChange(check *define.Checker, value, old any) {
 	if !define.Equal(value, old) {
 		check.Forbidden("updates to " + check.Path.String() + " are forbidden.")

@@ -45,7 +45,7 @@ func validateNodeDriver(check *define.Checker, installed storagev1.CSINodeDriver
 	if installed.Allocatable != nil {
 		define.NonNegative(check.At("allocatable", "count"), installed.Allocatable.Count)
 	}
-	// The reference blames the driver for its keys.
+	// kube-apiserver blames the driver for its keys.
 	keys := map[string]bool{}
 	for _, key := range installed.TopologyKeys {
 		check.NotEmpty(key)

@@ -76,7 +76,7 @@ func validateProvisioner(check *define.Checker, name string) {
 }
 
 func validateTopologies(check *define.Checker, terms []corev1.TopologySelectorTerm) {
-	// The reference calls an empty term a duplicate too.
+	// kube-apiserver calls an empty term a duplicate too.
 	seen := map[string]bool{meaningOf(corev1.TopologySelectorTerm{}): true}
 	for i, term := range terms {
 		at := check.Index(i).At("matchLabelExpressions")

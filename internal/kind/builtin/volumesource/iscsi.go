@@ -28,7 +28,7 @@ func ISCSI(check *define.Checker, target ISCSITarget) {
 		check.At("secretRef").Required("CHAP authentication needs it")
 	}
 	if target.InitiatorName != nil {
-		iscsiName(check.At("initiatorname"), *target.InitiatorName) // in lower case, as the reference has it
+		iscsiName(check.At("initiatorname"), *target.InitiatorName) // in lower case, as kube-apiserver has it
 	}
 }
 
