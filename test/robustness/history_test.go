@@ -59,6 +59,8 @@ type operation struct {
 	outcome      outcome
 	contents     contents
 	began, ended time.Duration
+	// rank is set by rankWrites.
+	rank int
 }
 
 // event is a change, or a bookmark. A deleted cell is the last state, with the revision of the delete.

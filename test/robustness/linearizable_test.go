@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"testing"
 
 	"github.com/anishathalye/porcupine"
 )
@@ -17,6 +18,8 @@ var errUndecided = errors.New("the search for an order ran out of time")
 type model struct {
 	contents contents
 	revision int64
+	// writes counts those that the machine has made.
+	writes int
 }
 
 // step reports whether the machine could have given an operation's answer.
@@ -25,7 +28,7 @@ func (m model) step(op *operation) (bool, model) {
 	exists, want := current != cell{}, done
 	switch {
 	case op.verb == list:
-		return op.outcome == done && op.contents == m.contents && op.cell.revision >= m.revision, model{m.contents, op.cell.revision}
+		return op.outcome == done && op.contents == m.contents && op.cell.revision >= m.revision, model{m.contents, op.cell.revision, m.writes}
 	case op.verb != create && !exists:
 		want = missing
 	case op.verb == create && exists, (op.verb == update || op.verb == remove) && op.expect != current.revision:
@@ -41,7 +44,7 @@ func (m model) step(op *operation) (bool, model) {
 	default:
 		m.contents[op.key] = op.cell
 	}
-	return op.cell.revision > m.revision, model{m.contents, op.cell.revision}
+	return op.cell.revision > m.revision && op.rank == m.writes, model{m.contents, op.cell.revision, m.writes + 1}
 }
 
 // settled returns the operations that observed or changed the present. The log tells which writes of
@@ -70,8 +73,25 @@ func settled(h *history) (operations []porcupine.Operation) {
 	return operations
 }
 
-func checkLinearizable(h *history) error {
-	operations := settled(h)
+// rankWrites numbers the writes that were made by their revisions, which is the only order in which the model takes them all.
+// A write of unknown outcome never returns, so without that the search would try each at every step, in every combination.
+func rankWrites(operations []porcupine.Operation) {
+	var writes []*operation
+	for _, each := range operations {
+		if op := each.Input.(*operation); op.verb.writes() && op.outcome == done {
+			writes = append(writes, op)
+		}
+	}
+	slices.SortFunc(writes, func(a, b *operation) int { return cmp.Compare(a.cell.revision, b.cell.revision) })
+	for rank, op := range writes {
+		op.rank = rank
+	}
+}
+
+func checkLinearizable(h *history) error { return findOrder(settled(h)) }
+
+func findOrder(operations []porcupine.Operation) error {
+	rankWrites(operations)
 	machine := porcupine.Model{
 		Init: func() any { return model{} },
 		Step: func(state, input, _ any) (bool, any) { return state.(model).step(input.(*operation)) },
@@ -96,4 +116,29 @@ func checkLinearizable(h *history) error {
 	}
 	stuck := slices.MinFunc(operations, func(a, b porcupine.Operation) int { return cmp.Compare(a.Return, b.Return) })
 	return fmt.Errorf("the longest order has %d of %d operations and ends in %+v, where %+v does not fit", len(longest), len(operations), state, stuck.Input)
+}
+
+func TestTheSearchDecidesAmongManyWritesOfUnknownOutcome(t *testing.T) {
+	t.Parallel()
+	const writes = 200
+	// All patches are under way from the start, and the first read sees the last but one.
+	history := func(secondRead int64) (operations []porcupine.Operation) {
+		add := func(v verb, revision, began, ended int64) {
+			op := &operation{verb: v, outcome: done, cell: cell{revision: revision, value: revision}}
+			operations = append(operations, porcupine.Operation{Input: op, Call: began, Return: ended})
+		}
+		add(create, 1, 0, 1)
+		for revision := int64(writes); revision > 1; revision-- {
+			add(patch, revision, 2+writes-revision, math.MaxInt64)
+		}
+		add(get, writes-1, 1000, 1001)
+		add(get, secondRead, 1002, 1003)
+		return operations
+	}
+	if err := findOrder(history(writes)); err != nil {
+		t.Errorf("with reads in order: %v", err)
+	}
+	if err := findOrder(history(writes - 2)); err == nil || errors.Is(err, errUndecided) {
+		t.Errorf("with a read that goes back: %v", err)
+	}
 }
