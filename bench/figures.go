@@ -78,14 +78,13 @@ func processorCells(ours, theirs time.Duration) string {
 }
 
 func (f figure) String() string {
-	text := fmt.Sprintf("%.0f%s", f.value, f.unit)
-	if f.value < 0.2 {
-		text = fmt.Sprintf("%.3f%s", f.value, f.unit)
-	} else if f.value < 10 {
-		text = fmt.Sprintf("%.2f%s", f.value, f.unit)
-	} else if f.value < 100 {
-		text = fmt.Sprintf("%.1f%s", f.value, f.unit)
+	decimals := 0
+	for _, below := range []float64{100, 10, 0.2} {
+		if f.value < below {
+			decimals++
+		}
 	}
+	text := fmt.Sprintf("%.*f%s", decimals, f.value, f.unit)
 	if f.slowest > 0 {
 		text += fmt.Sprintf(" (p99 %s)", duration("", f.slowest))
 	}

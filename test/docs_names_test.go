@@ -102,7 +102,7 @@ func (tree helpTree) unknownWords(script string) []string {
 	for _, word := range shellWords(script) {
 		help := tree[name]
 		flag, _, _ := strings.Cut(strings.Trim(word, "[]…"), "=")
-		isOperator := word == "--" || strings.Contains("|&;()<>", word)
+		isOperator := word == "--" || (len(word) == 1 && strings.ContainsAny(word, "|&;()<>"))
 		switch {
 		case isOperator:
 			name = ""

@@ -53,7 +53,7 @@ func TestWatchFollowsSelectors(t *testing.T) {
 
 // A watch that asks for one value is woken only by the changes that touch that value.
 func TestOpenWatchesFollowObjectsFromValueToValue(t *testing.T) {
-	onEachServer(t, func(t *testing.T, c *client) {
+	onEachServer(t, func(_ *testing.T, c *client) {
 		widgets, colours := c.widgets(), []string{"red", "blue", ""}
 		from := widgets + "?watch=1&resourceVersion=" + c.expect(200, "GET", widgets, "").version()
 		watches := map[string][]*stream{}

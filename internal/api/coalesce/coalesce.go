@@ -204,7 +204,7 @@ func (c *conn) Close() error {
 	signal(c.wake)
 	signal(c.room)
 	// These fail only if the sender has closed the connection already.
-	_ = c.Conn.SetReadDeadline(now)
+	_ = c.SetReadDeadline(now)
 	_ = c.Conn.SetWriteDeadline(c.flushBy)
 	return nil
 }

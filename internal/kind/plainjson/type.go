@@ -4,6 +4,7 @@ import (
 	"encoding"
 	"encoding/json"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 
@@ -140,7 +141,7 @@ func (known layouts) addFields(l *layout, t reflect.Type, within []int) bool {
 			continue
 		}
 		name, options, _ := strings.Cut(tag, ",")
-		index := append(within[:len(within):len(within)], field.Index...)
+		index := slices.Concat(within, field.Index)
 		if field.Anonymous && name == "" {
 			if !field.IsExported() || field.Type.Kind() != reflect.Struct || !known.addFields(l, field.Type, index) {
 				return false
