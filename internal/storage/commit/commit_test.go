@@ -22,11 +22,14 @@ const syncTime = time.Second
 // slowDisk is a store that notes the size of each commit.
 type slowDisk struct {
 	*memory.Store
+	mu     sync.Mutex
 	groups []int
 }
 
 func (s *slowDisk) Commit(ctx context.Context, batches []store.Batch) ([]store.Outcome, error) {
+	s.mu.Lock()
 	s.groups = append(s.groups, len(batches))
+	s.mu.Unlock()
 	time.Sleep(syncTime)
 	return s.Store.Commit(ctx, batches)
 }
@@ -67,6 +70,8 @@ func (r running) expect(t *testing.T, wait func() error, want error, groups ...i
 		t.Errorf("got %v, want %v", err, want)
 	}
 	synctest.Wait()
+	r.disk.mu.Lock()
+	defer r.disk.mu.Unlock()
 	if !slices.Equal(r.disk.groups, groups) {
 		t.Errorf("the commits have had %v batches, want %v", r.disk.groups, groups)
 	}
@@ -111,6 +116,8 @@ func TestOnlyBusyWritersWaitForEachOther(t *testing.T) {
 			if took := time.Since(began); took != want {
 				t.Errorf("%d creates took %v, want %v", count, took, want)
 			}
+			r.disk.mu.Lock()
+			defer r.disk.mu.Unlock()
 			r.disk.groups = nil
 		}
 		timeCreates(1, syncTime, 1)
