@@ -40,12 +40,17 @@ func decode[T any](result rest.Result) (*T, error) {
 	return value, json.Unmarshal(data, value)
 }
 
-// explainMissingRoute replaces a 404 that is not a Status, which is how other servers answer Coracle's routes.
+var errNoHistory = errors.New("this server keeps no history; only Coracle does")
+
+// explainMissingRoute names a server without history. Its 404 is dropped, as IsNotFound means a name with no history.
 func explainMissingRoute(err error) error {
-	if apierrors.IsUnexpectedServerError(err) && apierrors.IsNotFound(err) {
-		return errors.New("this server keeps no history; only Coracle does")
+	switch {
+	case !restclient.IsMissingRoute(err):
+		return err
+	case apierrors.IsForbidden(err):
+		return fmt.Errorf("%w: %w", errNoHistory, err)
 	}
-	return err
+	return errNoHistory
 }
 
 // Options narrow what [Client.Get] returns. The zero value asks for the latest 100 revisions.

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/rest"
@@ -70,11 +68,9 @@ func (c *Client) request(q Query, accept string) *rest.Request {
 	return request
 }
 
-// explain tells a server that has no queries from one that has refused this one. The former takes the URL for a path
-// that names no resource, so it answers with a 404 that is no Status, or refuses the path.
+// explain tells a server that has no queries from one that has refused this one.
 func explain(q Query, err error) error {
-	unknown := apierrors.IsNotFound(err) && apierrors.IsUnexpectedServerError(err)
-	if unknown || (apierrors.IsForbidden(err) && strings.Contains(err.Error(), `path "`+prefix)) {
+	if restclient.IsMissingRoute(err) {
 		return fmt.Errorf("cannot query %s: %w", q.Resource.GroupResource(), ErrUnsupported)
 	}
 	return err

@@ -8,7 +8,6 @@ import (
 	"io"
 	"strconv"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 
 	"github.com/coracle/coracle/internal/restclient"
@@ -42,23 +41,13 @@ func Follow(ctx context.Context, config *rest.Config, filter Filter) (*Stream, e
 		Param("denied", strconv.FormatBool(filter.Denied)).
 		Param("background", strconv.FormatBool(filter.Background)).
 		Stream(ctx)
-	if apierrors.IsNotFound(err) || isForbiddenPath(err) {
+	if restclient.IsMissingRoute(err) {
 		return nil, errors.New("this server has no trace; only Coracle does")
 	}
 	if err != nil {
 		return nil, err
 	}
 	return &Stream{body: body, lines: json.NewDecoder(body)}, nil
-}
-
-// isForbiddenPath recognizes the refusal of another server, which takes the route for a URL with no resource.
-func isForbiddenPath(err error) bool {
-	refusal, is := errors.AsType[*apierrors.StatusError](err)
-	if !is || !apierrors.IsForbidden(err) || apierrors.IsUnexpectedServerError(err) {
-		return false
-	}
-	details := refusal.Status().Details
-	return details == nil || details.Kind == ""
 }
 
 // Next waits for an event. A trace has no end of its own, so every end is an error.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptrace"
-	"strings"
 	"sync/atomic"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -85,13 +84,10 @@ func explain(err error, mayHaveWritten bool) error {
 		if step := stepErrorOf(refusal.ErrStatus); step != nil {
 			return step
 		}
-		code := refusal.ErrStatus.Code
-		// Coracle lets every authenticated user post here. Another server refuses the path, or does not find it.
-		pathRefused := code == http.StatusForbidden && strings.Contains(refusal.ErrStatus.Message, `path "`+route) &&
-			!strings.Contains(refusal.ErrStatus.Message, "system:anonymous")
-		if code == http.StatusNotFound || pathRefused {
+		if restclient.IsMissingRoute(err) {
 			return ErrUnsupported
 		}
+		code := refusal.ErrStatus.Code
 		// Coracle's 503 means that nothing was done, which that of a proxy need not.
 		unavailable := code == http.StatusServiceUnavailable && !apierrors.IsUnexpectedServerError(err)
 		mayHaveWritten = mayHaveWritten && code >= http.StatusInternalServerError && !unavailable

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -106,18 +105,12 @@ func receive(command *cobra.Command, request *rest.Request, into any) error {
 	return nil
 }
 
-// explainRefusal tells a server without the routes, whose 404 or 403 names no resource, from one that refuses.
+// explainRefusal gives the likely cause of the two failures whose own messages do not help.
 func explainRefusal(err error) error {
-	refusal, isStatus := errors.AsType[*apierrors.StatusError](err)
-	if !isStatus {
-		return err
-	}
-	status := refusal.ErrStatus
-	namesResource := status.Details != nil && status.Details.Kind != ""
 	switch {
-	case (status.Code == http.StatusNotFound || status.Code == http.StatusForbidden) && !namesResource:
+	case restclient.IsMissingRoute(err):
 		return errNoUsers
-	case status.Code == http.StatusUnauthorized:
+	case apierrors.IsUnauthorized(err):
 		return fmt.Errorf("%w: the kubeconfig's credentials are revoked, expired or another server's", err)
 	}
 	return err
