@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -66,8 +67,11 @@ type Options struct {
 // Get returns an object's latest revisions, also after its deletion.
 func (c *Client) Get(ctx context.Context, ref Ref, options Options) (*Page, error) {
 	return decode[Page](c.request("GET", ref, "history").Param("before", strconv.FormatInt(options.Before, 10)).
-		Param("limit", strconv.Itoa(options.Limit)).Param("showSecrets", strconv.FormatBool(options.ShowSecrets)).Do(ctx))
+		Param("limit", formatLimit(options.Limit)).Param("showSecrets", strconv.FormatBool(options.ShowSecrets)).Do(ctx))
 }
+
+// formatLimit caps a limit at the largest that every route parses. No page is that long, so math.MaxInt means no limit.
+func formatLimit(limit int) string { return strconv.Itoa(min(limit, math.MaxInt32)) }
 
 // PlanOptions say how far to go back. The zero value is one change, where a whole deletion counts as one.
 type PlanOptions struct {

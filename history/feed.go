@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"strconv"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -108,7 +107,7 @@ func (c *Client) feedRequest(options FeedOptions) *rest.Request {
 			request.Param(name, value)
 		}
 	}
-	return request.Param("limit", strconv.Itoa(options.Limit))
+	return request.Param("limit", formatLimit(options.Limit))
 }
 
 func trueOrEmpty(set bool) string {

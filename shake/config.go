@@ -50,7 +50,7 @@ type Config struct {
 	// Quiet is how long nothing must change before a state that is as expected counts as settled. The default is 250 ms.
 	Quiet time.Duration
 	// Patience is how long nothing must change before a state that differs is a finding.
-	// It should outlast the operator's back-off. The default is 35 s.
+	// It should outlast the operator's back-off. The default is 35 s, and the most is 24 h.
 	Patience time.Duration
 
 	// Progress, if set, is called after each run, by one goroutine at a time.
@@ -59,6 +59,9 @@ type Config struct {
 
 // Progress is how far a shake has come. Possible is 0 while it learns.
 type Progress struct{ Runs, Done, Possible, Findings int }
+
+// longestWait bounds the patience, so that the multiples of it and of the quiet time do not overflow.
+const longestWait = 24 * time.Hour
 
 func (c Config) withDefaults() (Config, error) {
 	c.Parallel = cmp.Or(c.Parallel, min(2*runtime.GOMAXPROCS(0), 8))
@@ -80,6 +83,8 @@ func (c Config) withDefaults() (Config, error) {
 		return c, errors.New("a shake needs an operator")
 	case c.Parallel < 0 || c.MaxFaults < 0 || c.Budget < 0 || c.Quiet < 0:
 		return c, errors.New("the numbers of parallel runs and of faults, the budget and the quiet time cannot be negative")
+	case c.Patience > longestWait || c.Quiet > longestWait/2:
+		return c, fmt.Errorf("the patience can be at most %v, and the quiet time half of that", longestWait)
 	case c.Patience < c.Quiet:
 		return c, fmt.Errorf("the patience of %v must be at least the quiet time of %v", c.Patience, c.Quiet)
 	case c.WebhookPort < 0 || c.WebhookPort > 65535:

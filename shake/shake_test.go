@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -223,6 +224,8 @@ func TestBadInputIsNamed(t *testing.T) {
 		`no kind of fault "flood"`: func(c *shake.Config) { c.Faults = []shake.FaultKind{"flood"} },
 		"cannot be negative":       func(c *shake.Config) { c.Parallel = -1 },
 		"at least the quiet time":  func(c *shake.Config) { c.Quiet = time.Hour },
+		"can be at most 24h":       func(c *shake.Config) { c.Patience = math.MaxInt64 },
+		"the quiet time half":      func(c *shake.Config) { c.Quiet, c.Patience = math.MaxInt64, 0 },
 		"takes no folder":          func(c *shake.Config) { c.Server = coracle.Config{DataDir: t.TempDir()} },
 		`but not "pods"`:           func(c *shake.Config) { c.Server.SimulateWithout = []string{"pods"} },
 		"cannot ignore":            func(c *shake.Config) { c.Ignore = []string{"configmaps/default/notes"} },

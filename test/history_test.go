@@ -2,6 +2,7 @@ package test
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/coracle/coracle"
+	"github.com/coracle/coracle/history"
 )
 
 const teifi = "/apis/example.coracle.dev/v1/namespaces/default/boats/teifi"
@@ -29,6 +31,14 @@ func TestHistoryAndUndoCommands(t *testing.T) {
 	contains(t, shown, "created by system:apiserver", "updated by coracle-admin (patch)", "-   seats: 2\n+   seats: 3")
 	equal(t, "managedFields or an escape is shown", strings.Contains(shown, "managedFields") || strings.Contains(shown, "\x1b"), false)
 	contains(t, c.mustCoracle("history", "Boat", "teifi", "--limit=1"), "There are older revisions; add --before")
+	largest := fmt.Sprint("--limit=", math.MaxInt)
+	equal(t, "with the largest limit", c.mustCoracle("history", "bt/teifi", largest), shown)
+	equal(t, "in JSON", gjson.Get(c.mustCoracle("history", "bt/teifi", largest, "-o", "json"), "revisions.#").Int(), 3)
+	contains(t, c.mustCoracle("get", "boats", largest), "teifi")
+	feed := must(must(history.New(c.config))(t).Feed(t.Context(), history.FeedOptions{
+		Resource: "boats.example.coracle.dev", Namespace: "default", Name: "teifi", NewestFirst: true, Limit: math.MaxInt,
+	}))(t)
+	equal(t, "changes in the feed", len(feed.Changes), 3)
 
 	output, status := c.coracle("n\n", "undo", "boat/teifi")
 	contains(t, output, "-   seats: 3\n+   seats: 2", "nothing was changed")

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"math"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -118,7 +119,7 @@ func historyCommand() *cobra.Command {
 }
 
 func (r *pastRun) printHistory(ctx context.Context, options history.Options) error {
-	options.Limit++ // the oldest is only there to be compared with
+	options.Limit = min(options.Limit, math.MaxInt-1) + 1 // the oldest is only there to be compared with
 	page, err := r.client.Get(ctx, r.ref, options)
 	if err != nil {
 		return err
