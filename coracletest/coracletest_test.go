@@ -16,6 +16,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -120,6 +121,31 @@ func TestWithoutGarbageCollectionADeletedNamespaceKeepsItsContent(t *testing.T) 
 	}
 	if _, err := core.Secrets("dock").Get(t.Context(), "dock", metav1.GetOptions{}); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestWithStrictApplyAFieldThatAnOlderVersionLacksFails(t *testing.T) {
+	apply := func(server *coracletest.Server, version, spec string) error {
+		rafts := schema.GroupVersionResource{Group: "example.coracle.dev", Version: version, Resource: "rafts"}
+		body := fmt.Appendf(nil, "{apiVersion: %s, kind: Raft, metadata: {name: a}, spec: %s}", rafts.GroupVersion(), spec)
+		_, err := dynamic.NewForConfigOrDie(server.RESTConfig()).Resource(rafts).
+			Patch(t.Context(), "a", types.ApplyPatchType, body, metav1.PatchOptions{FieldManager: "test"})
+		return err
+	}
+	upgrade := func(options ...coracletest.Option) error {
+		server := coracletest.Start(t, options...)
+		server.Apply("testdata/rafts.yaml")
+		if err := apply(server, "v1", "{logs: 4}"); err != nil {
+			t.Fatal(err)
+		}
+		return apply(server, "v2", "{logs: 4, sails: 1}")
+	}
+	if err := upgrade(); err != nil {
+		t.Errorf("without the option: %v", err)
+	}
+	const want = ".spec.sails: field not declared in schema"
+	if err := upgrade(coracletest.WithStrictApply()); err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("want an error with %q, got %v", want, err)
 	}
 }
 
