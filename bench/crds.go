@@ -18,8 +18,14 @@ import (
 // definition is a CRD to create, and the path that it then serves.
 type definition struct{ body, path string }
 
+// errNoCorpus leaves a workload out, which the run then reports.
+var errNoCorpus = errors.New("there is no folder of published CRDs")
+
 // corpusCRDs repeats the corpus, in new groups, up to the wanted count. Each schema gets a field of its own.
 func corpusCRDs(s settings, count int) ([]definition, error) {
+	if s.corpus == "" {
+		return nil, errNoCorpus
+	}
 	folders, _ := filepath.Glob(filepath.Join(s.corpus, "*", "crds"))
 	documents, err := manifest.Read(folders, nil)
 	if err != nil || len(documents) == 0 {
@@ -85,9 +91,6 @@ func (m *meter) restart(name string, server *testbed.Server, start contender, us
 }
 
 func manyCRDs(ctx context.Context, s settings, start contender, dir string) ([]figure, error) {
-	if s.corpus == "" {
-		return nil, nil
-	}
 	definitions, err := corpusCRDs(s, s.crds)
 	if err != nil {
 		return nil, err
@@ -105,9 +108,6 @@ func manyCRDs(ctx context.Context, s settings, start contender, dir string) ([]f
 
 // growthInCRDs times what follows a new CRD, with few others and with many.
 func growthInCRDs(ctx context.Context, s settings, start contender, dir string) ([]figure, error) {
-	if s.corpus == "" {
-		return nil, nil
-	}
 	definitions, err := corpusCRDs(s, 10*s.crds)
 	if err != nil {
 		return nil, err

@@ -18,10 +18,10 @@ import (
 )
 
 // factoryInstall times "coracle crd install" against kubectl's apply and wait. Each installs the corpus
-// twice on a new reference. It fails if the factory would write to what it has installed.
+// twice on a new kube-apiserver. It fails if the factory would write to what it has installed.
 func factoryInstall(ctx context.Context, s settings, dir string) (ours, theirs []figure, err error) {
 	if s.corpus == "" {
-		return nil, nil, nil
+		return nil, nil, errNoCorpus
 	}
 	folders, _ := filepath.Glob(filepath.Join(s.corpus, "*", "crds"))
 	definitions, err := crd.FromFiles(folders...)

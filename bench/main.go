@@ -15,6 +15,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -165,6 +166,9 @@ func run(s settings) (err error) {
 	if s.reference == "" {
 		return errors.New("name the folder of kube-apiserver and etcd with -reference")
 	}
+	if !slices.ContainsFunc(comparisons(), func(c named) bool { return s.only.MatchString(c.name) }) {
+		return fmt.Errorf("no workload's name matches %q", s.only)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	root, err := os.MkdirTemp("", "coracle-bench-")
@@ -186,8 +190,12 @@ func run(s settings) (err error) {
 		}
 	}
 	fmt.Printf("%s/%s, %d cores, %s\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
+	if runtime.GOOS != "linux" {
+		fmt.Print("Processor time is measured only on Linux.\n\n")
+	}
 	printHeader()
 	var bars []bar
+	var leftOut []string
 	for _, c := range comparisons() {
 		if !s.only.MatchString(c.name) {
 			continue
@@ -197,10 +205,16 @@ func run(s settings) (err error) {
 			return err
 		}
 		ours, theirs, err := c.run(ctx, s, dir)
+		if errors.Is(err, errNoCorpus) {
+			leftOut, err = append(leftOut, c.name), nil
+		}
 		if err = errors.Join(err, os.RemoveAll(dir)); err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)
 		}
 		bars = append(bars, printRows(ours, theirs)...)
+	}
+	if len(leftOut) > 0 {
+		fmt.Printf("\nLeft out for lack of -corpus: %s.\n", strings.Join(leftOut, ", "))
 	}
 	if s.chart == "" {
 		return nil
