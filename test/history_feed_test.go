@@ -105,6 +105,8 @@ func TestTheFeedCommand(t *testing.T) {
 	for _, query := range []string{"continue=1.2", "after=2h", "limit=-1", "resource=%00", "follow=true&until=3"} {
 		c.expect(400, "GET", "/coracle/v1/changes?"+query, "")
 	}
+	tooLarge := c.expect(400, "GET", "/coracle/v1/changes?limit=2147483648", "")
+	contains(t, tooLarge.get("message").Str, "from 0 to 2147483647")
 	c.expect(400, "POST", "/coracle/v1/undo/plan", "selection: {since: 1h, user: ann}")
 	c.expect(400, "POST", "/coracle/v1/undo", "selection: {since: 1h}")
 }

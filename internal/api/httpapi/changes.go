@@ -2,8 +2,6 @@ package httpapi
 
 import (
 	"context"
-	"fmt"
-	"strconv"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -32,10 +30,9 @@ func (x *exchange) feedOptions() (history.FeedOptions, error) {
 	if err := checkNames(query, "the feed", known); err != nil {
 		return history.FeedOptions{}, bounds.Shorten(apierrors.NewBadRequest(err.Error()))
 	}
-	limit, err := strconv.ParseUint(query.Get("limit"), 10, 31)
-	if err != nil && query.Get("limit") != "" {
-		return history.FeedOptions{}, apierrors.NewBadRequest(
-			fmt.Sprintf("limit must be a whole number, not %q", query.Get("limit")))
+	limit, err := wholeNumber(query, "limit", 31)
+	if err != nil {
+		return history.FeedOptions{}, err
 	}
 	options := history.FeedOptions{
 		Resource: query.Get("resource"), Namespace: query.Get("namespace"), Name: query.Get("name"), By: query.Get("by"),

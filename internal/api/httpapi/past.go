@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/coracle/coracle/history"
 	"github.com/coracle/coracle/internal/api/undo"
+	"github.com/coracle/coracle/internal/bounds"
 )
 
 // pastRequest is a request for the history of one object, or for its undo. docs/history.md has the parameters.
@@ -34,13 +36,23 @@ func (x *exchange) readPastRequest() (pastRequest, error) {
 	}
 	numbers := map[string]*int64{"before": &r.before, "limit": &r.limit, "latest": &r.latest, "to": &r.options.To}
 	for name, target := range numbers {
-		number, err := strconv.ParseUint(query.Get(name), 10, 62)
-		if err != nil && query.Get(name) != "" {
-			return r, apierrors.NewBadRequest(fmt.Sprintf("%s must be a whole number, not %q", name, query.Get(name)))
+		var err error
+		if *target, err = wholeNumber(query, name, 62); err != nil {
+			return r, err
 		}
-		*target = int64(number)
 	}
 	return r, nil
+}
+
+// wholeNumber reads a parameter that fits in some bits. It is 0 if it is absent or empty.
+func wholeNumber(query url.Values, name string, bits int) (int64, error) {
+	text := query.Get(name)
+	number, err := strconv.ParseUint(text, 10, bits)
+	if err != nil && text != "" {
+		message := fmt.Sprintf("%s must be a whole number from 0 to %d, not %q", name, int64(1)<<bits-1, text)
+		return 0, bounds.Shorten(apierrors.NewBadRequest(message))
+	}
+	return int64(number), nil
 }
 
 func checkResourceName(resource string) error {
