@@ -14,6 +14,7 @@ import (
 
 	"github.com/coracle/coracle/internal/bounds"
 	"github.com/coracle/coracle/internal/kind"
+	"github.com/coracle/coracle/internal/testbed/seeded"
 )
 
 func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
@@ -31,68 +32,50 @@ type filler struct {
 }
 
 func filled(random *rand.Rand, obj kind.Object) kind.Object {
-	filler{Rand: random}.fill(reflect.ValueOf(obj).Elem(), 0)
+	filler{Rand: random}.fill(obj)
 	return obj
 }
 
-func (f filler) fill(value reflect.Value, depth int) {
+func (f filler) fill(obj kind.Object) {
+	walker := &seeded.Filler{
+		Rand: f.Rand, MaxItems: 2, MaxEntries: 3, EntryDepth: 1,
+		Includes: func(_ reflect.Type, field reflect.StructField, depth int) bool {
+			return depth < 2 || f.IntN(depth) == 0 || field.Type.Kind() == reflect.String
+		},
+		Text:   f.text,
+		Bool:   func() bool { return true }, // false comes from intercept, as the zero value
+		Ints:   []int64{1, 2, -1, 8080, math.MaxInt32, math.MinInt64},
+		Floats: []float64{1, -0.5, 1e21, 1e-7},
+	}
+	walker.Intercept = func(value reflect.Value, depth int) bool { return f.intercept(walker, value, depth) }
+	walker.Fill(reflect.ValueOf(obj).Elem(), 0)
+}
+
+// intercept deals with the values that are special, kept or zeroed. It leaves the others to the walker.
+func (f filler) intercept(walker *seeded.Filler, value reflect.Value, depth int) bool {
 	keeps := f.editing && f.IntN(5) > 0
 	if special := f.special(value.Addr().Interface()); special != nil {
 		if !keeps {
 			value.Set(reflect.ValueOf(special))
 		}
-		return
+		return true
 	}
-	switch kind := value.Kind(); {
-	case kind == reflect.Struct:
-		for i := range value.NumField() {
-			if field := value.Field(i); field.CanSet() && (depth < 2 || f.IntN(depth) == 0 || field.Kind() == reflect.String) {
-				f.fill(field, depth+1)
-			}
-		}
-	case keeps && kind == reflect.Slice:
+	switch {
+	case value.Kind() == reflect.Struct:
+		return false
+	case keeps && value.Kind() == reflect.Slice:
 		for i := range value.Len() {
-			f.fill(value.Index(i), depth)
+			walker.Fill(value.Index(i), depth)
 		}
-	case keeps && kind == reflect.Pointer && !value.IsNil():
-		f.fill(value.Elem(), depth)
+	case keeps && value.Kind() == reflect.Pointer && !value.IsNil():
+		walker.Fill(value.Elem(), depth)
 	case keeps:
 	case f.IntN(8) == 0:
 		value.SetZero()
 	default:
-		f.replace(value, depth)
+		return false
 	}
-}
-
-func (f filler) replace(value reflect.Value, depth int) {
-	switch value.Kind() {
-	case reflect.Pointer:
-		value.Set(reflect.New(value.Type().Elem()))
-		f.fill(value.Elem(), depth)
-	case reflect.Slice:
-		length := f.IntN(3)
-		value.Set(reflect.MakeSlice(value.Type(), length, length))
-		for i := range length {
-			f.fill(value.Index(i), depth)
-		}
-	case reflect.Map:
-		value.Set(reflect.MakeMap(value.Type()))
-		for range f.IntN(4) {
-			element := reflect.New(value.Type().Elem()).Elem()
-			f.fill(element, depth+1)
-			value.SetMapIndex(reflect.ValueOf(f.text()).Convert(value.Type().Key()), element)
-		}
-	case reflect.String:
-		value.SetString(f.text())
-	case reflect.Bool:
-		value.SetBool(true)
-	case reflect.Uint8:
-		value.SetUint(f.Uint64N(256))
-	case reflect.Float64:
-		value.SetFloat(oneOf(f.Rand, 1, -0.5, 1e21, 1e-7))
-	default:
-		value.SetInt(oneOf[int64](f.Rand, 1, 2, -1, 8080, math.MaxInt32, math.MinInt64))
-	}
+	return true
 }
 
 func (f filler) text() string {

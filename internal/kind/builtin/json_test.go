@@ -180,7 +180,7 @@ func (s structType) mergesAsTheLibrary(t *testing.T, document, patch []byte) boo
 func (s structType) randomPatch(random *rand.Rand) (document, patch []byte) {
 	obj := filled(random, s.empty())
 	document, _ = json.Marshal(obj)
-	filler{Rand: random, editing: true}.fill(reflect.ValueOf(obj).Elem(), 0)
+	filler{Rand: random, editing: true}.fill(obj)
 	edited, _ := json.Marshal(obj)
 	patch, err := strategicpatch.CreateTwoWayMergePatch(document, edited, obj)
 	if err != nil { // as for an item that lacks its key

@@ -75,7 +75,7 @@ func oneOf[T any](g filler, choices ...T) T { return choices[g.IntN(len(choices)
 
 func (g filler) object(t *testing.T, codec kind.Codec) (fields map[string]any) {
 	obj := codec.New()
-	g.fill(reflect.ValueOf(obj).Elem(), 0)
+	g.fill(obj)
 	data, err := json.Marshal(obj)
 	check(t, err)
 	_, err = kind.UnmarshalJSON(data, &fields, false)
@@ -112,50 +112,29 @@ func (g filler) special(of any) any {
 	return nil
 }
 
-func (g filler) fill(v reflect.Value, depth int) {
+func (g filler) fill(obj kind.Object) {
 	const maxDepth = 8
-	if special := g.special(v.Interface()); special != nil {
-		v.Set(reflect.ValueOf(special))
-		return
-	}
-	switch v.Kind() {
-	case reflect.Pointer:
-		v.Set(reflect.New(v.Type().Elem()))
-		g.fill(v.Elem(), depth)
-	case reflect.Struct:
-		for field, member := range v.Fields() {
-			// A wide or a deep struct gets few of its optional fields, which keeps objects small.
-			rarity := 1 + depth/3 + v.NumField()/6
-			required := field.Type.Kind() == reflect.String && !strings.Contains(field.Tag.Get("json"), "omitempty")
-			if field.IsExported() && depth < maxDepth && (required || g.IntN(rarity) == 0) {
-				g.fill(member, depth+1)
+	walker := &seeded.Filler{
+		Rand: g.Rand, MaxItems: 3, MaxEntries: 2,
+		Intercept: func(value reflect.Value, _ int) bool {
+			special := g.special(value.Interface())
+			if special != nil {
+				value.Set(reflect.ValueOf(special))
 			}
-		}
-	case reflect.Slice:
-		count := g.IntN(4)
-		v.Set(reflect.MakeSlice(v.Type(), count, count))
-		for i := range count {
-			g.fill(v.Index(i), depth)
-		}
-	case reflect.Map:
-		v.Set(reflect.MakeMap(v.Type()))
-		for range g.IntN(3) {
-			entry := reflect.New(v.Type().Elem()).Elem()
-			g.fill(entry, depth)
-			v.SetMapIndex(reflect.ValueOf(g.text()).Convert(v.Type().Key()), entry)
-		}
-	case reflect.String:
-		v.SetString(g.text())
-	case reflect.Bool:
-		v.SetBool(g.IntN(2) == 0)
-	case reflect.Int, reflect.Int32, reflect.Int64:
-		v.SetInt(oneOf[int64](g, -1, 0, 1, 2, 9, 80, 443, 8080))
-	case reflect.Uint8:
-		v.SetUint(g.Uint64N(256))
-	case reflect.Float64:
-		v.SetFloat(oneOf(g, 0, 1, 0.5))
-	default:
+			return special != nil
+		},
+		Includes: func(parent reflect.Type, field reflect.StructField, depth int) bool {
+			// A wide or a deep struct gets few of its optional fields, which keeps objects small.
+			rarity := 1 + depth/3 + parent.NumField()/6
+			required := field.Type.Kind() == reflect.String && !strings.Contains(field.Tag.Get("json"), "omitempty")
+			return depth < maxDepth && (required || g.IntN(rarity) == 0)
+		},
+		Text:   g.text,
+		Bool:   func() bool { return g.IntN(2) == 0 },
+		Ints:   []int64{-1, 0, 1, 2, 9, 80, 443, 8080},
+		Floats: []float64{0, 1, 0.5},
 	}
+	walker.Fill(reflect.ValueOf(obj).Elem(), 0)
 }
 
 func check(t testing.TB, err error) {

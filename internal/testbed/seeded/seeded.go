@@ -1,4 +1,4 @@
-// Package seeded gives property tests their random numbers, and their binary the flag -seed.
+// Package seeded gives property tests their random numbers and structs, and their binary the flag -seed.
 package seeded
 
 import (
