@@ -1,6 +1,8 @@
 package apiextensions
 
 import (
+	"slices"
+
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
@@ -43,12 +45,17 @@ func checkSelectableSchemas(spec *apiextensions.CustomResourceDefinitionSpec) (e
 // checkRulePaths applies checkReach to the fieldPath of each validation rule.
 func checkRulePaths(d *apiextensions.CustomResourceDefinition) (errs field.ErrorList) {
 	custom.EachSchema(d, func(node *apiextensions.JSONSchemaProps) {
+		hasPath := func(rule apiextensions.ValidationRule) bool { return rule.FieldPath != "" }
+		if !slices.ContainsFunc(node.XValidations, hasPath) {
+			return
+		}
+		// The conversion walks all that is below the node, so the node's rules share it.
+		structural, err := structuralschema.NewStructural(node)
+		if err != nil {
+			return // the library reports a schema that cannot be read
+		}
 		for _, rule := range node.XValidations {
-			if rule.FieldPath == "" {
-				continue
-			}
-			// The library reports a schema that cannot be read.
-			if structural, err := structuralschema.NewStructural(node); err == nil {
+			if hasPath(rule) {
 				errs = append(errs, checkReach(field.NewPath("spec", "versions"), rule.FieldPath, structural)...)
 			}
 		}
