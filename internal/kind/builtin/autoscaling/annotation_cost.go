@@ -15,7 +15,7 @@ import (
 
 // costlyAnnotations refuses each annotation for fields of v2 that checkCost does.
 func costlyAnnotations(annotations map[string]string) (errs field.ErrorList) {
-	for _, key := range append(referenceAnnotations(), legacyAnnotation) {
+	for _, key := range append(kubernetesAnnotations(), legacyAnnotation) {
 		if err := checkCost(annotations[key]); err != nil {
 			path := field.NewPath("metadata", "annotations").Key(key)
 			errs = append(errs, field.Invalid(path, field.OmitValueType{}, err.Error()))

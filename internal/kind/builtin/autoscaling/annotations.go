@@ -19,7 +19,7 @@ const (
 	legacyAnnotation = "coracle.dev/autoscaling-v2"
 )
 
-func referenceAnnotations() []string {
+func kubernetesAnnotations() []string {
 	return []string{metricsAnnotation, behaviorAnnotation, currentMetricsAnnotation, conditionsAnnotation}
 }
 
@@ -111,7 +111,7 @@ func getJSON[T any](annotations map[string]string, key string) (value T, ok bool
 // withoutV2Fields returns a copy of annotations without kube-apiserver's for the fields of v2.
 func withoutV2Fields(annotations map[string]string) map[string]string {
 	others := maps.Clone(annotations)
-	for _, key := range referenceAnnotations() {
+	for _, key := range kubernetesAnnotations() {
 		delete(others, key)
 	}
 	return others

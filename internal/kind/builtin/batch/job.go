@@ -74,18 +74,14 @@ func jobStatus(j *batchv1.Job) string {
 
 // jobWarnings returns the Warnings of a kind that has a Job's spec at the path.
 func jobWarnings[T any](path *field.Path, specOf func(*T) *batchv1.JobSpec) func(obj, old *T) []string {
-	return workloads.WithNameWarning(workloads.OnSpecChange(func(obj, old *T) (warnings []string) {
+	return workloads.WithNameWarning(workloads.OnSpecChange(func(obj, _ *T) (warnings []string) {
 		spec := specOf(obj)
 		if hasManyIndexes(spec) && ptr.Deref(spec.Parallelism, 0) > maxWithManyIndexes {
 			warnings = append(warnings, path.String()+": In Indexed Jobs with a number of completions higher than 10^5 "+
 				"and a parallelism higher than 10^4, Kubernetes might not be able to track completedIndexes "+
 				"when a big number of indexes fail")
 		}
-		var was *corev1.PodTemplateSpec
-		if old != nil {
-			was = &specOf(old).Template
-		}
-		return append(warnings, pods.TemplateWarnings(path.Child("template"), &spec.Template, was)...)
+		return append(warnings, pods.TemplateWarnings(path.Child("template"), &spec.Template)...)
 	}))
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/builtin/define"
+	"github.com/coracle/coracle/internal/podstatus"
 )
 
 func podColumns() []define.Column[corev1.Pod] {
@@ -49,13 +50,9 @@ func hasTrueCondition(pod *corev1.Pod, of corev1.PodConditionType) bool {
 	})
 }
 
-func hasEnded(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-}
-
 // rowConditions marks the row of a Pod that has ended, which a client may show differently.
 func rowConditions(pod *corev1.Pod) []metav1.TableRowCondition {
-	if !hasEnded(pod) {
+	if !podstatus.HasEnded(pod) {
 		return nil
 	}
 	message := "The pod failed."
@@ -127,7 +124,7 @@ func summarize(pod *corev1.Pod) summary {
 	case pod.DeletionTimestamp == nil:
 	case pod.Status.Reason == "NodeLost":
 		s.status = "Unknown"
-	case !hasEnded(pod):
+	case !podstatus.HasEnded(pod):
 		s.status = "Terminating"
 	}
 	return s

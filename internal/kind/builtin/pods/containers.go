@@ -8,8 +8,8 @@ import (
 	"github.com/coracle/coracle/internal/kind/builtin/define"
 )
 
-// Containers yields the containers and the init containers.
-func Containers(spec *corev1.PodSpec) func(yield func(*corev1.Container) bool) {
+// Containers yields the init containers, and then the containers.
+func Containers(spec *corev1.PodSpec) iter.Seq[*corev1.Container] {
 	return func(yield func(*corev1.Container) bool) {
 		for _, list := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
 			for i := range list {

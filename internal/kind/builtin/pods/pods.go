@@ -15,6 +15,7 @@ import (
 
 	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/kind/builtin/define"
+	"github.com/coracle/coracle/internal/podstatus"
 )
 
 // Scheduling is the endpoint through which a Binding sets a Pod's node. No URL leads to it.
@@ -117,7 +118,7 @@ func podTemplates() define.Row {
 				if old != nil && t.Generation == old.Generation {
 					return nil
 				}
-				return TemplateWarnings(field.NewPath("template"), &t.Template, nil)
+				return TemplateWarnings(field.NewPath("template"), &t.Template)
 			},
 			Generation: true,
 			SpecOf:     func(t *template) any { return t.Template },
@@ -136,7 +137,7 @@ func podTemplates() define.Row {
 func gracePeriodOf(obj kind.Object, requested *int64) int64 {
 	pod := define.As[corev1.Pod](obj)
 	switch {
-	case pod.Spec.NodeName == "" || hasEnded(pod):
+	case pod.Spec.NodeName == "" || podstatus.HasEnded(pod):
 		return 0
 	case requested == nil:
 		return *pod.Spec.TerminationGracePeriodSeconds

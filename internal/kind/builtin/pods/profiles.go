@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/warning"
 	"k8s.io/utils/ptr"
 
@@ -86,9 +85,7 @@ func validateAppArmorProfile(security *define.Checker, appArmor *corev1.AppArmor
 			check.Required("must be set when the type is Localhost")
 		}
 		validateTrimmed(check, name)
-		if len(name) > longestAppArmorName {
-			check.Add(field.TooLong(check.Path, name, longestAppArmorName))
-		}
+		check.MaxBytes(name, longestAppArmorName)
 	case runtimeDefaultProfile, unconfinedProfile:
 		if appArmor.LocalhostProfile != nil {
 			check.Invalid(name, "can only be set when the type is Localhost")

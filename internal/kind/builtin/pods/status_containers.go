@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/coracle/coracle/internal/kind/builtin/define"
 )
@@ -98,9 +97,8 @@ func validateContainerStatus(check *define.Checker, status *corev1.ContainerStat
 		}
 		at := check.At("volumeMounts").Index(i).At("volumeStatus", "image", "imageRef")
 		ref := mount.VolumeStatus.Image.ImageRef
-		if at.NotEmpty(ref) && len(ref) > longestImageRef {
-			check.Add(field.TooLong(at.Path, ref, longestImageRef))
-		}
+		at.NotEmpty(ref)
+		at.MaxBytes(ref, longestImageRef)
 	}
 	if status.User == nil || status.User.Linux == nil {
 		return

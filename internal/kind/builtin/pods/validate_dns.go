@@ -5,7 +5,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
 	"github.com/coracle/coracle/internal/kind/builtin/define"
@@ -29,9 +28,7 @@ func validateHostname(check *define.Checker, spec *corev1.PodSpec) {
 	if spec.HostNetwork {
 		check.Forbidden("may not be set when `hostNetwork` is true")
 	}
-	if len(name) > longestHostname {
-		check.Add(field.TooLong(check.Path, name, longestHostname))
-	}
+	check.MaxBytes(name, longestHostname)
 	check.NameIfSet(&name)
 }
 

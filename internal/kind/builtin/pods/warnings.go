@@ -15,7 +15,7 @@ import (
 
 // TemplateWarnings returns the warnings for the valid Pod template at path. They are the same whatever the template
 // was before, so it is for the caller to leave them out of an update that does not change the spec.
-func TemplateWarnings(path *field.Path, template, _ *corev1.PodTemplateSpec) []string {
+func TemplateWarnings(path *field.Path, template *corev1.PodTemplateSpec) []string {
 	if template == nil {
 		return nil
 	}

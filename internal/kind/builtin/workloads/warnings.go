@@ -3,7 +3,6 @@ package workloads
 import (
 	"fmt"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -13,12 +12,8 @@ import (
 
 // TemplateWarnings returns the Warnings of a kind that has its Pods' template in spec.template.
 func TemplateWarnings[T any](view func(*T) Workload) func(obj, old *T) []string {
-	return OnSpecChange(func(obj, old *T) []string {
-		var was *corev1.PodTemplateSpec
-		if old != nil {
-			was = view(old).Template
-		}
-		return pods.TemplateWarnings(field.NewPath("spec", "template"), view(obj).Template, was)
+	return OnSpecChange(func(obj, _ *T) []string {
+		return pods.TemplateWarnings(field.NewPath("spec", "template"), view(obj).Template)
 	})
 }
 
