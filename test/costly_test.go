@@ -272,6 +272,12 @@ func TestCostlyDefinitions(t *testing.T) {
 	const reason = "limit is 10000"
 	c.refusesCostly(422, reason, "POST", crdsPath,
 		c.costlyCRD(`{"type":"integer","x-kubernetes-validations":[`+costlySeries(10_001, `{"rule":"self != #"}`)+`]}`))
+	withPaths := func(rules int) string {
+		return c.costlyCRD(`{"type":"object","properties":{"p":{"type":"string"},` + costlySeries(2000, `"p#":{"type":"string"}`) +
+			`},"x-kubernetes-validations":[` + costlySeries(rules, `{"rule":"# >= 0","fieldPath":".p"}`) + `]}`)
+	}
+	c.refusesCostly(422, "move rules closer to their fields", "POST", crdsPath, withPaths(5000))
+	c.expect(201, "POST", crdsPath+"?dryRun=All", withPaths(5))
 	conditions := costlySeries(10_001, `{"name":"c#","expression":"true"}`)
 	c.refusesCostly(422, reason, "POST", registrationPath+"/validatingadmissionpolicies",
 		`{"metadata":{"name":"a"},"spec":{"variables":[`+conditions+`]}}`)

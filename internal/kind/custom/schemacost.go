@@ -37,6 +37,10 @@ func CheckCost(crd, old *apiextensions.CustomResourceDefinition) field.ErrorList
 	if rules := countRules(crd); rules > expression.MaxCount && (old == nil || rules > countRules(old)) {
 		return refuse(fmt.Sprintf("the schemas have %d validation rules; limit is %d", rules, expression.MaxCount))
 	}
+	if visits := countPathVisits(crd); visits > maxPathVisits && (old == nil || visits > countPathVisits(old)) {
+		return refuse(fmt.Sprintf("the rules that have a fieldPath, times the fields below each, are %d; limit is %d; "+
+			"move rules closer to their fields", visits, maxPathVisits))
+	}
 	var underRules []any
 	var flood error
 	EachSchema(crd, func(node *apiextensions.JSONSchemaProps) {
@@ -64,6 +68,28 @@ func countRules(crd *apiextensions.CustomResourceDefinition) int {
 	count := 0
 	EachSchema(crd, func(node *apiextensions.JSONSchemaProps) { count += len(node.XValidations) })
 	return count
+}
+
+// maxPathVisits keeps countPathVisits to about a second's work.
+const maxPathVisits = 1_000_000
+
+// countPathVisits counts the nodes that the library converts to check the fieldPaths. For each, it converts all that is below the rule.
+func countPathVisits(crd *apiextensions.CustomResourceDefinition) (visits int) {
+	EachSchema(crd, func(node *apiextensions.JSONSchemaProps) {
+		paths := 0
+		for _, rule := range node.XValidations {
+			if rule.FieldPath != "" {
+				paths++
+			}
+		}
+		if paths > 0 {
+			crdvalidation.SchemaHas(node, func(*apiextensions.JSONSchemaProps) bool {
+				visits += paths
+				return false
+			})
+		}
+	})
+	return visits
 }
 
 func parsesQuantities(node *apiextensions.JSONSchemaProps) bool {
