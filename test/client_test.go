@@ -55,7 +55,9 @@ type answer struct {
 
 func (a answer) get(path string) gjson.Result { return gjson.GetBytes(a.body, path) }
 func (a answer) version() string              { return a.get("metadata.resourceVersion").Str }
-func (a answer) String() string               { return fmt.Sprintf("%d %.2000s", a.code, a.body) }
+
+// String is for messages. It cuts the body off, so it cannot show that a text is absent.
+func (a answer) String() string { return fmt.Sprintf("%d %.2000s", a.code, a.body) }
 
 func (c *client) open(ctx context.Context, method, path, body string, headers ...string) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, c.config.Host+path, strings.NewReader(body))

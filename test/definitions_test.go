@@ -61,6 +61,9 @@ func TestDependentsGoBeforeTheCRDOfTheirOwner(t *testing.T) {
 	events := c.watch(crdsPath + "?watch=1&resourceVersion=" + c.expect(200, "DELETE", crdsPath+"/widgets."+c.group(), "").version())
 	event := events.next()
 	for event.Get("type").Str != "DELETED" {
+		if !event.Exists() {
+			t.Fatal("the watch has ended before the CRD was deleted")
+		}
 		event = events.next()
 	}
 	left := c.expect(200, "GET", configMaps+"?resourceVersionMatch=Exact&resourceVersion="+event.Get("object.metadata.resourceVersion").Str, "")

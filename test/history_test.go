@@ -108,7 +108,8 @@ func TestHistoryMasksSecrets(t *testing.T) {
 	latest := c.expect(200, "PATCH", secret, "data: {key: dHdv}", mergePatch).version()
 	masked := c.expect(200, "GET", pastOfDefault+"/secrets/s/history", "")
 	equal(t, "masked", masked.get("revisions.#.object.data.[kept,key]").Raw, `[["(masked value 1)","(masked value 2)"],["(masked value 1)","(masked value 4)"]]`)
-	equal(t, "a value is shown", strings.Contains(masked.String()+c.expect(200, "GET", pastOfDefault+"/secrets/s/undo", "").String(), "b25l"), false)
+	plan := c.expect(200, "GET", pastOfDefault+"/secrets/s/undo", "")
+	equal(t, "a value is shown", strings.Contains(string(masked.body)+string(plan.body), "b25l"), false)
 	equal(t, "asked for", c.expect(200, "GET", pastOfDefault+"/secrets/s/history?showSecrets=true", "").get("revisions.#.object.data.key").Raw, `["b25l","dHdv"]`)
 	c.expect(200, "POST", pastOfDefault+"/secrets/s/undo?latest="+latest, "")
 	equal(t, "undone", c.expect(200, "GET", secret, "").get("data.key").Str, "b25l")
@@ -145,7 +146,7 @@ func TestHistoryOutlastsTheWatchWindowOnEveryReplica(t *testing.T) {
 	})
 	page := a.expect(200, "GET", pastOfDefault+"/configmaps/a/history", "")
 	equal(t, "operations", page.get("revisions.#.operation").Raw, `["created","updated","deleted"]`)
-	equal(t, "from the other replica", b.expect(200, "GET", pastOfDefault+"/configmaps/a/history", "").String(), page.String())
+	equal(t, "from the other replica", string(b.expect(200, "GET", pastOfDefault+"/configmaps/a/history", "").body), string(page.body))
 }
 
 func TestProtection(t *testing.T) {

@@ -103,9 +103,9 @@ func TestReplicasShareCredentialsAndTheirWork(t *testing.T) {
 func TestStoreCopyFromALiveServerAndBack(t *testing.T) {
 	t.Parallel()
 	dir, back, address := t.TempDir(), filepath.Join(t.TempDir(), "back"), emptyDatabase(t)
-	first, c := ownServer(t, coracle.Config{DataDir: dir, Apply: []string{quickstart(t)}})
+	_, c := ownServer(t, coracle.Config{DataDir: dir, Apply: []string{quickstart(t)}})
 	const boats = "/apis/example.coracle.dev/v1/boats"
-	want := c.expect(200, "GET", boats, "").String()
+	want := c.expect(200, "GET", boats, "").get("items").Raw
 	for _, step := range []struct {
 		from, to string
 		config   coracle.Config
@@ -113,11 +113,8 @@ func TestStoreCopyFromALiveServerAndBack(t *testing.T) {
 		output, status := coracleCommand(t, "", "store", "copy", step.from, step.to)
 		contains(t, output, "Copied everything")
 		equal(t, "status", status, 0)
-		copied, _ := ownServer(t, step.config)
-		equal(t, "the boats, with the first credentials", c.as(func(config *rest.Config) {
-			*config = *first.RESTConfig()
-			config.Host = copied.RESTConfig().Host
-		}).expect(200, "GET", boats, "").String(), want)
+		_, copied := ownServer(t, step.config)
+		equal(t, "the boats, with the first credentials", c.atReplica(copied).expect(200, "GET", boats, "").get("items").Raw, want)
 	}
 	missing := filepath.Join(dir, "missing")
 	for problem, stores := range map[string][2]string{

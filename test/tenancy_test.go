@@ -67,7 +67,7 @@ func TestTheNextTenantOfANameGetsNoneOfTheLastOnesPast(t *testing.T) {
 			// Nor can the right to namespaces alone bring the old content into the new one.
 			c.allow("", "next", `{apiGroups: [""], resources: [namespaces], verbs: ["*"]}`)
 			first := c.expect(200, "GET", "/coracle/v1/namespaces/team/history", "").get("revisions.0.revision").Raw
-			refusal := c.expect(403, "GET", "/coracle/v1/namespaces/team/undo?to="+first, "", next).String()
+			refusal := string(c.expect(403, "GET", "/coracle/v1/namespaces/team/undo?to="+first, "", next).body)
 			equal(t, "the refusal names a Secret", strings.Contains(refusal, "gone") || strings.Contains(refusal, "reused"), false)
 		})
 	}
@@ -204,7 +204,7 @@ func TestUndoNamesNothingThatItsUserMayNotSee(t *testing.T) {
 			namespace, owner.get("metadata.uid").Str))
 		c.expect(200, "DELETE", defaultNamespace+"/configmaps/owner-"+namespace, "")
 		got := c.expect(code, "GET", pastOfDefault+"/configmaps/owner-"+namespace+"/undo", "", "Impersonate-User: ann")
-		equal(t, "the Secret in "+namespace+" is named", strings.Contains(got.String(), "hidden"), false)
+		equal(t, "the Secret in "+namespace+" is named", strings.Contains(string(got.body), "hidden"), false)
 	}
 }
 
@@ -227,7 +227,7 @@ func TestProtectionNamesNothingThatItsUserMayNotSee(t *testing.T) {
 	c.createNamespace("team")
 	c.expect(201, "POST", "/api/v1/namespaces/team/secrets", `metadata: {name: hidden, annotations: {coracle.dev/protect: "true"}}`)
 	c.allow("", "janitor", `{apiGroups: [""], resources: [namespaces], verbs: [delete]}`)
-	refusal := c.expect(403, "DELETE", "/api/v1/namespaces/team", "", "Impersonate-User: janitor").String()
+	refusal := string(c.expect(403, "DELETE", "/api/v1/namespaces/team", "", "Impersonate-User: janitor").body)
 	contains(t, refusal, "it holds secrets that are protected")
 	equal(t, "the Secret is named", strings.Contains(refusal, "hidden"), false)
 }

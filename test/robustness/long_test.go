@@ -40,22 +40,28 @@ func planTurns(count int, seed uint64) (turns []turn) {
 func TestAllFaultsInTurn(t *testing.T) {
 	t.Parallel()
 	var mu sync.Mutex
-	survived, total := map[string]int{}, 0
+	survived, total, skipped := map[string]int{}, 0, 0
 	t.Cleanup(func() {
 		for _, name := range slices.Sorted(maps.Keys(survived)) {
 			t.Logf("%4d  %s", survived[name], name)
 		}
 		t.Logf("seed %d: %d of %d faults were survived with no violation", *seed, total, *faultCount)
+		if skipped > 0 {
+			t.Errorf("%d faults were skipped; -v shows why", skipped)
+		}
 	})
 	for _, each := range planTurns(*faultCount, *seed) {
 		t.Run(fmt.Sprintf("%s/round-%02d/%s", each.kind, each.round, each.setup.name), func(t *testing.T) {
 			// This runs after the checks that the servers' own cleanups make.
 			t.Cleanup(func() {
+				mu.Lock()
+				defer mu.Unlock()
+				if t.Skipped() {
+					skipped += len(each.faults)
+				}
 				if t.Failed() || t.Skipped() {
 					return
 				}
-				mu.Lock()
-				defer mu.Unlock()
 				total += len(each.faults)
 				for _, f := range each.faults {
 					survived[string(each.kind)+"/"+f.name]++
