@@ -31,7 +31,7 @@ func requestedPlugins() coracle.Config {
 	}
 }
 
-// referenceWithPlugins starts a reference with the same plugins, and with those that 1.34 has only behind a gate.
+// referenceWithPlugins starts a kube-apiserver with the same plugins, and with those that 1.34 has only behind a gate.
 func referenceWithPlugins(t *testing.T) *server {
 	config := requestedPlugins()
 	return ownReference(t, testbed.Reference{
@@ -131,12 +131,11 @@ func TestResizeHasToFitItsNode(t *testing.T) {
 	t.Parallel()
 	for version, code := range map[string]int{"1.35": 200, "1.36": 403} {
 		_, c := ownServer(t, coracle.Config{KubernetesVersion: version})
-		const pods = "/api/v1/namespaces/default/pods"
 		c.expect(201, "POST", "/api/v1/nodes", "{metadata: {name: node}, status: {allocatable: {cpu: 2}}}")
-		c.expect(201, "POST", pods,
+		c.expect(201, "POST", defaultPods,
 			"{metadata: {name: p}, spec: {nodeName: node, containers: [{name: a, image: i, resources: {requests: {cpu: 1}}}]}}")
 		resize := func(code, cpus int) answer {
-			return c.expect(code, "PATCH", pods+"/p/resize",
+			return c.expect(code, "PATCH", defaultPods+"/p/resize",
 				fmt.Sprintf("spec: {containers: [{name: a, resources: {requests: {cpu: %d}}}]}", cpus),
 				strategicPatch)
 		}
@@ -150,13 +149,12 @@ func TestResizeHasToFitItsNode(t *testing.T) {
 func TestResizeNeedsTheNodesDeclaredFeatures(t *testing.T) {
 	t.Parallel()
 	_, c := ownServer(t, coracle.Config{})
-	const pods = defaultPods
 	const feature, resize = "InPlacePodLevelResourcesVerticalScaling", "spec: {resources: {requests: {cpu: 2}}}"
 	c.expect(201, "POST", "/api/v1/nodes", "metadata: {name: node}")
-	c.expect(201, "POST", pods, "{metadata: {name: p}, spec: {nodeName: node, resources: {requests: {cpu: 1}}, containers: [{name: a, image: i}]}}")
-	contains(t, c.expect(403, "PATCH", pods+"/p/resize", resize, strategicPatch).get("message").Str, feature)
+	c.expect(201, "POST", defaultPods, "{metadata: {name: p}, spec: {nodeName: node, resources: {requests: {cpu: 1}}, containers: [{name: a, image: i}]}}")
+	contains(t, c.expect(403, "PATCH", defaultPods+"/p/resize", resize, strategicPatch).get("message").Str, feature)
 	c.expect(200, "PATCH", "/api/v1/nodes/node/status", "status: {declaredFeatures: ["+feature+"]}", mergePatch)
-	c.expect(200, "PATCH", pods+"/p/resize", resize, strategicPatch)
+	c.expect(200, "PATCH", defaultPods+"/p/resize", resize, strategicPatch)
 }
 
 func TestTrustBundleNeedsTheRightToAttest(t *testing.T) {

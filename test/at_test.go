@@ -223,12 +223,11 @@ func TestThePastEndsAtTheFloorOfHistory(t *testing.T) {
 func TestWhatKeepsNoHistoryEndsOnlyItsOwnPast(t *testing.T) {
 	t.Parallel()
 	_, c := ownServer(t, coracle.Config{WatchWindow: 100 * time.Millisecond, CacheBytes: noCache})
-	const leases = "/apis/coordination.k8s.io/v1/namespaces/default/leases"
-	past := pastAt(c.expect(201, "POST", leases, "metadata: {name: a}").version())
-	c.expect(200, "DELETE", leases+"/a", "")
-	eventually(t, "the lease is forgotten", func() bool { return c.do("GET", past+leases, "").code == 410 })
-	contains(t, c.expect(410, "GET", past+leases+"/a", "").String(), "keep no history")
-	contains(t, c.expect(410, "GET", past+leases, "").header.Get("Warning"), "keep no history")
+	past := pastAt(c.expect(201, "POST", defaultLeases, "metadata: {name: a}").version())
+	c.expect(200, "DELETE", defaultLeases+"/a", "")
+	eventually(t, "the lease is forgotten", func() bool { return c.do("GET", past+defaultLeases, "").code == 410 })
+	contains(t, c.expect(410, "GET", past+defaultLeases+"/a", "").String(), "keep no history")
+	contains(t, c.expect(410, "GET", past+defaultLeases, "").header.Get("Warning"), "keep no history")
 	c.expect(201, "POST", defaultNamespace+"/secrets", "metadata: {name: later}")
 	for _, resource := range []string{"/secrets", "/pods"} {
 		equal(t, resource, c.expect(200, "GET", past+defaultNamespace+resource, "").get("items").Raw, "[]")

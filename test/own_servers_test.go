@@ -80,7 +80,7 @@ func releasedBinary(t *testing.T) string {
 	return must(program, err)(t)
 }
 
-// ownReference starts a reference for one test, with the given settings and without fsync.
+// ownReference starts a kube-apiserver for one test, with the given settings and without fsync.
 func ownReference(t *testing.T, settings testbed.Reference) *client {
 	t.Helper()
 	settings.Binaries, settings.NoSync = testbed.Folder(t, "CORACLE_REFERENCE"), true

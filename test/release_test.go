@@ -48,16 +48,15 @@ func TestEachVersionHasItsKindsAndFields(t *testing.T) {
 
 func TestAGateThatIsTurnedOffCostsNoObjectItsField(t *testing.T) {
 	t.Parallel()
-	const leases = "/apis/coordination.k8s.io/v1/namespaces/default/leases"
 	config := coracle.Config{DataDir: t.TempDir(), FeatureGates: map[string]bool{"CoordinatedLeaderElection": true}}
 	first, c := ownServer(t, config)
-	c.expect(201, "POST", leases, "{metadata: {name: earlier}, spec: {strategy: OldestEmulationVersion}}")
+	c.expect(201, "POST", defaultLeases, "{metadata: {name: earlier}, spec: {strategy: OldestEmulationVersion}}")
 	check(t, first.Close())
 
 	config.FeatureGates = nil
 	_, c = ownServer(t, config)
-	equal(t, "in a new object", c.expect(201, "POST", leases, "{metadata: {name: later}, spec: {strategy: OldestEmulationVersion}}").get("spec.strategy").Str, "")
-	equal(t, "in the stored one", c.expect(200, "PATCH", leases+"/earlier", "spec: {holderIdentity: h}", mergePatch).get("spec.strategy").Str, "OldestEmulationVersion")
+	equal(t, "in a new object", c.expect(201, "POST", defaultLeases, "{metadata: {name: later}, spec: {strategy: OldestEmulationVersion}}").get("spec.strategy").Str, "")
+	equal(t, "in the stored one", c.expect(200, "PATCH", defaultLeases+"/earlier", "spec: {holderIdentity: h}", mergePatch).get("spec.strategy").Str, "OldestEmulationVersion")
 }
 
 func TestWhatCannotBeServedStopsTheStart(t *testing.T) {

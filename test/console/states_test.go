@@ -2,7 +2,6 @@ package console
 
 import (
 	"context"
-	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -120,10 +119,7 @@ func TestThePageCanStartAgainWithRenewedCredentials(t *testing.T) {
 }
 
 func TestOnAnotherServerTheRestWorks(t *testing.T) {
-	binaries := os.Getenv("CORACLE_REFERENCE")
-	if binaries == "" {
-		t.Skip("CORACLE_REFERENCE is not set")
-	}
+	binaries := testbed.Folder(t, "CORACLE_REFERENCE")
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
 	server := must(testbed.Reference{Binaries: binaries, NoSync: true}.Start(ctx, t.TempDir()))(t)

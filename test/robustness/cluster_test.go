@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"database/sql"
-	"errors"
 	"fmt"
 	"net/http"
 	"path/filepath"
@@ -89,14 +88,8 @@ func (c *cluster) openTables(driver, address string) {
 
 // startDatabase starts PostgreSQL, and returns the URL of an empty database.
 func (c *cluster) startDatabase(settings ...string) (url string) {
-	database, err := testbed.StartPostgres(c.t.Context(), settings...)
-	if errors.Is(err, testbed.ErrNoPostgres) {
-		c.t.Skip(err)
-	}
-	check(c.t, err)
-	c.t.Cleanup(func() { check(c.t, database.Close()) })
-	c.database = database
-	url, err = database.NewDatabase(c.t.Context())
+	c.database = testbed.OwnPostgres(c.t, settings...)
+	url, err := c.database.NewDatabase(c.t.Context())
 	check(c.t, err)
 	return url
 }

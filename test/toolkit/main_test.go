@@ -291,13 +291,7 @@ func (b *bed) want(what string, got any, want string) {
 
 func (b *bed) eventually(what string, holds func() bool) {
 	b.Helper()
-	ticker := time.NewTicker(10 * time.Millisecond)
-	defer ticker.Stop()
-	for deadline := time.Now().Add(patience); !holds(); <-ticker.C {
-		if time.Now().After(deadline) {
-			b.Fatalf("gave up waiting until %s", what)
-		}
-	}
+	testbed.Eventually(b, patience, what, holds)
 }
 
 // together runs a call in several goroutines at once.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -40,10 +39,8 @@ func ownCoracle(t *testing.T, config coracle.Config) (*bed, *coracle.Server) {
 
 func ownReference(t *testing.T) *bed {
 	t.Helper()
-	if os.Getenv("CORACLE_REFERENCE") == "" {
-		t.Skip("CORACLE_REFERENCE is not set")
-	}
-	server := must(testbed.Reference{Binaries: os.Getenv("CORACLE_REFERENCE"), Controllers: true, NoSync: true}.Start(t.Context(), t.TempDir()))(t)
+	binaries := testbed.Folder(t, "CORACLE_REFERENCE")
+	server := must(testbed.Reference{Binaries: binaries, Controllers: true, NoSync: true}.Start(t.Context(), t.TempDir()))(t)
 	t.Cleanup(server.Kill)
 	return newBed(t, server)
 }

@@ -3,7 +3,6 @@ package toolkit
 import (
 	"fmt"
 	"net/http"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -17,7 +16,7 @@ import (
 	"github.com/coracle/coracle/internal/testbed"
 )
 
-// TestBackupsOnACluster runs its cases in turn on one Coracle and on one reference, as a reference is slow to start.
+// TestBackupsOnACluster runs its cases in turn on one Coracle and on one kube-apiserver, which is slow to start.
 // kube-apiserver has the real workload controllers, and keeps its PodTemplates in a second etcd.
 func TestBackupsOnACluster(t *testing.T) {
 	t.Parallel()
@@ -53,10 +52,7 @@ func TestBackupsOnACluster(t *testing.T) {
 }
 
 func referenceWithWorkloads(t *testing.T) *testbed.Server {
-	binaries, dir := os.Getenv("CORACLE_REFERENCE"), t.TempDir()
-	if binaries == "" {
-		t.Skip("CORACLE_REFERENCE is not set")
-	}
+	binaries, dir := testbed.Folder(t, "CORACLE_REFERENCE"), t.TempDir()
 	addresses := must(testbed.FreeAddresses(2))(t)
 	url := "http://" + addresses[0]
 	etcd := exec.Command(filepath.Join(binaries, "etcd"), "--data-dir", filepath.Join(dir, "second-etcd"), "--unsafe-no-fsync",
