@@ -123,8 +123,22 @@ func (r *run) finish(limit time.Duration) *history {
 		op := operation{verb: list}
 		op.addPage(p.insist("GET", cells, ""))
 		r.noteAudit("the last list of "+p.name, p.insist("GET", accounts, "").get("items").Array())
+		r.auditOtherRoutes(p)
 		h.replicas, through = append(h.replicas, op), max(through, op.cell.revision)
 	}
 	h.log = replay(r.journal(through))
 	return h
+}
+
+// auditOtherRoutes insists on the reads whose refusals the traffic puts up with, so that none can be refused throughout.
+func (r *run) auditOtherRoutes(p *replica) {
+	r.t.Helper()
+	r.noteAudit("the last query of "+p.name, p.insist("GET", accountsByBalance, "").get("items").Array())
+	var got answer
+	eventually(r.t, p.name+" answers from the past", func() bool {
+		// Without history, a revision can be read only until it is compacted.
+		got = p.do("GET", fmt.Sprint(past, p.insist("GET", accounts, "").revision(), accounts), "")
+		return got.code == http.StatusOK
+	})
+	r.noteAudit("the last read of the past of "+p.name, got.get("items").Array())
 }
