@@ -88,6 +88,7 @@ func writeInEachWay(t *testing.T, config *rest.Config, name string) {
 		{"PUT", configMaps + "/NAME", "application/yaml", "metadata:\n  name: NAME\n"},
 		{"POST", boats, "application/json", boat},
 		{"GET", boats + "/NAME", "application/json;as=Table;g=meta.k8s.io;v=v1", ""},
+		{"GET", boats + "/NAME", "application/vnd.kubernetes.protobuf;as=PartialObjectMetadata;g=meta.k8s.io;v=v1", ""},
 		{"PATCH", boats + "/NAME", "application/merge-patch+json", `{"metadata":{"labels":{"a":"b"}}}`},
 		{"PATCH", boats + "/NAME-applied?fieldManager=m", "application/apply-patch+yaml", strings.Replace(boat, "NAME", "NAME-applied", 1)},
 	} {

@@ -13,10 +13,12 @@ import (
 	"github.com/coracle/coracle/internal/testbed"
 )
 
+// growthInObjects measures a kind that fits in the cache, and one that does not. The second is only so large that
+// two cores can send twenty whole lists of it within a request's minute.
 func growthInObjects(ctx context.Context, s settings, start contender, dir string) ([]figure, error) {
 	return s.withWidgets(ctx, start, dir, func(m *meter, server *testbed.Server, c client) {
 		made := 0
-		for _, count := range []int{5 * s.objects, 50 * s.objects} {
+		for _, count := range []int{5 * s.objects, 20 * s.objects} {
 			with := fmt.Sprintf("With %d objects: ", count)
 			m.add(m.throughput(with+"creating them", s.clients, count-made, func(ctx context.Context, i int) error { return c.create(ctx, made+i) }),
 				m.restart(with+"restart, and get one", server, start, func(again client) error {

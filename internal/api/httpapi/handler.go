@@ -27,6 +27,7 @@ import (
 	"github.com/coracle/coracle/internal/api/undo"
 	"github.com/coracle/coracle/internal/api/users"
 	"github.com/coracle/coracle/internal/api/verbs"
+	"github.com/coracle/coracle/internal/kind"
 	"github.com/coracle/coracle/internal/panics"
 	"github.com/coracle/coracle/internal/storage/view"
 )
@@ -86,6 +87,7 @@ type Handler struct {
 	// buffers has the spare ones of the watches, batches those of long answers, and compressors the spare gzip writers.
 	buffers, batches, compressors sync.Pool
 	encoders                      encoderLocks
+	metadataCodec                 kind.Codec
 }
 
 // New returns a handler.
@@ -98,7 +100,7 @@ func New(config Config) *Handler {
 		openWatches: fairness.NewQuota(config.MaxWatchesPerUser),
 		outages:     rate.Sometimes{Interval: 10 * time.Second},
 	}
-	h.metrics = newMetrics(h)
+	h.metrics, h.metadataCodec = newMetrics(h), newMetadataCodec(config.DisableFastPaths)
 	return h
 }
 

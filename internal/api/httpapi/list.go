@@ -16,7 +16,7 @@ import (
 // listEncoder returns the encoder whose items sendList expects. An item of a JSON list lacks its opening brace,
 // so that it can be a part of the object's shared bytes even where it has to leave out the type.
 func (x *exchange) listEncoder(r verbs.Request) verbs.Encoder {
-	p := &presenter{format: x.format, request: r}
+	p := x.plainPresenter(r)
 	switch {
 	case p.as.Kind == tableKind, p.as.Kind == metadataKind:
 		return func(item verbs.Item) ([]byte, error) { return item.JSON, nil }

@@ -25,6 +25,7 @@ type presenter struct {
 	format
 	request          verbs.Request
 	disableFastPaths bool
+	metadataCodec    kind.Codec
 	// include is what the rows of a Table carry of their objects.
 	include metav1.IncludeObjectPolicy
 	// columnsSent is set once a watch has sent the columns of its Table, which only its first event has.
@@ -33,8 +34,22 @@ type presenter struct {
 	head, typed []byte
 }
 
+// newMetadataCodec returns the codec of PartialObjectMetadata, which controllers list and watch in protobuf.
+func newMetadataCodec(disableFastPaths bool) kind.Codec {
+	codec := kind.NewTyped(metav1.SchemeGroupVersion.WithKind(metadataKind), func() kind.Object { return &metav1.PartialObjectMetadata{} })
+	if disableFastPaths {
+		return codec
+	}
+	return codec.WithFastPaths()
+}
+
+// plainPresenter is a presenter that has not read the options of a Table.
+func (x *exchange) plainPresenter(r verbs.Request) *presenter {
+	return &presenter{format: x.format, request: r, disableFastPaths: x.DisableFastPaths, metadataCodec: x.metadataCodec}
+}
+
 func (x *exchange) presenter(r verbs.Request) (*presenter, error) {
-	p := &presenter{format: x.format, request: r, disableFastPaths: x.DisableFastPaths}
+	p := x.plainPresenter(r)
 	if p.as.Kind != tableKind {
 		return p, nil
 	}
@@ -108,9 +123,7 @@ func (p *presenter) metadataItem(item verbs.Item) ([]byte, error) {
 // decode returns the Go object of JSON that this presenter has been given, or has made.
 func (p *presenter) decode(data []byte) (kind.Object, error) {
 	if p.as.Kind == metadataKind || p.as.Kind == metadataListKind {
-		obj := &metav1.PartialObjectMetadata{}
-		_, err := kind.UnmarshalJSON(data, obj, false)
-		return obj, err
+		return p.metadataCodec.Unmarshal(data)
 	}
 	rules, err := p.request.Kind.Rules.Get()
 	if err != nil {
