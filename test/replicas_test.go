@@ -105,7 +105,7 @@ func TestStoreCopyFromALiveServerAndBack(t *testing.T) {
 	dir, back, address := t.TempDir(), filepath.Join(t.TempDir(), "back"), emptyDatabase(t)
 	_, c := ownServer(t, coracle.Config{DataDir: dir, Apply: []string{quickstart(t)}})
 	const boats = "/apis/example.coracle.dev/v1/boats"
-	want := c.expect(200, "GET", boats, "").get("items").Raw
+	want := string(c.expect(200, "GET", boats, "").body)
 	for _, step := range []struct {
 		from, to string
 		config   coracle.Config
@@ -114,7 +114,7 @@ func TestStoreCopyFromALiveServerAndBack(t *testing.T) {
 		contains(t, output, "Copied everything")
 		equal(t, "status", status, 0)
 		_, copied := ownServer(t, step.config)
-		equal(t, "the boats, with the first credentials", c.atReplica(copied).expect(200, "GET", boats, "").get("items").Raw, want)
+		equal(t, "the boats, with the first credentials", string(c.atReplica(copied).expect(200, "GET", boats, "").body), want)
 	}
 	missing := filepath.Join(dir, "missing")
 	for problem, stores := range map[string][2]string{
