@@ -21,12 +21,19 @@ type definition struct{ body, path string }
 // errNoCorpus leaves a workload out, which the run then reports.
 var errNoCorpus = errors.New("there is no folder of published CRDs")
 
-// corpusCRDs repeats the corpus, in new groups, up to the wanted count. Each schema gets a field of its own.
-func corpusCRDs(s settings, count int) ([]definition, error) {
+func (s settings) corpusFolders() ([]string, error) {
 	if s.corpus == "" {
 		return nil, errNoCorpus
 	}
-	folders, _ := filepath.Glob(filepath.Join(s.corpus, "*", "crds"))
+	return filepath.Glob(filepath.Join(s.corpus, "*", "crds"))
+}
+
+// corpusCRDs repeats the corpus, in new groups, up to the wanted count. Each schema gets a field of its own.
+func corpusCRDs(s settings, count int) ([]definition, error) {
+	folders, err := s.corpusFolders()
+	if err != nil {
+		return nil, err
+	}
 	documents, err := manifest.Read(folders, nil)
 	if err != nil || len(documents) == 0 {
 		return nil, errors.Join(err, fmt.Errorf("no CRDs could be read from %s", s.corpus))

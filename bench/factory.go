@@ -20,15 +20,11 @@ import (
 // factoryInstall times "coracle crd install" against kubectl's apply and wait. Each installs the corpus
 // twice on a new kube-apiserver. It fails if the factory would write to what it has installed.
 func factoryInstall(ctx context.Context, s settings, dir string) (ours, theirs []figure, err error) {
-	if s.corpus == "" {
-		return nil, nil, errNoCorpus
-	}
-	folders, _ := filepath.Glob(filepath.Join(s.corpus, "*", "crds"))
-	definitions, err := crd.FromFiles(folders...)
+	folders, err := s.corpusFolders()
 	if err != nil {
 		return nil, nil, err
 	}
-	binary, err := testbed.Build(ctx, dir)
+	definitions, err := crd.FromFiles(folders...)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -38,7 +34,7 @@ func factoryInstall(ctx context.Context, s settings, dir string) (ours, theirs [
 		apply = append(apply, "-f", folder)
 	}
 	installers := [2][][]string{
-		{slices.Concat([]string{binary, "crd", "install"}, folders)},
+		{slices.Concat([]string{s.binary, "crd", "install"}, folders)},
 		{apply, {kubectl, "wait", "--for=condition=Established", "crd", "--all"}},
 	}
 	var runs [2][][]figure

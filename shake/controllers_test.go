@@ -2,12 +2,12 @@ package shake_test
 
 import (
 	"flag"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/coracle/coracle"
+	"github.com/coracle/coracle/internal/testbed"
 	"github.com/coracle/coracle/shake"
 )
 
@@ -15,10 +15,7 @@ var controllerFaults = flag.Int("controller-faults", 7, "the `number` of faults 
 
 func TestNoFalseAlarmOnTheRealControllers(t *testing.T) {
 	t.Parallel()
-	binaries := os.Getenv("CORACLE_REFERENCE")
-	if binaries == "" {
-		t.Skip("CORACLE_REFERENCE is not set")
-	}
+	binaries := testbed.Folder(t, "CORACLE_REFERENCE")
 	report := shake.Test(t, shake.Config{
 		Operator: shake.Command(filepath.Join(binaries, "kube-controller-manager"),
 			"--kubeconfig={kubeconfig}", "--secure-port=0", "--leader-elect=false", "--controllers=deployment,replicaset,job"),

@@ -70,7 +70,7 @@ func countRules(crd *apiextensions.CustomResourceDefinition) int {
 	return count
 }
 
-// maxPathVisits keeps countPathVisits to about a second's work.
+// maxPathVisits keeps the library's check of the fieldPaths to about a second.
 const maxPathVisits = 1_000_000
 
 // countPathVisits counts the nodes that the library converts to check the fieldPaths. For each, it converts all that is below the rule.

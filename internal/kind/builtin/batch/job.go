@@ -74,7 +74,7 @@ func jobStatus(j *batchv1.Job) string {
 
 // jobWarnings returns the Warnings of a kind that has a Job's spec at the path.
 func jobWarnings[T any](path *field.Path, specOf func(*T) *batchv1.JobSpec) func(obj, old *T) []string {
-	return workloads.WithNameWarning(workloads.OnSpecChange(func(obj, _ *T) (warnings []string) {
+	return workloads.WithNameWarning(workloads.OnSpecChange(func(obj *T) (warnings []string) {
 		spec := specOf(obj)
 		if hasManyIndexes(spec) && ptr.Deref(spec.Parallelism, 0) > maxWithManyIndexes {
 			warnings = append(warnings, path.String()+": In Indexed Jobs with a number of completions higher than 10^5 "+

@@ -12,18 +12,18 @@ import (
 
 // TemplateWarnings returns the Warnings of a kind that has its Pods' template in spec.template.
 func TemplateWarnings[T any](view func(*T) Workload) func(obj, old *T) []string {
-	return OnSpecChange(func(obj, _ *T) []string {
+	return OnSpecChange(func(obj *T) []string {
 		return pods.TemplateWarnings(field.NewPath("spec", "template"), view(obj).Template)
 	})
 }
 
 // OnSpecChange gives warnings only for a create, or for an update that raises the generation.
-func OnSpecChange[T any](warnings func(obj, old *T) []string) func(obj, old *T) []string {
+func OnSpecChange[T any](warnings func(obj *T) []string) func(obj, old *T) []string {
 	return func(obj, old *T) []string {
 		if old != nil && metadataOf(obj).GetGeneration() == metadataOf(old).GetGeneration() {
 			return nil
 		}
-		return warnings(obj, old)
+		return warnings(obj)
 	}
 }
 
