@@ -254,12 +254,23 @@ func TestDrainRespectsABudget(t *testing.T) {
 	// The new Pod has the name of the evicted one, and must not be taken for it.
 	c.awaitField("pdb/db", ".status.disruptionsAllowed", "1")
 
-	c.server.SetOutcome("default", "db-1", "unready")
+	// The unready Pod is on another Node. On the drained one it could be evicted first,
+	// and its ready replacement would then rightly give the budget back.
+	pods := must(c.CoreV1().Pods("default").List(t.Context(), metav1.ListOptions{LabelSelector: "app=db"}))(t).Items
+	healthy := pods[0]
+	elsewhere := slices.IndexFunc(pods, func(pod corev1.Pod) bool { return pod.Spec.NodeName != healthy.Spec.NodeName })
+	if elsewhere < 0 {
+		t.Fatalf("all the Pods are on %s", healthy.Spec.NodeName)
+	}
+	c.server.SetOutcome("default", pods[elsewhere].Name, "unready")
 	c.awaitField("pdb/db", ".status.disruptionsAllowed", "0")
-	node = c.kubectl("get", "pod/db-0", "-o", "jsonpath={.spec.nodeName}")
-	_, err := c.try("kubectl", "drain", node, "--ignore-daemonsets", "--timeout=1s")
+	_, err := c.try("kubectl", "drain", healthy.Spec.NodeName, "--ignore-daemonsets", "--timeout=1s")
 	if err == nil || !strings.Contains(err.Error(), "disruption budget") {
 		t.Errorf("the budget should stop the drain, but: %v", err)
+	}
+	after := must(c.CoreV1().Pods("default").Get(t.Context(), healthy.Name, metav1.GetOptions{}))(t)
+	if after.UID != healthy.UID || !isServing(after) {
+		t.Errorf("%s was evicted", healthy.Name)
 	}
 }
 
