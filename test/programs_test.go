@@ -92,7 +92,7 @@ func showBoatsInK9s(t *testing.T, command *exec.Cmd) *os.File {
 	check(t, os.WriteFile(filepath.Join(dir, "config.yaml"), []byte("k9s: {skipLatestRevCheck: true}\n"), 0o600))
 	command.Env = append(command.Env, "TERM=xterm", "USER=test", "K9S_CONFIG_DIR="+dir, "K9S_LOGS_DIR="+dir)
 	terminal := must(pty.StartWithSize(command, &pty.Winsize{Rows: 40, Cols: 160}))(t)
-	var screen lockedLog
+	var screen testbed.Log
 	var reading sync.WaitGroup
 	reading.Go(func() { _, _ = io.Copy(&screen, terminal) })
 	t.Cleanup(func() {
@@ -104,24 +104,6 @@ func showBoatsInK9s(t *testing.T, command *exec.Cmd) *os.File {
 		return strings.Contains(shown, "severn") && strings.Contains(shown, "willow")
 	})
 	return terminal
-}
-
-// lockedLog collects what a server or a program writes.
-type lockedLog struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (l *lockedLog) Write(line []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.Write(line)
-}
-
-func (l *lockedLog) String() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.String()
 }
 
 func TestNoProgramInheritsTheDevelopersCluster(t *testing.T) {

@@ -238,7 +238,7 @@ func TestAnOutageTellsNobodyWhereTheDatabaseIs(t *testing.T) {
 	address := must(url.Parse(direct))(t)
 	proxy := must(testbed.StartProxy(address.Host))(t)
 	defer proxy.Close()
-	var log lockedLog
+	var log testbed.Log
 	_, c := ownServer(t, coracle.Config{Store: proxy.URL(direct), Logger: slog.New(slog.NewTextHandler(&log, nil))})
 	proxy.Close()
 	_, port, _ := strings.Cut(proxy.Address, ":")

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"os"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -38,25 +37,7 @@ func withFormat1(t *testing.T) *database {
 	return d
 }
 
-// messages is a log that can be read while it is written.
-type messages struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (m *messages) Write(line []byte) (int, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.text.Write(line)
-}
-
-func (m *messages) count(part string) int {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return strings.Count(m.text.String(), part)
-}
-
-func (d *database) openLogged(ctx context.Context, url string, log *messages) (*postgres.Store, error) {
+func (d *database) openLogged(ctx context.Context, url string, log *testbed.Log) (*postgres.Store, error) {
 	s, err := postgres.Open(ctx, url, slog.New(slog.NewTextHandler(log, nil)))
 	if err == nil {
 		d.Cleanup(func() { d.expect(s.Close(), nil) })
@@ -91,7 +72,7 @@ func TestReplicasThatStartTogetherMigrateOnceAfterABackup(t *testing.T) {
 	d.expect(err, nil)
 	_, err = backup.Exec(t.Context(), `BEGIN; LOCK coracle_log IN ACCESS SHARE MODE`)
 	d.expect(err, nil)
-	var log messages
+	var log testbed.Log
 	var starting errgroup.Group
 	for range 3 {
 		starting.Go(func() error {
@@ -104,15 +85,15 @@ func TestReplicasThatStartTogetherMigrateOnceAfterABackup(t *testing.T) {
 		})
 	}
 	d.eventually("a replica says that it waits", func() error {
-		if log.count("waiting for the store's tables") == 0 {
+		if strings.Count(log.String(), "waiting for the store's tables") == 0 {
 			return errors.New("not yet")
 		}
 		return nil
 	})
 	d.expect(backup.Close(t.Context()), nil)
 	d.expect(starting.Wait(), nil)
-	if log.count("migrated the store") != 1 || log.count("migrating the store") == 0 {
-		t.Errorf("got the log %s", log.text.String())
+	if strings.Count(log.String(), "migrated the store") != 1 || strings.Count(log.String(), "migrating the store") == 0 {
+		t.Errorf("got the log %s", log.String())
 	}
 	d.expectWhole(store.Format)
 }
@@ -132,7 +113,7 @@ func TestAnInterruptedMigrationLeavesTheStoreWhole(t *testing.T) {
 		cancel()
 		return testbed.Pass
 	})
-	_, err := d.openLogged(ctx, d.proxy.URL(d.url), &messages{})
+	_, err := d.openLogged(ctx, d.proxy.URL(d.url), &testbed.Log{})
 	d.expect(err, context.Canceled)
 	d.expectWhole(1)
 
@@ -152,7 +133,7 @@ func TestAMigrationSurvivesAFullDisk(t *testing.T) {
 	d.asSuperuser(`
 		CREATE FUNCTION refuse() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
 		CREATE EVENT TRIGGER refuse ON ddl_command_end WHEN TAG IN ('CREATE INDEX') EXECUTE FUNCTION refuse()`)
-	_, err := d.openLogged(t.Context(), d.url, &messages{})
+	_, err := d.openLogged(t.Context(), d.url, &testbed.Log{})
 	d.expect(err, store.ErrDiskFull)
 	d.expectText(err, "free as much space")
 	d.asSuperuser(`DROP EVENT TRIGGER refuse`)
