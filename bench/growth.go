@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -13,12 +14,11 @@ import (
 	"github.com/coracle/coracle/internal/testbed"
 )
 
-// growthInObjects measures a kind that fits in the cache, and one that does not. The second is only so large that
-// two cores can send twenty whole lists of it within a request's minute.
+// growthInObjects measures a kind that fits in the cache, and one that does not.
 func growthInObjects(ctx context.Context, s settings, start contender, dir string) ([]figure, error) {
 	return s.withWidgets(ctx, start, dir, func(m *meter, server *testbed.Server, c client) {
 		made := 0
-		for _, count := range []int{5 * s.objects, 20 * s.objects} {
+		for _, count := range []int{5 * s.objects, 50 * s.objects} {
 			with := fmt.Sprintf("With %d objects: ", count)
 			m.add(m.throughput(with+"creating them", s.clients, count-made, func(ctx context.Context, i int) error { return c.create(ctx, made+i) }),
 				m.restart(with+"restart, and get one", server, start, func(again client) error {
@@ -34,20 +34,32 @@ func growthInObjects(ctx context.Context, s settings, start contender, dir strin
 			}))
 			metadata := c
 			metadata.accept = "application/vnd.kubernetes.protobuf;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
-			m.add(listsAtOnce(m, server, c, with+"further memory for 20 full lists at once"),
-				listsAtOnce(m, server, metadata, with+"then for 20 of their metadata, in protobuf"))
+			m.add(listsAtOnce(m, server, c, with+"20 full lists at once")...)
+			m.add(m.latency(with+"one list of their metadata, in protobuf", 3, metadata.getter(widgetsPath)))
+			m.add(listsAtOnce(m, server, metadata, with+"20 of those at once")...)
 		}
 	})
 }
 
-// listsAtOnce returns how much the server's memory rises, at its highest, while it sends twenty full lists.
-func listsAtOnce(m *meter, server *testbed.Server, c client, name string) figure {
-	const lists = 20
+// listsAtOnce asks for twenty full lists. It returns how much the server's memory
+// rises at its highest, and the share of the lists that the server gives up for lack of time.
+func listsAtOnce(m *meter, server *testbed.Server, c client, name string) []figure {
+	const lists, requestTimeout = 20, time.Minute
+	var late atomic.Int64
+	list := func(ctx context.Context, _ int) error {
+		began := time.Now()
+		err := c.do(ctx, "GET", widgetsPath, "")
+		if err != nil && ctx.Err() == nil && time.Since(began) >= requestTimeout {
+			late.Add(1)
+			return nil
+		}
+		return err
+	}
 	before := m.memory("", server)
-	rise := figure{name: name, unit: before.unit}
+	rise := figure{name: name + ", further memory", unit: before.unit}
 	listing, done := errgroup.WithContext(m.ctx)
 	listing.Go(func() error {
-		_, err := timed(m.ctx, lists, lists, c.getter(widgetsPath))
+		_, err := timed(m.ctx, lists, lists, list)
 		return err
 	})
 	var sampling errgroup.Group
@@ -62,7 +74,7 @@ func listsAtOnce(m *meter, server *testbed.Server, c client, name string) figure
 	if m.err == nil {
 		m.err = err
 	}
-	return rise
+	return []figure{rise, {name: name + ", timed out", value: 100 * float64(late.Load()) / lists, unit: "%"}}
 }
 
 // steadyUpdates changes a thousand objects as fast as it can, with the default windows.
