@@ -41,7 +41,8 @@ func (t *trial) await(ctx context.Context, done func(idle time.Duration) (bool, 
 			return err
 		}
 		if !awake {
-			idle, t.busySince = 0, time.Now()
+			idle = 0
+			t.beginWork()
 			continue
 		}
 		idle += tick
@@ -86,6 +87,10 @@ func (t *trial) quiet() time.Duration {
 
 func (t *trial) changesInStep() int { return t.activity.Changes - t.atStep.Changes }
 
+// beginWork starts the time and the count of changes that checkRestless judges. What came before
+// does not count: an operator may rightly go round in circles until each of its caches is current.
+func (t *trial) beginWork() { t.busySince, t.changesBefore = time.Now(), t.activity.Changes }
+
 // checkRestless returns the problem of an operator that goes on far beyond what the step takes undisturbed.
 func (t *trial) checkRestless(idle time.Duration) error {
 	mostChanges, longest := 5000, 2*t.Patience
@@ -95,12 +100,12 @@ func (t *trial) checkRestless(idle time.Duration) error {
 	}
 	// The least time allows for a slow machine, which a short patience does not.
 	const leastTime = 30 * time.Second
-	busy := time.Since(t.busySince)
-	if idle > 0 || (t.changesInStep() < mostChanges && busy < max(longest, leastTime)) {
+	busy, changes := time.Since(t.busySince), t.activity.Changes-t.changesBefore
+	if idle > 0 || (changes < mostChanges && busy < max(longest, leastTime)) {
 		return nil
 	}
 	return &problem{symptom: Restless, summary: fmt.Sprintf("the operator never settles: it has made %s in %v",
-		plural.Count(t.changesInStep(), "change"), busy.Round(100*time.Millisecond))}
+		plural.Count(changes, "change"), busy.Round(100*time.Millisecond))}
 }
 
 // endure waits while events are held. An operator may rightly go round in circles, or crash, until its cache
@@ -113,7 +118,8 @@ func (t *trial) endure(ctx context.Context) error {
 		tooLong := time.Since(began) > t.Patience+usual.took && idle == 0
 		return idle >= t.quiet() || circles || tooLong || t.crashes > crashes, nil
 	})
-	t.stepCrashes, t.busySince = 0, time.Now()
+	t.stepCrashes = 0
+	t.beginWork()
 	return err
 }
 

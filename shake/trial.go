@@ -35,9 +35,10 @@ type trial struct {
 	revision         int64
 	activity, atStep proxy.Activity
 	progress         progress
-	// busySince is when the operator began its work on this step.
-	busySince   time.Time
-	stepCrashes int
+	// busySince is when the operator began its work on this step, and changesBefore its count of changes then.
+	busySince     time.Time
+	changesBefore int
+	stepCrashes   int
 	// recorded counts the proxy's writes that belong to earlier steps.
 	recorded int
 	// stateIsCurrent is set while nothing has happened since this step's state was read.
@@ -115,10 +116,11 @@ func (t *trial) openStep(step int) {
 	if step > 0 {
 		t.closeStep()
 	}
-	t.step, t.stepCrashes, t.busySince = step, 0, time.Now()
+	t.step, t.stepCrashes = step, 0
 	t.outcome.steps = append(t.outcome.steps, stepRecord{})
 	t.atStep, t.stateIsCurrent = t.proxy.Activity(), false
 	t.activity = t.atStep
+	t.beginWork()
 	t.logs.mark("%s", t.scenario.steps[step].Name)
 }
 

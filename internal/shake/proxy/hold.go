@@ -22,6 +22,8 @@ type Hold struct {
 	// changed is closed, and replaced, when the hold lets go of some resources.
 	changed chan struct{}
 	expired bool
+	// stopped has the watches that wait at an event.
+	stopped map[*eventStream]bool
 }
 
 // Hold holds back the events of a resource, or with "" those of all.
@@ -37,7 +39,7 @@ func (p *Proxy) ServePast(revision int64, only ...string) *Hold {
 }
 
 func (p *Proxy) add(h *Hold) *Hold {
-	h.proxy, h.changed = p, make(chan struct{})
+	h.proxy, h.changed, h.stopped = p, make(chan struct{}), map[*eventStream]bool{}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.holds = append(p.holds, h)
@@ -67,6 +69,12 @@ func (h *Hold) end(expired bool) {
 	if i := slices.Index(h.proxy.holds, h); i >= 0 {
 		h.proxy.holds = slices.Delete(h.proxy.holds, i, i+1)
 		h.expired = expired
+		if expired {
+			// They stop counting as open at once. Else the client could seem to be back before it has been told.
+			for stream := range h.stopped {
+				stream.leave()
+			}
+		}
 		h.wake()
 	}
 }

@@ -25,12 +25,16 @@ func (x *exchange) watch() {
 		return
 	}
 	counted := false
-	defer func() {
-		p.mu.Lock()
-		defer p.mu.Unlock()
+	leave := func() {
 		if counted {
 			open[resource]--
 		}
+		counted = false
+	}
+	defer func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		leave()
 	}()
 	x.forward(func(response *http.Response) error {
 		x.note(response.StatusCode)
@@ -46,10 +50,7 @@ func (x *exchange) watch() {
 		defer p.mu.Unlock()
 		open[resource]++
 		counted = true
-		events.leave = func() {
-			open[resource]--
-			counted = false
-		}
+		events.leave = leave
 		return nil
 	})
 }
@@ -99,17 +100,18 @@ func (s *eventStream) fill() error {
 			h.took.Store(true)
 		}
 		changed := h.changed
+		h.stopped[s] = true
 		p.mu.Unlock()
 		select {
 		case <-changed:
 		case <-ctx.Done():
 		}
 		p.mu.Lock()
+		delete(h.stopped, s)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 		if h.expired {
-			s.leave()
 			s.ended = true
 			s.unread, err = s.framing.failure(apierrors.NewResourceExpired("too old resource version"))
 			return err
