@@ -93,10 +93,11 @@ func (r *run) awaitWrites(count int64) {
 // awaitCompaction waits until what is current now has left the watch window.
 func (r *run) awaitCompaction() {
 	r.t.Helper()
-	path, turn := fmt.Sprint(cells, "?resourceVersionMatch=Exact&resourceVersion=", r.latest.Load()), 0
+	path := fmt.Sprint(cells, "?resourceVersionMatch=Exact&resourceVersion=", r.latest.Load())
+	reader, turn := &client{run: r}, 0
 	eventually(r.t, "the store is compacted", func() bool {
 		turn++ // some replica may be down
-		return r.replicas[turn%len(r.replicas)].endpoint.Load().do(r.t.Context(), requestLimit, "GET", path, "").code == http.StatusGone
+		return reader.askAt(r.t.Context(), *r.replicas[turn%len(r.replicas)].endpoint.Load(), "GET", path, "").code == http.StatusGone
 	})
 }
 

@@ -12,6 +12,8 @@ import (
 const (
 	// requestLimit is when a client gives up on a replica, and goes on to another.
 	requestLimit = 500 * time.Millisecond
+	// mostDoublings is how often a client doubles that limit while its requests run out of time.
+	mostDoublings = 4
 	// pace is the least time between the requests of one client. All keep the same beat, so that they collide.
 	pace = 15 * time.Millisecond
 )
@@ -22,6 +24,28 @@ type client struct {
 	random *rand.Rand
 	// seen has the revision at which it last saw each object.
 	seen [keys]int64
+	// doublings lets it wait longer on a machine so busy that no request would be answered in time.
+	doublings int
+}
+
+func (c *client) limit() time.Duration { return requestLimit << c.doublings }
+
+// ask sends a request to a random replica.
+func (c *client) ask(ctx context.Context, method, path, body string) answer {
+	return c.askAt(ctx, c.endpoint(), method, path, body)
+}
+
+// askAt sends a request, and adjusts the client's limit to the time that it took.
+func (c *client) askAt(ctx context.Context, at endpoint, method, path, body string) answer {
+	began := time.Now()
+	got := at.do(ctx, c.limit(), method, path, body)
+	switch took := time.Since(began); {
+	case took >= c.limit():
+		c.doublings = min(c.doublings+1, mostDoublings)
+	case took < c.limit()/8:
+		c.doublings = max(c.doublings-1, 0)
+	}
+	return got
 }
 
 func (c *client) endpoint() endpoint {
@@ -63,7 +87,7 @@ func (c *client) send(ctx context.Context, op operation) operation {
 		op.outcome = c.list(ctx, &op)
 	} else {
 		method, path, body := op.request()
-		got := c.endpoint().do(ctx, requestLimit, method, path, body)
+		got := c.ask(ctx, method, path, body)
 		op.outcome = outcomeOf(got)
 		if op.outcome == done && op.verb != remove {
 			op.cell.revision, c.seen[op.key] = got.revision(), got.revision()
@@ -118,7 +142,7 @@ func (c *client) list(ctx context.Context, op *operation) outcome {
 		query = fmt.Sprint("&timeout=50ms&resourceVersionMatch=Exact&resourceVersion=", op.expect)
 	}
 	for {
-		got := c.endpoint().do(ctx, requestLimit, "GET", path+query, "")
+		got := c.ask(ctx, "GET", path+query, "")
 		if got.code != http.StatusOK {
 			return outcomeOf(got)
 		}

@@ -63,7 +63,7 @@ func (c *client) tell(ctx context.Context, opened int64) {
 		if beat%beatsPerTransfer != 0 {
 			continue
 		}
-		current := c.endpoint().do(ctx, requestLimit, "GET", accounts, "")
+		current := c.ask(ctx, "GET", accounts, "")
 		if current.code != http.StatusOK {
 			continue
 		}
@@ -106,7 +106,7 @@ func (c *client) transfer(ctx context.Context, objects []gjson.Result) {
 			credit = balanceStep(object, object.Get("balance").Int()+amount)
 		}
 	}
-	got := c.endpoint().do(ctx, requestLimit, "POST", transactions, transactionOf(balanceStep(from, held-amount), credit))
+	got := c.ask(ctx, "POST", transactions, transactionOf(balanceStep(from, held-amount), credit))
 	if got.code == http.StatusOK {
 		c.transferred.Add(1)
 	}
@@ -117,7 +117,7 @@ func (c *client) auditPages(ctx context.Context, path, query string) {
 	how := path + query
 	var objects []gjson.Result
 	for {
-		page := c.endpoint().do(ctx, requestLimit, "GET", path+"limit=1"+query, "")
+		page := c.ask(ctx, "GET", path+"limit=1"+query, "")
 		if page.code != http.StatusOK {
 			return
 		}
@@ -132,7 +132,7 @@ func (c *client) auditPages(ctx context.Context, path, query string) {
 }
 
 func (c *client) auditInitialEvents(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, requestLimit)
+	ctx, cancel := context.WithTimeout(ctx, c.limit())
 	defer cancel()
 	const query = "?watch=1&allowWatchBookmarks=true&sendInitialEvents=true&resourceVersionMatch=NotOlderThan"
 	response, err := c.endpoint().open(ctx, "GET", accounts+query, "")
