@@ -155,6 +155,7 @@ func (t *trial) visitPast(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	t.beginWork()
 	return t.judge(ctx)
 }
 

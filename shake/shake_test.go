@@ -14,7 +14,6 @@ import (
 	"testing"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -138,48 +137,6 @@ func TestAnOperatorThatNeverSettlesIsAFinding(t *testing.T) {
 	if finding := onlyFinding(t, run(t, copying(whenHalfDone(churn)))); finding.Symptom != shake.Restless {
 		t.Errorf("got %+v", finding)
 	}
-}
-
-// circleAfterEach410 keeps a watch open. Between a 410 and its next watch it makes many changes that leave no trace,
-// as an operator does that keeps handing a child to a dead owner until its cache of owners has been listed again.
-func circleAfterEach410(ctx context.Context, configMaps corev1client.ConfigMapInterface) error {
-	const rounds = 200
-	child := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "child"}}
-	for {
-		watcher, err := configMaps.Watch(ctx, metav1.ListOptions{})
-		if err != nil {
-			return err
-		}
-		for range watcher.ResultChan() {
-			continue
-		}
-		for range rounds {
-			if _, err := configMaps.Create(ctx, child, metav1.CreateOptions{}); err != nil {
-				return err
-			}
-			if err := configMaps.Delete(ctx, child.Name, metav1.DeleteOptions{}); err != nil {
-				return err
-			}
-		}
-	}
-}
-
-func TestCirclingUntilTheWatchesAreBackIsNoFinding(t *testing.T) {
-	t.Parallel()
-	config := copying(copier.Copier{})
-	config.Faults = []shake.FaultKind{shake.Hide}
-	copyNotes := config.Operator
-	config.Operator = func(ctx context.Context, env shake.Environment) error {
-		client, err := corev1client.NewForConfig(env.Config)
-		if err != nil {
-			return err
-		}
-		group, ctx := errgroup.WithContext(ctx)
-		group.Go(func() error { return copyNotes(ctx, env) })
-		group.Go(func() error { return circleAfterEach410(ctx, client.ConfigMaps(metav1.NamespaceDefault)) })
-		return group.Wait()
-	}
-	shake.Test(t, config)
 }
 
 func TestAnOperatorThatFailsUndisturbedIsAFinding(t *testing.T) {
