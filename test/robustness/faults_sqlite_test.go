@@ -20,8 +20,8 @@ func killInSQLiteCompaction(r *run) {
 func (r *run) awaitStalledWrites() {
 	r.t.Helper()
 	eventually(r.t, "writes stall", func() bool {
-		before := r.acknowledged.Load()
-		return !within(time.Second, func() bool { return r.acknowledged.Load() > before }) && r.replicas[0].do("GET", cells, "").code == http.StatusOK
+		before, longerThanAWrite := r.acknowledged.Load(), 2*time.Duration(r.writeLimit.Load())
+		return !within(longerThanAWrite, func() bool { return r.acknowledged.Load() > before }) && r.replicas[0].do("GET", cells, "").code == http.StatusOK
 	})
 }
 

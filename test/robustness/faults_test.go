@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strconv"
 
 	"golang.org/x/sync/errgroup"
@@ -32,8 +33,11 @@ func (r *run) awaitSuccessor(absent *replica) {
 // pauseServer stops a sole server until its clients have given up on requests that it will still find.
 func pauseServer(r *run) {
 	defer r.replicas[0].pause()()
-	eventually(r.t, "a request goes unanswered", func() bool {
-		return r.replicas[0].endpoint.Load().do(r.t.Context(), 2*requestLimit, "GET", "/livez", "").code == 0
+	paused := r.now()
+	abandoned := func(op operation) bool { return op.verb.writes() && op.outcome == unknown && op.began > paused }
+	eventually(r.t, "a client gives up on a write", func() (found bool) {
+		r.record(func(h *history) { found = slices.ContainsFunc(h.operations, abandoned) })
+		return found
 	})
 }
 

@@ -28,6 +28,8 @@ type run struct {
 	transferred atomic.Int64
 	// latest is the last revision that a client was told.
 	latest atomic.Int64
+	// writeLimit is the time limit of the client whose write was acknowledged last.
+	writeLimit atomic.Int64
 
 	mu      sync.Mutex
 	history history

@@ -24,11 +24,23 @@ type client struct {
 	random *rand.Rand
 	// seen has the revision at which it last saw each object.
 	seen [keys]int64
-	// doublings lets it wait longer on a machine so busy that no request would be answered in time.
-	doublings int
+	// reads and writes have a limit each, as quick reads say nothing of the time that a commit takes.
+	reads, writes timeLimit
 }
 
-func (c *client) limit() time.Duration { return requestLimit << c.doublings }
+// timeLimit is requestLimit, and grows on a machine so busy that no request would be answered within that.
+type timeLimit struct{ doublings int }
+
+func (l *timeLimit) current() time.Duration { return requestLimit << l.doublings }
+
+func (l *timeLimit) adjust(took time.Duration) {
+	switch {
+	case took >= l.current():
+		l.doublings = min(l.doublings+1, mostDoublings)
+	case took < l.current()/8:
+		l.doublings = max(l.doublings-1, 0)
+	}
+}
 
 // ask sends a request to a random replica.
 func (c *client) ask(ctx context.Context, method, path, body string) answer {
@@ -37,14 +49,12 @@ func (c *client) ask(ctx context.Context, method, path, body string) answer {
 
 // askAt sends a request, and adjusts the client's limit to the time that it took.
 func (c *client) askAt(ctx context.Context, at endpoint, method, path, body string) answer {
-	began := time.Now()
-	got := at.do(ctx, c.limit(), method, path, body)
-	switch took := time.Since(began); {
-	case took >= c.limit():
-		c.doublings = min(c.doublings+1, mostDoublings)
-	case took < c.limit()/8:
-		c.doublings = max(c.doublings-1, 0)
+	limit, began := &c.writes, time.Now()
+	if method == http.MethodGet {
+		limit = &c.reads
 	}
+	got := at.do(ctx, limit.current(), method, path, body)
+	limit.adjust(time.Since(began))
 	return got
 }
 
@@ -99,6 +109,7 @@ func (c *client) send(ctx context.Context, op operation) operation {
 	op.ended = c.now()
 	if op.outcome == done && op.verb.writes() && op.verb != remove {
 		c.acknowledged.Add(1)
+		c.writeLimit.Store(int64(c.writes.current()))
 		c.latest.Store(op.cell.revision)
 	}
 	c.record(func(h *history) { h.operations = append(h.operations, op) })

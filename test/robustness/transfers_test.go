@@ -132,7 +132,7 @@ func (c *client) auditPages(ctx context.Context, path, query string) {
 }
 
 func (c *client) auditInitialEvents(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, c.limit())
+	ctx, cancel := context.WithTimeout(ctx, c.reads.current())
 	defer cancel()
 	const query = "?watch=1&allowWatchBookmarks=true&sendInitialEvents=true&resourceVersionMatch=NotOlderThan"
 	response, err := c.endpoint().open(ctx, "GET", accounts+query, "")
