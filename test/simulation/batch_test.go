@@ -188,6 +188,7 @@ func TestCronJobPolicies(t *testing.T) {
 		c := runTwice(t, "ready", "concurrencyPolicy: Forbid")
 		c.awaitEventWith("concurrency policy is Forbid")
 		c.awaitScheduledTimes(earlier)
+		eventually(t, "the Job has its Pod", func() bool { return len(c.podsInDefault()) == 1 })
 		c.server.SetOutcome("default", c.podsInDefault()[0].Name, "succeed")
 		c.awaitScheduledTimes(earlier, later)
 	})
