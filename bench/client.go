@@ -23,6 +23,8 @@ const (
 
 var errNotServed = errors.New("not served yet")
 
+var errTimedOut = errors.New("504 Gateway Timeout")
+
 // client sends ready-made JSON and reads answers without parsing them, as it shares the cores with the server.
 type client struct {
 	host string
@@ -89,10 +91,13 @@ func (c client) read(ctx context.Context, method, path, body string, use func(an
 		return use(response.Body)
 	}
 	text, _ := io.ReadAll(io.LimitReader(response.Body, 500))
-	// kube-apiserver answers 429 while it sets up a kind's storage.
-	err = errors.New(response.Status)
-	if response.StatusCode == http.StatusNotFound || response.StatusCode == http.StatusTooManyRequests {
+	switch response.StatusCode {
+	case http.StatusNotFound, http.StatusTooManyRequests: // kube-apiserver answers 429 while it sets up a kind's storage
 		err = errNotServed
+	case http.StatusGatewayTimeout:
+		err = errTimedOut
+	default:
+		err = errors.New(response.Status)
 	}
 	return fmt.Errorf("%s %s: %w: %s", method, path, err, text)
 }

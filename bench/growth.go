@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -42,14 +43,13 @@ func growthInObjects(ctx context.Context, s settings, start contender, dir strin
 }
 
 // listsAtOnce asks for twenty full lists. It returns how much the server's memory
-// rises at its highest, and the share of the lists that the server gives up for lack of time.
+// rises at its highest, and the share of the lists that are answered with 504.
 func listsAtOnce(m *meter, server *testbed.Server, c client, name string) []figure {
-	const lists, requestTimeout = 20, time.Minute
+	const lists = 20
 	var late atomic.Int64
 	list := func(ctx context.Context, _ int) error {
-		began := time.Now()
 		err := c.do(ctx, "GET", widgetsPath, "")
-		if err != nil && ctx.Err() == nil && time.Since(began) >= requestTimeout {
+		if errors.Is(err, errTimedOut) {
 			late.Add(1)
 			return nil
 		}
